@@ -1,0 +1,1 @@
+"""Snapshots of a workspace, their differences, and putting files back."""

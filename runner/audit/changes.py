@@ -1,0 +1,56 @@
+"""Snapshots, and the differences between them."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from runner.model.globs import is_gits
+
+# Each workspace-relative path with its version, `MODE:DIGEST`. The digest of a file too large to
+# hash is of a sample, and is followed by `~` and the file's times.
+Snapshot = dict[str, str]
+
+
+class Change(NamedTuple):
+    path: str
+    before: str | None
+    after: str | None
+
+
+def mode_of(version: str) -> int:
+    return int(version.partition(":")[0], 8)
+
+
+def digest_of(version: str) -> str:
+    return version.partition(":")[2]
+
+
+def alike(one: str | None, other: str | None) -> bool:
+    """Equal but for times, which cannot be put back."""
+    return (one or "").partition("~")[0] == (other or "").partition("~")[0]
+
+
+def compare(before: Snapshot, after: Snapshot) -> list[Change]:
+    if before == after:
+        return []
+    paths = {path for path, _ in before.items() ^ after.items()}
+    return [Change(path, before.get(path), after.get(path)) for path in sorted(paths)]
+
+
+def apply_changes(snapshot: Snapshot, changes: Iterable[Change]) -> None:
+    for path, _, after in changes:
+        if after is None:
+            snapshot.pop(path, None)
+        else:
+            snapshot[path] = after
+
+
+def tree_digest(snapshot: Snapshot) -> str:
+    """The same for the same files in any checkout: git's own files, times and the umask play no part."""
+    digest = hashlib.sha256()
+    for path, version in sorted(snapshot.items()):
+        if ".git" not in path or not is_gits(path):
+            kind = mode_of(version) & 0o170100  # the file's type, and whether its owner can run it
+            line = f"{kind:o} {digest_of(version).partition('~')[0]} {path}\0"
+            digest.update(line.encode("utf-8", "surrogateescape"))
+    return digest.hexdigest()

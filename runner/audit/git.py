@@ -1,0 +1,78 @@
+"""What the audit asks git."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+# A hook of git's runs with these set, and they would point every question at the hook's repository.
+_REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+class GitError(Exception):
+    pass
+
+
+def git_installed(environ: Mapping[str, str]) -> bool:
+    return shutil.which("git", path=environ.get("PATH")) is not None
+
+
+def git(directory: Path, environ: Mapping[str, str], *arguments: str, absent: int | None = None) -> str:
+    """Git's output. The exit code `absent` is how this command says that there is no such thing."""
+    try:
+        done = subprocess.run(
+            # A role may have written the configuration, and fsmonitor names a program to run.
+            ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *arguments],
+            cwd=directory,
+            env={name: value for name, value in environ.items() if name not in _REDIRECTING},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    except OSError as error:
+        raise GitError(f"git could not be run in {directory}: {error.strerror}") from error
+    if done.returncode not in (0, absent):
+        why = " ".join(os.fsdecode(done.stderr).split())
+        raise GitError(f"git {arguments[0]} failed in {directory}: {why}")
+    return os.fsdecode(done.stdout)
+
+
+def enclosing_top(directory: Path) -> Path | None:
+    return next((each for each in (directory, *directory.parents) if is_top(each)), None)
+
+
+def is_top(directory: Path) -> bool:
+    """Whether a working tree starts here. A stray empty `.git` folder does not make one."""
+    return os.path.isfile(directory / ".git") or os.path.isfile(directory / ".git" / "HEAD")
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path
+    config: Path
+    hooks: Path
+    excludes: tuple[Path, ...]  # weakest first
+
+    @classmethod
+    def at(cls, top: Path, environ: Mapping[str, str]) -> "Repository":
+        # Not `--git-path hooks`, which follows core.hooksPath: that folder is the user's own.
+        common = top / git(top, environ, "rev-parse", "--git-common-dir").removesuffix("\n")
+        named = git(top, environ, "config", "--path", "core.excludesFile", absent=1).removesuffix("\n")
+        settings = environ.get("XDG_CONFIG_HOME") or os.path.join(environ.get("HOME", "/"), ".config")
+        excludes = (top / named if named else Path(settings, "git", "ignore"), common / "info" / "exclude")
+        return cls(top, common / "config", common / "hooks", excludes)
+
+
+def head_commit(top: Path, environ: Mapping[str, str]) -> str | None:
+    return git(top, environ, "rev-parse", "--quiet", "--verify", "HEAD", absent=1).strip() or None
+
+
+def tracked_files(directory: Path, environ: Mapping[str, str]) -> list[str]:
+    return git(directory, environ, "ls-files", "-z").split("\0")[:-1]
+
+
+def committed_since(base: str, directory: Path, environ: Mapping[str, str]) -> str:
+    """The diff from where HEAD left `base`."""
+    plain = ("--no-ext-diff", "--no-textconv", "--no-color")
+    return git(directory, environ, "diff", *plain, "--end-of-options", f"{base}...HEAD", "--")

@@ -1,0 +1,99 @@
+"""Copies of a workspace's files, for restoring, `diff` and `undo`.
+
+Runs in one workspace share a store, so a file is copied once however many runs see it. Each process
+appends to a pack of its own, beside an index of fixed-size records, and so needs no lock.
+"""
+
+import hashlib
+import os
+import struct
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+_RECORD = struct.Struct("<32sQQ")
+_CHUNK = 1 << 20
+
+
+class NotKept(Exception):
+    pass
+
+
+def _key(digest: str) -> bytes:
+    return hashlib.sha256(digest.encode()).digest() if "~" in digest else bytes.fromhex(digest)
+
+
+class Originals:
+    def __init__(self, directory: Path, allowance: int = 0) -> None:
+        self._directory = directory
+        self.allowance = allowance  # bytes that may still be kept
+        self.left_out: list[str] = []
+        self._known: dict[bytes, tuple[Path, int, int]] = {}
+        self._pack_path = directory / f"{os.urandom(8).hex()}.pack"
+        self._pack: IO[bytes] | None = None
+        self._length = 0
+        self._unindexed: list[bytes] = []
+        for index in directory.glob("*.index"):
+            pack = index.with_suffix(".pack")
+            self._known.update((key, (pack, start, size)) for key, start, size in _records(index))
+
+    def keep(self, name: str, digest: str, size: int, pieces: Iterable[bytes]) -> None:
+        if size > self.allowance:
+            self.left_out.append(name)
+            return
+        self.allowance -= size
+        if (key := _key(digest)) in self._known:
+            return
+        if self._pack is None:
+            self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._pack = self._pack_path.open("ab", buffering=_CHUNK)
+        start = self._length
+        for piece in pieces:
+            self._length += self._pack.write(piece)
+        self._known[key] = (self._pack_path, start, self._length - start)
+        self._unindexed.append(_RECORD.pack(key, start, self._length - start))
+
+    def flush(self) -> None:
+        """The index follows the pack, so it never names bytes that a crash kept from being written."""
+        if self._pack:
+            pack, self._pack = self._pack, None
+            pack.close()
+            with self._pack_path.with_suffix(".index").open("ab") as index:
+                index.writelines(self._unindexed)
+            self._unindexed.clear()
+
+    def size(self, digest: str) -> int:
+        return self._find(digest)[2]
+
+    def read(self, digest: str) -> Iterator[bytes]:
+        """The content. It is only known to be right once the last piece has come without NotKept."""
+        path, start, left = self._find(digest)
+        seen = hashlib.sha256()
+        with path.open("rb") as pack:
+            pack.seek(start)
+            while left and (piece := pack.read(min(left, _CHUNK))):
+                left -= len(piece)
+                seen.update(piece)
+                yield piece
+        if left or ("~" not in digest and seen.hexdigest() != digest):
+            raise NotKept("its copy is damaged")
+
+    def _find(self, digest: str) -> tuple[Path, int, int]:
+        if (found := self._known.get(_key(digest))) is None:
+            raise NotKept("no copy was kept; see `restoreMaxBytes`")
+        return found
+
+
+def _records(index: Path) -> Iterator[tuple[bytes, int, int]]:
+    data = index.read_bytes()
+    return _RECORD.iter_unpack(data[: len(data) - len(data) % _RECORD.size])
+
+
+def drop_unused(directory: Path, wanted: Iterable[str]) -> None:
+    """Remove each pack that holds none of the `wanted` digests. No run may be using the store."""
+    keys = {_key(digest) for digest in wanted if len(digest) >= 64}
+    for pack in directory.glob("*.pack"):
+        index = pack.with_suffix(".index")
+        if not index.exists() or not any(key in keys for key, _, _ in _records(index)):
+            index.unlink(missing_ok=True)
+            pack.unlink()

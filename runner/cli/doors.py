@@ -1,0 +1,5 @@
+"""Commands that open the panel and the MCP server."""
+
+import click
+
+COMMANDS: list[click.Command] = []

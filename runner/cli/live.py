@@ -1,0 +1,183 @@
+"""A run as a live view on a terminal: its roles or offices, their steps, and the latest output."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from runner.cli.plain import announce
+from runner.cli.printing import Printer, style_of
+from runner.model import events as ev
+from runner.model.budget import RUN
+from runner.model.duration import format_duration
+from runner.model.listener import Listener
+from runner.model.plan import Node
+from runner.model.roster import OFFICES, ministry_of
+from runner.model.state import Attempt, State
+from runner.model.status import Outcome, Status
+from runner.model.text import last_lines, one_line
+
+_LINES = 5
+_COLOURS = {"good": "green", "bad": "bold red", "busy": "yellow", "dim": "dim"}
+_MARKS = {"done": "✓", "warn": "!", "failed": "✗", "running": "●", "stopped": "■"}
+
+
+class Row(NamedTuple):
+    depth: int
+    label: str
+    status: str  # empty for a line of output
+    seconds: float | None = None
+    tokens: int | None = None
+
+
+class LiveView(Listener):
+    def __init__(self, printer: Printer) -> None:
+        self._printer = printer
+        self._state: State | None = None
+        self._tails: dict[str, str] = {}
+        self._console = Console(file=printer.stream, color_system="standard" if printer.colour else None)
+        self._live = Live(
+            console=self._console,
+            get_renderable=self._table,
+            refresh_per_second=8,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with contextlib.suppress(OSError):  # the terminal was closed
+            self._live.stop()
+
+    def launched(self, state: State, folder: Path) -> None:
+        announce(self._printer, state)
+        self._state = state
+        self._live.start()
+
+    def event(self, event: ev.Event, state: State) -> None:
+        if isinstance(event, ev.StepStarted | ev.TurnStarted | ev.NodeEnded):
+            self._tails.pop(event.node, None)
+        elif isinstance(event, ev.Warned | ev.Alerted):
+            with contextlib.suppress(OSError):
+                self._console.print(Text(f"warning: {one_line(event.text, 600)}", "yellow"))
+
+    def output(self, node: str, text: str) -> None:
+        self._tails[node] = (self._tails.get(node, "") + text[-4000:])[-4000:]
+
+    def _table(self) -> Table:
+        table = Table.grid(padding=(0, 1), expand=False)
+        table.add_column(
+            no_wrap=True, overflow="ellipsis", max_width=max(20, min(90, self._console.width - 36))
+        )
+        for justify in ("left", "right", "right"):
+            table.add_column(justify=justify, no_wrap=True)
+        for row in self._fitting(list(self._rows())):
+            style = _COLOURS[style_of(row.status)]
+            mark = _MARKS.get(row.status, "·") if row.status else "│"
+            plain = "" if row.status in _MARKS else "dim"
+            table.add_row(
+                Text.assemble("  " * row.depth, (f"{mark} ", style), (row.label.expandtabs(4), plain)),
+                Text(row.status, style),
+                Text("" if row.seconds is None else format_duration(row.seconds), "dim"),
+                Text("" if row.tokens is None else f"{row.tokens:,} tokens", "dim"),
+            )
+        return table
+
+    def _fitting(self, rows: list[Row]) -> list[Row]:
+        """While the run goes, the part of a long list where the work is."""
+        room = max(5, self._console.height - 4)
+        if len(rows) <= room or (self._state and self._state.status is not Status.RUNNING):
+            return rows
+        last = max((number for number, row in enumerate(rows) if row.status in ("running", "")), default=0)
+        end = min(len(rows), max(room, last + 3))
+        return rows[end - room : end]
+
+    def _rows(self) -> Iterator[Row]:
+        if (state := self._state) is None:
+            return
+        shown = None
+        for node in state.nodes.values():
+            attempt = state.current.get(node.id)
+            if state.started.kind == "pipeline":
+                yield from self._steps(state, node, attempt, 0)
+            elif _is_worth_a_row(state, node, attempt):
+                if (ministry := ministry_of(node.office)) and ministry != shown:
+                    yield _ministry_row(state, ministry)
+                shown, depth = ministry, int(ministry is not None)
+                yield Row(depth, _label(node), _status(attempt), _elapsed(attempt), _tokens(attempt))
+                yield from self._steps(state, node, attempt, depth + 1) if attempt else ()
+        if RUN in state.spent:
+            budget = f" of {state.budget.total:,}" if state.budget.total else ""
+            yield Row(0, f"{state.spent[RUN]:,}{budget} tokens spent", " ")
+
+    def _steps(self, state: State, node: Node, attempt: Attempt | None, depth: int) -> Iterator[Row]:
+        began = {step.index: step.at for step in attempt.all(ev.StepStarted)} if attempt else {}
+        ended = {step.index: step for step in attempt.all(ev.StepEnded)} if attempt else {}
+        for command in node.commands:
+            label = one_line(command.name, 120)
+            if step := ended.get(command.index):
+                yield Row(depth, label, step.status, step.duration_ms / 1000 if step.log else None)
+            elif command.index in began:
+                yield Row(depth, label, "running", time.time() - began[command.index])
+            else:
+                yield Row(depth, label, "skipped" if attempt and attempt.outcome else "waiting")
+        for line in last_lines(self._tails.get(node.id, ""), _LINES):
+            yield Row(depth + bool(node.commands), line, "")
+
+
+def _is_worth_a_row(state: State, node: Node, attempt: Attempt | None) -> bool:
+    """Most of a court's nodes, and the sub-adversaries, are never chosen."""
+    if attempt:
+        return attempt.ran or (attempt.outcome is Outcome.BLOCKED and _is_certain(state, node))
+    return _is_certain(state, node)
+
+
+def _is_certain(state: State, node: Node) -> bool:
+    return (
+        state.started.kind == "formation"
+        and node.role != "adversarial-sub"
+        and node.id != "adversarial/final"
+    )
+
+
+def _label(node: Node) -> str:
+    if node.office is None:
+        return one_line(node.id)
+    office = OFFICES[node.office]
+    if node.role == "bureau":
+        return f"{office.name} {office.chinese}"
+    return (
+        node.id.rpartition("/")[2]
+        if ministry_of(node.office)
+        else f"{office.name} {office.chinese}: {node.id}"
+    )
+
+
+def _ministry_row(state: State, ministry: str) -> Row:
+    outcome = state.outcome(f"{ministry}/report")
+    status = outcome or ("running" if state.status is Status.RUNNING else "stopped")
+    return Row(
+        0, f"{OFFICES[ministry].name} {OFFICES[ministry].chinese}", status, None, state.spent.get(ministry)
+    )
+
+
+def _status(attempt: Attempt | None) -> str:
+    return "waiting" if attempt is None else attempt.outcome or "running"
+
+
+def _elapsed(attempt: Attempt | None) -> float | None:
+    if attempt is None or not attempt.ran:
+        return None
+    return attempt.seconds if attempt.outcome else time.time() - attempt.events[0].at
+
+
+def _tokens(attempt: Attempt | None) -> int | None:
+    return attempt.usage.total if attempt and attempt.usage else None

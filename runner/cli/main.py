@@ -1,0 +1,64 @@
+"""The command, and the one boundary that tells a user's mistake from a fault of the runner's."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from runner.cli import documents, doors, gating, reading, running, steering
+from runner.cli.printing import complain
+from runner.model.errors import InvalidDocument, RunnerError
+from runner.model.version import VERSION
+
+_SECTIONS = {
+    "Run": running.COMMANDS,
+    "Look at runs": reading.COMMANDS,
+    "Steer runs": steering.COMMANDS,
+    "Documents": documents.COMMANDS,
+    "Gate a repository": gating.COMMANDS,
+    "Other ways in": doors.COMMANDS,
+}
+
+
+class _Sectioned(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{each.name:10}", each.get_short_help_str(66)) for each in commands])
+
+
+@click.group(
+    cls=_Sectioned,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="RUN is a run's id, a unique prefix of it, or `last`.",
+)
+@click.option(
+    "-C", "directory", metavar="DIR", type=click.Path(exists=True, file_okay=False), help="Start in DIR."
+)
+@click.version_option(VERSION, prog_name="formation-runner")
+def command_line(directory: str | None) -> None:
+    """Run pipelines, formations and courts from YAML, behind a gate that code enforces."""
+    if directory:
+        os.chdir(directory)
+
+
+def main() -> NoReturn:
+    try:
+        sys.exit(command_line.main(prog_name="runner", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(130)
+    except RunnerError as error:
+        complain(str(error) if isinstance(error, InvalidDocument) else f"runner: {error}")
+        sys.exit(error.exit_code)
+    except Exception as error:
+        from runner.service.faults import describe
+        from runner.store.home import Home
+
+        complain(f"runner: {describe(error, Home.find(os.environ, Path()).path)}")
+        sys.exit(RunnerError.exit_code)

@@ -1,0 +1,66 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.model.errors import Refused
+
+if TYPE_CHECKING:
+    from runner.model.listener import Listener
+    from runner.service.caller import Caller
+
+run_argument = click.argument("run")
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON value on stdout, and nothing else."
+)
+agent_option = click.option("--agent", metavar="USE[:MODEL]", help="Replace the document's agent.")
+budget_option = click.option(
+    "--budget", metavar="N", type=click.IntRange(0), help="The token budget; 0 is no limit."
+)
+input_option = click.option(
+    "--input",
+    "inputs",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Set an input. NAME=@FILE reads it from a file.",
+)
+policy_option = click.option(
+    "--policy-ref", metavar="REF", help="Read the document, and all that it extends, from this git ref."
+)
+
+
+def caller(listener: "Listener | None" = None) -> "Caller":
+    from runner.model.listener import Listener
+    from runner.service.caller import Caller
+
+    return Caller(listener=listener or Listener(), owns_process=True)
+
+
+def pairs(option: str, given: tuple[str, ...]) -> dict[str, str]:
+    for each in given:
+        if "=" not in each:
+            raise Refused(f"{option} takes NAME=VALUE, not '{each}'")
+    return {name: value for name, _, value in (each.partition("=") for each in given)}
+
+
+def read_inputs(given: tuple[str, ...]) -> dict[str, str]:
+    return {
+        name: _from_file(value[1:]) if value[:1] == "@" else value
+        for name, value in pairs("--input", given).items()
+    }
+
+
+def _from_file(name: str) -> str:
+    from runner.document.parse import decode_text
+    from runner.document.sources import read_file
+
+    if name.startswith("@"):  # @@ stands for a value that begins with @
+        return name
+    return decode_text(name, read_file(name, Path(name))).rstrip("\n")
+
+
+def one_or_all(command: str, run: str | None, everything: bool) -> None:
+    if (run is None) != everything:
+        raise Refused(f"name one run, or say --all: runner {command} RUN | --all")

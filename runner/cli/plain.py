@@ -1,0 +1,69 @@
+"""A run as plain lines, for a pipe or a CI log."""
+
+from pathlib import Path
+
+from runner.cli.printing import Printer, style_of
+from runner.model import events as ev
+from runner.model.duration import format_duration
+from runner.model.listener import Listener
+from runner.model.state import State
+from runner.model.status import Outcome
+from runner.model.text import counted, last_lines, one_line
+
+LINES_SHOWN = 30
+
+
+def announce(printer: Printer, state: State) -> None:
+    run = state.started
+    verb = "resumed" if state.all(ev.Resumed) else "run"
+    printer.line(
+        printer.paint(one_line(run.title), "strong"), printer.paint(f"  {run.kind}, {verb} {run.id}", "dim")
+    )
+    if run.kind != "pipeline":
+        notice = f"Do not edit {run.workspace} until it ends: the audit cannot tell you from a role."
+        printer.line(printer.paint(notice, "dim"))
+
+
+class PlainView(Listener):
+    def __init__(self, printer: Printer) -> None:
+        self._printer = printer
+
+    def launched(self, state: State, folder: Path) -> None:
+        announce(self._printer, state)
+
+    def event(self, event: ev.Event, state: State) -> None:
+        in_roles = state.started.kind != "pipeline"
+        match event:
+            case ev.NodeStarted() if in_roles:
+                self._say("start", event.node)
+            case ev.NodeEnded() if in_roles and (attempt := state.current[event.node]).ran:
+                tokens = f", {counted(attempt.usage.total, 'token')}" if attempt.usage else ""
+                self._say(event.outcome, f"{event.node} ({format_duration(attempt.seconds)}{tokens})")
+            case ev.StepStarted():
+                self._say("step", step_label(state, event.node, event.index))
+            case ev.StepEnded():
+                self.step_ended(event, step_label(state, event.node, event.index))
+            case ev.TurnStarted() if event.turn == "repair":
+                self._say("repair", event.node)
+            case ev.TurnEnded() if event.error:
+                self._say(event.ending, f"{event.node}: {one_line(event.error, 600)}")
+            case ev.Warned() | ev.Alerted():
+                self._say("warn", one_line(event.text, 600))
+
+    def step_ended(self, step: ev.StepEnded, label: str) -> None:
+        lines = last_lines(step.output, LINES_SHOWN + 1)
+        if len(lines) > LINES_SHOWN:
+            lines[0] = f"… (all of it is in {step.log})"
+        took = "" if step.status is Outcome.SKIPPED else f" ({format_duration(step.duration_ms / 1000)})"
+        why = f": {one_line(step.reason, 600)}" if step.reason else ""
+        self._say(step.status, label + took + why, "".join(f"        | {line[:1000]}\n" for line in lines))
+
+    def _say(self, word: str, text: str, before: str = "") -> None:
+        self._printer.line(
+            before, self._printer.paint(f"{word:7}", style_of(word)), " ", one_line(text, 2000)
+        )
+
+
+def step_label(state: State, node: str, index: int) -> str:
+    name = one_line(state.commands[index].name, 100)
+    return name if state.started.kind == "pipeline" else f"{node}: {name}"

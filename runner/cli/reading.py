@@ -1,0 +1,113 @@
+"""Commands that only look at runs."""
+
+import click
+
+from runner.cli import options
+from runner.cli.options import json_option, run_argument
+from runner.cli.printing import Printer, out, style_of
+from runner.model.text import one_line, printable
+
+_LISTED = 20
+
+
+@click.command()
+@click.argument("run", required=False)
+@json_option
+def status(run: str | None, as_json: bool) -> None:
+    """List recent runs, or show one run's result so far."""
+    printer = out()
+    if run is None:
+        _list_runs(printer, as_json)
+        return
+    from runner.cli.summary import print_summary
+    from runner.service import results
+
+    result = results.status(options.caller(), run)
+    if as_json:
+        printer.json(result.data)
+        return
+    printer.line(
+        printer.paint(one_line(result.data["title"]), "strong"), printer.paint(f"  {result.id}", "dim")
+    )
+    for row in result.data.get("stages") or result.data.get("timeline") or result.data.get("steps", ()):
+        if not row.get("superseded"):
+            printer.line(
+                printer.paint(f"{row['status']:8}", style_of(row["status"])),
+                one_line(row.get("name") or row["node"]),
+            )
+    print_summary(printer, result)
+
+
+def _list_runs(printer: Printer, as_json: bool) -> None:
+    from runner.service.listing import recent
+
+    runs = recent(options.caller().home, _LISTED)
+    if as_json:
+        printer.json(runs)
+    elif not runs:
+        printer.text("No runs yet. Start one with: runner apply FILE")
+    for run in () if as_json else runs:
+        word = printer.paint(f"{run['status']:17}", style_of(run["status"]))
+        printer.line(printable(f"{run['id']}  {run['kind']:9}  "), word, "  ", one_line(run["title"], 60))
+
+
+@click.command()
+@run_argument
+@click.argument("step", required=False)
+@click.option("--tail", metavar="N", type=click.IntRange(0), help="Only the last N lines.")
+@click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
+def logs(run: str, step: str | None, tail: int | None, follow: bool) -> None:
+    """Print a run's logs, or those of one step, by name or index."""
+    from runner.service.logs import read_logs
+
+    printer = out()
+    for piece in read_logs(options.caller(), run, step, tail, follow):
+        printer.write(piece)
+        if printer.gone:
+            return
+
+
+@click.command()
+@run_argument
+def diff(run: str) -> None:
+    """Show what a formation or court changed in the workspace."""
+    from runner.cli.printing import is_terminal
+    from runner.service import changes
+
+    printer = out()
+    for piece in changes.diff(options.caller(), run):
+        if is_terminal(printer.stream):
+            style = {"+": "good", "-": "bad", "d": "strong", "@": "dim"}.get(piece[0])
+            printer.line(
+                printer.paint(piece.rstrip("\r\n"), style) if style else printable(piece.rstrip("\r\n"))
+            )
+        else:
+            printer.write(piece, "utf-8")
+
+
+@click.command()
+@run_argument
+@click.argument("office")
+@click.argument("question")
+@json_option
+def ask(run: str, office: str, question: str, as_json: bool) -> int:
+    """Put a question to an office, a role, or `all`."""
+    import asyncio
+
+    from runner.cli.printing import complain
+    from runner.model.text import listing
+    from runner.service.asking import Question
+
+    record = asyncio.run(Question(options.caller(), run, office, question).ask())
+    if as_json:
+        out().json(record)
+    elif record["answer"] is not None:
+        out().text(record["answer"])
+    if record["error"]:
+        complain(f"runner: no answer came: {record['error']}")
+    if record["changed"]:
+        complain(f"runner: a question must change nothing, but this changed: {listing(record['changed'])}")
+    return 1 if record["error"] or record["changed"] else 0
+
+
+COMMANDS = [status, logs, diff, ask]

@@ -1,0 +1,104 @@
+"""Commands that change a run, or the workspace, without carrying the run out."""
+
+import click
+
+from runner.cli import options
+from runner.cli.options import json_option, run_argument
+from runner.cli.printing import complain, out
+from runner.model.errors import Refused
+from runner.model.text import counted
+
+
+@click.command()
+@click.argument("run", required=False)
+@click.option("--all", "everything", is_flag=True, help="Every run that is going.")
+def stop(run: str | None, everything: bool) -> None:
+    """Stop a run, and return once it has stopped. It can be resumed."""
+    from runner.service import steering
+
+    options.one_or_all("stop", run, everything)
+    caller = options.caller()
+    for name in steering.running(caller) if run is None else [run]:
+        result = steering.stop(caller, name)
+        out().text(f"{result.id} {result.status}")
+
+
+@click.command()
+@click.argument("run", required=False)
+@click.option("--all", "everything", is_flag=True, help="Every court that has not finished.")
+def dismiss(run: str | None, everything: bool) -> None:
+    """End a court for good."""
+    from runner.service import steering
+
+    options.one_or_all("dismiss", run, everything)
+    caller = options.caller()
+    for name in steering.open_courts(caller) if run is None else [run]:
+        result = steering.dismiss(caller, name)
+        out().text(f"{result.id} {result.status}")
+
+
+@click.command()
+@run_argument
+@click.option("--total", metavar="N", type=click.IntRange(0), help="The budget of the whole run.")
+@click.option("--quota", "quotas", metavar="M=N", multiple=True, help="A ministry's quota.")
+@click.option("--redline", "redlines", metavar="M=N", multiple=True, help="For a ministry, _default or _run.")
+@json_option
+def budget(
+    run: str, total: int | None, quotas: tuple[str, ...], redlines: tuple[str, ...], as_json: bool
+) -> None:
+    """Show or change a run's token limits, also while it runs. 0 removes one."""
+    from runner.model.budget import BudgetChange
+    from runner.service import steering
+
+    change = BudgetChange(total, _amounts("--quota", quotas), _amounts("--redline", redlines))
+    data = steering.set_budget(options.caller(), run, change).data
+    tokens, printer = data.get("treasury") or data["usage"], out()
+    if as_json:
+        printer.json(tokens)
+        return
+    used = "unreported" if tokens["used"] is None else f"{tokens['used']:,}"
+    printer.text(f"used {used}, budget {tokens['budget'] or 'none'}")
+    for label, key in (("quota", "quotas"), ("red line", "redlines")):
+        for name, amount in tokens.get(key, {}).items():
+            printer.text(f"{label} of {name}: {amount}")
+
+
+def _amounts(option: str, given: tuple[str, ...]) -> dict[str, int]:
+    from runner.model.roster import office_id
+
+    amounts = options.pairs(option, given)
+    for value in amounts.values():
+        if not value.isdecimal():
+            raise Refused(f"{option} takes a whole number of tokens, not '{value}'")
+    return {office_id(name): int(value) for name, value in amounts.items()}
+
+
+@click.command()
+@run_argument
+def undo(run: str) -> None:
+    """Put back what a formation or court changed, but not files edited since."""
+    from runner.service import changes
+
+    result, printer = changes.undo(options.caller(), run), out()
+    for path in result.undone:
+        printer.text(f"undone      {path}")
+    for path, why in result.left.items():
+        printer.text(f"left alone  {path}: {why}")
+    if not (result.undone or result.left):
+        printer.text("Nothing to undo.")
+    if result.saved:
+        complain(f"What the run had made of those files is saved in {result.saved}")
+
+
+@click.command()
+@click.option(
+    "--keep", metavar="N", type=click.IntRange(0), default=50, show_default=True, help="How many stay."
+)
+def prune(keep: int) -> None:
+    """Remove finished runs, but for the newest."""
+    from runner.service import pruning
+
+    out().text(f"Removed {counted(len(pruning.prune(options.caller(), keep)), 'run')}.")
+
+
+COMMANDS = [stop, dismiss, budget, undo, prune]

@@ -1,0 +1,1 @@
+"""Courts: one large task split among ministries, under review and a budget."""

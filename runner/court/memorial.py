@@ -1,0 +1,139 @@
+"""memorial.json: a court's result."""
+
+from dataclasses import asdict
+
+from runner.court.docket import Docket, round_of
+from runner.court.facts import Rescript, Stalled
+from runner.court.moves import Phase
+from runner.court.reports import failed_steps, ministry_reports, standing, text_given
+from runner.engine import receipt
+from runner.model import events as ev
+from runner.model.budget import RUN
+from runner.model.clock import timestamp
+from runner.model.codec import Json
+from runner.model.roster import OFFICES
+from runner.model.state import State
+from runner.model.status import Outcome, Status
+
+
+def memorial(state: State) -> Json:
+    docket, rescript = Docket(state), state.last(Rescript)
+    reports, final = ministry_reports(docket), docket.reply("reconcile")
+    drafting = [node for node in state.nodes.values() if node.role in ("draft", "merge")]
+    return receipt.heading(state) | {
+        "phase": (Phase.CLOSED if state.status.finished else docket.phase or Phase.TRIAGE).value,
+        "edict": docket.charter.edict,
+        "triage": docket.reply("triage"),
+        "orders": list(map(asdict, docket.accepted)),
+        "drafts": [
+            {"node": node.id, "round": round_of(node), "orders": reply["orders"]}
+            for node in drafting
+            if (reply := docket.reply(node.id))
+        ],
+        "reviews": list(map(asdict, docket.reviews)),
+        "approval": {"approved": rescript.approved, "note": rescript.note} if rescript else None,
+        "ministries": reports,
+        "censorate": _censorate(docket),
+        "memorial": final["memorial"] if final else text_given(docket, "memorial", "memorial"),
+        "unreconciled": None if final else text_given(docket, "reconcile", "memorial"),
+        "decisions": (final or docket.reply("memorial") or {}).get("decisions") or [],
+        "failedSteps": [
+            step | {"office": office} for office in OFFICES for step in failed_steps(docket, office)
+        ],
+        "violations": docket.violations,
+        "restore": [_restore(each) for each in state.all(ev.Restored)],
+        "changed": sorted({path for audit in state.all(ev.Audited) for path in audit.paths}),
+        "warnings": [each.text for each in state.all(ev.Warned)],
+        "timeline": _timeline(state),
+        "stalls": [_stall(each) for each in state.all(Stalled)],
+        "treasury": _treasury(state),
+        "integrity": _integrity(docket, reports),
+        "resume": receipt.resume_record(state),
+        "reopens": state.started.reopens,
+    }
+
+
+def _censorate(docket: Docket) -> Json | None:
+    if "censor" not in docket.state.nodes:
+        return None
+    return {
+        "status": standing(docket, "censor"),
+        "impeachments": docket.charges,
+        "summary": text_given(docket, "censor", "summary"),
+        "cleared": (docket.reply("censor") or {}).get("cleared") or [],
+        "error": docket.failure("censor"),
+    }
+
+
+def _restore(restore: ev.Restored) -> Json:
+    lists = {key: list(getattr(restore, key)) for key in ("restored", "failed", "created")}
+    return lists | {"saved": restore.saved}
+
+
+def _stall(stall: Stalled) -> Json:
+    return {
+        "node": stall.node,
+        "at": timestamp(stall.at),
+        "action": stall.action,
+        "office": stall.office,
+        "advice": stall.advice,
+        "files": list(stall.files),
+    }
+
+
+def _timeline(state: State) -> list[Json]:
+    unfinished = "running" if state.status is Status.RUNNING else Outcome.STOPPED.value
+    return [
+        {
+            "node": attempt.node,
+            "role": state.nodes[attempt.node].role,
+            "office": state.nodes[attempt.node].office,
+            "status": attempt.outcome.value if attempt.outcome else unfinished,
+            "at": timestamp(attempt.events[0].at),
+            "durationMs": round(attempt.seconds * 1000),
+            "tokens": attempt.usage.total if attempt.usage else None,
+            "superseded": attempt.superseded,
+        }
+        for attempt in state.attempts
+        if attempt.ran
+    ]
+
+
+def _treasury(state: State) -> Json:
+    return {
+        "budget": state.budget.total,
+        "used": state.spent.get(RUN),
+        "carried": state.started.carried,
+        "unreported": receipt.unreported(state),
+        "byMinistry": {name: used for name, used in state.spent.items() if name != RUN},
+        "quotas": state.budget.quotas,
+        "redlines": state.budget.redlines,
+        "alerts": [
+            {"kind": each.kind, "account": each.account, "text": each.text, "at": timestamp(each.at)}
+            for each in state.all(ev.Alerted)
+        ],
+    }
+
+
+def _integrity(docket: Docket, reports: dict[str, Json]) -> Json:
+    replies = docket.state.all(ev.Replied)
+    firsts = [each for each in replies if each.ending is ev.Ending.REPLIED and not each.repaired]
+    repairs = [each.valid is not None for each in replies if each.repaired]
+    statuses = [report["status"] for report in reports.values()]
+    return {
+        "decree": bool(docket.orders()),
+        "ministers": {
+            "reported": statuses.count("done"),
+            "failed": statuses.count("failed"),
+            "total": len(statuses),
+        },
+        "censor": docket.reply("censor") is not None,
+        "reconcile": docket.reply("reconcile") is not None,
+        "schema": {
+            "checked": len(firsts),
+            "failed": sum(bool(each.faults) for each in firsts),
+            "repaired": repairs.count(True),
+            "repairedFailed": repairs.count(False),
+        },
+        "partial": bool(docket.missing),
+    }

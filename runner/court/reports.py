@@ -1,0 +1,70 @@
+"""The ministries' and bureaus' reports, as later offices and the memorial see them."""
+
+from runner.court.docket import Docket
+from runner.court.facts import EvidenceMissing
+from runner.model import events as ev
+from runner.model.codec import Json
+from runner.model.status import Outcome, Status
+
+
+def standing(docket: Docket, node: str) -> str:
+    """pending, running, done or failed."""
+    attempt = docket.state.current.get(node)
+    if attempt and attempt.outcome is None and docket.state.status is Status.RUNNING:
+        return "running"
+    return (
+        attempt.outcome.value if attempt and attempt.outcome in (Outcome.DONE, Outcome.FAILED) else "pending"
+    )
+
+
+def text_given(docket: Docket, node: str, key: str) -> str | None:
+    """The node's text under `key`; from one that failed, whatever it did say, unless it was rolled back."""
+    for replied in reversed(docket.replies(node)):
+        text = (replied.reply or {}).get(key)
+        if replied.ending is ev.Ending.STALLED:
+            return None
+        if isinstance(text, str) and text.strip():
+            return text
+    return next((each.text.strip() for each in docket.replies(node) if each.text.strip()), None)
+
+
+def report_of(docket: Docket, node: str, office: str) -> Json:
+    reply, text = docket.reply(node), text_given(docket, node, "report")
+    missing = docket.state.latest(node, EvidenceMissing)
+    return {
+        "status": standing(docket, node),
+        "report": text,
+        "incomplete": reply is None and text is not None,
+        "error": docket.failure(node),
+        "evidence": (reply or {}).get("evidence") or [],
+        "missingEvidence": list(missing.paths) if missing else [],
+        "failedSteps": failed_steps(docket, office),
+    }
+
+
+def failed_steps(docket: Docket, office: str) -> list[Json]:
+    attempt = docket.state.current.get(f"{office}/steps")
+    return [
+        {"name": docket.state.commands[step.index].name, "reason": step.reason, "log": step.log}
+        for step in (attempt.all(ev.StepEnded) if attempt else ())
+        if step.status in (Outcome.FAILED, Outcome.WARN)
+    ]
+
+
+def bureau_reports(docket: Docket, ministry: str) -> dict[str, Json]:
+    tasks = docket.tasks(ministry)[0]
+    return {
+        bureau.partition("/")[2]: report_of(docket, bureau, bureau) | {"task": tasks[bureau]}
+        for bureau in docket.bureaus(ministry)
+    }
+
+
+def ministry_reports(docket: Docket) -> dict[str, Json]:
+    reports = {}
+    for name in docket.ministries:
+        report = report_of(docket, f"{name}/report", name) | {"bureaus": bureau_reports(docket, name)}
+        begun = any(node.startswith(f"{name}/") and each.ran for node, each in docket.state.current.items())
+        if begun and report["status"] == "pending" and docket.state.status is Status.RUNNING:
+            report["status"] = "running"
+        reports[name] = report
+    return reports

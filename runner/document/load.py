@@ -1,0 +1,155 @@
+"""A document from its name: read, extend, validate, complete."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.document.dialect import hoist_plan
+from runner.document.extends import overlay
+from runner.document.inputs import resolve_inputs, variable
+from runner.document.parse import parse
+from runner.document.schemas import DOCUMENTS, schema
+from runner.document.shape import shape, text_problems
+from runner.document.sources import BUILTIN, Source, Sources, Unreadable
+from runner.document.tree import Item
+from runner.document.validate import schema_problems
+from runner.document.values import complete, without_limits
+from runner.model.codec import Json
+from runner.model.errors import InvalidDocument, Problem
+from runner.model.text import suggestion
+
+MAX_EXTENDS = 20
+_TELLING_KEYS = {"edict": "court", "stages": "formation", "steps": "pipeline"}
+
+
+@dataclass(frozen=True)
+class Document:
+    kind: str
+    title: str
+    data: Json  # valid, with defaults and inputs filled in and durations in seconds
+    inputs: dict[str, str]
+    workspace: Path
+    sources: tuple[Source, ...]  # the document, then what it extends
+    memorial_template: Source | None
+    fingerprint: str  # of all that must not change before a resume
+    limits: dict[str, str]  # the rest
+    tree: Item
+
+    @property
+    def digest(self) -> str:
+        return sources_digest([hashlib.sha256(each.text.encode()).hexdigest() for each in self.sources])
+
+    def problem(self, message: str, *path: str | int) -> Problem:
+        item = self.tree.nearest(path)
+        return Problem(item.at_key if isinstance(item.value, dict | list) else item.place, message)
+
+
+def sources_digest(digests: list[str]) -> str:
+    """A lone document's own SHA-256; with `extends`, that of the files' digests, one a line."""
+    return digests[0] if len(digests) == 1 else hashlib.sha256("\n".join(digests).encode()).hexdigest()
+
+
+def load_document(
+    name: str, sources: Sources, given: Mapping[str, str], need_inputs: bool = True
+) -> Document:
+    problems: list[Problem] = []
+    chain = _read_chain(sources.read(name), sources, problems)
+    kind = _kind([root for _, root in chain], problems)
+    tree, rules = _merged([root for _, root in chain], schema(kind), problems), schema(kind)
+    declared = tree.entries["inputs"].entries if "inputs" in tree.entries else {}
+    problems += [*schema_problems(tree, rules), *text_problems(tree, rules, declared), *_clashes(declared)]
+    template = _memorial_template(tree, [source for source, _ in chain], sources, problems)
+    if problems:
+        raise InvalidDocument(problems)
+
+    written = tree.plain()
+    inputs = resolve_inputs(written.get("inputs", {}), given, need_inputs)
+    data = complete(written, rules, inputs)
+    limits: dict[str, str] = {}
+    fixed = json.dumps(without_limits(written, rules, limits), sort_keys=True)
+    return Document(
+        kind=kind,
+        title=data.get("title", Path(name.removeprefix(BUILTIN)).name),
+        data=data,
+        inputs=inputs,
+        workspace=(sources.directory / data["cwd"]).resolve(),
+        sources=tuple(source for source, _ in chain),
+        memorial_template=template,
+        fingerprint=hashlib.sha256(fixed.encode()).hexdigest(),
+        limits=limits,
+        tree=tree,
+    )
+
+
+def _read_chain(source: Source, sources: Sources, problems: list[Problem]) -> list[tuple[Source, Item]]:
+    chain: list[tuple[Source, Item]] = []
+    while True:
+        root = parse(source.name, source.text, problems)
+        if not isinstance(root.value, dict):
+            raise InvalidDocument([Problem(root.place, "a document is a mapping, such as `steps: [make]`")])
+        chain.append((source, hoist_plan(root, problems)))
+        if (parent := root.entries.get("extends")) is None:
+            return chain
+        try:
+            if not isinstance(parent.value, str):
+                raise Unreadable("extends must be one path, or builtin:NAME")
+            source = sources.read(parent.value, beside=source)
+            if any((source.path or source.name) == (seen.path or seen.name) for seen, _ in chain):
+                raise Unreadable(f"{source.name} ends up extending itself")
+            if len(chain) > MAX_EXTENDS:
+                raise Unreadable(f"this is past the limit of {MAX_EXTENDS} levels of extends")
+        except Unreadable as error:
+            raise InvalidDocument([*problems, Problem(parent.place, str(error))]) from None
+
+
+def _kind(roots: list[Item], problems: list[Problem]) -> str:
+    stated = [root.entries["kind"] for root in roots if "kind" in root.entries]
+    told = [kind for key, kind in _TELLING_KEYS.items() if any(key in root.entries for root in roots)]
+    if not stated and not told:
+        problem = Problem(
+            roots[0].place, "cannot tell the kind of document: give `steps`, `stages` or `edict`"
+        )
+    elif stated and stated[0].value not in DOCUMENTS:
+        name = str(stated[0].plain())
+        problem = Problem(stated[0].place, f"kind cannot be '{name}'. {suggestion(name, DOCUMENTS)}")
+    elif any(each.value != stated[0].value for each in stated):
+        problem = Problem(stated[0].place, f"a {stated[0].value} can extend only a {stated[0].value}")
+    else:
+        return str(stated[0].value) if stated else told[0]
+    raise InvalidDocument([*problems, problem])
+
+
+def _merged(roots: list[Item], rules: Json, problems: list[Problem]) -> Item:
+    tree = None
+    for root in reversed(roots):
+        kept = {
+            key: item for key, item in root.entries.items() if key != "extends" and not key.startswith("x-")
+        }
+        shaped = shape(root.holding(kept), rules, problems)
+        tree = overlay(tree, shaped) if tree else shaped
+    assert tree
+    return tree
+
+
+def _clashes(inputs: dict[str, Item]) -> list[Problem]:
+    first: dict[str, str] = {}
+    return [
+        Problem(item.at_key, f"the inputs '{other}' and '{name}' would both be ${variable(name)}")
+        for name, item in inputs.items()
+        if (other := first.setdefault(variable(name), name)) != name
+    ]
+
+
+def _memorial_template(
+    tree: Item, chain: list[Source], sources: Sources, problems: list[Problem]
+) -> Source | None:
+    item = tree.entries.get("memorialTemplate")
+    if item is None or not isinstance(item.value, str):
+        return None
+    try:
+        return sources.read(item.value, beside=next(each for each in chain if each.name == item.place.file))
+    except Unreadable as error:
+        problems.append(Problem(item.place, str(error)))
+        return None

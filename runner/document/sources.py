@@ -1,0 +1,84 @@
+"""Where a document's text comes from: a file, a built-in, or a git commit."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from runner.document.parse import decode_text
+from runner.model.errors import InvalidDocument, Place, Problem, Refused
+from runner.model.text import suggestion
+
+MAX_BYTES = 5 << 20
+BUILTIN = "builtin:"
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # as messages show it
+    text: str
+    path: Path | None  # None for a built-in
+
+
+class Unreadable(Refused):
+    pass
+
+
+def builtin_names(package: str) -> list[str]:
+    names = (entry.name for entry in resources.files(package).iterdir())
+    return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
+
+
+def read_builtin(name: str) -> Source:
+    packages = {
+        known: package
+        for package in ("runner.formations", "runner.edict_templates")
+        for known in builtin_names(package)
+    }
+    if name not in packages:
+        raise Unreadable(f"there is no built-in document '{name}'. {suggestion(name, packages)}")
+    data = (resources.files(packages[name]) / f"{name}.yaml").read_bytes()
+    return Source(BUILTIN + name, decode_text(name, data), None)
+
+
+@dataclass(frozen=True)
+class Sources:
+    directory: Path
+    environ: Mapping[str, str]
+    commit: str | None = None  # read files as this commit has them, not from the working tree
+
+    def read(self, name: str, beside: Source | None = None) -> Source:
+        if name.startswith(BUILTIN):
+            return read_builtin(name.removeprefix(BUILTIN))
+        if beside:
+            name = os.path.normpath(os.path.join(os.path.dirname(beside.name), name))
+        path = Path(os.path.abspath(self.directory / name))
+        data = self._from_git(name, path) if self.commit else read_file(name, path)
+        if len(data) > MAX_BYTES:
+            message = f"the file is larger than the limit of {MAX_BYTES >> 20} MiB"
+            raise InvalidDocument([Problem(Place(name), message)])
+        return Source(name, decode_text(name, data), path)
+
+    def _from_git(self, name: str, path: Path) -> bytes:
+        relative = Path(os.path.relpath(path, self.directory)).as_posix()
+        shown = subprocess.run(
+            ["git", "--no-replace-objects", "cat-file", "blob", f"{self.commit}:./{relative}"],
+            cwd=self.directory,
+            env=self.environ,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+        if shown.returncode:
+            why = shown.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+            raise Unreadable(f"cannot read {name} from commit {self.commit}: {why}")
+        return shown.stdout
+
+
+def read_file(name: str, path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Unreadable(f"cannot read {name}: {error.strerror}") from None

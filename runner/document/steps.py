@@ -1,0 +1,45 @@
+"""Steps from a document's data."""
+
+import itertools
+
+from runner.document.load import Document
+from runner.model.codec import Json
+from runner.model.errors import Problem
+from runner.model.step import Answer, Attack, Expect, Step
+
+
+class StepReader:
+    """Numbers the steps of one document in the order in which they are read."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._numbers = itertools.count()
+        self.steps: list[Step] = []
+        self.problems: list[Problem] = []
+
+    def read(self, entries: list[Json], *path: str | int) -> tuple[Step, ...]:
+        for number, entry in enumerate(entries):
+            if entry["respond"] and self._document.data["terminal"] == "process":
+                message = "`respond` needs a PTY, but the document says `terminal: process`"
+                self.problems.append(self._document.problem(message, *path, number, "respond"))
+        steps = tuple(map(self._step, entries))
+        self.steps += steps
+        return steps
+
+    def _step(self, entry: Json) -> Step:
+        expect = entry["expect"]
+        return Step(
+            index=next(self._numbers),
+            name=entry.get("name") or entry["cmd"].strip().partition("\n")[0],
+            cmd=entry["cmd"],
+            cwd=entry["cwd"],
+            env=entry["env"],
+            timeout=(entry if "timeout" in entry else self._document.data)["timeout"],
+            expect=Expect(expect["exitCode"], expect.get("match"), expect.get("notMatch")),
+            allow_fail=entry["allowFail"],
+            retries=entry["retries"],
+            condition=entry.get("if"),
+            respond=tuple(Answer(**answer) for answer in entry["respond"]),
+            keep_alive=entry.get("keepAlive", False),
+            attack=Attack(**entry["attack"]) if "attack" in entry else None,
+        )

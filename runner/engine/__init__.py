@@ -1,0 +1,1 @@
+"""Runs a plan over a journal. It knows no kind of document."""

@@ -1,0 +1,202 @@
+"""Holding nodes to their write scopes.
+
+The workspace is scanned each time that a node leaves. What changed since the last scan is laid to
+every node that was at work in between, and judged against the union of their scopes.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from runner.audit.changes import Change, Snapshot, compare, tree_digest
+from runner.audit.drift import Drift, find_drift
+from runner.audit.ledger import Ledger, has_baseline
+from runner.audit.patch import unified_diff
+from runner.audit.restore import Restorer
+from runner.audit.scanner import Incomplete, Scanner
+from runner.engine.run import Run
+from runner.model import events as ev
+from runner.model.errors import Refused
+from runner.model.globs import Scope
+from runner.model.text import counted, listing
+from runner.model.waiting import to_the_end
+
+
+@dataclass
+class _Look:
+    nodes: list[str]
+    snapshot: Snapshot | None = None
+    changes: list[Change] = field(default_factory=list)
+    outside: list[Change] = field(default_factory=list)
+    rewritten: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+class Auditor:
+    def __init__(self, run: Run) -> None:
+        assert run.procedure.watch
+        self._run, self.watch = run, run.procedure.watch
+        self._ledger = Ledger(run.home.path, run.private)
+        self._allowance = run.document.data["restoreMaxBytes"]
+        environ, known = run.setting.environment.outer, has_baseline(run.state)
+        store = self._ledger.store if known else self._ledger.store_of(run.workspace)
+        self._originals = self._ledger.originals(store, self._allowance)
+        self._scanner = (
+            self._ledger.scanner(run.workspace, environ, self._originals)
+            if known
+            else Scanner(run.workspace, self.watch, environ, run.home.path, self._originals)
+        )
+        self._snapshot: Snapshot = {}
+        self._suspects: dict[str, Scope] = {}  # at work at some time since the last scan
+        self._working: set[str] = set()
+        self._undone: set[str] = set()  # nodes whose forbidden writes are put back
+        self._turn = asyncio.Lock()
+        self._idle = asyncio.Event()
+        self._open = asyncio.Event()
+        self._open.set()
+
+    @property
+    def commit(self) -> str | None:
+        return self._scanner.commit
+
+    async def begin(self) -> None:
+        """Record the baseline, unless the run has one."""
+        run = self._run
+        if has_baseline(run.state):
+            return
+        try:
+            self._snapshot = await self._scan()
+        except Incomplete as error:
+            run.record(ev.TreeRecorded(0, None, str(error)))
+            return
+        self._ledger.begin(self._scanner, self._snapshot)
+        run.record(ev.TreeRecorded(len(self._snapshot), self.commit))
+        for warning in self._scanner.warnings:
+            run.warn(warning)
+        if left_out := self._originals.left_out:
+            run.warn(
+                f"{counted(len(left_out), 'file')} did not fit in `restoreMaxBytes`, and cannot be "
+                f"restored or undone: {listing(left_out, 5)}"
+            )
+        self._originals.allowance = self._allowance  # as much again for what the run writes
+
+    async def catch_up(self) -> Drift:
+        """Before a resume: see the workspace as it is now. Refuses while a forbidden write stands."""
+        if not has_baseline(self._run.state):
+            return Drift()
+        try:
+            self._snapshot = await self._scan()
+        except Incomplete as error:
+            raise Refused(f"the workspace cannot be audited: {error}") from error
+        self._originals.allowance = self._allowance
+        drift = find_drift(
+            self._ledger, self._run.state, self._scanner, self._snapshot, self._run.folder.last_beat()
+        )
+        if drift.unmended:
+            raise Refused(
+                "a role that failed or was interrupted was not allowed to write these, and they differ from "
+                f"before it: {listing(drift.unmended)}. Put them back as they were, or start a new run."
+            )
+        return drift
+
+    def file_drift(self, drift: Drift) -> tuple[str | None, str | None]:
+        return self._ledger.put(drift.own), self._ledger.put(drift.other)
+
+    @asynccontextmanager
+    async def watching(self, node: str, scope: Scope, undo: bool = False) -> AsyncIterator[None]:
+        """Audit all that happens inside, also when it is cancelled."""
+        while not self._open.is_set():
+            await self._open.wait()
+        self._run.record(ev.AuditOpened(node, scope.writes))
+        self._suspects[node] = scope
+        self._working.add(node)
+        self._idle.clear()
+        if undo:
+            self._undone.add(node)
+        try:
+            yield
+        finally:
+            self._working.remove(node)
+            if not self._working:
+                self._idle.set()
+            await to_the_end(self._settle(node))
+
+    def digest(self) -> str:
+        return tree_digest(self._snapshot)
+
+    def diff(self) -> str:
+        """From the baseline to the last scan."""
+        return "".join(unified_diff(compare(self._ledger.baseline(), self._snapshot), self._originals))
+
+    async def _settle(self, node: str) -> None:
+        async with self._turn:
+            if node not in self._suspects:
+                return  # a scan that began after it had left has covered it
+            left = self._suspects.keys() - self._working
+            look = await self._look()
+            if (look.outside or look.error) and self._suspects.keys() - left:
+                # This may be the passing state of a node that is still at work. Judge once all are done.
+                self._open.clear()
+                await self._idle.wait()
+                left, look = set(self._suspects), await self._look()
+            self._commit(look, left)
+            if look.outside and self._undone.issuperset(look.nodes):
+                await self._restore(look)
+            for each in left:
+                del self._suspects[each]
+            self._open.set()
+
+    async def _look(self) -> _Look:
+        suspects = dict(self._suspects)
+        try:
+            snapshot = await self._scan()
+        except Incomplete as error:
+            return _Look(list(suspects), error=str(error))
+        changes = compare(self._snapshot, snapshot)
+        outside = [
+            each for each in changes if not any(scope.allows(each.path) for scope in suspects.values())
+        ]
+        return _Look(list(suspects), snapshot, changes, outside, self._scanner.versions.rewritten)
+
+    def _commit(self, look: _Look, left: set[str]) -> None:
+        self._run.record(
+            ev.Audited(
+                tuple(look.nodes),
+                closed=tuple(sorted(left)),
+                added=tuple(each.path for each in look.changes if not each.before),
+                removed=tuple(each.path for each in look.changes if not each.after),
+                changed=tuple(each.path for each in look.changes if each.before and each.after),
+                rewritten=tuple(sorted(look.rewritten)),
+                outside=tuple(each.path for each in look.outside),
+                delta=self._ledger.put(look.changes),
+                error=look.error,
+            )
+        )
+        if look.snapshot is not None:
+            self._snapshot = look.snapshot
+
+    async def _restore(self, look: _Look) -> None:
+        run = self._run
+        restorer = Restorer(
+            run.workspace, self._scanner.elsewhere, self._originals, self._ledger.new_attic(), True
+        )
+        result = restorer.revert(change for change in look.outside if change.before)
+        after = await self._look()
+        self._snapshot = self._snapshot if after.snapshot is None else after.snapshot
+        run.record(
+            ev.Restored(
+                tuple(look.nodes),
+                restored=tuple(result.done),
+                failed=tuple(result.failed),
+                created=tuple(change.path for change in look.outside if not change.before),
+                saved=str(result.saved) if result.saved else None,
+                delta=self._ledger.put(after.changes),
+            )
+        )
+
+    async def _scan(self) -> Snapshot:
+        try:
+            return await asyncio.to_thread(self._scanner.scan)
+        finally:
+            self._originals.flush()

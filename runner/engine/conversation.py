@@ -1,0 +1,117 @@
+"""Asking an agent for a reply that meets a contract, with one repair."""
+
+import asyncio
+import uuid
+from collections.abc import Callable, Iterable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from runner.agents.backends import backend
+from runner.agents.protocol import Observer, Seat, Session, Turn
+from runner.agents.replies import last_object
+from runner.engine import treasury
+from runner.engine.rendering import render
+from runner.engine.run import Run
+from runner.engine.turn import Patience, Said, Speaker, take_turn
+from runner.model import events as ev
+from runner.model.codec import Json, encode
+from runner.model.state import History
+from runner.terminal.supervisor import Launch
+
+NOT_JSON = "the reply holds no JSON object"
+_TEXT_KEPT = 20_000
+
+
+@dataclass(frozen=True)
+class Contract:
+    faults: Callable[[Json], list[str]]
+    # The repaired reply, with whatever the first one had already ruled put back.
+    hold: Callable[[Json, Json], Json] = lambda first, repaired: repaired
+
+
+def new_session() -> str:
+    return str(uuid.uuid4())
+
+
+def last_session(turns: Iterable[ev.TurnStarted], speaker: str) -> str | None:
+    return next((turn.session for turn in reversed(list(turns)) if turn.speaker == speaker), None)
+
+
+def handle_of(history: History, session: str) -> str | None:
+    named = reversed(history.all(ev.SessionNamed))
+    return next((each.handle for each in named if each.session == session), None)
+
+
+async def converse(
+    run: Run,
+    node: str,
+    speaker: Speaker,
+    turn: Turn,
+    contract: Contract,
+    scratch: Path,
+    patience: Patience,
+    repair: Patience | None,
+) -> ev.Replied:
+    """Records and returns what came of it. A crash, timeout or stall gets no repair."""
+    turn = replace(turn, brief=run.setting.masker(turn.brief), facts=encode(turn.facts, run.setting.masker))
+    async with run.speaking.setdefault(speaker.session, asyncio.Lock()), AsyncExitStack() as stack:
+        sessions: list[Session] = []
+
+        async def reply(asked: Turn, observer: Observer) -> str:
+            # Connecting is part of the first turn, so that its timeout and its errors cover that too.
+            if not sessions:
+                connection = backend(speaker.agent).connect(speaker.agent, _seat(run, node, speaker, scratch))
+                sessions.append(await stack.enter_async_context(connection))
+            return await sessions[0].reply(asked, observer)
+
+        said = await take_turn(run, node, speaker, turn, patience, reply)
+        first = run.record(_judge(run, node, speaker, said, contract, None))
+        if not (repair and first.faults) or treasury.over_quota(run.state, speaker.account):
+            return first
+        brief = render("runner.engine", "repair.md.j2", faults=first.faults, turn=turn, said=first.text)
+        again = replace(turn, kind="repair", brief=brief, facts=turn.facts | {"errors": first.faults})
+        said = await take_turn(run, node, speaker, again, repair, reply)
+        return run.record(_judge(run, node, speaker, said, contract, first))
+
+
+def _judge(
+    run: Run, node: str, speaker: Speaker, said: Said, contract: Contract, first: ev.Replied | None
+) -> ev.Replied:
+    # Masked once more: JSON escapes may have hidden a secret from the first time.
+    reply = encode(last_object(said.text), run.setting.masker)
+    faults: list[str] = []
+    if said.ending is ev.Ending.REPLIED:
+        if reply is not None and first and first.reply is not None:
+            reply = contract.hold(first.reply, reply)
+        faults = [NOT_JSON] if reply is None else contract.faults(reply)
+    text = said.text[-_TEXT_KEPT:] if faults or said.error else ""
+    return ev.Replied(
+        node, speaker.role, said.ending, reply, tuple(faults), first is not None, said.error, text
+    )
+
+
+def _seat(run: Run, node: str, speaker: Speaker, scratch: Path) -> Seat:
+    sandbox = run.setting.sandbox
+    launch = Launch(
+        argv=(),
+        cwd=run.workspace,
+        env=run.setting.environment.for_agent(speaker.agent, speaker.role, run.scratch_variables(scratch)),
+        writable=sandbox.for_agent(speaker.agent, scratch, speaker.scope.read_only) if sandbox else None,
+        announce=lambda pid, born: run.record(ev.Spawned(node, pid, born)),
+    )
+    return Seat(
+        run=run.id,
+        node=node,
+        role=speaker.role,
+        office=speaker.office,
+        session=speaker.session,
+        handle=handle_of(run.state, speaker.session),
+        workspace=run.workspace,
+        scope=speaker.scope,
+        scratch=scratch,
+        memory=run.home.make(run.private / "sessions" / speaker.session),
+        launch=launch,
+        supervisor=run.supervisor,
+        unrestricted_ok=run.document.data["unsandboxedFallback"],
+    )

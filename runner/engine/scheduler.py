@@ -1,0 +1,110 @@
+"""Takes the nodes of a plan in order, overlapping only those marked `parallel`."""
+
+import asyncio
+import bisect
+from collections import Counter, defaultdict
+
+from runner.engine.graph import build_graph
+from runner.engine.run import Run
+from runner.model.events import NodeEnded, NodeStarted
+from runner.model.plan import Node
+from runner.model.status import Outcome
+from runner.model.waiting import to_the_end
+
+
+class Scheduler:
+    """A node that the journal has an outcome for is not run again, so a fresh run is a resume of nothing."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._plan = run, run.procedure.plan
+        self._graph = build_graph(self._plan)
+        self._position = {node.id: number for number, node in enumerate(self._plan.nodes)}
+        self._awaited = dict(self._graph.in_degree)
+        self._ready = [self._position[node] for node, count in self._awaited.items() if not count]
+        self._running: dict[asyncio.Task[None], Node] = {}
+        self._holders: dict[str, set[str]] = defaultdict(set)
+        self._unended = Counter(slot for node in self._plan.nodes for slot in node.slots)
+        run.on_halt = self._cancel
+
+    async def run(self) -> None:
+        try:
+            while self._ready or self._running:
+                if not self._advance():
+                    await self._collect()
+        finally:
+            if self._running:  # only after a fault
+                self._cancel(clean_up_too=True)
+                await to_the_end(asyncio.wait(self._running))
+
+    def _advance(self) -> bool:
+        """Settle or start the first ready node that allows it."""
+        for position in self._ready:
+            node = self._plan.nodes[position]
+            if self._settle(node):
+                self._ready.remove(position)
+                self._release(node)
+                return True
+            if self._has_room(node):
+                self._ready.remove(position)
+                for slot in node.slots:
+                    self._holders[slot.pool].add(slot.holder)
+                self._running[asyncio.create_task(self._perform(node))] = node
+                return True
+        return False
+
+    def _settle(self, node: Node) -> bool:
+        """Whether the node needs no running."""
+        run = self._run
+        if run.state.outcome(node.id) or (run.halted and not node.always):
+            return True
+        outcome = Outcome.BLOCKED if self._is_blocked(node) else run.procedure.passed_over(node, run.state)
+        if outcome:
+            run.record(NodeEnded(node.id, outcome))
+        return outcome is not None
+
+    def _is_blocked(self, node: Node) -> bool:
+        state = self._run.state
+        return not node.always and any(
+            state.outcome(before) is Outcome.BLOCKED
+            or (state.outcome(before) is Outcome.FAILED and state.nodes[before].critical)
+            for before in self._graph.predecessors(node.id)
+        )
+
+    def _has_room(self, node: Node) -> bool:
+        if self._running and not all(each.parallel for each in (node, *self._running.values())):
+            return False
+        return all(
+            slot.holder in self._holders[slot.pool]
+            or len(self._holders[slot.pool]) < self._plan.pools[slot.pool]
+            for slot in node.slots
+        )
+
+    async def _perform(self, node: Node) -> None:
+        self._run.record(NodeStarted(node.id))
+        try:
+            outcome = await self._run.procedure.perform(node, self._run)
+        except asyncio.CancelledError:
+            outcome = Outcome.STOPPED
+        self._run.record(NodeEnded(node.id, outcome))
+
+    async def _collect(self) -> None:
+        done, _ = await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            self._release(self._running.pop(task))
+            if not task.cancelled():
+                task.result()
+
+    def _release(self, node: Node) -> None:
+        for slot in node.slots:
+            self._unended[slot] -= 1
+            if not self._unended[slot]:
+                self._holders[slot.pool].discard(slot.holder)
+        for after in self._graph.successors(node.id):
+            self._awaited[after] -= 1
+            if not self._awaited[after]:
+                bisect.insort(self._ready, self._position[after])
+
+    def _cancel(self, clean_up_too: bool) -> None:
+        for task, node in self._running.items():
+            if (clean_up_too or not node.always) and not task.cancelling():
+                task.cancel()

@@ -1,0 +1,149 @@
+"""One turn of an agent: timed, watched for stalls, metered and recorded."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from runner.agents.protocol import AgentError, Observer, Turn
+from runner.agents.spec import AgentSpec
+from runner.engine import treasury
+from runner.engine.run import Run
+from runner.model import events as ev
+from runner.model.budget import Usage
+from runner.model.duration import format_duration
+from runner.model.globs import Scope
+from runner.model.waiting import to_the_end
+from runner.terminal.supervisor import CannotStart
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """Who is asked."""
+
+    name: str  # the role or office that owns the session
+    session: str
+    role: str
+    agent: AgentSpec
+    scope: Scope
+    office: str | None = None
+    account: str | None = None
+
+
+@dataclass(frozen=True)
+class Patience:
+    """Seconds; 0 is no limit."""
+
+    timeout: float
+    key: str  # the key that sets the timeout, for the message
+    stall: float = 0.0
+
+
+@dataclass(frozen=True)
+class Said:
+    ending: ev.Ending
+    text: str
+    error: str | None = None
+
+
+async def take_turn(
+    run: Run,
+    node: str,
+    speaker: Speaker,
+    turn: Turn,
+    patience: Patience,
+    reply: Callable[[Turn, Observer], Awaitable[str]],
+) -> Said:
+    brief = run.keep(turn.brief)
+    run.record(
+        ev.TurnStarted(
+            node, turn.kind, speaker.role, speaker.name, speaker.session, speaker.agent.name, brief
+        )
+    )
+    watcher = _Watcher(run, node, speaker)
+    task = asyncio.ensure_future(reply(turn, watcher))
+    ending, error = ev.Ending.CANCELLED, None
+    try:
+        ending, error = await _await_ending(task, watcher, patience)
+    finally:
+        try:
+            if not task.done():
+                task.cancel()
+                await to_the_end(asyncio.wait([task]))
+        finally:
+            text = run.setting.masker(watcher.text)
+            run.record(ev.TurnEnded(node, turn.kind, ending, run.keep(text), watcher.metered, error))
+            if not watcher.metered and ending is ev.Ending.REPLIED and _has_limits(run):
+                run.warn(f"the agent '{speaker.agent.name}' reports no usage, so no budget can hold it")
+    return Said(ending, text, error)
+
+
+def _has_limits(run: Run) -> bool:
+    return bool(run.state.budget.total or run.state.budget.quotas)
+
+
+async def _await_ending(
+    task: "asyncio.Future[str]", watcher: "_Watcher", patience: Patience
+) -> tuple[ev.Ending, str | None]:
+    began = time.monotonic()
+    while not task.done():
+        left = [patience.timeout - (time.monotonic() - began)] if patience.timeout else []
+        if left and left[0] <= 0:
+            limit = format_duration(patience.timeout)
+            return (
+                ev.Ending.TIMED_OUT,
+                f"the agent timed out after {limit}; raise `{patience.key}` if it needs longer",
+            )
+        left += [patience.stall - watcher.quiet_for] if patience.stall else []
+        if left and min(left) <= 0:
+            return ev.Ending.STALLED, f"the agent showed no activity for {format_duration(patience.stall)}"
+        await asyncio.wait([task], timeout=min(left, default=None))
+    try:
+        watcher.text = task.result()
+    except (AgentError, CannotStart) as error:
+        return ev.Ending.CRASHED, str(error)
+    return ev.Ending.REPLIED, None
+
+
+class _Watcher:
+    def __init__(self, run: Run, node: str, speaker: Speaker) -> None:
+        self._run, self._node, self._speaker = run, node, speaker
+        self._active_at = time.monotonic()
+        self._tool_calls = 0
+        self._held = ""
+        self.text = ""
+        self.metered = False
+
+    @property
+    def quiet_for(self) -> float:
+        return 0.0 if self._tool_calls else time.monotonic() - self._active_at
+
+    def activity(self, text: str = "") -> None:
+        self._active_at = time.monotonic()
+        if text:
+            safe, self._held = self._run.setting.masker.split(self._held + text)
+            self._run.listener.output(self._node, safe)
+
+    def said(self, text: str) -> None:
+        self.activity()
+        self.text = text
+
+    def usage(self, usage: Usage) -> None:
+        self.activity()
+        self.metered = True
+        treasury.count(self._run, self._node, self._speaker.account, usage)
+
+    def session_named(self, handle: str) -> None:
+        self.activity()
+        self._run.record(ev.SessionNamed(self._node, self._speaker.session, handle))
+
+    @contextmanager
+    def tool_call(self, description: str) -> Iterator[None]:
+        self.activity(description + "\n")
+        self._tool_calls += 1
+        try:
+            yield
+        finally:
+            self._tool_calls -= 1
+            self.activity()

@@ -1,0 +1,1 @@
+"""Formations: one task through fixed roles to a gate."""

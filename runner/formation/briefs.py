@@ -1,0 +1,105 @@
+"""What each role is told."""
+
+from dataclasses import asdict
+
+from runner.agents.protocol import Turn
+from runner.audit.git import committed_since
+from runner.engine.briefing import offer_skills, rights, step_facts
+from runner.engine.rendering import render
+from runner.engine.run import Run
+from runner.formation import receipts
+from runner.formation.case import Case, Played
+from runner.formation.compile import Role
+from runner.formation.facts import Citation, SentBack
+from runner.formation.roles import ADVERSARY, CAMP, DUTIES, FINAL, SUB, VERIFIER
+from runner.model.codec import Json
+
+DOCUMENT_SHOWN = 12_000
+DIFF_SHOWN = 60_000
+
+
+def brief_for(run: Run, case: Case, role: Role) -> Turn:
+    played = case.played(role.node)
+    assert played
+    adversary = case.played(ADVERSARY)
+    documents = adversary.documents if adversary and role.node == FINAL else played.documents
+    may_dispatch = role.node == ADVERSARY and case.policy.max_children > 0
+    facts: Json = {
+        "task": case.policy.task,
+        "duty": DUTIES[role.role],
+        "instructions": role.brief,
+        "steps": step_facts(run, played.attempt),
+        "documents": [_document(run, each) for each in documents],
+        "skills": offer_skills(run, role.node, DUTIES[role.role]),
+        **_sent_back(case, role),
+        **_for_the_role(run, case, role, played),
+    }
+    schema = receipts.receipt_schema(role.role, may_dispatch)
+    brief = render(
+        "runner.formation",
+        "brief.md.j2",
+        **facts,
+        role=role.role,
+        node=role.node,
+        policy=case.policy,
+        may_dispatch=may_dispatch,
+        rights=rights(run, run.auditor.watch.scope(role.writes)),
+        schema=schema,
+    )
+    paths = tuple(each.path for each in documents)
+    return Turn("final" if role.node == FINAL else "work", brief, schema, paths, facts)
+
+
+def _for_the_role(run: Run, case: Case, role: Role, played: Played) -> Json:
+    if role.role == VERIFIER:  # no other role's words
+        return {"diff": _diff(run)}
+    if role.role == SUB:
+        return {"focus": case.dispatched[role.node][0]}
+    if role.node == FINAL:
+        subs = [_words(sub) | {"focus": case.dispatched[sub.node.id][0]} for sub in case.all_played(SUB)]
+        return {"subs": subs, "attacks": list(map(asdict, case.attacks)), "probes": len(case.probes_run)}
+    earlier = [each for each in case.before(played) if role.role == "plan" or each.node.role not in CAMP]
+    facts: Json = {"findings": list(map(_words, earlier))}
+    if role.role == "plan":
+        subs_attacks = [a for sub in case.all_played(SUB) for a in receipts.stated_attacks(sub.receipt or {})]
+        facts["attacks"] = list(map(asdict, receipts.distinct_attacks(case.attacks + subs_attacks)))
+    if role.role == ADVERSARY:
+        facts["probes"] = len(case.probes_run)
+        facts |= {"diff": _diff(run)} if "base" in run.document.data else {}
+    return facts
+
+
+def _words(role: Played) -> Json:
+    return {"node": role.node.id, "verdict": role.verdict, "findings": role.findings}
+
+
+def _sent_back(case: Case, role: Role) -> Json:
+    sent = case.state.last(SentBack)
+    if sent is None or role.node not in sent.nodes:
+        return {}
+    failures = () if role.role == VERIFIER else sent.failures
+    return {
+        "note": sent.note,
+        "failures": list(failures),
+        "failedSteps": list(sent.steps if failures else ()),
+    }
+
+
+def _document(run: Run, document: Citation) -> Json:
+    # A transcript's output is in the brief already, under its commands.
+    transcript = document.identity.startswith("transcript:")
+    text = "" if transcript else run.folder.evidence.text(document.blob, DOCUMENT_SHOWN + 1)
+    return {
+        "path": document.path,
+        "transcript": transcript,
+        "text": text[:DOCUMENT_SHOWN],
+        "cut": len(text) > DOCUMENT_SHOWN,
+    }
+
+
+def _diff(run: Run) -> Json:
+    """What was committed since `base`, then what the run changed. Raises GitError."""
+    base, environ = run.document.data.get("base"), run.setting.environment.outer
+    diff = (committed_since(base, run.workspace, environ) if base else "") + run.auditor.diff()
+    whole = str(run.folder.evidence.path(run.keep(diff))) if len(diff) > DIFF_SHOWN else None
+    return {"text": run.setting.masker(diff)[:DIFF_SHOWN], "whole": whole}

@@ -1,0 +1,80 @@
+"""What a formation records beyond the engine's events. The gate is judged from these and nothing else."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from runner.model.codec import Id, Json
+from runner.model.events import Event, NodeEvent
+from runner.model.step import Attack
+
+
+@dataclass(frozen=True)
+class Probe:
+    step: int
+    attack: Attack
+
+
+@dataclass(frozen=True)
+class Policy(Event):
+    """The document's settings for the gate."""
+
+    task: str
+    min_attacks: int
+    probes: tuple[Probe, ...]
+    max_children: int
+    adjudicate: bool
+    threshold: float
+    require_quotes: bool
+    main_session: Id | None
+    declared_sessions: bool
+    sandbox: bool
+    protect: tuple[str, ...]
+
+
+class Player(StrEnum):
+    AGENT = "agent"
+    CHECKS = "checks"
+    DECLARED = "declared"
+
+
+@dataclass(frozen=True)
+class Seated(NodeEvent):
+    player: Player
+    agent: str
+    session: Id
+
+
+@dataclass(frozen=True)
+class Citation:
+    path: str
+    identity: Id  # equal for the same document
+    blob: Id  # its masked text in the run's folder
+
+
+@dataclass(frozen=True)
+class Cited(NodeEvent):
+    documents: tuple[Citation, ...]
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class EvidenceChecked(NodeEvent):
+    missing: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SentBack(Event):
+    """What a resume tells the first roles that it runs again."""
+
+    nodes: tuple[Id, ...]
+    note: str | None
+    failures: tuple[str, ...]
+    steps: tuple[Json, ...]  # those that failed
+
+
+@dataclass(frozen=True)
+class Sealed(NodeEvent):
+    """The tree that the verifiers judged."""
+
+    tree: Id
+    commit: Id | None

@@ -1,0 +1,169 @@
+"""gate.json: the rules' verdict on the journal, with the ledgers behind it."""
+
+from dataclasses import asdict
+from functools import cache
+
+from runner.engine import receipt
+from runner.formation import judging, receipts, rules
+from runner.formation.case import Case, Played
+from runner.formation.cautions import cautions
+from runner.formation.facts import Player, Policy, Sealed, Seated
+from runner.formation.roles import CAMP, GATE, VERIFIER
+from runner.model import events as ev
+from runner.model.budget import RUN, Usage
+from runner.model.codec import Json
+from runner.model.state import State
+from runner.model.status import Status
+from runner.store.evidence import Evidence
+
+_OUTPUT_KEPT = 4_000  # receipt.json has more
+
+
+def case_of(state: State, evidence: Evidence) -> Case:
+    return Case(state, cache(evidence.contains))
+
+
+def gate(state: State, evidence: Evidence) -> Json:
+    case = case_of(state, evidence)
+    ended = state.status in (Status.DONE, Status.FAILED)
+    failures = judging.judge(case) if ended else judging.judge_so_far(case)
+    verdict = None if not ended else "PASS" if not failures and state.status is Status.DONE else "FAIL"
+    played = [Played(state.nodes[each.node], each) for each in state.in_declared_order() if each.node != GATE]
+    return receipt.heading(state) | {
+        "status": Status.FAILED.value if verdict == "FAIL" else state.status.value,
+        "verdict": verdict,
+        "task": case.policy.task,
+        "failures": list(map(_failure, failures)),
+        "warnings": cautions(case),
+        "stages": list(map(_stage, played)),
+        "verify": _verify(case),
+        "adversarial": _adversarial(case),
+        "evidenceQuotes": _quotes(case),
+        "guards": _guards(case.policy),
+        "subject": _subject(state),
+        "resume": receipt.resume_record(state),
+        "terminals": [row | {"output": row["output"][-_OUTPUT_KEPT:]} for row in receipt.steps(state)],
+        "isolation": {
+            "mode": "declared" if case.policy.declared_sessions else "spawn",
+            "mainSession": case.policy.main_session,
+            "sessions": {role.node.id: sorted(role.sessions) for role in case.all_played()},
+        },
+        "parallel": {
+            "maxParallel": state.started.plan.pools["batch"],
+            "nodes": [role.node.id for role in case.all_played() if role.node.parallel],
+        },
+        "snapshot": _snapshot(state),
+        "skills": {"perRole": {each.node: list(each.names) for each in state.all(ev.SkillsOffered)}},
+        "usage": _usage(state),
+    }
+
+
+def _failure(failure: rules.Failure) -> Json:
+    message = f"{failure.what} {failure.advice}"
+    return failure._asdict() | {"message": message, "paths": list(failure.paths)}
+
+
+def _stage(role: Played) -> Json:
+    seated = role.attempt.last(Seated)
+    return {
+        "node": role.node.id,
+        "role": role.node.role,
+        "agent": role.node.agent,
+        "session": seated.session if seated else None,
+        "verdict": role.verdict,
+        "superseded": role.attempt.superseded,
+        "status": role.attempt.outcome.value if role.attempt.outcome else "running",
+        "durationMs": round(role.attempt.seconds * 1000),
+        "findings": role.findings,
+        "citations": list(map(asdict, role.documents)),
+        "quotes": [each for each in receipts.entries(role.receipt or {}, "quotes") if isinstance(each, dict)],
+    }
+
+
+def _verify(case: Case) -> Json:
+    votes, verifiers = rules.count_votes(case), case.all_played(VERIFIER)
+    rows = [
+        {
+            "name": role.node.id.removeprefix(f"{VERIFIER}/"),
+            "verdict": role.verdict,
+            "weight": float(votes.weights[role.node.id]),
+            "weightRaw": float(votes.raw[role.node.id]),
+        }
+        for role in verifiers
+    ]
+    return {
+        "score": float(votes.score) if verifiers and all(role.verdict for role in verifiers) else None,
+        "threshold": case.policy.threshold,
+        "independentDocs": votes.independent,
+        "rows": rows,
+    }
+
+
+def _adversarial(case: Case) -> Json:
+    camp = [role for role in case.all_played() if role.node.role in CAMP]
+    restores = dict.fromkeys(each for role in camp for each in role.attempt.all(ev.Restored))
+    return {
+        "verdict": receipts.worst(role.verdict for role in camp),
+        "attacks": [asdict(attack) | {"probe": attack in case.probes_run} for attack in case.attacks],
+        "minAttacks": case.policy.min_attacks,
+        "dispatched": [{"node": node, "focus": focus} for node, (focus, _) in case.dispatched.items()],
+        "restore": {
+            key: [path for each in restores for path in getattr(each, key)]
+            for key in ("restored", "failed", "created")
+        },
+    }
+
+
+def _quotes(case: Case) -> Json:
+    verifiers = [role for role in case.all_played(VERIFIER) if role.player is not Player.CHECKS]
+    return {
+        "required": case.policy.require_quotes,
+        "checked": sum(len(receipts.entries(role.receipt or {}, "quotes")) for role in verifiers),
+        "violations": [
+            f"{role.node.id}: {fault}" for role in verifiers for fault in rules.quote_faults(role, case)
+        ],
+    }
+
+
+def _guards(policy: Policy) -> Json:
+    return dict.fromkeys(rules.RULES, True) | {
+        "quotes": policy.require_quotes,
+        "spawnedSessions": not policy.declared_sessions,
+        "protect": bool(policy.protect),
+        "sandbox": policy.sandbox,
+    }
+
+
+def _subject(state: State) -> Json:
+    """What the verdict is about."""
+    sealed, baseline = state.latest(GATE, Sealed), state.last(ev.TreeRecorded)
+    commits = [baseline.commit if baseline else None, *(each.commit for each in state.all(ev.Resumed))]
+    return {
+        "document": state.started.digest,
+        "policyCommit": state.started.origin.policy_commit,
+        "commit": sealed.commit if sealed else commits[-1],
+        "tree": sealed.tree if sealed else None,
+        "journal": state.seal,
+    }
+
+
+def _snapshot(state: State) -> Json:
+    baseline, audits = state.last(ev.TreeRecorded), state.all(ev.Audited)
+    keys = ("nodes", "added", "removed", "changed", "outside")
+    return {
+        "files": baseline.files if baseline else None,
+        "complete": baseline is not None and not baseline.error and not (audits and audits[-1].error),
+        "changes": [{key: list(getattr(audit, key)) for key in keys} for audit in audits if audit.paths],
+    }
+
+
+def _usage(state: State) -> Json:
+    by_role: dict[str, Usage] = {}
+    for report in state.all(ev.UsageReported):
+        by_role[report.node] = by_role.get(report.node, Usage()) + report.usage
+    return {
+        "budget": state.budget.total,
+        "used": state.spent.get(RUN),
+        "byRole": {node: asdict(usage) | {"total": usage.total} for node, usage in by_role.items()},
+        "unreported": receipt.unreported(state),
+    }

@@ -1,0 +1,222 @@
+"""The gate's thirteen rules. Each is a pure function of recorded facts, and a missing fact breaks it."""
+
+import json
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from runner.formation import receipts
+from runner.formation.case import Case, Played
+from runner.formation.facts import Cited, EvidenceChecked, Player
+from runner.formation.roles import ADVERSARY, CAMP, FINAL, GATE, VERIFIER
+from runner.formation.weights import Tally, tally
+from runner.model import events as ev
+from runner.model.status import Outcome
+from runner.model.text import listing, one_line
+
+RULES = (
+    *("terminal", "idle", "session", "read-only", "writes", "snapshot", "evidence"),
+    *("collision", "attacks", "verdict", "quotes", "independence", "score"),
+)
+
+
+class Failure(NamedTuple):
+    rule: str
+    node: str
+    what: str
+    advice: str
+    paths: tuple[str, ...] = ()
+
+
+Failures = Iterator[Failure]
+
+
+def _again(case: Case) -> str:
+    return f"runner resume {case.state.started.id}"
+
+
+def _send_back(case: Case, role: Played | None) -> str:
+    """The way on from a judgement against the work."""
+    start = "path" if role and role.node.role in CAMP else "modify"
+    if role and role.node.role not in (*CAMP, VERIFIER, "work"):
+        start = role.node.id
+    target = case.played(start)
+    if target and target.player is Player.AGENT:
+        return f"Send it back with: {_again(case)} --from {start} --note 'what to change'"
+    return f"Mend the cause, then: {_again(case)}"
+
+
+def terminal(role: Played, case: Case) -> Failures:
+    results = {step.index: step for step in role.attempt.all(ev.StepEnded)}
+    probes = {probe.step: probe.attack for probe in case.policy.probes}
+    for command in role.node.commands:
+        step, name = results.get(command.index), one_line(command.name, 80)
+        if step is None:
+            yield Failure(
+                "terminal", role.node.id, f"the step '{name}' has no result.", f"Run: {_again(case)}"
+            )
+        elif step.status in (Outcome.FAILED, Outcome.STOPPED):
+            probe = probes.get(step.index)
+            about = (
+                f" It probes {one_line(probe.target)} for this: {one_line(probe.failure_mode)}."
+                if probe
+                else ""
+            )
+            what = f"the step '{name}' failed: {step.reason}.{about}"
+            yield Failure(
+                "terminal", role.node.id, what, f"Its output is in {step.log}. {_send_back(case, role)}"
+            )
+
+
+def idle(role: Played, case: Case) -> Failures:
+    if role.receipt is None and role.node.id != FINAL:  # without a final receipt, the first stands in
+        replied = role.attempt.last(ev.Replied)
+        why = (replied.error or "; ".join(replied.faults)) if replied else "none was recorded"
+        what = f"no valid receipt came: {why}."
+        yield Failure("idle", role.node.id, what, f"Check the agent, then: {_again(case)}")
+
+
+def session(role: Played, case: Case) -> Failures:
+    advice = "Every role needs a session of its own."
+    if not role.sessions:
+        yield Failure("session", role.node.id, "no session was recorded.", advice)
+    if case.policy.main_session in role.sessions:
+        yield Failure("session", role.node.id, "it ran in the caller's own session (`mainSession`).", advice)
+    for other in case.before(role):
+        if role.sessions & other.sessions and (other.node.id, role.node.id) != (ADVERSARY, FINAL):
+            yield Failure("session", role.node.id, f"it shares a session with {other.node.id}.", advice)
+
+
+def read_only(role: Played, case: Case) -> Failures:
+    for audit in role.attempt.all(ev.Audited):
+        if role.node.role in CAMP and audit.paths:
+            what = f"{_culprit(audit)} must not write, and changed {listing(audit.paths)}."
+            advice = _restore_note(role.attempt.last(ev.Restored)) + _ignore_hint(audit)
+            yield Failure("read-only", role.node.id, what, f"{advice}Then: {_again(case)}", audit.paths)
+
+
+def writes(role: Played, case: Case) -> Failures:
+    for audit in role.attempt.all(ev.Audited):
+        if role.node.role not in CAMP and audit.outside:
+            scope = role.node.writes
+            why = "may write nothing" if scope == () else "may not write a protected path"
+            why = (
+                f"may write only {json.dumps(scope, ensure_ascii=False)}, less what is protected"
+                if scope
+                else why
+            )
+            what = f"{_culprit(audit)} {why}, and changed {listing(audit.outside)}."
+            advice = f"{_ignore_hint(audit)}To go on, put that back as it was, then: {_again(case)}"
+            yield Failure("writes", role.node.id, what, advice, audit.outside)
+
+
+def _culprit(audit: ev.Audited) -> str:
+    return audit.nodes[0] if len(audit.nodes) == 1 else f"the parallel batch of {', '.join(audit.nodes)}"
+
+
+def _ignore_hint(audit: ev.Audited) -> str:
+    if not (new := sorted(set(audit.outside) & set(audit.added))):
+        return ""
+    globs = ["/" + "".join(f"\\{each}" if each in "\\*?[" else each for each in path) for path in new[:5]]
+    line = f"ignore: {json.dumps(globs, ensure_ascii=False)}"
+    return f"If a tool leaves that behind, allow it with the line `{line}`. "
+
+
+def _restore_note(restore: ev.Restored | None) -> str:
+    if restore is None:
+        return "Nothing was put back. "
+    parts = (
+        (restore.restored, f"Put back: {listing(restore.restored)}. "),
+        (restore.saved, f"What that overwrote is saved in {restore.saved}. "),
+        (restore.failed, f"Could not be put back: {listing(restore.failed)}. "),
+        (restore.created, f"Left for you to remove: {listing(restore.created)}. "),
+    )
+    return "".join(sentence for present, sentence in parts if present)
+
+
+def snapshot(role: Played | None, case: Case) -> Failures:
+    """Of the audit after `role`, or with None, of the baseline."""
+    audit = role.attempt.last(ev.Audited) if role else case.state.last(ev.TreeRecorded)
+    if audit is None or audit.error or (role and role.attempt.closing_audit is None):
+        why = audit.error if audit and audit.error else "it was never made"
+        advice = "Nothing can pass unwatched. Mend that, and run it again."
+        yield Failure("snapshot", role.node.id if role else GATE, f"the audit is incomplete: {why}.", advice)
+
+
+def citations(role: Played, case: Case) -> Failures:
+    """The half of `evidence` that is known before the role runs."""
+    advice = "Correct the path, which is relative to the workspace, or create the file."
+    if not role.attempt.all(Cited):
+        yield Failure("evidence", role.node.id, "its citations were never hashed.", f"Run: {_again(case)}")
+    for path in (path for cited in role.attempt.all(Cited) for path in cited.missing):
+        yield Failure("evidence", role.node.id, f"the citation {path} is missing or empty.", advice, (path,))
+
+
+def evidence(role: Played, case: Case) -> Failures:
+    checked = role.attempt.last(EvidenceChecked)
+    faults = ["its evidence was never checked"]
+    if checked:
+        faults = receipts.evidence_faults(role.receipt or {}, role.node.role, checked.missing)
+    if faults:
+        yield Failure("evidence", role.node.id, f"{listing(faults)}.", f"Ask again with: {_again(case)}")
+
+
+def collision(role: Played, case: Case) -> Failures:
+    for other in case.before(role):
+        if (role.node.role in CAMP) != (other.node.role in CAMP):
+            theirs = {document.identity: document for document in other.documents}
+            for document in (each for each in role.documents if each.identity in theirs):
+                names = dict.fromkeys((document.path, theirs[document.identity].path))
+                same_steps = document.identity.startswith("transcript:")
+                shared = "the transcript of the same commands" if same_steps else " = ".join(names)
+                what = f"{role.node.id} and {other.node.id} cite the same document: {shared}."
+                advice = "Give the adversary evidence that no other role uses."
+                yield Failure("collision", role.node.id, what, advice, () if same_steps else tuple(names))
+
+
+def attacks(role: Played, case: Case) -> Failures:
+    if role.node.role == ADVERSARY and (
+        faults := receipts.attack_faults(role.receipt or {}, case.probes_run, case.policy.min_attacks)
+    ):
+        advice = f"An attack is a concrete way in which the approach fails. Ask again with: {_again(case)}"
+        yield Failure("attacks", role.node.id, f"{'; '.join(faults)}.", advice)
+
+
+def verdict(role: Played, case: Case) -> Failures:
+    if role.said_fail:
+        what = f"{role.node.id} says fail: {one_line('; '.join(role.findings), 1000) or 'it gives no reason'}"
+        yield Failure("verdict", role.node.id, what.rstrip(".") + ".", _send_back(case, role))
+
+
+def quote_faults(role: Played, case: Case) -> list[str]:
+    if role.node.role != VERIFIER or role.player is Player.CHECKS or role.receipt is None:
+        return []
+    workspace, required = case.state.started.workspace, case.policy.require_quotes
+    return receipts.quote_faults(role.receipt, role.documents, workspace, case.contains, required)
+
+
+def quotes(role: Played, case: Case) -> Failures:
+    if faults := quote_faults(role, case):
+        advice = f"A verifier must show that it read its evidence. Ask again with: {_again(case)}"
+        yield Failure("quotes", role.node.id, f"{'; '.join(faults[:20])}.", advice)
+
+
+def count_votes(case: Case) -> Tally:
+    verifiers = case.all_played(VERIFIER)
+    return tally({v.node.id: v.identities for v in verifiers}, {v.node.id: v.verdict for v in verifiers})
+
+
+def independence(case: Case) -> Failures:
+    if (count := count_votes(case).independent) < 2:
+        what = f"two documents must each be cited by exactly one verifier; {'one' if count else 'none'} is."
+        advice = "Give at least two verifiers steps or citations of their own."
+        yield Failure("independence", GATE, what, advice)
+
+
+def score(case: Case) -> Failures:
+    if (reached := count_votes(case).score) < Fraction(str(case.policy.threshold)):
+        warned = [role.node.id for role in case.all_played(VERIFIER) if role.verdict == "warn"]
+        what = (
+            f"the score {float(reached):.3g} is below {case.policy.threshold:g}: {listing(warned)} said warn."
+        )
+        yield Failure("score", GATE, what, _send_back(case, None))

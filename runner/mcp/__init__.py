@@ -1,0 +1,1 @@
+"""The MCP server: runs as tools for a coding assistant."""

@@ -1,0 +1,56 @@
+"""Tokens: what was spent, and what may be."""
+
+from dataclasses import dataclass, field, replace
+
+RUN = "_run"
+ANY_ACCOUNT = "_default"
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Each token once: `input` includes the tokens that were read from or written to a cache."""
+
+    input: int = 0
+    output: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.input + other.input, self.output + other.output)
+
+
+@dataclass(frozen=True)
+class BudgetChange:
+    """None and absent keys leave a limit as it is; 0 removes it."""
+
+    total: int | None = None
+    quotas: dict[str, int] = field(default_factory=dict)
+    redlines: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Budget:
+    total: int = 0
+    warn_ratio: float = 0.8
+    quotas: dict[str, int] = field(default_factory=dict)
+    redlines: dict[str, int] = field(default_factory=dict)
+
+    def changed(self, change: BudgetChange) -> "Budget":
+        return replace(
+            self,
+            total=self.total if change.total is None else change.total,
+            quotas={name: limit for name, limit in (self.quotas | change.quotas).items() if limit},
+            redlines={name: limit for name, limit in (self.redlines | change.redlines).items() if limit},
+        )
+
+    def change_to(self, other: "Budget") -> BudgetChange:
+        def differing(old: dict[str, int], new: dict[str, int]) -> dict[str, int]:
+            return {name: new.get(name, 0) for name in old | new if old.get(name) != new.get(name)}
+
+        return BudgetChange(
+            None if other.total == self.total else other.total,
+            differing(self.quotas, other.quotas),
+            differing(self.redlines, other.redlines),
+        )

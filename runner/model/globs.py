@@ -1,0 +1,49 @@
+"""Globs in gitignore syntax, and the write scopes made of them."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from pathspec import GitIgnoreSpec
+
+from runner.model.plan import Writes
+
+
+class Globs:
+    def __init__(self, patterns: Iterable[str]) -> None:
+        # To git, `./src` and `.` match nothing. Nobody who protects a folder means that.
+        self.patterns = [
+            "**" if pattern in (".", "./") else re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns
+        ]
+        self._spec = GitIgnoreSpec.from_lines(self.patterns)
+
+    def __bool__(self) -> bool:
+        return bool(self.patterns)
+
+    def __contains__(self, path: str) -> bool:
+        # A newline is an ordinary character in a file name, but not to pathspec's expressions.
+        return self._spec.match_file(path.replace("\n", "\ufffd"))
+
+
+def is_gits(path: str) -> bool:
+    return ".git" in path.split("/")
+
+
+class Scope:
+    """What one role may write."""
+
+    def __init__(self, writes: Writes, protect: Iterable[str] = (), pinned: Collection[str] = ()) -> None:
+        self.writes = writes
+        self._allowed = None if writes is None else Globs(writes)
+        # `writes: [config]` is not about .git/config.
+        self._allowed_in_git = Globs(each for each in writes or () if is_gits(each))
+        self._protected = Globs(protect)
+        self._pinned = pinned
+
+    @property
+    def read_only(self) -> bool:
+        return self.writes == ()
+
+    def allows(self, path: str) -> bool:
+        if path in self._pinned or path in self._protected:
+            return False
+        return self._allowed is None or path in (self._allowed_in_git if is_gits(path) else self._allowed)

@@ -1,0 +1,126 @@
+"""A run's state: a fold over its events, and nothing else."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from runner.model import events as ev
+from runner.model.budget import RUN, Budget, Usage
+from runner.model.status import Outcome, Status
+
+E = TypeVar("E", bound=ev.Event)
+
+
+class History:
+    """Events in order, found by type."""
+
+    def __init__(self) -> None:
+        self.events: list[ev.Event] = []
+        self._by_type: dict[type, list[Any]] = defaultdict(list)
+
+    def all(self, kind: type[E]) -> list[E]:
+        return self._by_type.get(kind, [])
+
+    def last(self, kind: type[E]) -> E | None:
+        found = self.all(kind)
+        return found[-1] if found else None
+
+    def add(self, event: ev.Event) -> None:
+        self.events.append(event)
+        self._by_type[type(event)].append(event)
+
+
+class Attempt(History):
+    """One go at one node. A resume supersedes it with another."""
+
+    def __init__(self, node: str) -> None:
+        super().__init__()
+        self.node = node
+        self.outcome: Outcome | None = None
+        self.superseded = False
+
+    @property
+    def ran(self) -> bool:
+        return bool(self.all(ev.NodeStarted))
+
+    @property
+    def seconds(self) -> float:
+        return self.events[-1].at - self.events[0].at
+
+    @property
+    def closing_audit(self) -> ev.Audited | None:
+        """The complete scan that followed the attempt's last piece of work, if there was one."""
+        for event in reversed(self.events):
+            if isinstance(event, ev.AuditOpened):
+                break
+            if isinstance(event, ev.Audited) and self.node in event.closed and not event.error:
+                return event
+        return None
+
+    @property
+    def usage(self) -> Usage | None:
+        reports = self.all(ev.UsageReported)
+        return sum((report.usage for report in reports), Usage()) if reports else None
+
+
+class State(History):
+    def __init__(self, started: ev.RunStarted, later: Iterable[ev.Event] = ()) -> None:
+        super().__init__()
+        self.started = started
+        self.nodes = {node.id: node for node in started.plan.nodes}
+        self.commands = {command.index: command for node in started.plan.nodes for command in node.commands}
+        self.status = Status.RUNNING
+        self.ended: ev.RunEnded | None = None
+        self.attempts: list[Attempt] = []
+        self.current: dict[str, Attempt] = {}
+        self.budget: Budget = started.budget
+        self.spent: dict[str, int] = {}  # by account; the whole run's is under RUN
+        self.seal = ""  # the journal's running digest, which vouches for every event so far
+        for event in (started, *later):
+            self.add(event)
+
+    def add(self, event: ev.Event) -> None:
+        super().add(event)
+        for attempt in self._concerned(event):
+            attempt.add(event)
+        match event:
+            case ev.NodeEnded():
+                self.current[event.node].outcome = event.outcome
+            case ev.UsageReported():
+                for account in {RUN, event.account or RUN}:
+                    self.spent[account] = self.spent.get(account, 0) + event.usage.total
+            case ev.BudgetSet():
+                self.budget = event.budget
+            case ev.Resumed():
+                self.status, self.ended = Status.RUNNING, None
+                for node in event.superseded:
+                    self.current.pop(node).superseded = True
+            case ev.RunEnded():
+                self.status, self.ended = event.status, event
+
+    def outcome(self, node: str) -> Outcome | None:
+        attempt = self.current.get(node)
+        return attempt.outcome if attempt else None
+
+    def latest(self, node: str, kind: type[E]) -> E | None:
+        attempt = self.current.get(node)
+        return attempt.last(kind) if attempt else None
+
+    def in_declared_order(self) -> list[Attempt]:
+        """Every attempt that started, superseded ones before those that replaced them."""
+        position = {node: number for number, node in enumerate(self.nodes)}
+        return sorted((each for each in self.attempts if each.ran), key=lambda each: position[each.node])
+
+    @property
+    def seconds(self) -> float:
+        return self.events[-1].at - self.started.at
+
+    def _concerned(self, event: ev.Event) -> list[Attempt]:
+        if isinstance(event, ev.NodeEvent):
+            if event.node not in self.current:
+                self.current[event.node] = Attempt(event.node)
+                self.attempts.append(self.current[event.node])
+            return [self.current[event.node]]
+        if isinstance(event, ev.Audited | ev.Restored):
+            return [self.current[node] for node in event.nodes]
+        return []

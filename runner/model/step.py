@@ -1,0 +1,45 @@
+"""A terminal step, with the document's defaults already applied."""
+
+from dataclasses import dataclass, field
+
+from runner.model.plan import Command
+
+
+@dataclass(frozen=True)
+class Expect:
+    exit_code: int = 0
+    match: str | None = None
+    not_match: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    match: str
+    send: str
+
+
+@dataclass(frozen=True)
+class Attack:
+    target: str
+    failure_mode: str
+
+
+@dataclass(frozen=True)
+class Step:
+    index: int
+    name: str
+    cmd: str
+    cwd: str = "."
+    env: dict[str, str] = field(default_factory=dict)
+    timeout: float = 0.0
+    expect: Expect = Expect()
+    allow_fail: bool = False
+    retries: int = 0
+    condition: str | None = None
+    respond: tuple[Answer, ...] = ()
+    keep_alive: bool = False
+    attack: Attack | None = None
+
+    @property
+    def command(self) -> Command:
+        return Command(self.index, self.name, self.cmd)

@@ -1,0 +1,47 @@
+"""Small helpers for messages and file names."""
+
+import re
+from collections.abc import Iterable
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with nothing that a terminal would obey. Newlines and tabs stay."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    flat = " ".join(text.split())
+    return printable(flat if len(flat) <= limit else flat[: limit - 1] + "…")
+
+
+def last_lines(text: str, count: int) -> list[str]:
+    """The last lines as a terminal would leave them: of a redrawn progress bar, only its final state."""
+    lines = text.rstrip().rsplit("\n", count)[-count:] if text.strip() else []
+    return [printable(line.rstrip("\r").rpartition("\r")[2]) for line in lines]
+
+
+def slug(text: str) -> str:
+    """A short file name for `text`, in whatever script it is written."""
+    return re.sub(r"[\W_]+", "-", text.lower())[:40].strip("-") or "step"
+
+
+def listing(items: Iterable[str], limit: int = 20) -> str:
+    names = list(items)
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest of `known`, or all of them when none is near."""
+    import difflib
+
+    names = list(known)
+    if nearest := difflib.get_close_matches(word, names, n=1, cutoff=0.5):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Expected one of: {listing(names, 60)}." if names else "There are none here."

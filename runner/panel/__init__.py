@@ -1,0 +1,1 @@
+"""The panel: runs in a browser."""

@@ -1,0 +1,1 @@
+"""Pipelines: terminal steps, one after another."""

@@ -1,0 +1,67 @@
+"""A pipeline: one node for each step, in a chain."""
+
+from typing import TYPE_CHECKING
+
+from runner.document.load import Document
+from runner.document.steps import StepReader
+from runner.engine.procedure import Procedure, Redo, Resume
+from runner.engine.run import Run
+from runner.engine.steps import run_step
+from runner.model.errors import InvalidDocument, Refused
+from runner.model.events import RunEnded
+from runner.model.plan import Node, Plan
+from runner.model.status import Outcome, Status
+from runner.model.text import suggestion
+
+if TYPE_CHECKING:
+    from runner.audit.drift import Drift
+
+_UNFINISHED = (None, Outcome.FAILED, Outcome.STOPPED, Outcome.BLOCKED)
+
+
+class Pipeline(Procedure):
+    def __init__(self, document: Document, agent: str | None = None) -> None:
+        self.document = document
+        reader, nodes = StepReader(document), list[Node]()
+        for key, role in (("steps", "step"), ("finally", "finally")):
+            for step in reader.read(document.data[key], key):
+                nodes.append(
+                    Node(
+                        f"{role}/{step.index}",
+                        role,
+                        after=(nodes[-1].id,) if nodes else (),
+                        critical=document.data["stopOnFail"],
+                        always=role == "finally",
+                        commands=(step.command,),
+                    )
+                )
+        if reader.problems:
+            raise InvalidDocument(reader.problems)
+        self.steps, self.plan = reader.steps, Plan(tuple(nodes))
+
+    async def perform(self, node: Node, run: Run) -> Outcome:
+        return await run_step(run, node.id, self.steps[node.commands[0].index])
+
+    def conclude(self, run: Run) -> RunEnded:
+        outcomes = {run.state.outcome(node.id) for node in self.plan.nodes}
+        if outcomes.intersection(_UNFINISHED):
+            return RunEnded(Status.FAILED)
+        return RunEnded(Status.WARN if Outcome.WARN in outcomes else Status.DONE)
+
+    def to_redo(self, run: Run, request: Resume, drift: "Drift | None") -> Redo:
+        nodes = self.plan.nodes
+        start = len(nodes) if request.start is None else self._index_of(request.start)
+        redo = {n for n, node in enumerate(nodes) if n >= start or run.state.outcome(node.id) in _UNFINISHED}
+        if main := [number for number in redo if not nodes[number].always]:
+            # Work that runs again needs its servers again, and its clean-up.
+            redo.update(step.index for step in self.steps[: max(main)] if step.keep_alive)
+            redo.update(number for number, node in enumerate(nodes) if node.always)
+        return Redo({nodes[number].id for number in redo})
+
+    def _index_of(self, name: str) -> int:
+        for step, node in zip(self.steps, self.plan.nodes, strict=True):
+            if name in (step.name, node.id, str(step.index)):
+                return step.index
+        raise Refused(
+            f"--from: there is no step '{name}'. {suggestion(name, (step.name for step in self.steps))}"
+        )

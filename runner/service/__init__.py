@@ -1,0 +1,1 @@
+"""What the command line, the panel, the MCP server and the Python API all call."""

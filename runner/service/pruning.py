@@ -1,0 +1,42 @@
+"""Removing old runs, and the copies of files that only they needed."""
+
+import shutil
+from contextlib import suppress
+
+from runner.audit.ledger import Ledger
+from runner.audit.originals import drop_unused
+from runner.model.status import Status
+from runner.service.caller import Caller
+from runner.service.faults import system_errors
+from runner.service.listing import recent
+from runner.store.folder import Busy, RunFolder
+from runner.store.home import Home
+
+
+def prune(caller: Caller, keep: int) -> list[str]:
+    """Remove finished runs but the newest `keep`, and return their ids. Paused runs stay."""
+    home, removed = caller.home, []
+    with system_errors():
+        for run in [each["id"] for each in recent(home) if Status(each["status"]).finished][keep:]:
+            folder = RunFolder(home.runs / run)
+            with suppress(Busy):
+                with folder.locked(patience=0.05):
+                    (folder.path / "state.json").unlink()  # from here on, nobody finds it
+                shutil.rmtree(folder.path)
+                shutil.rmtree(home.private(run), ignore_errors=True)
+                removed.append(run)
+        if removed:
+            _drop_originals(home)
+    return removed
+
+
+def _drop_originals(home: Home) -> None:
+    # A live run may be adding copies that no ledger names yet; the next prune will get them.
+    with home.claims() as live:
+        if not live:
+            ledgers = [Ledger(home.path, path) for path in home.path.glob("private/*")]
+            for store in home.path.glob("originals/*"):
+                users = [ledger for ledger in ledgers if ledger.exists and ledger.store == store.name]
+                drop_unused(
+                    store, (version.partition(":")[2] for each in users for version in each.versions())
+                )

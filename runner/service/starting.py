@@ -1,0 +1,121 @@
+"""Starting a run in this process."""
+
+import asyncio
+import shutil
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, TypeVar
+
+from runner.engine.driver import drive
+from runner.engine.procedure import Procedure
+from runner.engine.run import Run
+from runner.engine.setting import Setting
+from runner.model import events as ev
+from runner.model.budget import Budget, BudgetChange
+from runner.model.errors import Refused
+from runner.model.version import FORMAT_VERSION, VERSION
+from runner.service.caller import Caller
+from runner.service.faults import system_errors
+from runner.service.loading import Loaded, for_the_record
+from runner.service.results import Result, publish
+from runner.store.folder import RunFolder
+from runner.store.home import Home
+from runner.store.journal import Journal
+from runner.terminal.supervisor import adopt_orphans
+
+T = TypeVar("T")
+
+
+def start(
+    caller: Caller,
+    loaded: Loaded,
+    change: BudgetChange | None = None,
+    reopens: str | None = None,
+    carried: int = 0,
+) -> Result:
+    procedure, home = loaded.procedure, caller.home
+    budget = budget_for(procedure, procedure.budget, change or BudgetChange())
+    setting = Setting(procedure, caller.environ, home.path)
+    with system_errors(), ExitStack() as stack:
+        folder = home.new_run()
+        try:
+            stack.enter_context(folder.locked())
+            stack.enter_context(claimed(home, folder, procedure))
+            first = _first_event(loaded, setting, folder, reopens, carried)
+            journal = stack.enter_context(closing(Journal(folder.journal, setting.masker or None, first)))
+            for event in (*procedure.opening(), ev.BudgetSet(budget)):
+                journal.append(event)
+        except BaseException:
+            stack.close()
+            shutil.rmtree(folder.path, ignore_errors=True)  # it never began
+            raise
+        run = stack.enter_context(open_run(caller, procedure, setting, folder, journal))
+        return wait_for(lambda: carry_out(caller, run))
+
+
+def budget_for(procedure: Procedure, budget: Budget, change: BudgetChange) -> Budget:
+    if change.total is not None and procedure.watch is None:
+        raise Refused("--budget counts agents' tokens, and a pipeline has no agents")
+    return budget.changed(change)
+
+
+@contextmanager
+def claimed(home: Home, folder: RunFolder, procedure: Procedure) -> Iterator[None]:
+    with ExitStack() as stack:
+        if procedure.watch:
+            roots = [(procedure.document.workspace / root).resolve() for root in procedure.watch.roots]
+            writes = any(node.writes != () for node in procedure.plan.nodes)
+            stack.enter_context(home.claim(folder.id, roots, writes))
+        yield
+
+
+def open_run(
+    caller: Caller, procedure: Procedure, setting: Setting, folder: RunFolder, journal: Journal
+) -> closing[Run]:
+    adopts = caller.owns_process and adopt_orphans()
+    return closing(Run(procedure, setting, caller.home, folder, journal, caller.listener, adopts))
+
+
+async def carry_out(caller: Caller, run: Run) -> Result:
+    return await drive(run, caller.door, lambda: publish(run.folder, run.state))
+
+
+def wait_for(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """Run `work` in an event loop of its own: in another thread, if this one has a loop already."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(lambda: asyncio.run(work())).result()
+    return asyncio.run(work())
+
+
+def _first_event(
+    loaded: Loaded, setting: Setting, folder: RunFolder, reopens: str | None, carried: int
+) -> ev.RunStarted:
+    procedure, document = loaded.procedure, loaded.procedure.document
+
+    def keep(text: str) -> str:
+        return folder.evidence.put([setting.masker(text)])
+
+    return ev.RunStarted(
+        format_version=FORMAT_VERSION,
+        runner_version=VERSION,
+        id=folder.id,
+        kind=document.kind,
+        title=document.title,
+        origin=for_the_record(loaded.origin, setting),
+        workspace=str(document.workspace),
+        plan=procedure.plan,
+        sources=tuple(ev.Stored(source.name, keep(source.text)) for source in document.sources),
+        digest=document.digest,
+        fingerprint=document.fingerprint,
+        limits=document.limits,
+        budget=procedure.budget,
+        memorial_template=keep(document.memorial_template.text) if document.memorial_template else None,
+        reopens=reopens,
+        carried=carried,
+    )

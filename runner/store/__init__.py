@@ -1,0 +1,1 @@
+"""The home, a run's folder, and its journal."""

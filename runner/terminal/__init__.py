@@ -1,0 +1,1 @@
+"""Processes: starting them, reading them, and ending their whole tree."""

@@ -1,0 +1,114 @@
+"""One execution of one command in a shell."""
+
+import asyncio
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from runner.model.duration import format_duration
+from runner.model.step import Answer, Step
+from runner.terminal.channel import Channel
+from runner.terminal.output import Output
+from runner.terminal.shell import Shell
+from runner.terminal.supervisor import CannotStart, Child, Launch, Supervisor
+
+_BROKEN_PIPE = 141
+
+
+@dataclass
+class Exit:
+    """Filled in as the attempt goes, so that it is also there after a cancellation."""
+
+    pid: int | None = None
+    code: int | None = None
+    signal: str | None = None
+    timed_out: bool = False
+    error: str | None = None
+
+
+class Terminal:
+    def __init__(self, supervisor: Supervisor, shell: Shell, pty: bool, scripts: Path) -> None:
+        self._supervisor, self.shell, self._pty, self._scripts = supervisor, shell, pty, scripts
+        # Steps with `keepAlive` hand their clean-up to this stack, which is closed when the run ends.
+        self.kept = AsyncExitStack()
+
+    async def execute(self, step: Step, launch: Launch, output: Output, ending: Exit) -> None:
+        script = self._scripts / f"step-{step.index}{self.shell.suffix}"
+        script.write_bytes(self.shell.script(step.cmd))
+        async with AsyncExitStack() as stack:
+            stack.callback(output.feed, b"", final=True)
+            channel = self._open(step.respond, output, stack)
+            argv = self.shell.argv(str(script), self._device(channel), step.keep_alive)
+            stdin = channel.theirs if step.respond else subprocess.DEVNULL
+            try:
+                child = self._supervisor.spawn(
+                    replace(launch, argv=argv), stdin, channel.theirs, channel.theirs
+                )
+            except CannotStart as error:
+                ending.error = str(error)
+                return
+            ending.pid = child.pid
+            stack.callback(_note_exit, child, ending)
+            stack.push_async_callback(self._supervisor.end, child)
+            endings: list[asyncio.Future[int] | asyncio.Future[Exception]] = [child.exited, channel.broken]
+            done, _ = await asyncio.wait(
+                endings, timeout=step.timeout or None, return_when=asyncio.FIRST_COMPLETED
+            )
+            ending.timed_out = not done
+            if child.exited in done:
+                ending.code = child.exited.result()
+            if step.keep_alive and ending.code == step.expect.exit_code:
+                channel.drain()
+                output.settle()
+                if failure(step, ending, output, self.shell) is None:
+                    await self.kept.enter_async_context(stack.pop_all())
+
+    def _device(self, channel: Channel) -> str | None:
+        return os.ttyname(channel.theirs) if self._pty else None
+
+    def _open(self, answers: Sequence[Answer], output: Output, stack: AsyncExitStack) -> Channel:
+        if not answers:
+            channel = Channel(output.feed, self._pty)
+            stack.push_async_callback(channel.close)
+            return channel
+        from runner.terminal.prompts import Responder
+
+        channel = Channel(lambda data: responder.feed(output.feed(data)), pty=True)
+        stack.push_async_callback(channel.close)
+        responder = Responder(channel.ours, answers)
+        stack.callback(responder.close)
+        return channel
+
+
+def _note_exit(child: Child, ending: Exit) -> None:
+    if child.exited.done() and (code := child.exited.result()) < 0:
+        names = {int(each): each.name for each in signal.Signals}
+        ending.code, ending.signal = None, names.get(-code, f"signal {-code}")
+
+
+def failure(step: Step, ending: Exit, output: Output, shell: Shell) -> str | None:
+    """Why the attempt does not meet the step's expectations; None if it does."""
+    expect = step.expect
+    if ending.error:
+        return ending.error
+    if ending.timed_out:
+        return f"timed out after {format_duration(step.timeout)}; raise `timeout` if it needs longer"
+    if ending.signal:
+        return f"killed by {ending.signal}"
+    if ending.code != expect.exit_code:
+        reason = f"exit code {ending.code}" + (f", expected {expect.exit_code}" if expect.exit_code else "")
+        if ending.code == _BROKEN_PIPE and shell.name == "bash":
+            reason += (
+                ": a command got SIGPIPE because the next in its pipeline stopped reading, which fails "
+                "under pipefail. If that is intended, begin the step with `set +o pipefail`"
+            )
+        return reason
+    if output.wanted and not output.wanted.found:
+        return f"the output does not match /{expect.match}/"
+    if output.unwanted and output.unwanted.found:
+        return f"the output matches /{expect.not_match}/, which `notMatch` forbids"
+    return None

@@ -1,0 +1,51 @@
+"""From a terminal's bytes to plain text: UTF-8, LF line ends, no escape codes."""
+
+import codecs
+import re
+
+# ECMA-48. A control string (a title, a link) must end on its own line and within a bound, so that a
+# stray introducer cannot hide the output after it from `notMatch`.
+_LONGEST = 4096
+_ESCAPE = re.compile(
+    rf"""\x1b(?:
+        \[ [0-?]{{0,256}} [ -/]{{0,16}} [@-~]
+      | [\]PX^_] [^\x07\x1b\n]{{0,{_LONGEST}}} (?:\x07|\x1b\\)
+      | [ -/]{{0,16}} [0-~]
+      |
+    )""",
+    re.VERBOSE,
+)
+_UNFINISHED = re.compile(
+    rf"""\x1b(?:
+        \[ [0-?]{{0,256}} [ -/]{{0,16}}
+      | [\]PX^_] [^\x07\x1b\n]{{0,{_LONGEST}}} \x1b?
+      | [ -/]{{0,16}}
+    )\Z""",
+    re.VERBOSE,
+)
+
+
+class Cleaner:
+    """Gives the same text however the bytes are split."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._escape = ""
+        self._return = ""
+
+    def feed(self, data: bytes, final: bool = False) -> str:
+        text, self._escape = self._escape + self._decoder.decode(data, final), ""
+        if "\x1b" in text:
+            if not final and (start := _UNFINISHED.search(text, max(0, len(text) - _LONGEST - 3))):
+                text, self._escape = text[: start.start()], start.group()
+            text = _ESCAPE.sub("", text)
+        text, self._return = self._return + text, ""
+        if "\r" in text:
+            if not final and text.endswith("\r"):
+                text, self._return = text[:-1], "\r"
+            text = text.replace("\r\n", "\n")
+        return text
+
+
+def clean(data: bytes) -> str:
+    return Cleaner().feed(data, final=True)

@@ -1,0 +1,93 @@
+"""Replacing secrets with `***`, in whole texts and in streams."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote, quote_plus
+
+MASK = "***"
+# Shorter fragments of a secret (a line of it, its base64) would mask innocent text.
+_SHORTEST_FRAGMENT = 6
+
+
+def _spellings(secret: str) -> set[str]:
+    """The secret, and the forms in which programs commonly print it."""
+    data = secret.encode("utf-8", "surrogateescape")
+    text = data.decode("utf-8", "replace").replace("\r\n", "\n").strip()
+    derived = {quote(data), quote(data, safe=""), quote_plus(data), json.dumps(text)[1:-1]}
+    derived.update(line.strip() for line in text.split("\n"))
+    derived.update(_base64_cores(data))
+    return {text, *(form for form in derived if len(form) >= _SHORTEST_FRAGMENT)} - {""}
+
+
+def _base64_cores(data: bytes) -> Iterator[str]:
+    """For each of the three alignments, the characters that depend on `data` alone."""
+    for offset in range(3):
+        first, last = -(-offset * 4 // 3), (offset + len(data)) * 4 // 3
+        for encoder in (base64.b64encode, base64.urlsafe_b64encode):
+            yield encoder(bytes(offset) + data).decode()[first:last]
+
+
+class Masker:
+    """Finds secrets also where a line break has been put into them, as `base64` does."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._needles = {form.replace("\n", "") for secret in secrets for form in _spellings(secret)}
+        self._reach = 2 * max(map(len, self._needles), default=0)
+
+    def __bool__(self) -> bool:
+        return bool(self._needles)
+
+    def __call__(self, text: str) -> str:
+        return _blank(text, self._spans(text))
+
+    def split(self, text: str) -> tuple[str, str]:
+        """The masked part of `text` that is safe to pass on, and the rest, which may begin a secret."""
+        if not self._needles:
+            return text, ""
+        spans, cut = self._spans(text), self._unfinished(text)
+        while spans and spans[-1][1] > cut:
+            cut = min(cut, spans.pop()[0])
+        return _blank(text[:cut], spans), text[cut:]
+
+    def stream(self, pieces: Iterable[str]) -> Iterator[str]:
+        held = ""
+        for piece in pieces:
+            safe, held = self.split(held + piece)
+            yield safe
+        yield self(held)
+
+    def _spans(self, text: str) -> list[tuple[int, int]]:
+        """Where the secrets are, in order, with overlapping ones merged."""
+        flat = text.replace("\n", "") if self._needles else ""
+        merged: list[tuple[int, int]] = []
+        for start, end in sorted(
+            found.span()
+            for needle in self._needles
+            if needle in flat
+            for found in re.finditer("\n?".join(map(re.escape, needle)), text)
+        ):
+            if merged and start < merged[-1][1]:
+                earlier = merged.pop()
+                start, end = earlier[0], max(end, earlier[1])
+            merged.append((start, end))
+        return merged
+
+    def _unfinished(self, text: str) -> int:
+        """Where the longest ending of `text` starts that more text could turn into a secret."""
+        cut = len(text)
+        for needle in self._needles:
+            start = text.find(needle[0], max(0, len(text) - self._reach), cut)
+            while start >= 0:
+                ending = text[start:].replace("\n", "")
+                if len(ending) < len(needle) and needle.startswith(ending):
+                    cut = start
+                start = text.find(needle[0], start + 1, cut)
+        return cut
+
+
+def _blank(text: str, spans: list[tuple[int, int]]) -> str:
+    ends = [0, *(end for _, end in spans)]
+    starts = [*(start for start, _ in spans), len(text)]
+    return MASK.join(text[end:start] for end, start in zip(ends, starts, strict=True))

@@ -1,0 +1,88 @@
+"""Where a step's output goes: through cleaning to the searches, then through masking to the log."""
+
+import hashlib
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from runner.model.step import Expect
+from runner.terminal.cleaning import Cleaner
+from runner.terminal.masking import Masker
+from runner.terminal.matching import Search
+
+HEADER_END = "# ---\n"
+
+
+class Log:
+    def __init__(self, path: Path, masker: Masker, header: dict[str, str]) -> None:
+        self.path, self.masker = path, masker
+        self._file = path.open("wb", buffering=0)
+        self._digest = hashlib.sha256()
+        self._mid_line = False
+        lines = (
+            f"# {key}: " + value.rstrip().replace("\n", "\n#   ") + "\n" for key, value in header.items()
+        )
+        self.write((masker("".join(lines)) + HEADER_END).encode("utf-8", "backslashreplace"))
+
+    @property
+    def digest(self) -> str:
+        return self._digest.hexdigest()
+
+    def remark(self, text: str) -> None:
+        """A line of the runner's own between two attempts."""
+        self.write(b"\n" * self._mid_line + f"# {self.masker(text)}\n".encode("utf-8", "backslashreplace"))
+
+    def write(self, data: bytes) -> None:
+        self._digest.update(data)
+        self._mid_line = not data.endswith(b"\n")
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.path)) from error
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Output:
+    """Of one attempt. Expectations see the text before masking, so a secret never changes a verdict."""
+
+    def __init__(self, log: Log, expect: Expect, keep: int, show: Callable[[str], None]) -> None:
+        self.wanted = None if expect.match is None else Search(expect.match)
+        self.unwanted = None if expect.not_match is None else Search(expect.not_match)
+        self._searches = [search for search in (self.wanted, self.unwanted) if search]
+        self._log, self._keep, self._show = log, keep, show
+        self._cleaner = Cleaner()
+        self._held = ""
+        self._tail: deque[bytes] = deque()
+        self._tail_size = 0
+
+    def feed(self, data: bytes, final: bool = False) -> str:
+        """Take in `data`, and return it as clean text, unmasked."""
+        text = self._cleaner.feed(data, final)
+        for search in self._searches:
+            search.feed(text, final)
+        pending = self._held + text
+        safe, self._held = (self._log.masker(pending), "") if final else self._log.masker.split(pending)
+        if safe:
+            self._record(safe.encode())
+            self._show(safe)
+        return text
+
+    def settle(self) -> None:
+        """Judge the output as it stands. What follows goes only to the log."""
+        while self._searches:
+            self._searches.pop().feed("", final=True)
+
+    @property
+    def tail(self) -> str:
+        data = b"".join(self._tail)
+        return data[max(0, len(data) - self._keep) :].decode("utf-8", "ignore")
+
+    def _record(self, data: bytes) -> None:
+        self._log.write(data)
+        self._tail.append(data)
+        self._tail_size += len(data)
+        while len(self._tail) > 1 and self._tail_size - len(self._tail[0]) >= self._keep:
+            self._tail_size -= len(self._tail.popleft())

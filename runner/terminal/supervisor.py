@@ -1,0 +1,164 @@
+"""Starting a run's processes, and seeing that none of them outlives its turn."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from runner.model.waiting import to_the_end
+from runner.terminal.tree import MARKER, ProcessTable, end_processes, session_of
+
+Stream = int | IO[bytes]
+_SET_CHILD_SUBREAPER = 36
+
+
+class CannotStart(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    writable: Sequence[Path] | None = None  # the sandbox, if there is one
+    announce: Callable[[int, float], object] | None = None  # told the pid and the time of the start
+
+
+def adopt_orphans() -> bool:
+    """Become the parent of every orphan below this process, so that none can slip away.
+
+    Only for a process that is the runner's own. Without it, and off Linux, a process escapes if it
+    both leaves its session and clears its environment.
+    """
+    if sys.platform != "linux" or _has_children():
+        return False  # a child inherited through `exec` could orphan processes that no run started
+    import ctypes
+
+    return bool(ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0)
+
+
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+class Child:
+    """A command's first process. `exited` completes with its return code, whoever still holds its output."""
+
+    def __init__(self, process: subprocess.Popen[bytes], marker: str) -> None:
+        self.process, self.pid, self.marker = process, process.pid, marker
+        self._loop = asyncio.get_running_loop()
+        self.exited: asyncio.Future[int] = self._loop.create_future()
+        try:
+            handle = os.pidfd_open(self.pid)
+        except (AttributeError, OSError):  # not Linux, or a kernel or container without the call
+            threading.Thread(target=self._wait_in_thread, daemon=True).start()
+        else:
+            self._loop.add_reader(handle, self._collect, handle)
+
+    async def wait(self) -> int:
+        return await asyncio.shield(self.exited)
+
+    def _collect(self, handle: int) -> None:
+        self._loop.remove_reader(handle)
+        os.close(handle)
+        self.exited.set_result(self.process.wait())
+
+    def _wait_in_thread(self) -> None:
+        self._loop.call_soon_threadsafe(self.exited.set_result, self.process.wait())
+
+
+class Supervisor:
+    def __init__(self, run_id: str, adopts: bool = False) -> None:
+        self._run_id, self._adopts = run_id, adopts
+        self._children: dict[int, Child] = {}
+        self._spared: set[int] = set()
+
+    def spawn(self, launch: Launch, stdin: Stream, stdout: Stream, stderr: Stream) -> Child:
+        """Start a command. The caller must `end` it, however it goes."""
+        marker = f"{self._run_id}/{os.urandom(6).hex()}/"
+        # A runner that a step starts adds to the markers, so the outer run still finds its processes.
+        env = {**launch.env, MARKER: f"{launch.env.get(MARKER, '')} {marker}".strip()}
+
+        def start() -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                launch.argv,
+                cwd=launch.cwd,
+                env=env,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+
+        try:
+            if launch.writable is None:
+                process = start()
+            else:
+                from runner.terminal.landlock import confined
+
+                process = confined(launch.writable, start)
+        except (OSError, ValueError) as error:
+            raise CannotStart(f"could not start {launch.argv[0]}: {error}") from error
+        child = self._children[process.pid] = Child(process, marker)
+        if launch.announce:
+            launch.announce(child.pid, time.time())
+        return child
+
+    def spare(self, pid: int) -> None:
+        """Never end this process or its family, although it may come to be the runner's child."""
+        self._spared.add(pid)
+
+    async def end(self, child: Child) -> None:
+        """End the command and everything that it started."""
+        if not (child.exited.done() and self._adopts and not _has_children()):
+            await to_the_end(self._end_tree(child))
+        self._children.pop(child.pid, None)
+
+    async def end_all(self) -> None:
+        for child in list(self._children.values()):
+            await self.end(child)
+
+    def reap(self) -> None:
+        """Collect adopted orphans that have exited: to a step that polls a pid, a zombie looks alive."""
+        while self._adopts:
+            try:
+                ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            except ChildProcessError:
+                return
+            # Commands, and helpers such as git in the runner's own session, have someone waiting.
+            if not ended or ended.si_pid in self._children or session_of(ended.si_pid) == session_of(0):
+                return
+            os.waitpid(ended.si_pid, os.WNOHANG)
+
+    async def _end_tree(self, child: Child) -> None:
+        await end_processes(lambda: self._members(child))
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(child.wait(), 1)
+        self._children.pop(child.pid, None)
+        self.reap()
+
+    def _members(self, child: Child) -> list[psutil.Process]:
+        table = ProcessTable()
+        seeds = table.marked(child.marker)
+        if not child.exited.done():
+            seeds += [child.pid]
+        elif child.pid not in table.processes:  # else the pid has been reused
+            seeds += table.sessions[child.pid]
+        if self._adopts and self._children.keys() <= {child.pid}:
+            # An orphan with no marker could be any command's, so it waits for the last of them.
+            seeds += table.children[os.getpid()]
+        return table.select(table.family(seeds) - table.family(self._spared))

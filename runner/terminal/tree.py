@@ -1,0 +1,126 @@
+"""Finding and ending every process that a command started, and no other.
+
+A process belongs to a command if it carries the command's marker in its environment, or shares a
+session with, or descends from, one that belongs. Each command begins a session of its own, so none
+of these can reach a process from outside.
+"""
+
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+
+import psutil
+
+MARKER = "FORMATION_TREE"
+GRACE = 2.0
+_KILL_PATIENCE = 5.0  # a process stuck in the kernel outlives even KILL
+
+
+def session_of(pid: int) -> int | None:
+    if sys.platform == "win32":
+        return None
+    try:
+        return os.getsid(pid)
+    except OSError:
+        return None
+
+
+class ProcessTable:
+    """One look at the machine's living processes, the runner's own session left out."""
+
+    def __init__(self) -> None:
+        self.processes: dict[int, psutil.Process] = {}
+        self.children: dict[int, list[int]] = defaultdict(list)
+        self.sessions: dict[int | None, list[int]] = defaultdict(list)
+        self._session: dict[int, int | None] = {}
+        own = session_of(0)
+        for pid in psutil.pids():
+            session = session_of(pid)
+            if pid == os.getpid() or (own is not None and session == own):
+                continue
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(pid)
+                with process.oneshot():
+                    if is_alive(process):
+                        self.children[process.ppid()].append(pid)
+                        self.processes[pid], self._session[pid] = process, session
+                        self.sessions[session].append(pid)
+
+    def marked(self, prefix: str) -> list[int]:
+        return [pid for pid, process in self.processes.items() if _carries(process, prefix)]
+
+    def family(self, pids: Iterable[int]) -> set[int]:
+        found: set[int] = set()
+        sessions: set[int | None] = {None}
+        waiting = list(pids)
+        while waiting:
+            if (pid := waiting.pop()) in self.processes and pid not in found:
+                found.add(pid)
+                waiting += self.children[pid]
+                if (session := self._session[pid]) not in sessions:
+                    sessions.add(session)
+                    waiting += self.sessions[session]
+        return found
+
+    def select(self, pids: Iterable[int]) -> list[psutil.Process]:
+        return [self.processes[pid] for pid in sorted(pids)]
+
+
+def _carries(process: psutil.Process, prefix: str) -> bool:
+    try:
+        return any(marker.startswith(prefix) for marker in process.environ().get(MARKER, "").split())
+    except (psutil.Error, OSError):
+        return False
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        # A process whose first thread has ended shows as a zombie while its other threads run on.
+        return process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        )
+    except psutil.Error:
+        return False
+
+
+async def end_processes(find: Callable[[], Collection[psutil.Process]]) -> None:
+    """TERM once, wait out the grace, then KILL until `find` finds nothing.
+
+    psutil checks a process's start time before it signals, so a reused pid is never hit.
+    """
+    known = set(find())
+    for process in sorted(known, key=lambda each: each.pid):
+        with contextlib.suppress(psutil.Error):
+            process.terminate()
+            if sys.platform != "win32":
+                process.send_signal(signal.SIGCONT)
+    deadline = time.monotonic() + GRACE
+    while known and time.monotonic() < deadline + _KILL_PATIENCE:
+        if time.monotonic() >= deadline:
+            known.update(find())
+            for process in known:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+        await asyncio.sleep(0.005)
+        known = set(filter(is_alive, known)) or set(find())
+
+
+async def end_leftovers(run_id: str, leaders: Iterable[tuple[int, float]]) -> None:
+    """End what a runner that died left behind. `leaders` are its commands' pids and start times."""
+    born = dict(leaders)
+
+    def find() -> list[psutil.Process]:
+        table = ProcessTable()
+        same = [
+            pid
+            for pid, process in table.processes.items()
+            if pid in born and abs(process.create_time() - born[pid]) < 1
+        ]
+        return table.select(table.family(same + table.marked(f"{run_id}/")))
+
+    await end_processes(find)
