@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from runner.audit.scanner import Watch
 from runner.model.codec import Id, Json
 from runner.model.events import Event, NodeEvent
 from runner.model.step import Attack
@@ -29,6 +30,7 @@ class Policy(Event):
     declared_sessions: bool
     sandbox: bool
     protect: tuple[str, ...]
+    watch: Watch  # so that another checkout can be scanned as this one was
 
 
 class Player(StrEnum):

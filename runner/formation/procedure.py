@@ -58,6 +58,7 @@ class Formation(Procedure):
             declared_sessions=data["sessionPolicy"] == "declared",
             sandbox=data["sandbox"] is not False,
             protect=tuple(data["protect"]),
+            watch=self.watch,
         )
         return [policy]
 
