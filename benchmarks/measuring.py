@@ -1,0 +1,96 @@
+"""Timing whole processes."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+RUNNER = str(BIN / "runner")
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float  # the peak of resident memory
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: str
+    against: str
+    result: float
+    must: float
+    aim: float | None = None
+    unit: str = "×"
+
+    def __str__(self) -> str:
+        standing = (
+            "missed" if self.result > self.must else "aim met" if self.result <= (self.aim or 0) else "met"
+        )
+        digits = 2 if self.unit == "×" else 0
+        limits = (f"{limit:g}{self.unit}" if limit else "" for limit in (self.must, self.aim))
+        cells = (
+            self.work,
+            self.ours,
+            self.against,
+            f"{self.result:.{digits}f}{self.unit}",
+            *limits,
+            standing,
+        )
+        return f"| {' | '.join(cells)} |"
+
+
+def ratio(work: str, ours: Cost, against: Cost, must: float, aim: float | None = None) -> Row:
+    return Row(
+        work, f"{ours.seconds:.2f} s", f"{against.seconds:.2f} s", ours.seconds / against.seconds, must, aim
+    )
+
+
+def memory(work: str, ours: Cost, must: float) -> Row:
+    return Row(work, "", "", ours.megabytes, must, must / 2, " MB")
+
+
+class Bench:
+    def __init__(self, root: Path, rounds: int) -> None:
+        self.root, self.rounds = root, rounds
+        self.workspace, self.home = root / "workspace", root / "home"
+        self.workspace.mkdir()
+        # Both sides get to cache their bytecode, as they would for a user.
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "GITHUB_"))
+        }
+        self.env = inherited | {"FORMATION_HOME": str(self.home)}
+
+    def write(self, name: str, data: object) -> str:
+        (self.workspace / name).write_text(data if isinstance(data, str) else json.dumps(data, indent=1))
+        return name
+
+    def once(self, argv: Sequence[str]) -> Cost:
+        began = time.perf_counter()
+        process = subprocess.Popen(argv, cwd=self.workspace, env=self.env, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise SystemExit(f"{' '.join(argv)} exited with {process.returncode}")
+        return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+
+    def in_turns(
+        self, *commands: Sequence[str], factor: int = 1, before: Callable[[], object] = lambda: None
+    ) -> list[Cost]:
+        """Each command's median. A first round that is not counted warms the caches."""
+        costs: list[list[Cost]] = [[] for _ in commands]
+        for _ in range(1 + self.rounds * factor):
+            for own, argv in zip(costs, commands, strict=True):
+                before()
+                own.append(self.once(argv))
+        return [
+            Cost(statistics.median(each.seconds for each in own[1:]), max(each.megabytes for each in own))
+            for own in costs
+        ]
