@@ -21,9 +21,8 @@ def main() -> None:
     if unknown := set(arguments.cases) - CASES.keys():
         parser.error(f"there is no case {', '.join(unknown)}")
 
-    print(
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n"
-    )
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"{machine}, Python {platform.python_version()}\n")
     print(
         "| Work | Ours | Against | Result | Must reach | Aim | |\n|---|---|---|---|---|---|---|", flush=True
     )

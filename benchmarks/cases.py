@@ -63,7 +63,7 @@ def audit(bench: Bench) -> Iterator[Row]:
 
 def output(bench: Bench) -> Iterator[Row]:
     def printing(megabytes: int) -> str:
-        return f"head -c {megabytes}000000 < <(yes 'a line of output of about the length that a test runner prints')"
+        return f"head -c {megabytes}000000 < <(yes 'a line of about the length that a test runner prints')"
 
     def pipeline(megabytes: int, **keys: object) -> list[str]:
         step = {"cmd": printing(megabytes)} | ({"expect": {"notMatch": r"^FAILED \w+"}} if keys else {})
@@ -97,7 +97,9 @@ def court(bench: Bench) -> Iterator[Row]:
     document = {
         "edict": "Keep every office busy for a second.",
         "agent": {"use": "command", "command": ["bash", str(HERE / "agent.sh")]},
-        **{"maxParallel": 6, "bureauMaxParallel": 24, "crewLimit": 24},
+        "maxParallel": 6,
+        "bureauMaxParallel": 24,
+        "crewLimit": 24,
     }
     (ours,) = bench.in_turns([RUNNER, "apply", bench.write("court.yaml", document)])
     # triage, draft, review, assign, bureau, report, censorate beside the draft memorial, reconcile

@@ -1,4 +1,4 @@
-"""The peer for output: run a command on the same kind of terminal as a step, and throw away what it prints."""
+"""The peer for output: run a command on the same kind of terminal as a step, and discard what it prints."""
 
 import contextlib
 import os

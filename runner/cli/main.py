@@ -1,5 +1,7 @@
 """The command, and the one boundary that tells a user's mistake from a fault of the runner's."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -46,6 +48,10 @@ def command_line(directory: str | None) -> None:
 
 
 def main() -> NoReturn:
+    # Most objects here are made by imports and live to the end. At its usual pace, and once more at
+    # exit, the collector would spend a fifth of a short run looking them over.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(command_line.main(prog_name="runner", standalone_mode=False) or 0)
     except click.ClickException as error:

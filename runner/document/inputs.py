@@ -1,7 +1,7 @@
 """A document's inputs, and the references to them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from runner.model.codec import Json
 from runner.model.errors import Refused
@@ -14,6 +14,10 @@ MAX_BYTES = 128_000
 
 def variable(name: str) -> str:
     return "INPUT_" + name.upper().replace("-", "_")
+
+
+def fill(text: str, inputs: Mapping[str, str], escape: Callable[[str], str] = str) -> str:
+    return REFERENCE.sub(lambda found: escape(inputs[found[1]]), text)
 
 
 def resolve_inputs(declared: Json, given: Mapping[str, str], required: bool) -> dict[str, str]:

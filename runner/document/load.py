@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from runner.document.dialect import hoist_plan
@@ -11,8 +12,9 @@ from runner.document.extends import overlay
 from runner.document.inputs import resolve_inputs, variable
 from runner.document.parse import parse
 from runner.document.schemas import DOCUMENTS, schema
-from runner.document.shape import shape, text_problems
+from runner.document.shape import shape
 from runner.document.sources import BUILTIN, Source, Sources, Unreadable
+from runner.document.texts import text_problems
 from runner.document.tree import Item
 from runner.document.validate import schema_problems
 from runner.document.values import complete, without_limits
@@ -59,7 +61,8 @@ def load_document(
     kind = _kind([root for _, root in chain], problems)
     tree, rules = _merged([root for _, root in chain], schema(kind), problems), schema(kind)
     declared = tree.entries["inputs"].entries if "inputs" in tree.entries else {}
-    problems += [*schema_problems(tree, rules), *text_problems(tree, rules, declared), *_clashes(declared)]
+    expected = {key: given.get(key, _default(item)) for key, item in declared.items()}
+    problems += [*schema_problems(tree, rules), *text_problems(tree, rules, expected), *_clashes(declared)]
     template = _memorial_template(tree, [source for source, _ in chain], sources, problems)
     if problems:
         raise InvalidDocument(problems)
@@ -107,6 +110,10 @@ def _read_chain(source: Source, sources: Sources, problems: list[Problem]) -> li
 def _kind(roots: list[Item], problems: list[Problem]) -> str:
     stated = [root.entries["kind"] for root in roots if "kind" in root.entries]
     told = [kind for key, kind in _TELLING_KEYS.items() if any(key in root.entries for root in roots)]
+    # A misspelt key still tells the kind, whose schema then names the right spelling.
+    told = told or [
+        kind for key, kind in _TELLING_KEYS.items() if get_close_matches(key, roots[0].entries, cutoff=0.8)
+    ]
     if not stated and not told:
         problem = Problem(
             roots[0].place, "cannot tell the kind of document: give `steps`, `stages` or `edict`"
@@ -131,6 +138,11 @@ def _merged(roots: list[Item], rules: Json, problems: list[Problem]) -> Item:
         tree = overlay(tree, shaped) if tree else shaped
     assert tree
     return tree
+
+
+def _default(declaration: Item) -> str:
+    """A stand-in where there is none: that an input is missing is said once the document is valid."""
+    return str(declaration.entries["default"].value) if "default" in declaration.entries else "input"
 
 
 def _clashes(inputs: dict[str, Item]) -> list[Problem]:

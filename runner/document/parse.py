@@ -18,6 +18,8 @@ from runner.model.errors import InvalidDocument, Place, Problem
 
 MAX_DEPTH = 100
 MAX_NODES = 1_000_000
+# A long text counts as several nodes, or a few aliases of it could fill the memory.
+_CHARACTERS_PER_NODE = 64
 
 _CONSTANTS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -96,6 +98,7 @@ class _Builder:
             self._problems.append(Problem(place, "text that starts with ! is a YAML tag; put it in quotes"))
         if isinstance(event, events.ScalarEvent):
             item = self._scalar(event, place)
+            self._count(place, len(event.value) // _CHARACTERS_PER_NODE, depth)
         elif isinstance(event, events.SequenceStartEvent):
             item = Item([self._item(each, depth + 1) for each in self._members()], place)
         else:
@@ -111,7 +114,7 @@ class _Builder:
 
     def _mapping(self, depth: int) -> dict[str, Item]:
         own: dict[str, Item] = {}
-        merged: dict[str, Item] = {}
+        merged: dict[str, Item] | None = None
         for event in self._members():
             key, value = self._item(event, depth), self._item(next(self._events), depth)
             name = key.value if key.spelling is None else key.spelling
@@ -124,8 +127,7 @@ class _Builder:
                 own[name] = value._replace(key_place=key.place)
                 if key.spelling == "<<":
                     merged = self._merge(value)
-        own.pop("<<", None)
-        return merged | own
+        return own if merged is None else merged | {key: item for key, item in own.items() if key != "<<"}
 
     def _merge(self, value: Item) -> dict[str, Item]:
         sources = value.value if isinstance(value.value, list) else [value]

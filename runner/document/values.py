@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from runner.document.inputs import REFERENCE
+from runner.document.inputs import fill
 from runner.document.schemas import child_schema
 from runner.model.codec import Json
 from runner.model.duration import parse_duration
@@ -30,8 +30,8 @@ def complete(value: Any, schema: Json, inputs: Mapping[str, str]) -> Any:
         case "command" | "literal":
             return value
         case "regex":
-            return REFERENCE.sub(lambda found: re.escape(inputs[found[1]]), value)
-    return REFERENCE.sub(lambda found: inputs[found[1]], value)
+            return fill(value, inputs, re.escape)
+    return fill(value, inputs)
 
 
 def without_limits(value: Any, schema: Json, limits: dict[str, str], path: str = "") -> Any:

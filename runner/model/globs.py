@@ -24,6 +24,15 @@ class Globs:
         return self._spec.match_file(path.replace("\n", "\ufffd"))
 
 
+def is_glob(text: str) -> bool:
+    try:
+        return "\n" not in text.strip() and all(
+            each.include is not None for each in GitIgnoreSpec.from_lines([text]).patterns
+        )
+    except (ValueError, re.error):
+        return False
+
+
 def is_gits(path: str) -> bool:
     return ".git" in path.split("/")
 
