@@ -26,7 +26,7 @@ edict: |
   - the output is the same as before, and the tests pass;
   - small inputs, cold starts and peak memory are no worse, or the price is stated.
 
-  Report a table of before and after, the command and machine behind it, the bottleneck, what each
+  Report the figures before and after, the command and machine behind it, the bottleneck, what each
   change gave, what was tried and dropped, and what dominates now. Give no figure that was not
   measured. "Nothing worth changing" is a valid result.
 

@@ -26,7 +26,7 @@ edict: |
   - the old form is gone, apart from what keeps a public interface alive;
   - the linters and type checks pass, and no unrelated code has been reformatted.
 
-  Report the structure before and after, a table of what moved where, the test results from both
+  Report the structure before and after, a list of what moved where, the test results from both
   sides, the order in which to read the diff, and the bugs that were found and left.
 
   Leave the work uncommitted, and keep any uncommitted work that is already here.

@@ -1,13 +1,15 @@
 """What each office is told."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 from runner.agents.protocol import Turn
-from runner.court.compile import Post
+from runner.court.charges import brought
 from runner.court.contracts import reply_schema
-from runner.court.docket import Docket, round_of
-from runner.court.facts import Rescript
-from runner.court.reports import bureau_reports, ministry_reports, text_given
+from runner.court.deliberation import Deliberation, round_of
+from runner.court.docket import Docket
+from runner.court.facts import Rescript, Stalled
+from runner.court.reports import bureau_reports, ministry_reports, report_of, text_given
+from runner.court.staffing import Post
 from runner.engine.briefing import offer_skills, rights, step_facts
 from runner.engine.rendering import render
 from runner.engine.run import Run
@@ -17,83 +19,130 @@ from runner.model.globs import Scope
 from runner.model.plan import Node
 from runner.model.roster import MINISTRIES, OFFICES, ministry_of
 
+_LAST_WORDS = 2_000
 
-def brief_for(run: Run, node: Node, role: str, office: str, post: Post, scope: Scope, extra: Json) -> Turn:
+
+@dataclass(frozen=True)
+class Call:
     """`role` and `office` differ from the node's own when another office is asked for advice."""
-    docket = Docket(run.state)
-    charter, ministry = docket.charter, ministry_of(office)
-    bureaus = [each.id.partition("/")[2] for each in MINISTRIES[ministry].bureaus] if ministry else []
-    facts = {
-        "edict": charter.edict,
-        "context": charter.context,
-        "instructions": post.brief,
-        "steps": step_facts(run, run.state.current.get(f"{office}/steps")),
-        **({"bureaus": bureaus} if role == "assign" else {}),
-        **({} if role == "escalate" else _facts(docket, node)),
-        **extra,
-    }
-    schema = reply_schema(role, charter.ministries, bureaus)
+
+    node: Node
+    role: str
+    office: str
+
+
+def brief_for(run: Run, call: Call, posts: dict[str, Post], scope: Scope) -> Turn:
+    docket, office = Docket(run.state), OFFICES[call.office]
+    charter = docket.charter
+    facts: Json = {"edict": charter.edict, "context": charter.context}
+    if call.role == "escalate":
+        facts |= _for_adviser(run, call.node)
+    else:
+        facts |= (
+            _for_office(run, call, posts) | _earlier_tries(docket, call.node) | _papers(docket, call.node)
+        )
+    schema = reply_schema(call.role, charter.ministries, facts.get("bureaus", ()))
     brief = render(
         "runner.court",
         "brief.md.j2",
         **facts,
-        role=role,
-        office=OFFICES[office],
+        role=call.role,
+        office=office,
         roster=OFFICES,
         most_bureaus=charter.bureaus_per_ministry,
+        overlapping=run.document.data["maxParallel"] > 1,
         rights=rights(run, scope),
-        skills=offer_skills(run, node.id, OFFICES[office].duty),
+        skills=offer_skills(run, call.node.id, office.duty),
         folder=run.folder.path,
         schema=schema,
     )
     return Turn("work", brief, schema, (), facts)
 
 
-def _facts(docket: Docket, node: Node) -> Json:
-    if node.role in ("draft", "merge", "review"):
-        return _deliberation(docket, node)
+def _for_office(run: Run, call: Call, posts: dict[str, Post]) -> Json:
+    """What the document says to the office. A bureau is bound by what it says to its ministry too."""
+    offices = dict.fromkeys([ministry_of(call.office) or call.office, call.office])
+    briefs = [brief for office in offices if (brief := posts[office].brief)]
+    return {
+        "instructions": "\n\n".join(briefs) or None,
+        "steps": step_facts(run, run.state.current.get(f"{call.office}/steps")),
+    }
+
+
+def _for_adviser(run: Run, node: Node) -> Json:
+    docket, turn = Docket(run.state), run.state.current[node.id].all(ev.TurnStarted)[0]
+    return {
+        "node": node.id,
+        "itsBrief": str(run.folder.evidence.path(turn.brief)),
+        "itsWork": _work_given(docket, node),
+        "itsLastWords": docket.replies(node.id)[-1].text[-_LAST_WORDS:],
+    }
+
+
+def _work_given(docket: Docket, node: Node) -> list[str]:
+    if (ministry := ministry_of(node.office)) is None:
+        return []
+    task = docket.tasks(ministry).by_bureau.get(node.id)
+    return [task] if task else [order.task for order in docket.orders(ministry)]
+
+
+def _earlier_tries(docket: Docket, node: Node) -> Json:
+    stalls = docket.state.current[node.id].all(Stalled)
+    if stalls:
+        return {"stalled": True, "advice": [each.advice for each in stalls if each.advice]}
+    tried = (each for each in docket.state.attempts if each.superseded and each.node == node.id)
+    return {"resumed": True} if any(each.all(ev.TurnStarted) for each in tried) else {}
+
+
+def _papers(docket: Docket, node: Node) -> Json:
     if node.role == "triage":
         return {}
+    if node.role in ("draft", "merge", "review"):
+        return _for_deliberation(docket, node)
     ministry, rescript = ministry_of(node.office), docket.state.last(Rescript)
-    facts: Json = {
-        "orders": list(map(asdict, docket.orders(ministry))),
-        "note": rescript.note if rescript else None,
-    }
-    if ministry is None:
-        return facts | _closing(docket, node)
-    tasks, kept = docket.tasks(ministry)
-    if node.role == "bureau":
-        return facts | {"task": tasks[node.id]}
-    if node.role == "ministry":
-        reports = [{"bureau": name, **report} for name, report in bureau_reports(docket, ministry).items()]
-        return facts | {"reports": reports, "unassigned": kept}
-    return facts
+    facts = {"orders": list(map(asdict, docket.orders(ministry))), "note": rescript and rescript.note}
+    return facts | (_for_work(docket, node, ministry) if ministry else _for_closing(docket, node))
 
 
-def _deliberation(docket: Docket, node: Node) -> Json:
-    round_, triage = round_of(node), docket.reply("triage") or {}
-    vetoes = [review for review in docket.reviews if review.accept is False]
+def _for_deliberation(docket: Docket, node: Node) -> Json:
+    deliberation, round_ = Deliberation(docket), round_of(node)
+    triage, ministries = docket.reply("triage") or {}, docket.charter.ministries
+    vetoes = [review for review in deliberation.reviews if review.accept is False]
     facts: Json = {
         "triage": {key: triage[key] for key in ("title", "urgency", "acceptance") if triage.get(key)},
-        "ministries": list(docket.charter.ministries),
-        "scopes": {name: docket.state.nodes[f"{name}/report"].writes for name in docket.charter.ministries},
+        "ministries": list(ministries),
+        "scopes": {name: docket.state.nodes[f"{name}/report"].writes for name in ministries},
         # Every veto's, not only the last: a later draft must not bring back what an earlier one mended.
         "opinions": [opinion for review in vetoes for opinion in review.opinions],
     }
     if node.role == "review":
-        return facts | {"orders": list(map(asdict, docket.orders_under_review(round_)))}
-    facts["vetoed"] = list(map(asdict, docket.orders_under_review(round_ - 1))) if vetoes else []
-    return facts | ({"drafts": docket.drafts(round_)} if node.role == "merge" else {})
+        return facts | {"orders": list(map(asdict, deliberation.orders_under_review(round_)))}
+    facts["vetoed"] = list(map(asdict, deliberation.orders_under_review(round_ - 1))) if vetoes else []
+    return facts | ({"drafts": deliberation.drafts(round_)} if node.role == "merge" else {})
 
 
-def _closing(docket: Docket, node: Node) -> Json:
-    changed = sorted({path for audit in docket.state.all(ev.Audited) for path in audit.paths})
+def _for_work(docket: Docket, node: Node, ministry: str) -> Json:
+    # Which of several overlapping ministries has finished is chance, and no brief should depend on that.
+    before = [] if node.parallel else docket.ministries[: docket.ministries.index(ministry)]
+    facts: Json = {"earlier": [{"ministry": name, **report_of(docket, name)} for name in before]}
+    if node.role == "assign":
+        return facts | {"bureaus": [each.id.partition("/")[2] for each in MINISTRIES[ministry].bureaus]}
+    tasks = docket.tasks(ministry)
+    if node.role == "bureau":
+        return facts | {"task": tasks.by_bureau[node.id]}
+    reports = [{"bureau": name, **report} for name, report in bureau_reports(docket, ministry).items()]
+    return facts | {"reports": reports, "unassigned": tasks.kept}
+
+
+def _for_closing(docket: Docket, node: Node) -> Json:
     facts: Json = {
         "reports": [{"ministry": name, **report} for name, report in ministry_reports(docket).items()],
-        "changed": changed,
+        "changed": docket.changed,
     }
     if node.role == "reconcile":
-        facts["impeachments"] = (docket.reply("censor") or {}).get("impeachments", [])
+        facts["impeachments"] = brought(docket)
+        facts["censorSummary"] = (docket.reply("censor") or {}).get("summary")
         facts["censorFailure"] = docket.failure("censor")
         facts["draft"] = text_given(docket, "memorial", "memorial")
+        facts["decisions"] = (docket.reply("memorial") or {}).get("decisions") or []
     return facts

@@ -9,31 +9,32 @@ from runner.model.status import Outcome
 
 
 def derived_reply(docket: Docket, node: Node) -> ev.Replied:
-    steps = docket.state.current.get(f"{node.office}/steps")
-    results = steps.all(ev.StepEnded) if steps else []
-    lines = {
-        each: f"{docket.state.commands[each.index].name}: {each.status}"
-        + (f" ({each.reason})" if each.reason else "")
-        for each in results
-    }
-    failed = [line for step, line in lines.items() if step.status is Outcome.FAILED]
+    steps = docket.steps(str(node.office))
+    failed = [_line(docket, step) for step in steps if step.status is Outcome.FAILED]
     if node.role == "review":
         return ev.Replied(node.id, node.role, ev.Ending.REPLIED, {"accept": not failed, "opinions": failed})
-    reply = {"report": "\n".join(lines.values())} if node.role == "ministry" else _closing(docket, node.role)
+    if node.role == "ministry":
+        reply: Json = {"report": "\n".join(_line(docket, step) for step in steps)}
+    else:
+        reply = _closing(docket, node.role)
     if failed:
-        return ev.Replied(node.id, node.role, ev.Ending.CRASHED, reply, error=f"a step failed. {failed[0]}")
+        return ev.Replied(node.id, node.role, ev.Ending.CRASHED, reply, error=f"its step {failed[0]}")
     return ev.Replied(node.id, node.role, ev.Ending.REPLIED, reply)
+
+
+def _line(docket: Docket, step: ev.StepEnded) -> str:
+    why = f" ({step.reason})" if step.reason else ""
+    return f"{docket.state.commands[step.index].name}: {step.status}{why}"
 
 
 def _closing(docket: Docket, role: str) -> Json:
     reports = ministry_reports(docket)
     failed = {name: report["error"] for name, report in reports.items() if report["status"] != "done"}
+    if role == "censor":
+        return {
+            "impeachments": [{"ministry": name, "charge": why} for name, why in failed.items()],
+            "summary": "No agent checked the reports: the charges are the ministries that failed.",
+            "cleared": [name for name in reports if name not in failed],
+        }
     summary = f"{len(reports) - len(failed)} of {len(reports)} ministries carried out their orders."
-    if role != "censor":
-        return {"memorial": "\n".join([summary, *(f"{name}: {why}" for name, why in failed.items())])}
-    charges = [{"ministry": name, "charge": why} for name, why in failed.items()]
-    return {
-        "impeachments": charges,
-        "summary": summary,
-        "cleared": [name for name in reports if name not in failed],
-    }
+    return {"memorial": "\n".join([summary, *(f"{name}: {why}" for name, why in failed.items())])}

@@ -1,59 +1,12 @@
-"""From a court document to its offices and its DAG: every round and every office, chosen or not."""
+"""From a court document to its DAG: every round and every office, chosen or not."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
-from runner.agents.spec import AgentSpec
-from runner.document.load import Document
-from runner.document.steps import StepReader
-from runner.engine.casting import Casting
+from runner.court.staffing import Post
 from runner.model.codec import Json
-from runner.model.errors import Problem
-from runner.model.plan import Node, Plan, Slot, Writes
-from runner.model.roster import MINISTRIES, OFFICES, ministry_of
-from runner.model.step import Step
-
-
-@dataclass(frozen=True)
-class Post:
-    """An office as one document staffs it."""
-
-    agent: AgentSpec
-    brief: str | None
-    steps: tuple[Step, ...]
-    writes: Writes
-
-
-def read_posts(document: Document, casting: Casting, reader: StepReader) -> dict[str, Post]:
-    data, posts = document.data, dict[str, Post]()
-    for office in OFFICES:
-        keys, ministry = data["offices"].get(office, {}), ministry_of(office)
-        above = posts.get(ministry or "")
-        steps = reader.read(keys.get("steps", []), "offices", office, "steps")
-        for number, order in enumerate(data.get("orders", [])):
-            if order["ministry"] == office:
-                steps += reader.read(order["steps"], "orders", number, "steps")
-        globs = keys.get("writes", data.get("writes")) if ministry else ()
-        posts[office] = Post(
-            casting.agent_of(keys, "offices", office) or (above.agent if above else casting.default),
-            keys.get("brief"),
-            steps,
-            above.writes if above else None if globs is None else tuple(globs),
-        )
-    return posts
-
-
-def errors(document: Document) -> Iterator[Problem]:
-    data = document.data
-    for office, keys in data["offices"].items():
-        if "writes" in keys and office not in MINISTRIES:
-            message = f"only a ministry can have `writes`, which its bureaus share; {office} is not one"
-            yield document.problem(message, "offices", office, "writes")
-    for number, order in enumerate(data.get("orders", [])):
-        if order["ministry"] not in data["ministries"]:
-            yield document.problem(
-                f"{order['ministry']} is not among `ministries`", "orders", number, "ministry"
-            )
+from runner.model.plan import Node, Plan, Slot
+from runner.model.roster import MINISTRIES, ministry_of
 
 
 def build_plan(data: Json, posts: dict[str, Post]) -> Plan:
@@ -106,30 +59,33 @@ class _Builder:
     def add(
         self, name: str, role: str, office: str | None, after: Iterable[str], parallel: bool = False
     ) -> str:
-        """No node is critical: what a failure prevents is the docket's to say."""
-        node = Node(name, role, tuple(after), critical=False, writes=())
+        """No node is critical: what a failure prevents is for course.py to say."""
+        node = Node(name, role, tuple(after), parallel and self._overlap, critical=False, writes=())
         if office:
-            post, ministry = self._posts[office], ministry_of(office)
-            # A ministry keeps its place among the ministries throughout, but one in the crew only while
-            # a node of its own runs. So it cannot starve its bureaus.
-            slots = [Slot("crew", name), *([Slot("ministries", ministry)] if ministry else [])]
-            slots += [Slot("bureaus", name)] if role == "bureau" else []
-            node = replace(node, office=office, agent=post.agent.name, writes=post.writes, slots=tuple(slots))
-            node = self._after_its_steps(replace(node, parallel=parallel and self._overlap), post)
+            post, slots = self._posts[office], _slots(name, office)
+            node = replace(node, office=office, agent=post.agent.name, writes=post.writes, slots=slots)
+            if post.steps:
+                node = replace(node, after=(*node.after, self._steps_before(node, office)))
         self.nodes.append(node)
         return name
 
-    def _after_its_steps(self, node: Node, post: Post) -> Node:
+    def _steps_before(self, turn: Node, office: str) -> str:
         """An office's steps run once, in a node of their own before its first turn."""
-        if not post.steps:
-            return node
-        name = f"{node.office}/steps"
+        name = f"{office}/steps"
         if all(each.id != name for each in self.nodes):
-            slots = tuple(
-                replace(slot, holder=name) if slot.holder == node.id else slot for slot in node.slots
-            )
-            commands = tuple(step.command for step in post.steps)
+            commands = tuple(step.command for step in self._posts[office].steps)
+            slots = _slots(name, office)
             self.nodes.append(
-                replace(node, id=name, role="steps", agent=None, slots=slots, commands=commands)
+                replace(turn, id=name, role="steps", agent=None, slots=slots, commands=commands)
             )
-        return replace(node, after=(*node.after, name))
+        return name
+
+
+def _slots(node: str, office: str) -> tuple[Slot, ...]:
+    """A ministry keeps its place among the ministries throughout, but one in the crew only while a node
+    of its own runs. So it cannot starve its bureaus."""
+    crew, ministry = Slot("crew", node), ministry_of(office)
+    if ministry is None:
+        return (crew,)
+    slots = (crew, Slot("ministries", ministry))
+    return slots if office == ministry else (*slots, Slot("bureaus", node))

@@ -1,6 +1,8 @@
 """The shape of each office's reply."""
 
 from collections.abc import Sequence
+from itertools import islice
+from typing import Any
 
 from jsonschema import Draft202012Validator
 
@@ -11,8 +13,7 @@ from runner.model.text import one_line
 _TEXT: Json = {"type": "string"}
 _WORDS: Json = {"type": "string", "pattern": r"\S"}
 _TEXTS: Json = {"type": "array", "items": _TEXT}
-# What a repair cannot change, once it has been given in a valid form.
-_RULINGS = ("kind", "impeachments", "rulings")
+_MOST_FAULTS = 20
 
 
 def _record(required: Json, optional: Json | None = None) -> Json:
@@ -27,13 +28,21 @@ def _list(items: Json, least: int = 0) -> Json:
     return {"type": "array", "items": items} | ({"minItems": least} if least else {})
 
 
+_KIND = _one_of(["edict", "chat"])
+_CHARGE = _record({"ministry": _TEXT, "charge": _WORDS})
+_RULING = _record(
+    {"charge": _WORDS, "ruling": _one_of(["upheld", "partly", "dismissed"]), "why": _TEXT},
+    {"ministry": _TEXT},
+)
+
+
 def reply_schema(role: str, ministries: Sequence[str], bureaus: Sequence[str]) -> Json:
     ministry = _one_of(ministries)
     match role:
         case "triage":
             acceptance = {"anyOf": [_TEXT, _TEXTS]}
             optional = {"title": _TEXT, "urgency": _TEXT, "acceptance": acceptance, "reply": _TEXT}
-            return _record({"kind": _one_of(["edict", "chat"])}, optional)
+            return _record({"kind": _KIND}, optional)
         case "draft" | "merge":
             return _record(
                 {"orders": _list(_record({"ministry": ministry, "task": _WORDS, "acceptance": _WORDS}), 1)}
@@ -45,14 +54,11 @@ def reply_schema(role: str, ministries: Sequence[str], bureaus: Sequence[str]) -
         case "bureau" | "ministry":
             return _record({"report": _WORDS}, {"evidence": _TEXTS})
         case "censor":
-            charges = _list(_record({"ministry": _TEXT, "charge": _WORDS}))
-            return _record({"impeachments": charges, "summary": _TEXT}, {"cleared": _TEXTS})
+            return _record({"impeachments": _list(_CHARGE), "summary": _TEXT}, {"cleared": _TEXTS})
         case "memorial":
             return _record({"memorial": _WORDS}, {"decisions": _TEXTS})
         case "reconcile":
-            ruling = {"charge": _WORDS, "ruling": _one_of(["upheld", "partly", "dismissed"]), "why": _TEXT}
-            rulings = _list(_record(ruling, {"ministry": _TEXT}))
-            return _record({"memorial": _WORDS}, {"decisions": _TEXTS, "rulings": rulings})
+            return _record({"memorial": _WORDS}, {"decisions": _TEXTS, "rulings": _list(_RULING)})
     return _record({"advice": _WORDS})
 
 
@@ -60,19 +66,44 @@ def contract_for(schema: Json) -> Contract:
     validator = Draft202012Validator(schema)
 
     def faults(reply: Json) -> list[str]:
-        # Models write null for an optional field that they have nothing for.
-        given = {key: value for key, value in reply.items() if value is not None}
-        return [
-            one_line(f"{error.json_path}: {error.message}", 300) for error in validator.iter_errors(given)
-        ][:20]
+        errors = islice(validator.iter_errors(_without_nulls(reply)), _MOST_FAULTS)
+        return [one_line(f"{error.json_path}: {error.message}", 300) for error in errors]
 
     def hold(first: Json, repaired: Json) -> Json:
-        ruled = {
-            key: part for key, part in schema["properties"].items() if key in _RULINGS and first.get(key)
-        }
-        held = {
-            key: first[key] for key, part in ruled.items() if Draft202012Validator(part).is_valid(first[key])
-        }
-        return repaired | held | ({"accept": False} if first.get("accept") is False else {})
+        held = _held(first, repaired)
+        return repaired | {key: held[key] for key in held.keys() & schema["properties"].keys()}
 
     return Contract(faults, hold)
+
+
+def charges_in(reply: Json) -> list[Json]:
+    return _well_formed(reply.get("impeachments"), _CHARGE)
+
+
+def _held(first: Json, repaired: Json) -> Json:
+    """What the first reply had ruled. A repair may add to it, and may turn an approval into a veto."""
+    held: Json = {}
+    if first.get("kind") in _KIND["enum"]:
+        held["kind"] = first["kind"]
+    if first.get("accept") is False:
+        held["accept"] = False
+    for key, shape in (("impeachments", _CHARGE), ("rulings", _RULING)):
+        if given := _well_formed(first.get(key), shape):
+            known = [each["charge"] for each in given]
+            added = [each for each in _well_formed(repaired.get(key), shape) if each["charge"] not in known]
+            held[key] = given + added
+    return held
+
+
+def _well_formed(items: object, shape: Json) -> list[Json]:
+    is_valid = Draft202012Validator(shape).is_valid
+    return [each for each in items if is_valid(_without_nulls(each))] if isinstance(items, list) else []
+
+
+def _without_nulls(value: Any, depth: int = 3) -> Any:
+    """Models write null for an optional field that they have nothing for. No schema here goes deeper."""
+    if depth and isinstance(value, dict):
+        return {key: _without_nulls(each, depth - 1) for key, each in value.items() if each is not None}
+    if depth and isinstance(value, list):
+        return [_without_nulls(each, depth - 1) for each in value]
+    return value

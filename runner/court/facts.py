@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from runner.court.moves import Phase
-from runner.model.codec import Id
+from runner.model.codec import Id, Json
 from runner.model.events import Event, NodeEvent
 
 
@@ -12,6 +12,12 @@ class Order:
     ministry: Id
     task: str
     acceptance: str
+
+
+def orders_in(draft: Json) -> tuple[Order, ...]:
+    return tuple(
+        Order(each["ministry"], each["task"], each["acceptance"]) for each in draft.get("orders", [])
+    )
 
 
 @dataclass(frozen=True)

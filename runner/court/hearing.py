@@ -1,88 +1,104 @@
 """One office's turn at one node, with the retries and escalations that a stall calls for."""
 
 import os
+import re
 
-from runner.court.briefs import brief_for
-from runner.court.compile import Post
+from runner.court.briefs import Call, brief_for
 from runner.court.contracts import contract_for
+from runner.court.docket import Docket
 from runner.court.facts import EvidenceMissing, Stalled
+from runner.court.staffing import Post
 from runner.engine import treasury
 from runner.engine.conversation import converse, last_session, new_session
 from runner.engine.run import Run
 from runner.engine.turn import Patience, Speaker
 from runner.model import events as ev
-from runner.model.codec import Json
+from runner.model.globs import Scope
 from runner.model.plan import Node
 from runner.model.roster import ministry_of
 
 ADVISERS = ("chancellery", "state-affairs")
 _TIMEOUT_KEYS = {"bureau": "bureauTimeout", "reconcile": "reconcileTimeout"}
+_LINE_NUMBERS = re.compile(r"(:\d+([:-]\d+)?|#L\d+(-L?\d+)?)$")
 
 
 class Hearing:
     def __init__(self, run: Run, node: Node, posts: dict[str, Post]) -> None:
         assert node.office
         self._run, self._node, self._office, self._posts = run, node, node.office, posts
-        self._data, self._attempt = run.document.data, run.state.current[node.id]
+        self._data, self._docket = run.document.data, Docket(run.state)
 
     async def hold(self) -> bool:
         """Whether a valid reply came."""
-        advice: list[str] = []
-        remedies = [*[None] * self._data["maxStallRetry"], *ADVISERS[: self._data["escalationMax"]]]
-        replied = await self._ask(self._node.role, self._office, {})
-        while replied.ending is ev.Ending.STALLED and remedies and not self._broke_the_audit():
-            if (adviser := remedies.pop(0)) is None:
-                self._run.record(Stalled(self._node.id, "retry"))
-            else:
-                advice += await self._escalate(adviser)
-            if not self._broke_the_audit():
-                replied = await self._ask(self._node.role, self._office, {"stalled": True, "advice": advice})
+        call = Call(self._node, self._node.role, self._office)
+        replied = await self._ask(call)
+        # None stands for a plain retry.
+        for adviser in (*[None] * self._data["maxStallRetry"], *ADVISERS[: self._data["escalationMax"]]):
+            if replied.ending is not ev.Ending.STALLED or self._bar(self._office):
+                break
+            advice = await self._advice_of(adviser) if adviser else None
+            self._run.record(Stalled(self._node.id, "escalate" if adviser else "retry", adviser, advice))
+            replied = await self._ask(call)
         if replied.ending is ev.Ending.STALLED:
-            files = sorted({path for audit in self._attempt.all(ev.Audited) for path in audit.paths})
-            self._run.record(Stalled(self._node.id, "rollback", files=tuple(files)))
-        return replied.valid is not None and not self._broke_the_audit()
+            self._roll_back()
+        elif replied.valid and call.role in ("bureau", "ministry"):
+            self._check_evidence(replied.valid.get("evidence") or [])
+        return replied.valid is not None
 
-    async def _escalate(self, adviser: str) -> list[str]:
-        advice = None
-        if not self._posts[adviser].agent.is_checks:
-            brief = next(each.brief for each in self._attempt.all(ev.TurnStarted))
-            facts = {"node": self._node.id, "itsBrief": str(self._run.folder.evidence.path(brief))}
-            advice = ((await self._ask("escalate", adviser, facts)).valid or {}).get("advice")
-        self._run.record(Stalled(self._node.id, "escalate", adviser, advice))
-        return [advice] if advice else []
+    async def _advice_of(self, adviser: str) -> str | None:
+        if self._posts[adviser].agent.is_checks:
+            return None
+        replied = await self._ask(Call(self._node, "escalate", adviser))
+        return replied.valid["advice"] if replied.valid else None
 
-    async def _ask(self, role: str, office: str, extra: Json) -> ev.Replied:
-        run, node, post = self._run, self._node, self._posts[office]
-        if spent := treasury.over_quota(run.state, ministry_of(office)):
-            return run.record(ev.Replied(node.id, role, ev.Ending.CANCELLED, None, error=spent))
-        scope = run.auditor.watch.scope(post.writes)
-        key, stall = _TIMEOUT_KEYS.get(role, "stageTimeout"), self._data["stallThreshold"]
-        repair = Patience(self._data["schemaRepairTimeout"], "schemaRepairTimeout", stall)
+    def _bar(self, office: str) -> str | None:
+        """Why the office may have no new turn, if it may not."""
+        if self._docket.violations:
+            return "it got no turn, since the audit had failed"
+        return treasury.over_quota(self._run.state, ministry_of(office))
+
+    async def _ask(self, call: Call) -> ev.Replied:
+        run = self._run
+        scope = run.auditor.watch.scope(self._posts[call.office].writes)
+        async with run.auditor.watching(self._node.id, scope, undo=scope.read_only):
+            # Asked only now: the audit may have kept the node waiting while others went on.
+            if why := self._bar(call.office):
+                return run.record(ev.Replied(self._node.id, call.role, ev.Ending.CANCELLED, None, error=why))
+            return await self._converse(call, scope)
+
+    async def _converse(self, call: Call, scope: Scope) -> ev.Replied:
+        run, speaker = self._run, self._speaker(call, scope)
+        turn = brief_for(run, call, self._posts, scope)
+        patience = self._patience(_TIMEOUT_KEYS.get(call.role, "stageTimeout"))
+        repair = self._patience("schemaRepairTimeout") if self._data["schemaRepair"] else None
+        contract = contract_for(turn.schema)
         with run.scratch() as scratch:
-            async with run.auditor.watching(node.id, scope, undo=scope.read_only):
-                # Each of several drafts is to be its own idea, so each has its own session.
-                name = node.id if role == "draft" and self._data["draftCount"] > 1 else office
-                session = last_session(run.state.all(ev.TurnStarted), name) or new_session()
-                speaker = Speaker(name, session, role, post.agent, scope, office, ministry_of(office))
-                turn = brief_for(run, node, role, office, post, scope, extra)
-                contract, patience = contract_for(turn.schema), Patience(self._data[key], key, stall)
-                replied = await converse(
-                    run,
-                    node.id,
-                    speaker,
-                    turn,
-                    contract,
-                    scratch,
-                    patience,
-                    repair if self._data["schemaRepair"] else None,
-                )
-        if role in ("bureau", "ministry") and replied.valid:
-            named = replied.valid.get("evidence") or ()
-            if missing := tuple(
-                path for path in named if not os.path.exists(os.path.join(run.workspace, path))
-            ):
-                run.record(EvidenceMissing(node.id, missing))
-        return replied
+            return await converse(run, self._node.id, speaker, turn, contract, scratch, patience, repair)
 
-    def _broke_the_audit(self) -> bool:
-        return any(audit.outside or audit.error for audit in self._attempt.all(ev.Audited))
+    def _speaker(self, call: Call, scope: Scope) -> Speaker:
+        # Each of several drafts is to be its own idea, so each has its own session.
+        name = self._node.id if call.role == "draft" and self._data["draftCount"] > 1 else call.office
+        session = last_session(self._run.state.all(ev.TurnStarted), name) or new_session()
+        agent = self._posts[call.office].agent
+        return Speaker(name, session, call.role, agent, scope, call.office, ministry_of(call.office))
+
+    def _patience(self, key: str) -> Patience:
+        return Patience(self._data[key], key, self._data["stallThreshold"])
+
+    def _roll_back(self) -> None:
+        audits = self._run.state.current[self._node.id].all(ev.Audited)
+        files = sorted({path for audit in audits for path in audit.paths})
+        self._run.record(Stalled(self._node.id, "rollback", files=tuple(files)))
+
+    def _check_evidence(self, paths: list[str]) -> None:
+        if missing := tuple(path for path in paths if not self._exists(path)):
+            self._run.record(EvidenceMissing(self._node.id, missing))
+
+    def _exists(self, path: str) -> bool:
+        """In the workspace or, as a step's log does, in the run's folder. `file:12` names `file`."""
+        return any(
+            os.path.exists(os.path.join(folder, name))
+            for folder in (self._run.workspace, self._run.folder.path)
+            for name in (path, _LINE_NUMBERS.sub("", path))
+            if name
+        )

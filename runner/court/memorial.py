@@ -2,7 +2,10 @@
 
 from dataclasses import asdict
 
-from runner.court.docket import Docket, round_of
+from runner.court.charges import charges
+from runner.court.course import missing
+from runner.court.deliberation import Deliberation, round_of
+from runner.court.docket import Docket
 from runner.court.facts import Rescript, Stalled
 from runner.court.moves import Phase
 from runner.court.reports import failed_steps, ministry_reports, standing, text_given
@@ -19,30 +22,31 @@ from runner.model.status import Outcome, Status
 def memorial(state: State) -> Json:
     docket, rescript = Docket(state), state.last(Rescript)
     reports, final = ministry_reports(docket), docket.reply("reconcile")
-    drafting = [node for node in state.nodes.values() if node.role in ("draft", "merge")]
+    deliberation = Deliberation(docket)
     return receipt.heading(state) | {
         "phase": (Phase.CLOSED if state.status.finished else docket.phase or Phase.TRIAGE).value,
         "edict": docket.charter.edict,
         "triage": docket.reply("triage"),
-        "orders": list(map(asdict, docket.accepted)),
+        "orders": list(map(asdict, deliberation.accepted)),
+        "proposed": list(map(asdict, deliberation.proposed)),
         "drafts": [
             {"node": node.id, "round": round_of(node), "orders": reply["orders"]}
-            for node in drafting
+            for node in docket.nodes("draft", "merge")
             if (reply := docket.reply(node.id))
         ],
-        "reviews": list(map(asdict, docket.reviews)),
+        "reviews": list(map(asdict, deliberation.reviews)),
         "approval": {"approved": rescript.approved, "note": rescript.note} if rescript else None,
         "ministries": reports,
         "censorate": _censorate(docket),
         "memorial": final["memorial"] if final else text_given(docket, "memorial", "memorial"),
         "unreconciled": None if final else text_given(docket, "reconcile", "memorial"),
-        "decisions": (final or docket.reply("memorial") or {}).get("decisions") or [],
+        "decisions": _decisions(final or {}, docket.reply("memorial") or {}),
         "failedSteps": [
             step | {"office": office} for office in OFFICES for step in failed_steps(docket, office)
         ],
         "violations": docket.violations,
         "restore": [_restore(each) for each in state.all(ev.Restored)],
-        "changed": sorted({path for audit in state.all(ev.Audited) for path in audit.paths}),
+        "changed": docket.changed,
         "warnings": [each.text for each in state.all(ev.Warned)],
         "timeline": _timeline(state),
         "stalls": [_stall(each) for each in state.all(Stalled)],
@@ -53,12 +57,18 @@ def memorial(state: State) -> Json:
     }
 
 
+def _decisions(final: Json, draft: Json) -> list[str]:
+    """The draft's stand unless the final memorial gives its own list, even an empty one."""
+    given = draft.get("decisions") if final.get("decisions") is None else final["decisions"]
+    return given or []
+
+
 def _censorate(docket: Docket) -> Json | None:
     if "censor" not in docket.state.nodes:
         return None
     return {
         "status": standing(docket, "censor"),
-        "impeachments": docket.charges,
+        "impeachments": list(map(asdict, charges(docket))),
         "summary": text_given(docket, "censor", "summary"),
         "cleared": (docket.reply("censor") or {}).get("cleared") or [],
         "error": docket.failure("censor"),
@@ -116,7 +126,9 @@ def _treasury(state: State) -> Json:
 
 
 def _integrity(docket: Docket, reports: dict[str, Json]) -> Json:
-    replies = docket.state.all(ev.Replied)
+    # What `checks` derives was never checked against a schema.
+    spoken = [attempt for attempt in docket.state.attempts if attempt.all(ev.TurnStarted)]
+    replies = [each for attempt in spoken for each in attempt.all(ev.Replied)]
     firsts = [each for each in replies if each.ending is ev.Ending.REPLIED and not each.repaired]
     repairs = [each.valid is not None for each in replies if each.repaired]
     statuses = [report["status"] for report in reports.values()]
@@ -135,5 +147,5 @@ def _integrity(docket: Docket, reports: dict[str, Json]) -> Json:
             "repaired": repairs.count(True),
             "repairedFailed": repairs.count(False),
         },
-        "partial": bool(docket.missing),
+        "partial": bool(missing(docket)),
     }

@@ -2,33 +2,31 @@
 
 from runner.court.docket import Docket
 from runner.court.facts import EvidenceMissing
-from runner.model import events as ev
 from runner.model.codec import Json
+from runner.model.roster import MINISTRIES
 from runner.model.status import Outcome, Status
 
 
 def standing(docket: Docket, node: str) -> str:
     """pending, running, done or failed."""
     attempt = docket.state.current.get(node)
-    if attempt and attempt.outcome is None and docket.state.status is Status.RUNNING:
-        return "running"
-    return (
-        attempt.outcome.value if attempt and attempt.outcome in (Outcome.DONE, Outcome.FAILED) else "pending"
-    )
+    if docket.has_ended(node):
+        return str(docket.state.outcome(node))
+    at_work = attempt and attempt.outcome is None and docket.state.status is Status.RUNNING
+    return "running" if at_work else "pending"
 
 
 def text_given(docket: Docket, node: str, key: str) -> str | None:
     """The node's text under `key`; from one that failed, whatever it did say, unless it was rolled back."""
-    for replied in reversed(docket.replies(node)):
-        text = (replied.reply or {}).get(key)
-        if replied.ending is ev.Ending.STALLED:
-            return None
-        if isinstance(text, str) and text.strip():
-            return text
-    return next((each.text.strip() for each in docket.replies(node) if each.text.strip()), None)
+    replies = docket.standing_replies(node)
+    under_key = [(each.reply or {}).get(key) for each in reversed(replies)]
+    # Of raw replies the first is the work itself, and a later one only a failed repair of it.
+    texts = [*under_key, *(each.text.strip() for each in replies)]
+    return next((text for text in texts if isinstance(text, str) and text.strip()), None)
 
 
-def report_of(docket: Docket, node: str, office: str) -> Json:
+def report_of(docket: Docket, office: str) -> Json:
+    node = f"{office}/report" if office in MINISTRIES else office
     reply, text = docket.reply(node), text_given(docket, node, "report")
     missing = docket.state.latest(node, EvidenceMissing)
     return {
@@ -43,18 +41,17 @@ def report_of(docket: Docket, node: str, office: str) -> Json:
 
 
 def failed_steps(docket: Docket, office: str) -> list[Json]:
-    attempt = docket.state.current.get(f"{office}/steps")
     return [
         {"name": docket.state.commands[step.index].name, "reason": step.reason, "log": step.log}
-        for step in (attempt.all(ev.StepEnded) if attempt else ())
+        for step in docket.steps(office)
         if step.status in (Outcome.FAILED, Outcome.WARN)
     ]
 
 
 def bureau_reports(docket: Docket, ministry: str) -> dict[str, Json]:
-    tasks = docket.tasks(ministry)[0]
+    tasks = docket.tasks(ministry).by_bureau
     return {
-        bureau.partition("/")[2]: report_of(docket, bureau, bureau) | {"task": tasks[bureau]}
+        bureau.partition("/")[2]: report_of(docket, bureau) | {"task": tasks[bureau]}
         for bureau in docket.bureaus(ministry)
     }
 
@@ -62,7 +59,7 @@ def bureau_reports(docket: Docket, ministry: str) -> dict[str, Json]:
 def ministry_reports(docket: Docket) -> dict[str, Json]:
     reports = {}
     for name in docket.ministries:
-        report = report_of(docket, f"{name}/report", name) | {"bureaus": bureau_reports(docket, name)}
+        report = report_of(docket, name) | {"bureaus": bureau_reports(docket, name)}
         begun = any(node.startswith(f"{name}/") and each.ran for node, each in docket.state.current.items())
         if begun and report["status"] == "pending" and docket.state.status is Status.RUNNING:
             report["status"] = "running"

@@ -1,10 +1,9 @@
 """Which of a court's nodes a resume runs again, and when there may be none."""
 
-from runner.court.docket import CLOSING, Docket
+from runner.court.docket import Docket
 from runner.court.facts import Rescript
 from runner.court.moves import is_legal
 from runner.engine.procedure import Redo, Resume
-from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.plan import Node
 from runner.model.roster import ministry_of
@@ -25,15 +24,16 @@ def nodes_to_redo(docket: Docket, request: Resume) -> Redo:
 
 
 def _stands(docket: Docket, node: Node) -> bool:
-    attempt = docket.state.current.get(node.id)
-    if attempt and any(audit.outside for audit in attempt.all(ev.Audited)):
+    if any(audit.outside for audit in docket.breaches(node.id)):
         return True  # a forbidden write fails the run, and a stop that came first must not hide it
-    if attempt is None or attempt.outcome not in (Outcome.DONE, Outcome.FAILED):
+    if not docket.has_ended(node.id) or node.office in ("censorate", "state-affairs"):
         return False
-    if node.role in CLOSING or node.id == "censorate/steps":
-        return False
-    if (ministry := ministry_of(node.office)) is None or node.role in ("bureau", "ministry"):
-        return ministry is None or attempt.outcome is Outcome.DONE  # a failed review has used its round
-    # An assignment or steps that failed are tried again if the report that they lead to is.
-    report = f"{ministry}/report" if node.office == ministry else str(node.office)
-    return attempt.outcome is Outcome.DONE or docket.state.outcome(report) is Outcome.DONE
+    if ministry_of(node.office) is None:
+        return True  # even a failure: a review without a ruling has used up its round
+    return Outcome.DONE in (docket.state.outcome(node.id), docket.state.outcome(_report_after(node)))
+
+
+def _report_after(node: Node) -> str:
+    """A failed assignment or step is not worth another try once its office has reported."""
+    is_bureau = node.office != ministry_of(node.office)
+    return str(node.office) if is_bureau else f"{node.office}/report"

@@ -5,6 +5,7 @@ from runner.model import events as ev
 from runner.model.budget import ANY_ACCOUNT, RUN, Budget, BudgetChange, Usage
 from runner.model.errors import Refused
 from runner.model.state import State
+from runner.model.status import Status
 
 
 def count(run: Run, node: str, account: str | None, usage: Usage) -> None:
@@ -25,37 +26,34 @@ def over_quota(state: State, account: str | None) -> str | None:
 
 def require_headroom(state: State, budget: Budget) -> None:
     if 0 < budget.total <= (used := state.spent.get(RUN, 0)):
-        raise Refused(
-            f"the run has used {used:,} tokens of a budget of {budget.total:,}. "
-            f"Raise it: runner resume {state.started.id} --budget N"
-        )
+        run = state.started.id
+        waiting = state.status is Status.AWAITING_APPROVAL  # `approve` takes no budget
+        how = f"runner budget {run} --total N" if waiting else f"runner resume {run} --budget N"
+        raise Refused(f"the run has used {used:,} tokens of a budget of {budget.total:,}. Raise it: {how}")
 
 
 def enforce(run: Run) -> None:
-    budget, spent = run.state.budget, run.state.spent
-    used = spent.get(RUN, 0)
-    if budget.total and used >= budget.warn_ratio * budget.total:
-        _alert(
-            run, "warning", RUN, budget.total, f"{used:,} of the budget of {budget.total:,} tokens are used"
-        )
+    budget, used = run.state.budget, run.state.spent.get(RUN, 0)
+    if budget.total and used / budget.total >= budget.warn_ratio:
+        text = f"{used:,} of the budget of {budget.total:,} tokens are used"
+        _alert(run, ev.Alerted("warning", RUN, budget.total, text))
     for account, limit in {**budget.quotas, RUN: budget.total}.items():
-        line = budget.redlines.get(account, 0 if account == RUN else budget.redlines.get(ANY_ACCOUNT, 0))
-        if limit and line and (left := limit - spent.get(account, 0)) < line:
+        line, left = _red_line(budget, account), max(0, limit - run.state.spent.get(account, 0))
+        if limit and left < line:
             who = "the run" if account == RUN else account
-            _alert(
-                run,
-                "redline",
-                account,
-                line,
-                f"{who} has {max(left, 0):,} tokens left, under its red line of {line:,}",
-            )
+            text = f"{who} has {left:,} tokens left, under its red line of {line:,}"
+            _alert(run, ev.Alerted("redline", account, line, text))
     if 0 < budget.total <= used:
         run.halt(Halt(f"the token budget is spent: {used:,} of {budget.total:,}"))
 
 
-def _alert(run: Run, kind: str, account: str, limit: int, text: str) -> None:
+def _red_line(budget: Budget, account: str) -> int:
+    default = 0 if account == RUN else budget.redlines.get(ANY_ACCOUNT, 0)
+    return budget.redlines.get(account, default)
+
+
+def _alert(run: Run, alert: ev.Alerted) -> None:
     """Once for each limit. A limit that has been changed is a new one."""
-    if all(
-        (each.kind, each.account, each.limit) != (kind, account, limit) for each in run.state.all(ev.Alerted)
-    ):
-        run.record(ev.Alerted(kind, account, limit, text))
+    raised = {(each.kind, each.account, each.limit) for each in run.state.all(ev.Alerted)}
+    if (alert.kind, alert.account, alert.limit) not in raised:
+        run.record(alert)

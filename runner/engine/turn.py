@@ -1,6 +1,7 @@
 """One turn of an agent: timed, watched for stalls, metered and recorded."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -86,23 +87,22 @@ def _has_limits(run: Run) -> bool:
 async def _await_ending(
     task: "asyncio.Future[str]", watcher: "_Watcher", patience: Patience
 ) -> tuple[ev.Ending, str | None]:
-    began = time.monotonic()
-    while not task.done():
-        left = [patience.timeout - (time.monotonic() - began)] if patience.timeout else []
-        if left and left[0] <= 0:
-            limit = format_duration(patience.timeout)
-            return (
-                ev.Ending.TIMED_OUT,
-                f"the agent timed out after {limit}; raise `{patience.key}` if it needs longer",
-            )
-        left += [patience.stall - watcher.quiet_for] if patience.stall else []
-        if left and min(left) <= 0:
+    deadline = time.monotonic() + (patience.timeout or math.inf)
+    while True:
+        wait = min(deadline - time.monotonic(), (patience.stall or math.inf) - watcher.quiet_for)
+        # Wait before judging, so that whatever the agent has sent by now is heard first.
+        await asyncio.wait([task], timeout=None if wait == math.inf else wait)
+        if task.done():
+            break
+        if time.monotonic() >= deadline:
+            error = f"the agent timed out after {format_duration(patience.timeout)}"
+            return ev.Ending.TIMED_OUT, f"{error}; raise `{patience.key}` if it needs longer"
+        if 0 < patience.stall <= watcher.quiet_for:
             return ev.Ending.STALLED, f"the agent showed no activity for {format_duration(patience.stall)}"
-        await asyncio.wait([task], timeout=min(left, default=None))
     try:
         watcher.text = task.result()
-    except (AgentError, CannotStart) as error:
-        return ev.Ending.CRASHED, str(error)
+    except (AgentError, CannotStart) as crash:
+        return ev.Ending.CRASHED, str(crash)
     return ev.Ending.REPLIED, None
 
 

@@ -1,0 +1,48 @@
+"""The censorate's charges, and the rulings on them."""
+
+from dataclasses import dataclass
+
+from runner.court.contracts import charges_in
+from runner.court.docket import Docket
+from runner.model.codec import Json
+
+_HARSHEST_FIRST = ("upheld", "partly", "dismissed")
+
+
+@dataclass(frozen=True)
+class Charge:
+    ministry: str
+    charge: str
+    ruling: str = "open"
+    why: str | None = None
+
+    @property
+    def stands(self) -> bool:
+        return self.ruling != "dismissed"
+
+
+def brought(docket: Docket) -> list[Json]:
+    """A well-formed charge counts even if the rest of the censorate's reply was not."""
+    said = [each.reply for each in docket.standing_replies("censor") if each.reply]
+    return charges_in(said[-1]) if said else []
+
+
+def charges(docket: Docket) -> list[Charge]:
+    rulings = (docket.reply("reconcile") or {}).get("rulings") or []
+    return [_ruled(each["ministry"], each["charge"], rulings) for each in brought(docket)]
+
+
+def _ruled(ministry: str, charge: str, rulings: list[Json]) -> Charge:
+    own = [
+        each
+        for each in rulings
+        if _words(each["charge"]) == _words(charge) and (each.get("ministry") or ministry) == ministry
+    ]
+    if not own:
+        return Charge(ministry, charge)
+    harshest = min(own, key=lambda each: _HARSHEST_FIRST.index(each["ruling"]))
+    return Charge(ministry, charge, harshest["ruling"], harshest["why"])
+
+
+def _words(text: str) -> list[str]:
+    return text.casefold().split()

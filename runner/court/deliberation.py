@@ -1,0 +1,98 @@
+"""From the edict to approved orders: triage, the rounds of drafting and review, and a person's ruling."""
+
+from dataclasses import dataclass
+
+from runner.court.docket import Docket
+from runner.court.facts import Order, Rescript, orders_in
+from runner.model.codec import Json
+from runner.model.plan import Node
+
+
+def round_of(node: Node) -> int:
+    return int(node.id.split("/")[1])
+
+
+@dataclass(frozen=True)
+class Review:
+    round: int
+    accept: bool | None  # None is no ruling
+    opinions: list[str]
+
+
+@dataclass(frozen=True)
+class Deliberation:
+    docket: Docket
+
+    @property
+    def is_edict(self) -> bool:
+        if "triage" not in self.docket.state.nodes:
+            return True
+        return (self.docket.reply("triage") or {}).get("kind") == "edict"
+
+    def in_round(self, round_: int, *roles: str) -> list[str]:
+        return [node.id for node in self.docket.nodes(*roles) if round_of(node) == round_]
+
+    def is_drafted_in(self, round_: int) -> bool:
+        """A round without a ruling is followed by another review of the same orders."""
+        if self.docket.charter.written or not self.is_edict:
+            return False
+        return round_ == 1 or self._ruling(round_ - 1) is False
+
+    def drafts(self, round_: int) -> list[Json]:
+        return [reply for node in self.in_round(round_, "draft") if (reply := self.docket.reply(node))]
+
+    def orders_under_review(self, round_: int) -> tuple[Order, ...]:
+        """Empty if drafting gave none."""
+        if written := self.docket.charter.written:
+            return written
+        if round_ > 1 and not self.is_drafted_in(round_):
+            return self.orders_under_review(round_ - 1)
+        drafts = self.drafts(round_)
+        reply = self.docket.reply(f"merge/{round_}") if len(drafts) > 1 else next(iter(drafts), None)
+        return orders_in(reply) if reply else ()
+
+    def is_reviewed_in(self, round_: int) -> bool:
+        earlier = [self._ruling(each) for each in range(1, round_)]
+        vetoed_for_good = bool(self.docket.charter.written) and False in earlier
+        return not (True in earlier or vetoed_for_good) and bool(self.orders_under_review(round_))
+
+    @property
+    def reviews(self) -> list[Review]:
+        return [
+            Review(round_of(node), self._ruling(round_of(node)), self._opinions(node.id))
+            for node in self.docket.nodes("review")
+            if self.docket.has_ended(node.id)
+        ]
+
+    @property
+    def proposed(self) -> tuple[Order, ...]:
+        """The latest orders to have been put to the chancellery, whatever it made of them."""
+        rounds = map(round_of, reversed(self.docket.nodes("review")))
+        return next(filter(None, map(self.orders_under_review, rounds)), ())
+
+    @property
+    def accepted(self) -> tuple[Order, ...]:
+        """The orders that the chancellery approved; empty if it has not."""
+        return next((self.orders_under_review(each.round) for each in self.reviews if each.accept), ())
+
+    @property
+    def is_approved(self) -> bool:
+        state = self.docket.state
+        rescript = state.last(Rescript)
+        by_person = "approval" not in state.nodes or (rescript is not None and rescript.approved)
+        return by_person and bool(self.accepted)
+
+    def _ruling(self, round_: int) -> bool | None:
+        node = f"review/{round_}"
+        if any(said.get("accept") is False for said in self._said(node)):
+            return False  # a veto stands, whatever else was wrong with the reply
+        return True if self.docket.reply(node) else None
+
+    def _opinions(self, node: str) -> list[str]:
+        for said in reversed(self._said(node)):
+            if given := said.get("opinions"):
+                return list(map(str, given)) if isinstance(given, list) else [str(given)]
+        return []
+
+    def _said(self, node: str) -> list[Json]:
+        return [each.reply for each in self.docket.replies(node) if each.reply]
