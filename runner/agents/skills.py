@@ -19,7 +19,7 @@ _COMMON_WORDS = re.compile(
     "|use|what|when|with|you|your"
 )
 _SAVES_TOKENS = re.compile(
-    r"(sav|reduc|cut|fewer|less|compress|minimi[sz]|节省|节约|减少|压缩|省).{0,30}(token|令牌)"
+    r"(\b(sav|reduc|cut|fewer|less|compress|minimi[sz])|节省|节约|减少|压缩|省).{0,30}(token|令牌)"
     r"|token.{0,3}(sav|efficien|reduc|budget|thrift)",
     re.IGNORECASE,
 )
@@ -52,6 +52,8 @@ def find_skills(roots: Iterable[Path]) -> tuple[list[Skill], list[str]]:
 
 
 def _read(path: Path) -> Skill | None:
+    if not path.is_file():  # reading a pipe would never end
+        raise ValueError("it is not a file")
     with path.open(encoding="utf-8-sig") as file:
         block = _FRONT_MATTER.match(file.read(_HEAD))
     keys = YAML(typ="safe").load(block[1]) if block else None

@@ -26,7 +26,7 @@ def digest_of(version: str) -> str:
 
 
 def alike(one: str | None, other: str | None) -> bool:
-    """Equal but for times, which cannot be put back."""
+    """Equal but for times. Two large files that are alike may still differ in the middle."""
     return (one or "").partition("~")[0] == (other or "").partition("~")[0]
 
 

@@ -1,10 +1,12 @@
 """How a workspace differs from where a run left it, and who is answerable for that."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.audit.changes import Change, Snapshot, alike, compare
+from runner.audit.changes import Change, Snapshot, alike, compare, digest_of
 from runner.audit.ledger import Ledger
+from runner.audit.originals import Originals
 from runner.audit.scanner import Scanner
 from runner.model import events as ev
 from runner.model.state import Attempt, State
@@ -20,37 +22,55 @@ class Drift:
     unmended: tuple[str, ...] = ()  # forbidden writes that still stand
 
 
-def find_drift(ledger: Ledger, state: State, scanner: Scanner, now: Snapshot, last_beat: float) -> Drift:
-    def forbidden(attempts: list[Attempt], changes: list[Change]) -> list[Change]:
-        scopes = [
-            scanner.watch.scope(opened.writes) for each in attempts if (opened := each.last(ev.AuditOpened))
-        ]
-        return [change for change in changes if scopes and not any(s.allows(change.path) for s in scopes)]
+@dataclass(frozen=True)
+class Sight:
+    """A workspace as it is now, with the copies of what it was."""
 
-    changes = compare(ledger.checkpoint(state), now)
-    unaudited = [attempt for attempt in state.current.values() if _never_audited(attempt)]
-    owed = {change.path: change.before for change in forbidden(unaudited, changes)}
-    for audit in {
-        audit: None for each in state.current.values() for audit in each.all(ev.Audited) if audit.outside
-    }:
-        suspects = [state.current[node] for node in audit.nodes if node in state.current]
-        owed |= {change.path: change.before for change in forbidden(suspects, ledger.changes(audit.delta))}
+    scanner: Scanner
+    snapshot: Snapshot
+    originals: Originals
+
+    def holds(self, name: str, version: str | None) -> bool:
+        """A large file's version has its times in it, which putting it back cannot restore."""
+        now = self.snapshot.get(name)
+        if now == version or version is None or not alike(now, version):
+            return now == version
+        return self.originals.matches(digest_of(version), self.scanner.path_of(name))
+
+
+def unaudited(state: State) -> list[Attempt]:
+    """Those whose writes are in no record, because the runner died or the audit was incomplete."""
+    return [each for each in state.current.values() if each.all(ev.AuditOpened) and not each.closing_audit]
+
+
+def find_drift(ledger: Ledger, state: State, sight: Sight, last_beat: float) -> Drift:
+    changes, cut_off = compare(ledger.checkpoint(state), sight.snapshot), unaudited(state)
+    watch = sight.scanner.watch
+    owed: dict[str, str | None] = {}
+    for suspects, made in (*_misdeeds(ledger, state), (cut_off, changes)):
+        scopes = [watch.scope(opened.writes) for each in suspects if (opened := each.last(ev.AuditOpened))]
+        for change in made if scopes else ():
+            if not any(scope.allows(change.path) for scope in scopes):
+                owed.setdefault(change.path, change.before)  # as it was before the first of them
 
     def by_run(change: Change) -> bool:
-        path = scanner.elsewhere.get(change.path, scanner.workspace / change.path)
-        return bool(unaudited) and _touched_at(path) <= last_beat + _BEAT_MARGIN
+        return bool(cut_off) and _touched_at(sight.scanner.path_of(change.path)) <= last_beat + _BEAT_MARGIN
 
-    own = {change for change in changes if by_run(change)}
+    own = set(filter(by_run, changes))
     return Drift(
         own=tuple(change for change in changes if change in own),
         other=tuple(change for change in changes if change not in own),
         changed=tuple(change.path for change in changes if change.path not in owed),
-        unmended=tuple(sorted(path for path, before in owed.items() if not alike(now.get(path), before))),
+        unmended=tuple(sorted(path for path, before in owed.items() if not sight.holds(path, before))),
     )
 
 
-def _never_audited(attempt: Attempt) -> bool:
-    return attempt.last(ev.AuditOpened) is not None and attempt.closing_audit is None
+def _misdeeds(ledger: Ledger, state: State) -> Iterator[tuple[list[Attempt], list[Change]]]:
+    """In order, each audit that found a forbidden write by an attempt that no resume has replaced."""
+    for audit in state.all(ev.Audited):
+        if audit.outside:
+            suspects = [each for each in state.current.values() if audit in each.all(ev.Audited)]
+            yield suspects, ledger.changes(audit.delta)
 
 
 def _touched_at(path: Path) -> float:
@@ -65,10 +85,12 @@ def _touched_at(path: Path) -> float:
 
 def net_changes(ledger: Ledger, state: State, drift: Drift) -> list[Change]:
     """What the run itself changed. Where someone else edited a file in between, only what came after."""
+    # A removal has no time of its own. In doubt it is the run's, since bringing a file back loses nothing.
+    removed = [change for change in drift.other if change.after is None and unaudited(state)]
     net: dict[str, Change] = {}
-    for by_run, changes in (*ledger.history(state), (True, list(drift.own))):
+    for by_run, changes in (*ledger.history(state), (True, [*drift.own, *removed])):
         for change in changes if by_run else ():
             earlier = net.get(change.path)
-            unbroken = earlier and alike(earlier.after, change.before)
+            unbroken = earlier and earlier.after == change.before
             net[change.path] = change._replace(before=earlier.before) if earlier and unbroken else change
-    return [change for _, change in sorted(net.items()) if not alike(change.before, change.after)]
+    return [change for _, change in sorted(net.items()) if change.before != change.after]

@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 # A hook of git's runs with these set, and they would point every question at the hook's repository.
@@ -38,30 +37,20 @@ def git(directory: Path, environ: Mapping[str, str], *arguments: str, absent: in
     return os.fsdecode(done.stdout)
 
 
-def enclosing_top(directory: Path) -> Path | None:
-    return next((each for each in (directory, *directory.parents) if is_top(each)), None)
-
-
 def is_top(directory: Path) -> bool:
     """Whether a working tree starts here. A stray empty `.git` folder does not make one."""
     return os.path.isfile(directory / ".git") or os.path.isfile(directory / ".git" / "HEAD")
 
 
-@dataclass(frozen=True)
-class Repository:
-    top: Path
-    config: Path
-    hooks: Path
-    excludes: tuple[Path, ...]  # weakest first
+def common_folder(top: Path, environ: Mapping[str, str]) -> Path:
+    """Where the configuration and hooks are. Worktrees and submodules keep them outside their tree."""
+    return (top / git(top, environ, "rev-parse", "--git-common-dir").removesuffix("\n")).resolve()
 
-    @classmethod
-    def at(cls, top: Path, environ: Mapping[str, str]) -> "Repository":
-        # Not `--git-path hooks`, which follows core.hooksPath: that folder is the user's own.
-        common = top / git(top, environ, "rev-parse", "--git-common-dir").removesuffix("\n")
-        named = git(top, environ, "config", "--path", "core.excludesFile", absent=1).removesuffix("\n")
-        settings = environ.get("XDG_CONFIG_HOME") or os.path.join(environ.get("HOME", "/"), ".config")
-        excludes = (top / named if named else Path(settings, "git", "ignore"), common / "info" / "exclude")
-        return cls(top, common / "config", common / "hooks", excludes)
+
+def users_excludes(top: Path, environ: Mapping[str, str]) -> Path:
+    named = git(top, environ, "config", "--path", "core.excludesFile", absent=1).removesuffix("\n")
+    settings = environ.get("XDG_CONFIG_HOME") or os.path.join(environ.get("HOME", "/"), ".config")
+    return top / named if named else Path(settings, "git", "ignore")
 
 
 def head_commit(top: Path, environ: Mapping[str, str]) -> str | None:
@@ -72,7 +61,11 @@ def tracked_files(directory: Path, environ: Mapping[str, str]) -> list[str]:
     return git(directory, environ, "ls-files", "-z").split("\0")[:-1]
 
 
-def committed_since(base: str, directory: Path, environ: Mapping[str, str]) -> str:
-    """The diff from where HEAD left `base`."""
-    plain = ("--no-ext-diff", "--no-textconv", "--no-color")
-    return git(directory, environ, "diff", *plain, "--end-of-options", f"{base}...HEAD", "--")
+def changes_since(base: str, directory: Path, environ: Mapping[str, str]) -> str:
+    """The diff from where HEAD left `base` to the working tree. Untracked files are only named."""
+    fork = git(directory, environ, "merge-base", "--end-of-options", base, "HEAD", absent=1).strip()
+    if not fork:
+        raise GitError(f"{base} and HEAD have no commit in common; a shallow clone needs more history")
+    diff = git(directory, environ, "diff", "--no-ext-diff", "--no-textconv", "--no-color", fork, "--")
+    untracked = git(directory, environ, "ls-files", "--others", "--exclude-standard", "--directory")
+    return diff + "".join(f"# Untracked, and not shown: {name}\n" for name in untracked.split("\n")[:-1])

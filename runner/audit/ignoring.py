@@ -2,10 +2,12 @@
 
 import contextlib
 import fnmatch
+import os
 import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -17,10 +19,20 @@ DROPPINGS = (
     *("node_modules", ".eslintcache", ".nyc_output", ".parcel-cache", ".turbo", "*.tsbuildinfo"),
     *(".gradle", ".DS_Store", "Thumbs.db"),
 )
-is_dropping = re.compile("|".join(map(fnmatch.translate, DROPPINGS))).match
+_is_dropping = re.compile("|".join(map(fnmatch.translate, DROPPINGS))).match
 # pathspec lets a pattern match all that is below a folder too, so `!src` would bring back src/a.o.
 # Git matches one level at a time, as the walk does.
 _OR_BELOW = "(?:(?P<ps_d>/)|$)"
+_NEGATED_SET = re.compile(r"\[\^(?!/\])")  # to git, `[!a]` never matches a slash
+# Git knows these inside brackets, and pathspec does not.
+_CLASSES = {
+    "[:alnum:]": "a-zA-Z0-9",
+    "[:alpha:]": "a-zA-Z",
+    "[:digit:]": "0-9",
+    "[:lower:]": "a-z",
+    "[:upper:]": "A-Z",
+    "[:xdigit:]": "0-9a-fA-F",
+}
 
 
 def read_rules(path: Path) -> list[str]:
@@ -31,36 +43,51 @@ def read_rules(path: Path) -> list[str]:
         return []
 
 
+class _Pattern(NamedTuple):
+    regex: re.Pattern[str]
+    ignores: bool
+    folders_only: bool
+
+
 @dataclass(frozen=True)
 class Rules:
     """One ignore file, and the weaker ones that it overrides."""
 
-    directory: str  # absolute, with forward slashes, and ending in one
-    lines: tuple[str, ...]
+    directory: str  # absolute, and ending in a separator
+    patterns: list[_Pattern]
     weaker: "Rules | None"
 
     def ignore(self, path: str, is_directory: bool) -> bool:
         """Whether the rules name `path` itself. Its parents are the walk's concern."""
-        relative = path[len(self.directory) :].replace("\n", "\ufffd")
-        for pattern, ignores, folders_only in _compile(self.lines):
+        relative = path[len(self.directory) :].replace(os.sep, "/").replace("\n", "\ufffd")
+        for pattern, ignores, folders_only in self.patterns:
             if (is_directory or not folders_only) and pattern.search(relative):
                 return ignores
         return self.weaker is not None and self.weaker.ignore(path, is_directory)
 
 
 def stacked(weaker: Rules | None, directory: str, lines: list[str]) -> Rules | None:
-    return Rules(directory, tuple(lines), weaker) if lines else weaker
+    return Rules(os.path.join(directory, ""), _compile(tuple(lines)), weaker) if lines else weaker
+
+
+def left_out(entry: os.DirEntry[str], rules: Rules | None) -> bool:
+    """Whether it is, unless git tracks it."""
+    if _is_dropping(entry.name):
+        return True
+    return rules is not None and rules.ignore(entry.path, entry.is_dir(follow_symlinks=False))
 
 
 @cache
-def _compile(lines: tuple[str, ...]) -> list[tuple[re.Pattern[str], bool, bool]]:
+def _compile(lines: tuple[str, ...]) -> list[_Pattern]:
     """Strongest first. As in git, a line that is no pattern is passed over."""
     compiled = []
     for line in reversed(lines):
+        for name, members in _CLASSES.items():
+            line = line.replace(name, members)
         folders_only = line.rstrip().endswith("/")
         with contextlib.suppress(ValueError, re.error):
             for pattern in GitIgnoreSpec.from_lines([line.rstrip()[:-1] if folders_only else line]).patterns:
                 if pattern.regex is not None and pattern.include is not None:
-                    itself = re.compile(pattern.regex.pattern.replace(_OR_BELOW, "$"))
-                    compiled.append((itself, pattern.include, folders_only))
+                    itself = _NEGATED_SET.sub("(?!/)[^", pattern.regex.pattern.replace(_OR_BELOW, "$"))
+                    compiled.append(_Pattern(re.compile(itself), pattern.include, folders_only))
     return compiled

@@ -13,8 +13,9 @@ from functools import cached_property
 from pathlib import Path
 
 from runner.audit.changes import Change, Snapshot, apply_changes
+from runner.audit.ground import Ground
 from runner.audit.originals import Originals
-from runner.audit.scanner import Ground, Scanner, Watch
+from runner.audit.scanner import Scanner, Watch
 from runner.model import events as ev
 from runner.model.codec import Json, decode, encode
 from runner.model.errors import Refused
@@ -45,26 +46,30 @@ class Ledger:
     def store(self) -> str:
         return str(self._header["store"])
 
+    @property
+    def watch(self) -> Watch:
+        return decode(Watch, self._header["watch"])
+
     def begin(self, scanner: Scanner, baseline: Snapshot) -> None:
         header = {
             "store": self.store_of(scanner.workspace),
             "watch": encode(scanner.watch),
-            "ground": encode(scanner.ground),
+            "ground": vars(scanner.ground),
         }
         write_text(self.directory / "files.json", json.dumps(baseline))
         write_text(self.directory / "baseline.json", json.dumps(header))
 
     def scanner(self, workspace: Path, environ: Mapping[str, str], originals: Originals | None) -> Scanner:
         """A scanner that sees the workspace by the rules of the run's start."""
-        watch, ground = decode(Watch, self._header["watch"]), decode(Ground, self._header["ground"])
-        return Scanner(workspace, watch, environ, self._home, originals, ground)
+        ground = decode(Ground, self._header["ground"])
+        return Scanner(workspace, self.watch, environ, self._home, originals, ground)
 
     def new_attic(self) -> Path:
         """A place for the files that one restore or undo displaces."""
         return self.directory / "saved" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
     def baseline(self) -> Snapshot:
-        return dict(self._read("files.json"))
+        return self._read("files.json")
 
     def put(self, changes: Sequence[Change]) -> str | None:
         if not changes:

@@ -34,8 +34,8 @@ class Originals:
         self._length = 0
         self._unindexed: list[bytes] = []
         for index in directory.glob("*.index"):
-            pack = index.with_suffix(".pack")
-            self._known.update((key, (pack, start, size)) for key, start, size in _records(index))
+            if (pack := index.with_suffix(".pack")).exists():
+                self._known.update((key, (pack, start, size)) for key, start, size in _records(index))
 
     def keep(self, name: str, digest: str, size: int, pieces: Iterable[bytes]) -> None:
         if size > self.allowance:
@@ -77,6 +77,14 @@ class Originals:
                 yield piece
         if left or ("~" not in digest and seen.hexdigest() != digest):
             raise NotKept("its copy is damaged")
+
+    def matches(self, digest: str, path: Path) -> bool:
+        """Whether the file has this content, byte for byte. Without a copy, nobody can say that it has."""
+        try:
+            with path.open("rb") as file:
+                return all(file.read(len(piece)) == piece for piece in self.read(digest)) and not file.read(1)
+        except (NotKept, OSError):
+            return False
 
     def _find(self, digest: str) -> tuple[Path, int, int]:
         if (found := self._known.get(_key(digest))) is None:

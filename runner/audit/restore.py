@@ -4,12 +4,14 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.audit.changes import Change, digest_of, mode_of
 from runner.audit.originals import NotKept, Originals
+from runner.audit.scanner import Scanner
+from runner.model.globs import is_gits
 
 
 @dataclass
@@ -22,15 +24,9 @@ class Restoration:
 class Restorer:
     """With `clear_way`, a folder where a file was, or a link where a folder was, is moved aside too."""
 
-    def __init__(
-        self,
-        workspace: Path,
-        elsewhere: Mapping[str, Path],
-        originals: Originals,
-        attic: Path,
-        clear_way: bool,
-    ) -> None:
-        self._workspace, self._elsewhere, self._originals = workspace, elsewhere, originals
+    def __init__(self, scanner: Scanner, originals: Originals, attic: Path, clear_way: bool) -> None:
+        self._workspace, self._way_to, self._originals = scanner.workspace, scanner.way_to, originals
+        self._were_empty = {scanner.workspace / name for name in scanner.ground.empty_folders}
         self._attic, self._clear_way = attic, clear_way
         self._result = Restoration()
 
@@ -56,7 +52,7 @@ class Restorer:
         self._set_aside(path, name)
         with contextlib.suppress(OSError):  # stops at the first folder that still holds something
             for folder in path.parents:
-                if name in self._elsewhere or self._workspace not in folder.parents:
+                if is_gits(name) or folder in self._were_empty or self._workspace not in folder.parents:
                     break
                 folder.rmdir()
 
@@ -81,12 +77,7 @@ class Restorer:
 
     def _reach(self, name: str) -> Path:
         """Where `name` is, once every folder on the way there is a real one."""
-        if name in self._elsewhere:
-            target = self._elsewhere[name]
-            folder = target.parents[name.rpartition(".git/")[2].count("/")]
-            *way, last = target.relative_to(folder).parts
-        else:
-            folder, (*way, last) = self._workspace, name.split("/")
+        folder, (*way, last) = self._workspace, self._way_to(name).split("/")
         for depth, part in enumerate(way, 1):
             folder = folder.parent if part == ".." else folder / part
             if os.path.lexists(folder) and not _is_folder(folder):
@@ -101,6 +92,8 @@ class Restorer:
             kept = self._attic.joinpath(*("_up" if part == ".." else part for part in name.split("/")))
             if path.is_symlink():  # under its own name, a later file could be saved through it
                 kept = kept.with_name(kept.name + ".link")
+            while os.path.lexists(kept):
+                kept = kept.with_name(kept.name + "~")
             kept.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(path, kept)
             self._result.saved = self._attic

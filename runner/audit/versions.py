@@ -6,7 +6,9 @@ import stat
 import sys
 import time
 from collections.abc import Iterator
+from operator import attrgetter
 
+from runner.audit.changes import Snapshot
 from runner.audit.originals import Originals
 
 _WHOLE = 1 << 20  # a file up to this size is read in one piece
@@ -15,6 +17,7 @@ _SAMPLE = 1 << 16
 _COARSEST_TICK_NS = 2_000_000_000
 _FINE_TICK_NS = 50_000_000
 _FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+_stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size")
 
 
 class CannotRead(Exception):
@@ -24,28 +27,31 @@ class CannotRead(Exception):
 class Versions:
     def __init__(self, hash_limit: int, originals: Originals | None) -> None:
         self._hash_limit, self._originals = hash_limit, originals
-        self._seen: dict[str, tuple[int | None, int, int, int, str]] = {}
+        # Each file's stamp and version. A stamp that might not show the next write has no ctime.
+        self.seen: dict[str, tuple[int | None, int, int, int, str]] = {}
         self.rewritten: list[str] = []
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._seen
-
-    def of(self, name: str, path: str, info: os.stat_result) -> str | None:
-        """None if the file has just vanished."""
-        now = (info.st_ctime_ns, info.st_mtime_ns, info.st_ino, info.st_size)
-        seen = self._seen.get(name)
+    def add(self, name: str, path: str, snapshot: Snapshot) -> None:
+        """Put the file's version into `snapshot`, unless it does not exist."""
+        try:
+            info = os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            raise CannotRead(f"cannot read {name}: {error.strerror}") from error
+        now, seen = _stamp(info), self.seen.get(name)
         if seen and seen[:4] == now:
-            return seen[4]
+            snapshot[name] = seen[4]
+            return
         # The ctime cannot be set back, so it shows any write. On Windows it is the time of creation.
         tick = _FINE_TICK_NS if now[0] % 1_000_000 else _COARSEST_TICK_NS
         trusted = sys.platform != "win32" and time.time_ns() - now[0] > tick
         if (digest := self._digest(name, path, info, seen[4] if seen else "")) is None:
-            return None
-        version = f"{info.st_mode:o}:{digest}"
+            return
+        snapshot[name] = version = f"{info.st_mode:o}:{digest}"
         if seen and seen[4] == version and seen[1:3] != now[1:3]:
             self.rewritten.append(name)
-        self._seen[name] = (now[0] if trusted else None, *now[1:], version)
-        return version
+        self.seen[name] = (now[0] if trusted else None, *now[1:], version)
 
     def _digest(self, name: str, path: str, info: os.stat_result, earlier: str) -> str | None:
         if not (stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)):

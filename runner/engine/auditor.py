@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from runner.audit.changes import Change, Snapshot, compare, tree_digest
-from runner.audit.drift import Drift, find_drift
+from runner.audit.drift import Drift, Sight, find_drift
 from runner.audit.ledger import Ledger, has_baseline
 from runner.audit.patch import unified_diff
 from runner.audit.restore import Restorer
@@ -31,6 +31,13 @@ class _Look:
     outside: list[Change] = field(default_factory=list)
     rewritten: list[str] = field(default_factory=list)
     error: str | None = None
+
+
+def _put_back(earlier: _Look, later: _Look) -> list[str]:
+    """The files that were seen changed, and are as they were again."""
+    return list(
+        {each.path for each in earlier.changes if each.before} - {each.path for each in later.changes}
+    )
 
 
 class Auditor:
@@ -72,8 +79,11 @@ class Auditor:
             return
         self._ledger.begin(self._scanner, self._snapshot)
         run.record(ev.TreeRecorded(len(self._snapshot), self.commit))
-        for warning in self._scanner.warnings:
-            run.warn(warning)
+        if self._scanner.lacks_git:
+            run.warn(
+                "git is not installed, so the audit does not watch git's own files, "
+                "nor tracked files that an ignore rule matches"
+            )
         if left_out := self._originals.left_out:
             run.warn(
                 f"{counted(len(left_out), 'file')} did not fit in `restoreMaxBytes`, and cannot be "
@@ -90,9 +100,8 @@ class Auditor:
         except Incomplete as error:
             raise Refused(f"the workspace cannot be audited: {error}") from error
         self._originals.allowance = self._allowance
-        drift = find_drift(
-            self._ledger, self._run.state, self._scanner, self._snapshot, self._run.folder.last_beat()
-        )
+        sight = Sight(self._scanner, self._snapshot, self._originals)
+        drift = find_drift(self._ledger, self._run.state, sight, self._run.folder.last_beat())
         if drift.unmended:
             raise Refused(
                 "a role that failed or was interrupted was not allowed to write these, and they differ from "
@@ -139,7 +148,8 @@ class Auditor:
                 # This may be the passing state of a node that is still at work. Judge once all are done.
                 self._open.clear()
                 await self._idle.wait()
-                left, look = set(self._suspects), await self._look()
+                left, glimpse, look = set(self._suspects), look, await self._look()
+                look.rewritten += glimpse.rewritten + _put_back(glimpse, look)
             self._commit(look, left)
             if look.outside and self._undone.issuperset(look.nodes):
                 await self._restore(look)
@@ -167,7 +177,7 @@ class Auditor:
                 added=tuple(each.path for each in look.changes if not each.before),
                 removed=tuple(each.path for each in look.changes if not each.after),
                 changed=tuple(each.path for each in look.changes if each.before and each.after),
-                rewritten=tuple(sorted(look.rewritten)),
+                rewritten=tuple(sorted(set(look.rewritten))),
                 outside=tuple(each.path for each in look.outside),
                 delta=self._ledger.put(look.changes),
                 error=look.error,
@@ -178,9 +188,7 @@ class Auditor:
 
     async def _restore(self, look: _Look) -> None:
         run = self._run
-        restorer = Restorer(
-            run.workspace, self._scanner.elsewhere, self._originals, self._ledger.new_attic(), True
-        )
+        restorer = Restorer(self._scanner, self._originals, self._ledger.new_attic(), clear_way=True)
         result = restorer.revert(change for change in look.outside if change.before)
         after = await self._look()
         self._snapshot = self._snapshot if after.snapshot is None else after.snapshot

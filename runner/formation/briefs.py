@@ -3,14 +3,14 @@
 from dataclasses import asdict
 
 from runner.agents.protocol import Turn
-from runner.audit.git import committed_since
+from runner.audit.git import changes_since
 from runner.engine.briefing import offer_skills, rights, step_facts
 from runner.engine.rendering import render
 from runner.engine.run import Run
 from runner.formation import receipts
 from runner.formation.case import Case, Played
 from runner.formation.compile import Role
-from runner.formation.facts import Citation, SentBack
+from runner.formation.facts import BaseCompared, Citation, SentBack
 from runner.formation.roles import ADVERSARY, CAMP, DUTIES, FINAL, SUB, VERIFIER
 from runner.model.codec import Json
 
@@ -65,8 +65,15 @@ def _for_the_role(run: Run, case: Case, role: Role, played: Played) -> Json:
         facts["attacks"] = list(map(asdict, receipts.distinct_attacks(case.attacks + subs_attacks)))
     if role.role == ADVERSARY:
         facts["probes"] = len(case.probes_run)
+        facts["reserved"] = reserved_documents(run)
         facts |= {"diff": _diff(run)} if "base" in run.document.data else {}
     return facts
+
+
+def reserved_documents(run: Run) -> list[str]:
+    """The files that roles outside the adversary's camp cite, and so no sub-adversary may."""
+    roles = [*run.document.data["stages"], *run.document.data["verifiers"]]
+    return list(dict.fromkeys(name for role in roles for name in role["citations"]))
 
 
 def _words(role: Played) -> Json:
@@ -87,7 +94,7 @@ def _sent_back(case: Case, role: Role) -> Json:
 
 def _document(run: Run, document: Citation) -> Json:
     # A transcript's output is in the brief already, under its commands.
-    transcript = document.identity.startswith("transcript:")
+    transcript = document.is_transcript
     text = "" if transcript else run.folder.evidence.text(document.blob, DOCUMENT_SHOWN + 1)
     return {
         "path": document.path,
@@ -97,9 +104,17 @@ def _document(run: Run, document: Citation) -> Json:
     }
 
 
+def existing_change(run: Run) -> str:
+    """The diff from `base`, made once so that no role can shrink it by moving a ref. Raises GitError."""
+    if "base" not in run.document.data:
+        return ""
+    if (compared := run.state.last(BaseCompared)) is None:
+        diff = changes_since(run.document.data["base"], run.workspace, run.setting.environment.outer)
+        compared = run.record(BaseCompared(run.keep(diff)))
+    return run.folder.evidence.text(compared.blob)
+
+
 def _diff(run: Run) -> Json:
-    """What was committed since `base`, then what the run changed. Raises GitError."""
-    base, environ = run.document.data.get("base"), run.setting.environment.outer
-    diff = (committed_since(base, run.workspace, environ) if base else "") + run.auditor.diff()
+    diff = existing_change(run) + run.auditor.diff()
     whole = str(run.folder.evidence.path(run.keep(diff))) if len(diff) > DIFF_SHOWN else None
     return {"text": run.setting.masker(diff)[:DIFF_SHOWN], "whole": whole}

@@ -8,21 +8,15 @@ from runner.formation.case import Case, Played
 from runner.formation.facts import Player
 from runner.formation.roles import FINAL
 from runner.model import events as ev
+from runner.model.globs import is_gits
 from runner.model.status import Outcome
 from runner.model.text import listing, one_line
 
 _TEST_CONFIGURATION = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "noxfile.py", "setup.cfg"),
-    *(
-        "pyproject.toml",
-        ".coveragerc",
-        "sitecustomize.py",
-        "package.json",
-        "jest.config.*",
-        "vitest.config.*",
-    ),
+    *("pyproject.toml", ".coveragerc", "sitecustomize.py", "package.json", "jest.config.*"),
     *(".mocharc*", "karma.conf.*", "playwright.config.*", "Cargo.toml", "nextest.toml", "Makefile"),
-    *("phpunit.xml*", ".rspec", "pom.xml", "build.gradle*"),
+    *("vitest.config.*", "phpunit.xml*", ".rspec", "pom.xml", "build.gradle*"),
 )
 
 
@@ -59,7 +53,7 @@ def _about_files(case: Case) -> Iterator[str]:
     changed.update(path for resume in case.state.all(ev.Resumed) for path in resume.changed_files)
     if configuration := sorted(filter(_configures_tests, changed)):
         yield f"test configuration changed: {listing(configuration)}"
-    if gits := sorted(path for audit in audits for path in audit.paths if ".git" in path.split("/")):
+    if gits := sorted(path for audit in audits for path in audit.paths if is_gits(path)):
         yield f"git's own files changed: {listing(dict.fromkeys(gits))}"
     for audit in audits:
         if audit.rewritten:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Container, Iterable, Iterator, Sequence
 
 from runner.engine.run import Run
-from runner.formation.facts import Citation, Cited
+from runner.formation.facts import TRANSCRIPT, Citation, Cited
 from runner.model.events import StepEnded
 from runner.model.step import Step
 from runner.store.evidence import file_digest, read_pieces
@@ -17,6 +17,13 @@ from runner.terminal.output import HEADER_END
 def is_document(run: Run, name: str) -> bool:
     path = os.path.join(run.workspace, name)
     return os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) > 0
+
+
+def same_document(run: Run, one: str, other: str) -> bool:
+    names = (one, other)
+    return all(is_document(run, each) for each in names) and (
+        file_digest(run.workspace / one) == file_digest(run.workspace / other)
+    )
 
 
 def cite_files(run: Run, node: str, names: Iterable[str], barred: Container[str]) -> Cited:
@@ -34,7 +41,7 @@ def cite_files(run: Run, node: str, names: Iterable[str], barred: Container[str]
 def transcript_identity(steps: Sequence[Step]) -> str:
     """By what ran, not by what it printed: a timestamp must not make one test run count twice."""
     ran = sorted({json.dumps([s.cmd.strip(), os.path.normpath(s.cwd), s.env], sort_keys=True) for s in steps})
-    return "transcript:" + hashlib.sha256("\n".join(ran).encode()).hexdigest()
+    return TRANSCRIPT + hashlib.sha256("\n".join(ran).encode()).hexdigest()
 
 
 def cite_transcript(run: Run, node: str, steps: Sequence[Step]) -> Cited:

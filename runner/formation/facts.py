@@ -8,6 +8,8 @@ from runner.model.codec import Id, Json
 from runner.model.events import Event, NodeEvent
 from runner.model.step import Attack
 
+TRANSCRIPT = "transcript:"  # begins the identity of one; a file's is its SHA-256
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -33,6 +35,13 @@ class Policy(Event):
     watch: Watch  # so that another checkout can be scanned as this one was
 
 
+@dataclass(frozen=True)
+class BaseCompared(Event):
+    """The change that was there before the run: the diff from `base`."""
+
+    blob: Id
+
+
 class Player(StrEnum):
     AGENT = "agent"
     CHECKS = "checks"
@@ -51,6 +60,10 @@ class Citation:
     path: str
     identity: Id  # equal for the same document
     blob: Id  # its masked text in the run's folder
+
+    @property
+    def is_transcript(self) -> bool:
+        return self.identity.startswith(TRANSCRIPT)
 
 
 @dataclass(frozen=True)

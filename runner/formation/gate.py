@@ -8,7 +8,7 @@ from runner.formation import judging, receipts, rules
 from runner.formation.case import Case, Played
 from runner.formation.cautions import cautions
 from runner.formation.facts import Player, Policy, Sealed, Seated
-from runner.formation.roles import CAMP, GATE, VERIFIER
+from runner.formation.roles import ADVERSARY, CAMP, FINAL, GATE, VERIFIER
 from runner.model import events as ev
 from runner.model.budget import RUN, Usage
 from runner.model.codec import Json
@@ -101,9 +101,12 @@ def _verify(case: Case) -> Json:
 
 def _adversarial(case: Case) -> Json:
     camp = [role for role in case.all_played() if role.node.role in CAMP]
+    overruled = case.receipt_of(FINAL) is not None  # the first receipt then has no say
     restores = dict.fromkeys(each for role in camp for each in role.attempt.all(ev.Restored))
     return {
-        "verdict": receipts.worst(role.verdict for role in camp),
+        "verdict": receipts.worst(
+            role.verdict for role in camp if not (overruled and role.node.id == ADVERSARY)
+        ),
         "attacks": [asdict(attack) | {"probe": attack in case.probes_run} for attack in case.attacks],
         "minAttacks": case.policy.min_attacks,
         "dispatched": [{"node": node, "focus": focus} for node, (focus, _) in case.dispatched.items()],

@@ -1,6 +1,7 @@
 """How one role runs: citations, steps, receipt, audit."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from runner.agents.replies import MAX_REPLY, last_object
@@ -10,9 +11,9 @@ from runner.engine.run import Run
 from runner.engine.steps import run_steps
 from runner.engine.turn import Patience, Speaker
 from runner.formation import judging, receipts
-from runner.formation.briefs import brief_for
+from runner.formation.briefs import brief_for, reserved_documents
 from runner.formation.case import Case, Played
-from runner.formation.citing import cite_files, cite_transcript, is_document
+from runner.formation.citing import cite_files, cite_transcript, is_document, same_document
 from runner.formation.compile import Role
 from runner.formation.facts import EvidenceChecked, Player, Seated
 from runner.formation.roles import ADVERSARY, CAMP, FINAL, SUB, VERIFIER
@@ -120,18 +121,22 @@ class Play:
         if role == ADVERSARY:
             faults += receipts.attack_faults(receipt, case.probes_run, case.policy.min_attacks)
         if self._node == ADVERSARY:
-            faults += [
-                f"the citation {name} is not a file with content in the workspace"
-                for _, names in receipts.questions(receipt)[: case.policy.max_children]
-                for name in names
-                if not (is_document(self._run, name) and self._is_in_workspace(name))
-            ]
+            faults += self._dispatch_faults(receipt)
         if role == VERIFIER:
             workspace, required = case.state.started.workspace, case.policy.require_quotes
             faults += receipts.quote_faults(
                 receipt, self._played.documents, workspace, case.contains, required
             )
         return faults
+
+    def _dispatch_faults(self, receipt: Json) -> Iterator[str]:
+        """Citations that would make a sub-adversary break a rule, while the adversary can still mend them."""
+        run, questions = self._run, receipts.questions(receipt)[: self._case.policy.max_children]
+        for name in (name for _, names in questions for name in names):
+            if not (is_document(run, name) and self._is_in_workspace(name)):
+                yield f"the citation {name} is not a file with content in the workspace"
+            elif any(same_document(run, name, other) for other in reserved_documents(run)):
+                yield f"the citation {name} is a document that another role cites"
 
     def _missing_evidence(self, receipt: Json) -> tuple[str, ...]:
         cited = {document.path for document in self._played.documents}

@@ -1,21 +1,26 @@
 """A formation, as the engine sees it."""
 
+from contextlib import suppress
+
 from runner.agents.spec import AgentSpec
 from runner.audit.drift import Drift
+from runner.audit.git import GitError
 from runner.audit.ledger import has_baseline
+from runner.audit.scanner import Watch
 from runner.document.load import Document
 from runner.document.steps import StepReader
 from runner.engine.casting import Casting, budget_of, watch_of
 from runner.engine.procedure import Procedure, Redo, Resume
 from runner.engine.run import Run
 from runner.formation import judging, lint
+from runner.formation.briefs import existing_change
 from runner.formation.case import Case
 from runner.formation.compile import build_plan, read_roles, with_camp
 from runner.formation.facts import Policy, Probe, Sealed
 from runner.formation.gate import case_of
 from runner.formation.play import Play
 from runner.formation.resuming import roles_to_redo
-from runner.formation.roles import ADVERSARY, GATE
+from runner.formation.roles import ADVERSARY, GATE, STAGES, VERIFIER
 from runner.model.errors import InvalidDocument
 from runner.model.events import Event, RunEnded
 from runner.model.plan import Node
@@ -24,6 +29,8 @@ from runner.model.status import Outcome, Status
 
 
 class Formation(Procedure):
+    watch: Watch
+
     def __init__(self, document: Document, agent: str | None = None) -> None:
         self.document = document
         casting, reader = Casting(document, agent), StepReader(document)
@@ -70,6 +77,9 @@ class Formation(Procedure):
 
     async def perform(self, node: Node, run: Run) -> Outcome:
         case = case_of(run.state, run.folder.evidence)
+        if node.id == STAGES[0] and any(self.roles[each].role in (ADVERSARY, VERIFIER) for each in self.cast):
+            with suppress(GitError):  # it fails the first role that needs the diff
+                existing_change(run)
         if node.id != GATE:
             return await Play(run, case, self.roles[node.id]).perform()
         run.record(Sealed(GATE, run.auditor.digest(), run.auditor.commit))

@@ -13,6 +13,7 @@ from runner.model.text import one_line
 VERDICTS = ("pass", "warn", "fail")
 SHORTEST_QUOTE = 12
 _PLACEHOLDERS = {"", "todo", "tbd", "n/a", "na", "none", "null", "xxx"}
+_FILLER = ".…。-–—_?!*<>[]():\"'`\u200b"
 
 # Whether the stored text with this digest holds this quote.
 Contains = Callable[[str, str], bool]
@@ -102,7 +103,7 @@ def questions(receipt: Json) -> list[tuple[str, list[str]]]:
 
 
 def is_placeholder(value: Any) -> bool:
-    return not isinstance(value, str) or value.casefold().strip(" \t\r\n.…-_?!*<>[]():") in _PLACEHOLDERS
+    return not isinstance(value, str) or "".join(value.casefold().split()).strip(_FILLER) in _PLACEHOLDERS
 
 
 def _attack(entry: Any) -> Attack | None:

@@ -1,5 +1,7 @@
 """Which roles a resume runs again, and when there may be none."""
 
+from posixpath import normpath
+
 from runner.audit.drift import Drift
 from runner.engine.briefing import step_facts
 from runner.engine.graph import with_descendants
@@ -8,12 +10,15 @@ from runner.engine.run import Run
 from runner.formation import judging
 from runner.formation.case import Case
 from runner.formation.facts import SentBack
-from runner.formation.roles import FINAL, GATE, STAGES, SUB
+from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB, VERIFIER
+from runner.formation.rules import Failure
 from runner.model import events as ev
 from runner.model.errors import Refused
-from runner.model.state import State
+from runner.model.state import Attempt, State
 from runner.model.status import Outcome, Status
 from runner.model.text import listing, suggestion
+
+_UNFINISHED = (None, Outcome.STOPPED, Outcome.FAILED, Outcome.BLOCKED)
 
 
 def roles_to_redo(run: Run, case: Case, request: Resume, drift: Drift) -> Redo:
@@ -26,22 +31,47 @@ def roles_to_redo(run: Run, case: Case, request: Resume, drift: Drift) -> Redo:
             "dice: change the files, or give --from ROLE or --note TEXT."
         )
     failures = judging.judge(case) if state.status is Status.FAILED else judging.judge_so_far(case)
-    unfinished = {failure.node for failure in failures} | {
-        node
-        for node in state.nodes
-        if state.outcome(node) in (None, Outcome.STOPPED, Outcome.FAILED, Outcome.BLOCKED)
-    }
+    unfinished = {node for node in state.nodes if state.outcome(node) in _UNFINISHED}
+    unfinished |= {node for failure in failures for node in _involved(failure, case, drift)}
     stale = {"work" if _is_the_runs_own_change(state, drift) else STAGES[0]} if drift.changed else set()
     nodes = with_descendants(state.started.plan, unfinished | named | stale | {GATE})
 
     if not (request.start or request.note):
         return Redo(nodes, [] if _message_is_pending(state) else [SentBack((), None, (), ())])
-
-    told = named or {node for node in unfinished if not unfinished.intersection(state.nodes[node].after)}
+    told = named or (_foremost(state, unfinished) | _foremost(state, nodes)) - {GATE}
+    if not told:
+        raise Refused("every role has finished, so nobody would read the note. Add --from ROLE.")
     steps = [step for role in case.all_played() for step in step_facts(run, role.attempt)]
     failed = tuple(step for step in steps if step["status"] == Outcome.FAILED)
     what = tuple(f"{failure.rule}, at {failure.node}: {failure.what}" for failure in failures)
-    return Redo(nodes, [SentBack(tuple(sorted(told)), request.note, what, failed)])
+    return Redo(nodes, [SentBack(tuple(sorted(told)), request.note, (*what, *_reservations(case)), failed)])
+
+
+def _involved(failure: Failure, case: Case, drift: Drift) -> set[str]:
+    """The roles that must run again for the failure to be cured."""
+    node = case.state.nodes[failure.node]
+    if node.parallel and failure.rule in ("writes", "read-only", "snapshot"):
+        # Those that had their turn later judged the tree with the forbidden write in it.
+        return {each.id for each in case.state.nodes.values() if each.role == node.role}
+    if failure.rule in ("collision", "evidence"):
+        # The adversary chose its subs' citations, and its own were hashed when it ran.
+        chosen = {name for _, names in case.dispatched.values() for name in names}
+        own = {each.path for role in case.all_played(ADVERSARY) for each in role.documents}
+        if not chosen.union(name for name in own if normpath(name) in drift.changed).isdisjoint(
+            failure.paths
+        ):
+            return {node.id, ADVERSARY}
+    return {node.id}
+
+
+def _foremost(state: State, nodes: set[str]) -> set[str]:
+    return {node for node in nodes if nodes.isdisjoint(state.nodes[node].after)}
+
+
+def _reservations(case: Case) -> list[str]:
+    """What lowered the score, which no failure spells out."""
+    warning = [role for role in case.all_played(VERIFIER) if role.verdict == "warn"]
+    return [f"{role.node.id} says warn: {'; '.join(role.findings)}" for role in warning]
 
 
 def _message_is_pending(state: State) -> bool:
@@ -67,14 +97,10 @@ def _is_the_runs_own_change(state: State, drift: Drift) -> bool:
     """
     if not drift.other:
         return True
-    return any(
-        any(set(audit.paths) - set(audit.outside) for audit in attempt.all(ev.Audited))
-        # A writer that was cut off before its audit is taken to have written.
-        or (
-            attempt.all(ev.AuditOpened)
-            and not attempt.closing_audit
-            and state.nodes[attempt.node].writes != ()
-        )
-        for attempt in state.attempts
-        if attempt.node != "isolate"
-    )
+    return any(_wrote(attempt, state) for attempt in state.attempts if attempt.node != "isolate")
+
+
+def _wrote(attempt: Attempt, state: State) -> bool:
+    if attempt.all(ev.AuditOpened) and not attempt.closing_audit:  # cut off: a writer is taken to have
+        return state.nodes[attempt.node].writes != ()
+    return any(set(audit.paths) - set(audit.outside) for audit in attempt.all(ev.Audited))

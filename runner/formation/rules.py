@@ -6,11 +6,13 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from runner.formation import receipts
+from runner.formation.advice import again, ignore_hint, restore_note, send_back, step_advice
 from runner.formation.case import Case, Played
 from runner.formation.facts import Cited, EvidenceChecked, Player
 from runner.formation.roles import ADVERSARY, CAMP, FINAL, GATE, VERIFIER
 from runner.formation.weights import Tally, tally
 from runner.model import events as ev
+from runner.model.plan import Writes
 from runner.model.status import Outcome
 from runner.model.text import listing, one_line
 
@@ -31,41 +33,18 @@ class Failure(NamedTuple):
 Failures = Iterator[Failure]
 
 
-def _again(case: Case) -> str:
-    return f"runner resume {case.state.started.id}"
-
-
-def _send_back(case: Case, role: Played | None) -> str:
-    """The way on from a judgement against the work."""
-    start = "path" if role and role.node.role in CAMP else "modify"
-    if role and role.node.role not in (*CAMP, VERIFIER, "work"):
-        start = role.node.id
-    target = case.played(start)
-    if target and target.player is Player.AGENT:
-        return f"Send it back with: {_again(case)} --from {start} --note 'what to change'"
-    return f"Mend the cause, then: {_again(case)}"
-
-
 def terminal(role: Played, case: Case) -> Failures:
     results = {step.index: step for step in role.attempt.all(ev.StepEnded)}
     probes = {probe.step: probe.attack for probe in case.policy.probes}
     for command in role.node.commands:
-        step, name = results.get(command.index), one_line(command.name, 80)
+        step, what = results.get(command.index), f"the step '{one_line(command.name, 80)}'"
         if step is None:
-            yield Failure(
-                "terminal", role.node.id, f"the step '{name}' has no result.", f"Run: {_again(case)}"
-            )
+            yield Failure("terminal", role.node.id, f"{what} has no result.", f"Run: {again(case)}")
         elif step.status in (Outcome.FAILED, Outcome.STOPPED):
-            probe = probes.get(step.index)
-            about = (
-                f" It probes {one_line(probe.target)} for this: {one_line(probe.failure_mode)}."
-                if probe
-                else ""
-            )
-            what = f"the step '{name}' failed: {step.reason}.{about}"
-            yield Failure(
-                "terminal", role.node.id, what, f"Its output is in {step.log}. {_send_back(case, role)}"
-            )
+            what += f" failed: {step.reason}."
+            if probe := probes.get(step.index):
+                what += f" It probes {one_line(probe.target)} for this: {one_line(probe.failure_mode)}."
+            yield Failure("terminal", role.node.id, what, step_advice(case, role, step))
 
 
 def idle(role: Played, case: Case) -> Failures:
@@ -73,7 +52,7 @@ def idle(role: Played, case: Case) -> Failures:
         replied = role.attempt.last(ev.Replied)
         why = (replied.error or "; ".join(replied.faults)) if replied else "none was recorded"
         what = f"no valid receipt came: {why}."
-        yield Failure("idle", role.node.id, what, f"Check the agent, then: {_again(case)}")
+        yield Failure("idle", role.node.id, what, f"Check the agent, then: {again(case)}")
 
 
 def session(role: Played, case: Case) -> Failures:
@@ -91,47 +70,30 @@ def read_only(role: Played, case: Case) -> Failures:
     for audit in role.attempt.all(ev.Audited):
         if role.node.role in CAMP and audit.paths:
             what = f"{_culprit(audit)} must not write, and changed {listing(audit.paths)}."
-            advice = _restore_note(role.attempt.last(ev.Restored)) + _ignore_hint(audit)
-            yield Failure("read-only", role.node.id, what, f"{advice}Then: {_again(case)}", audit.paths)
+            advice = (
+                f"{restore_note(role.attempt.last(ev.Restored))}{ignore_hint(audit)}To go on: {again(case)}"
+            )
+            yield Failure("read-only", role.node.id, what, advice, audit.paths)
 
 
 def writes(role: Played, case: Case) -> Failures:
     for audit in role.attempt.all(ev.Audited):
         if role.node.role not in CAMP and audit.outside:
-            scope = role.node.writes
-            why = "may write nothing" if scope == () else "may not write a protected path"
-            why = (
-                f"may write only {json.dumps(scope, ensure_ascii=False)}, less what is protected"
-                if scope
-                else why
+            what = f"{_culprit(audit)} {_limit(role.node.writes)}, and changed {listing(audit.outside)}."
+            advice = (
+                f"{ignore_hint(audit)}To go on with this run, put that back as it was, then: {again(case)}"
             )
-            what = f"{_culprit(audit)} {why}, and changed {listing(audit.outside)}."
-            advice = f"{_ignore_hint(audit)}To go on, put that back as it was, then: {_again(case)}"
             yield Failure("writes", role.node.id, what, advice, audit.outside)
+
+
+def _limit(scope: Writes) -> str:
+    if scope:
+        return f"may write only {json.dumps(scope, ensure_ascii=False)}, less what is protected"
+    return "may not write a protected path" if scope is None else "may write nothing"
 
 
 def _culprit(audit: ev.Audited) -> str:
     return audit.nodes[0] if len(audit.nodes) == 1 else f"the parallel batch of {', '.join(audit.nodes)}"
-
-
-def _ignore_hint(audit: ev.Audited) -> str:
-    if not (new := sorted(set(audit.outside) & set(audit.added))):
-        return ""
-    globs = ["/" + "".join(f"\\{each}" if each in "\\*?[" else each for each in path) for path in new[:5]]
-    line = f"ignore: {json.dumps(globs, ensure_ascii=False)}"
-    return f"If a tool leaves that behind, allow it with the line `{line}`. "
-
-
-def _restore_note(restore: ev.Restored | None) -> str:
-    if restore is None:
-        return "Nothing was put back. "
-    parts = (
-        (restore.restored, f"Put back: {listing(restore.restored)}. "),
-        (restore.saved, f"What that overwrote is saved in {restore.saved}. "),
-        (restore.failed, f"Could not be put back: {listing(restore.failed)}. "),
-        (restore.created, f"Left for you to remove: {listing(restore.created)}. "),
-    )
-    return "".join(sentence for present, sentence in parts if present)
 
 
 def snapshot(role: Played | None, case: Case) -> Failures:
@@ -147,7 +109,7 @@ def citations(role: Played, case: Case) -> Failures:
     """The half of `evidence` that is known before the role runs."""
     advice = "Correct the path, which is relative to the workspace, or create the file."
     if not role.attempt.all(Cited):
-        yield Failure("evidence", role.node.id, "its citations were never hashed.", f"Run: {_again(case)}")
+        yield Failure("evidence", role.node.id, "its citations were never hashed.", f"Run: {again(case)}")
     for path in (path for cited in role.attempt.all(Cited) for path in cited.missing):
         yield Failure("evidence", role.node.id, f"the citation {path} is missing or empty.", advice, (path,))
 
@@ -158,7 +120,7 @@ def evidence(role: Played, case: Case) -> Failures:
     if checked:
         faults = receipts.evidence_faults(role.receipt or {}, role.node.role, checked.missing)
     if faults:
-        yield Failure("evidence", role.node.id, f"{listing(faults)}.", f"Ask again with: {_again(case)}")
+        yield Failure("evidence", role.node.id, f"{listing(faults)}.", f"Ask again with: {again(case)}")
 
 
 def collision(role: Played, case: Case) -> Failures:
@@ -167,7 +129,7 @@ def collision(role: Played, case: Case) -> Failures:
             theirs = {document.identity: document for document in other.documents}
             for document in (each for each in role.documents if each.identity in theirs):
                 names = dict.fromkeys((document.path, theirs[document.identity].path))
-                same_steps = document.identity.startswith("transcript:")
+                same_steps = document.is_transcript
                 shared = "the transcript of the same commands" if same_steps else " = ".join(names)
                 what = f"{role.node.id} and {other.node.id} cite the same document: {shared}."
                 advice = "Give the adversary evidence that no other role uses."
@@ -178,14 +140,14 @@ def attacks(role: Played, case: Case) -> Failures:
     if role.node.role == ADVERSARY and (
         faults := receipts.attack_faults(role.receipt or {}, case.probes_run, case.policy.min_attacks)
     ):
-        advice = f"An attack is a concrete way in which the approach fails. Ask again with: {_again(case)}"
+        advice = f"An attack is a concrete way in which the approach fails. Ask again with: {again(case)}"
         yield Failure("attacks", role.node.id, f"{'; '.join(faults)}.", advice)
 
 
 def verdict(role: Played, case: Case) -> Failures:
     if role.said_fail:
         what = f"{role.node.id} says fail: {one_line('; '.join(role.findings), 1000) or 'it gives no reason'}"
-        yield Failure("verdict", role.node.id, what.rstrip(".") + ".", _send_back(case, role))
+        yield Failure("verdict", role.node.id, what.rstrip(".") + ".", send_back(case, role))
 
 
 def quote_faults(role: Played, case: Case) -> list[str]:
@@ -197,7 +159,7 @@ def quote_faults(role: Played, case: Case) -> list[str]:
 
 def quotes(role: Played, case: Case) -> Failures:
     if faults := quote_faults(role, case):
-        advice = f"A verifier must show that it read its evidence. Ask again with: {_again(case)}"
+        advice = f"A verifier must show that it read its evidence. Ask again with: {again(case)}"
         yield Failure("quotes", role.node.id, f"{'; '.join(faults[:20])}.", advice)
 
 
@@ -219,4 +181,4 @@ def score(case: Case) -> Failures:
         what = (
             f"the score {float(reached):.3g} is below {case.policy.threshold:g}: {listing(warned)} said warn."
         )
-        yield Failure("score", GATE, what, _send_back(case, None))
+        yield Failure("score", GATE, what, send_back(case, None))

@@ -4,20 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.audit.changes import Change, Snapshot, alike
-from runner.audit.drift import Drift, find_drift, net_changes
+from runner.audit.changes import Change
+from runner.audit.drift import Drift, Sight, find_drift, net_changes, unaudited
 from runner.audit.ledger import Ledger, has_baseline
 from runner.audit.originals import Originals
 from runner.audit.patch import unified_diff
 from runner.audit.restore import Restorer
-from runner.audit.scanner import Incomplete, Scanner
+from runner.audit.scanner import Incomplete
 from runner.model.errors import Refused
 from runner.model.state import State
 from runner.model.status import Status
 from runner.service.caller import Caller
 from runner.service.faults import system_errors
 from runner.service.steering import end_what_was_left, opened
-from runner.store.folder import RunFolder
 
 _KEPT_OF_A_CRASH = 1 << 30
 
@@ -34,36 +33,35 @@ def diff(caller: Caller, name: str) -> Iterator[str]:
     state = folder.state()
     ledger, drift = _ledger(caller, state), Drift()
     originals = ledger.originals(allowance=_KEPT_OF_A_CRASH)
-    if state.status is Status.INTERRUPTED:  # what it was doing when it died is in no record
-        drift = _look(caller, folder, state, ledger, originals)[2]
+    if unaudited(state) and state.status is not Status.RUNNING:
+        drift = find_drift(ledger, state, _look(caller, state, ledger, originals), folder.last_beat())
     return unified_diff(net_changes(ledger, state, drift), originals)
 
 
 def undo(caller: Caller, name: str) -> Undone:
     folder = caller.run(name)
     with system_errors(), opened(folder) as journal:
-        state, workspace = journal.state, Path(journal.state.started.workspace)
+        state = journal.state
         ledger = _ledger(caller, state)
         end_what_was_left(state)
-        with caller.home.claim(folder.id, [workspace], writes=True):
-            scanner, now, drift = _look(caller, folder, state, ledger, None)
-            wanted: list[Change] = []
-            left = {}
-            for change in net_changes(ledger, state, drift):
-                if now.get(change.path) == change.after:
-                    wanted.append(change)
-                elif not alike(now.get(change.path), change.before):
-                    left[change.path] = "edited since the run"
-            restorer = Restorer(
-                workspace, scanner.elsewhere, ledger.originals(), ledger.new_attic(), clear_way=False
-            )
+        roots = [Path(state.started.workspace, root).resolve() for root in ledger.watch.roots]
+        with caller.home.claim(folder.id, roots, writes=True):
+            sight = _look(caller, state, ledger, ledger.originals())
+            drift = find_drift(ledger, state, sight, folder.last_beat())
+            wanted, left = _sort_out(net_changes(ledger, state, drift), sight)
+            restorer = Restorer(sight.scanner, sight.originals, ledger.new_attic(), clear_way=False)
             result = restorer.revert(wanted)
-    unsure = {
-        change.path: "changed after the runner died"
-        for change in drift.other
-        if state.status is Status.INTERRUPTED
-    }
-    return Undone(sorted(result.done), unsure | left | result.failed, result.saved)
+    unsure = {change.path for change in drift.other if unaudited(state)} - set(result.done)
+    left = dict.fromkeys(sorted(unsure), "changed after the run was cut off") | left | result.failed
+    return Undone(sorted(result.done), left, result.saved)
+
+
+def _sort_out(changes: list[Change], sight: Sight) -> tuple[list[Change], dict[str, str]]:
+    """Those to take back, and the files to leave alone."""
+    standing = [change for change in changes if not sight.holds(change.path, change.before)]
+    wanted = [change for change in standing if sight.holds(change.path, change.after)]
+    edited = set(standing) - set(wanted)
+    return wanted, {change.path: "edited since the run" for change in standing if change in edited}
 
 
 def _ledger(caller: Caller, state: State) -> Ledger:
@@ -77,15 +75,11 @@ def _ledger(caller: Caller, state: State) -> Ledger:
     return Ledger(caller.home.path, caller.home.private(run.id))
 
 
-def _look(
-    caller: Caller, folder: RunFolder, state: State, ledger: Ledger, originals: Originals | None
-) -> tuple[Scanner, Snapshot, Drift]:
+def _look(caller: Caller, state: State, ledger: Ledger, originals: Originals) -> Sight:
     scanner = ledger.scanner(Path(state.started.workspace), caller.environ, originals)
     try:
-        now = scanner.scan()
+        return Sight(scanner, scanner.scan(salvage=True), originals)
     except Incomplete as error:
         raise Refused(f"the workspace cannot be read: {error}") from error
     finally:
-        if originals:
-            originals.flush()
-    return scanner, now, find_drift(ledger, state, scanner, now, folder.last_beat())
+        originals.flush()
