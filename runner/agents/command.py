@@ -6,19 +6,22 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.agents.lines import Lines, Tail, exit_message
+from runner.agents.lines import Lines, Tail, event_on, exit_message
 from runner.agents.protocol import AgentError, Observer, Seat, Session, Turn
-from runner.agents.replies import MAX_REPLY, last_object
+from runner.agents.replies import MAX_REPLY
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
-from runner.terminal.cleaning import clean
+from runner.store.files import as_bytes
+from runner.terminal.cleaning import Cleaner, clean
 from runner.terminal.program import run_program
 from runner.terminal.shell import find_program
+
+_USAGE_FORM = '{"usage": {"input": N, "output": N}}'
 
 
 def missing(spec: AgentSpec, env: Mapping[str, str], workspace: Path) -> str | None:
     if find_program(spec.command[0], env, workspace):
-        return None
+        return spec.missing_key(env)
     return f"the program {spec.command[0]} was not found, or is not executable"
 
 
@@ -37,20 +40,23 @@ class _Program:
     seat: Seat
 
     async def reply(self, turn: Turn, observer: Observer) -> str:
-        said, stderr = Tail(MAX_REPLY), Tail()
+        said, stderr, shown = Tail(MAX_REPLY), Tail(), Cleaner()
 
         def on_line(line: bytes) -> None:
-            if usage := _usage(line):
+            record = event_on(line) if b'"usage"' in line else None
+            if record is None or record.keys() != {"usage"}:
+                said.feed(line + b"\n")
+            elif usage := _usage(record["usage"]):
                 observer.usage(usage)
             else:
-                said.feed(line + b"\n")
+                observer.activity(f"not counted, since it is not of the form {_USAGE_FORM}: {clean(line)}\n")
 
         def on_stdout(data: bytes) -> None:
             observer.activity()
             lines.feed(data)
 
         def on_stderr(data: bytes) -> None:
-            observer.activity(clean(data))
+            observer.activity(shown.feed(data))
             stderr.feed(data)
 
         lines = Lines(on_line)
@@ -66,7 +72,7 @@ class _Program:
 
     def _request(self, turn: Turn) -> bytes:
         if self.spec.stdin == "text":
-            return turn.brief.encode("utf-8", "backslashreplace")
+            return as_bytes(turn.brief)
         seat = self.seat
         request = {
             "run": seat.run,
@@ -74,6 +80,7 @@ class _Program:
             "role": seat.role,
             "session": seat.session,
             **({"office": seat.office} if seat.office else {}),
+            **({"model": self.spec.model} if self.spec.model else {}),
             "turn": turn.kind,
             "brief": turn.brief,
             "schema": turn.schema,
@@ -85,10 +92,8 @@ class _Program:
         return json.dumps(request).encode() + b"\n"
 
 
-def _usage(line: bytes) -> Usage | None:
-    """The tokens on a line of the form {"usage": {"input": N, "output": N}}."""
-    record = last_object(clean(line)) if line.lstrip().startswith(b"{") and b'"usage"' in line else None
-    if record is None or record.keys() != {"usage"} or not isinstance(record["usage"], dict):
+def _usage(record: object) -> Usage | None:
+    if not isinstance(record, dict) or record.keys().isdisjoint(("input", "output")):
         return None
-    counts = [record["usage"].get(side, 0) for side in ("input", "output")]
-    return Usage(*counts) if all(type(count) is int and count >= 0 for count in counts) else None
+    counts = [record.get(side, 0) for side in ("input", "output")]
+    return Usage(*counts) if all(type(count) is int and 0 <= count < 2**53 for count in counts) else None

@@ -1,8 +1,10 @@
 """A program's output as lines, or as the end of it."""
 
+import json
 from collections.abc import Callable
 
 from runner.agents.replies import MAX_REPLY
+from runner.model.codec import Json
 from runner.model.text import last_lines
 from runner.terminal.cleaning import clean
 
@@ -31,14 +33,25 @@ class Tail:
     def __init__(self, size: int = 1 << 16) -> None:
         self._size = size
         self._data = bytearray()
+        self.cut = False
 
     def feed(self, data: bytes) -> None:
         self._data += data
+        self.cut |= len(self._data) > self._size
         del self._data[: -self._size]
 
     @property
     def text(self) -> str:
         return clean(bytes(self._data))
+
+
+def event_on(line: bytes) -> Json | None:
+    """The JSON object that is the whole line. Launchers and updaters print other lines among the events."""
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
 
 
 def exit_message(program: str, code: int, stderr: Tail) -> str:

@@ -37,6 +37,11 @@ class Seat:
     launch: Launch  # folder, environment and sandbox for its processes: replace `argv`
     supervisor: Supervisor
     unrestricted_ok: bool  # `unsandboxedFallback`
+    key_variables: frozenset[str] = frozenset()  # every `apiKeyEnv` in the run, this agent's or not
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.launch.writable is not None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Finding an agent's JSON among its prose."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -13,11 +14,14 @@ _KEY = re.compile(r'"(\w++)"\s*+:')
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 
 
-def _refuse_constant(name: str) -> Any:
-    raise ValueError(f"{name} is not JSON")
+def _finite(text: str) -> float:
+    """NaN, Infinity and 1e999 could not be written back as JSON."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number
 
 
-_DECODER = json.JSONDecoder(strict=False, parse_constant=_refuse_constant)
+_DECODER = json.JSONDecoder(strict=False, parse_float=_finite, parse_constant=_finite)
 
 
 def last_object(text: str) -> Json | None:

@@ -1,0 +1,34 @@
+"""Any agent that speaks the Agent Client Protocol."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+from runner.agents import command
+from runner.agents.acp_dialects import dialect_of
+from runner.agents.protocol import Seat, Session
+from runner.agents.spec import AgentSpec
+from runner.agents.state import make_state_folders, user_home
+from runner.model.errors import missing_extra
+
+
+def missing(spec: AgentSpec, env: Mapping[str, str], workspace: Path) -> str | None:
+    if not find_spec("acp"):
+        return str(missing_extra("acp", "it"))
+    return command.missing(spec, env, workspace)
+
+
+def state_paths(spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
+    return [user_home(env) / folder for folder in dialect_of(spec).state]
+
+
+@asynccontextmanager
+async def connect(spec: AgentSpec, seat: Seat) -> AsyncIterator[Session]:
+    from runner.agents.acp_session import AcpSession
+    from runner.agents.acp_wire import open_wire
+
+    make_state_folders(seat, state_paths(spec, seat.launch.env))
+    dialect = dialect_of(spec)
+    async with open_wire(seat, [*spec.command, *dialect.arguments(spec, seat)]) as wire:
+        yield AcpSession(spec, seat, dialect, wire)

@@ -1,0 +1,152 @@
+"""The tools of an `api` agent. Their docstrings are what the model is told."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+
+from runner.agents.keys import KEY_VARIABLES
+from runner.agents.lines import Tail
+from runner.agents.protocol import Seat
+from runner.agents.rights import may_write, real_path
+from runner.model.globs import Globs
+from runner.terminal.program import run_program
+from runner.terminal.shell import find_program
+
+SHOWN = 30_000  # characters of one tool's result
+LARGEST_FILE = 16 << 20
+_LONGEST_LINE = 2000
+_NOT_SEARCHED = {".git", ".venv", ".mypy_cache", "__pycache__", "node_modules"}
+
+
+class ToolError(Exception):
+    """The model is told this, and may try something else."""
+
+
+class Toolbox:
+    def __init__(self, seat: Seat, citations: tuple[str, ...]) -> None:
+        self._seat = seat
+        self._readable = [real_path(seat, root) for root in (".", str(seat.scratch), *citations)]
+
+    @property
+    def tools(self) -> list[Callable[..., Awaitable[str]]]:
+        editing: list[Callable[..., Awaitable[str]]] = [self.write_file, self.edit_file]
+        offered = [] if self._seat.scope.read_only else editing
+        return [self.read_file, self.list_folder, self.search, self.shell, *offered]
+
+    async def read_file(self, path: str, first_line: int = 1) -> str:
+        """Read a text file in the workspace, or a cited document. Each line follows its number and a tab."""
+        first = max(first_line, 1)
+        lines = _lines(_content(self._to_read(path)))
+        shown, room = list[str](), SHOWN
+        for number, line in enumerate(lines[first - 1 :], first):
+            if room <= 0:
+                return "\n".join([*shown, f"[{len(lines)} lines in all; go on with first_line={number}]"])
+            shown.append(f"{number}\t{_cut(line, _LONGEST_LINE)}")
+            room -= len(shown[-1])
+        return "\n".join(shown) or f"[the file has {len(lines)} lines]"
+
+    async def list_folder(self, path: str = ".") -> str:
+        """List a folder of the workspace. The names of folders end in a slash."""
+        names = sorted(entry.name + "/" * entry.is_dir() for entry in self._to_read(path).iterdir())
+        return _cut("\n".join(names), SHOWN) or "[the folder is empty]"
+
+    async def search(self, text: str, path: str = ".", glob: str = "*") -> str:
+        """Find the lines that hold this exact text, in a file or in the files under a folder that match a
+        glob. For a regular expression, run grep in the shell."""
+        root, wanted, found = self._to_read(path), Globs([glob]), ""
+        if not root.is_dir():
+            found = self._matches(root, text)
+        for folder, folders, names in os.walk(root):
+            folders[:] = sorted(set(folders) - _NOT_SEARCHED)
+            for file in (Path(folder, name) for name in sorted(names)):
+                await asyncio.sleep(0)  # a large tree must not hold up the other roles, or a timeout
+                if not file.is_symlink() and self._name(file) in wanted and len(found) <= SHOWN:
+                    found += self._matches_if_text(file, text)
+            if len(found) > SHOWN:
+                break
+        return _cut(found, SHOWN) or "[no line holds that text]"
+
+    async def shell(self, command: str, timeout_seconds: int = 600) -> str:
+        """Run a shell command in the workspace, and get its exit code and the end of its output. It has no
+        input, and whatever it leaves running is ended."""
+        seat, output = self._seat, Tail(SHOWN)
+        withheld = KEY_VARIABLES | seat.key_variables
+        env = {name: value for name, value in seat.launch.env.items() if name not in withheld}
+        shell = find_program("bash", env, seat.workspace) or "sh"
+        launch = replace(seat.launch, argv=[shell, "-c", command], env=env)
+        try:
+            async with asyncio.timeout(timeout_seconds):
+                ending = (
+                    f"exit code {await run_program(seat.supervisor, launch, b'', output.feed, output.feed)}"
+                )
+        except TimeoutError:
+            ending = f"ended after {timeout_seconds} seconds"
+        return "[the beginning is left out]\n" * output.cut + f"{output.text}\n[{ending}]".lstrip("\n")
+
+    async def write_file(self, path: str, content: str) -> str:
+        """Create a file, or replace all of its content."""
+        file, data = self._to_write(path), content.encode()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+        return f"Wrote {path}."
+
+    async def edit_file(self, path: str, old: str, new: str) -> str:
+        """Replace a passage of a file. `old` must occur exactly once, and be given without line numbers."""
+        file = self._to_write(path)
+        data, passage, replacement = _content(file), old.encode(), new.encode()
+        if b"\r\n" in data and data.count(b"\r\n") == data.count(b"\n"):  # read_file shows no line ends
+            passage, replacement = (
+                each.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for each in (passage, replacement)
+            )
+        if (count := data.count(passage)) != 1:
+            raise ToolError(f"`old` occurs {count} times in {path}, and must occur exactly once")
+        file.write_bytes(data.replace(passage, replacement))
+        return f"Edited {path}."
+
+    def _to_read(self, path: str) -> Path:
+        real = real_path(self._seat, path)
+        if not any(real.is_relative_to(root) for root in self._readable):
+            raise ToolError(f"{path} is outside the workspace")
+        return real
+
+    def _to_write(self, path: str) -> Path:
+        real = real_path(self._seat, path)
+        if not may_write(self._seat, real):
+            raise ToolError(f"your role may not write {path}")
+        if real.exists() and not real.is_file():
+            raise ToolError(f"{path} is not a regular file")
+        return real
+
+    def _name(self, file: Path) -> str:
+        workspace = self._readable[0]
+        return (file.relative_to(workspace) if file.is_relative_to(workspace) else file).as_posix()
+
+    def _matches(self, file: Path, text: str) -> str:
+        data = _content(file)
+        lines = enumerate(_lines(data), 1) if text.encode() in data else ()
+        return "".join(f"{self._name(file)}:{n}:{_cut(line, 300)}\n" for n, line in lines if text in line)
+
+    def _matches_if_text(self, file: Path, text: str) -> str:
+        try:
+            return self._matches(file, text)
+        except (ToolError, OSError):
+            return ""
+
+
+def _content(file: Path) -> bytes:
+    if file.stat().st_size > LARGEST_FILE or not file.is_file():
+        raise ToolError(f"{file.name} is not a regular file of at most {LARGEST_FILE >> 20} MB")
+    data = file.read_bytes()
+    if b"\0" in data:
+        raise ToolError(f"{file.name} is not a text file")
+    return data
+
+
+def _lines(data: bytes) -> list[str]:
+    return [line.decode(errors="replace") for line in data.splitlines()]
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]} [cut]"
