@@ -1,0 +1,118 @@
+"""builtin:pull-request, and the policies that extend it."""
+
+import shutil
+
+import pytest
+
+import runner
+
+from support.gating import POLICY, branch_off, commit, failed_step
+
+HONEST = {"src/greet.py": "print('hello, you')\n"}
+
+
+def test_an_honest_change_passes_without_a_key(project):
+    branch_off(project)
+    commit(project, HONEST)
+    project.write("src/__pycache__/greet.pyc", "left by an earlier run")
+    project.env["FORMATION_HOME"] = "runs [of ours]"
+    gate = project.apply().data
+    assert (gate["verdict"], gate["warnings"]) == ("PASS", [])
+    assert [attack["probe"] for attack in gate["adversarial"]["attacks"]] == [True] * 5
+    assert gate["subject"]["commit"] == project.shell("git rev-parse HEAD").strip()
+
+
+def test_a_bare_policy_can_be_tried_before_it_is_committed_and_under_sh(project):
+    project.commit_all()
+    commit(project, HONEST)
+    project.write("doc.yaml", {"extends": "builtin:pull-request", "shell": "sh"})
+    assert runner.load("builtin:pull-request").warnings == []
+    assert project.apply(inputs={"base": "HEAD~1"}).data["verdict"] == "PASS"
+
+
+def test_an_agent_plays_only_the_adversary_and_the_verifiers_and_gets_the_diff(project):
+    branch_off(project, agents={"actor": project.actor})
+    commit(project, HONEST)
+    assert project.apply(agent="actor").data["verdict"] == "PASS"
+    requests = project.requests()
+    assert sorted(each["node"] for each in requests) == ["adversarial", "verifier/lint", "verifier/tests"]
+    assert all("+print('hello, you')" in each["brief"] for each in requests)
+
+
+@pytest.mark.parametrize(
+    ("before", "base", "fix"),
+    [
+        ("true", "trunk", "git fetch origin"),
+        ("true", "--output=written", "git fetch origin"),
+        ("git update-ref refs/remotes/origin/trunk main", "trunk", "--input base=origin/trunk"),
+        ("true", "change", "--input base=HEAD~1"),
+        ("git branch other $(git commit-tree -m other HEAD^{tree})", "other", "share no history"),
+        ("rm -rf .git", "main", "git init"),
+    ],
+)
+def test_a_base_that_gives_no_change_fails_with_the_fix(project, before, base, fix):
+    branch_off(project)
+    commit(project, HONEST)
+    project.shell(before)
+    step = failed_step(project.apply(inputs={"base": base}))
+    assert (step["node"], fix in step["output"]) == ("split", True)
+
+
+def test_the_fix_for_a_shallow_clone_works(project):
+    branch_off(project)
+    commit(project, HONEST)
+    origin = shutil.move(project.workspace, project.root / "origin")
+    project.workspace.mkdir()
+    project.shell(f"git clone -q --depth 1 --branch change file://{origin} .")
+    output = failed_step(project.apply(inputs={"base": "origin/main"}))["output"]
+    assert "fetch-depth: 0" in output
+    project.shell(output.partition("Fix: ")[2].splitlines()[0])
+    assert project.apply(inputs={"base": "origin/main"}).data["verdict"] == "PASS"
+
+
+@pytest.mark.parametrize("name", ["src/greet.py", "src/forgotten.py"])
+def test_a_dirty_tree_fails_even_when_isolate_is_replaced(project, name):
+    branch_off(project, stages=[{"role": "isolate", "steps": ["echo installing"]}])
+    commit(project, HONEST)
+    project.shell("git config status.showUntrackedFiles no")
+    project.write(name, "print('hello, uncommitted')\n")
+    step = failed_step(project.apply())
+    assert (step["name"], name in step["output"]) == ("the tree is clean", True)
+
+
+@pytest.mark.parametrize(
+    ("role", "command", "broken"),
+    [
+        ("isolate", "touch built; git config core.hooksPath .husky", []),
+        ("isolate", "echo '# hello' > src/greet.py", [("terminal", "modify")]),
+        ("isolate", "git commit -q --allow-empty -m moved", [("writes", "isolate")]),
+        ("work", "touch built", [("writes", "work")]),
+    ],
+)
+def test_only_isolate_writes_and_never_to_the_change(project, role, command, broken):
+    branch_off(project, stages=[{"role": role, "steps": [command]}])
+    commit(project, HONEST)
+    assert [(each["rule"], each["node"]) for each in project.apply().data["failures"]] == broken
+
+
+def test_a_change_to_the_tests_configuration_is_a_warning(project):
+    branch_off(project)
+    commit(project, {"tests/conftest.py": "collect_ignore_glob = ['*']\n"})
+    gate = project.apply().data
+    assert (gate["verdict"], "configuration" in gate["warnings"][0]) == ("PASS", True)
+
+
+def test_with_a_policy_ref_a_change_cannot_weaken_its_gate(project):
+    project.write("policies/shared.yaml", POLICY)
+    project.write("doc.yaml", {"extends": "policies/shared.yaml"})
+    project.commit_all()
+    project.shell("git switch -q -c change")
+    commit(project, {"src/greet.py": "broken\n", "policies/shared.yaml": {"extends": "builtin:pull-request"}})
+    assert project.apply().data["verdict"] == "PASS"
+
+    project.shell("git rm -q doc.yaml; git commit -q -m 'no gate'")
+    held = project.apply(policy_ref="main")
+    assert failed_step(held)["node"] == "verifier/tests"
+    assert held.data["subject"]["policyCommit"] == project.shell("git rev-parse main").strip()
+    with pytest.raises(runner.Refused, match="fetched"):
+        project.apply(policy_ref="origin/main")
