@@ -1,33 +1,45 @@
 """Staying with a run until it ends: showing it, asking for approval, and giving its result."""
 
+import os
 import sys
 from collections.abc import Callable
 
 import click
 
 from runner.cli import options
+from runner.cli.hosted import GitHubPrinter, hosted_view, printer_for
 from runner.cli.plain import PlainView
-from runner.cli.printing import Printer, is_terminal, out
+from runner.cli.printing import Printer, is_terminal
 from runner.cli.summary import print_orders, print_summary
 from runner.model.status import Status
+from runner.reports import github
+from runner.reports.files import ReportFiles
 from runner.service.caller import Caller
 from runner.service.results import Result
 
 
-def follow(carry_out: Callable[[Caller], Result], as_json: bool) -> int:
-    printer = Printer(sys.stderr if as_json else sys.stdout, essential=False)
+def follow(carry_out: Callable[[Caller], Result], as_json: bool, reports: ReportFiles | None = None) -> int:
+    printer = printer_for(sys.stderr if as_json else sys.stdout, essential=False)
     result = _shown(carry_out, printer)
     if result.status is Status.AWAITING_APPROVAL and is_terminal(sys.stdin) and is_terminal(printer.stream):
         result = _ask_for_approval(result, printer)
+    if isinstance(printer, GitHubPrinter):
+        printer.command("".join(github.annotations(result)))
     print_summary(printer, result)
     if as_json:
-        out().json(result.data)
+        printer_for(sys.stdout).json(result.data)
+    # Last, so that a file that cannot be written does not cost the reader the verdict.
+    if reports:
+        reports.write(result)
+    if isinstance(printer, GitHubPrinter):
+        github.write_files(result, os.environ)
     return result.exit_code
 
 
 def _shown(carry_out: Callable[[Caller], Result], printer: Printer) -> Result:
-    if not is_terminal(printer.stream):
-        return carry_out(options.caller(PlainView(printer)))
+    hosted = hosted_view(printer)
+    if hosted or not is_terminal(printer.stream):
+        return carry_out(options.caller(hosted or PlainView(printer)))
     from runner.cli.live import LiveView
 
     with LiveView(printer) as view:

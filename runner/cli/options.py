@@ -29,6 +29,12 @@ input_option = click.option(
 policy_option = click.option(
     "--policy-ref", metavar="REF", help="Read the document, and all that it extends, from this git ref."
 )
+junit_option = click.option(
+    "--junit", metavar="FILE", type=Path, help="Write JUnit XML: a case for each step and rule."
+)
+sarif_option = click.option(
+    "--sarif", metavar="FILE", type=Path, help="Write SARIF: broken rules, attacks and charges."
+)
 
 
 def caller(listener: "Listener | None" = None) -> "Caller":

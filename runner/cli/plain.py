@@ -10,8 +10,6 @@ from runner.model.state import State
 from runner.model.status import Outcome
 from runner.model.text import counted, last_lines, one_line
 
-LINES_SHOWN = 30
-
 
 def announce(printer: Printer, state: State) -> None:
     run = state.started
@@ -25,11 +23,13 @@ def announce(printer: Printer, state: State) -> None:
 
 
 class PlainView(Listener):
+    lines_shown = 30
+
     def __init__(self, printer: Printer) -> None:
-        self._printer = printer
+        self.printer = printer
 
     def launched(self, state: State, folder: Path) -> None:
-        announce(self._printer, state)
+        announce(self.printer, state)
 
     def event(self, event: ev.Event, state: State) -> None:
         in_roles = state.started.kind != "pipeline"
@@ -42,7 +42,7 @@ class PlainView(Listener):
             case ev.StepStarted():
                 self._say("step", step_label(state, event.node, event.index))
             case ev.StepEnded():
-                self.step_ended(event, step_label(state, event.node, event.index))
+                self._step_ended(event, step_label(state, event.node, event.index))
             case ev.TurnStarted() if event.turn == "repair":
                 self._say("repair", event.node)
             case ev.TurnEnded() if event.error:
@@ -50,18 +50,23 @@ class PlainView(Listener):
             case ev.Warned() | ev.Alerted():
                 self._say("warn", one_line(event.text, 600))
 
-    def step_ended(self, step: ev.StepEnded, label: str) -> None:
-        lines = last_lines(step.output, LINES_SHOWN + 1)
-        if len(lines) > LINES_SHOWN:
-            lines[0] = f"… (all of it is in {step.log})"
-        took = "" if step.status is Outcome.SKIPPED else f" ({format_duration(step.duration_ms / 1000)})"
-        why = f": {one_line(step.reason, 600)}" if step.reason else ""
-        self._say(step.status, label + took + why, "".join(f"        | {line[:1000]}\n" for line in lines))
+    def show_output(self, step: ev.StepEnded, ending: str, output: str) -> None:
+        self.printer.write(output)
+        self._say(step.status, ending)
 
-    def _say(self, word: str, text: str, before: str = "") -> None:
-        self._printer.line(
-            before, self._printer.paint(f"{word:7}", style_of(word)), " ", one_line(text, 2000)
-        )
+    def _step_ended(self, step: ev.StepEnded, label: str) -> None:
+        took = "" if step.status is Outcome.SKIPPED else f" ({format_duration(step.duration_ms / 1000)})"
+        ending = label + took + (f": {one_line(step.reason, 600)}" if step.reason else "")
+        lines = last_lines(step.output, self.lines_shown + 1)
+        if len(lines) > self.lines_shown:
+            lines[0] = f"… (all of it is in {step.log})"
+        if lines:
+            self.show_output(step, ending, "".join(f"        | {line[:1000]}\n" for line in lines))
+        else:
+            self._say(step.status, ending)
+
+    def _say(self, word: str, text: str) -> None:
+        self.printer.line(self.printer.paint(f"{word:7}", style_of(word)), " ", one_line(text, 2000))
 
 
 def step_label(state: State, node: str, index: int) -> str:

@@ -1,10 +1,13 @@
 """Commands that carry a run out."""
 
+from pathlib import Path
+
 import click
 
 from runner.cli import options
 from runner.cli.options import budget_option, json_option, run_argument
 from runner.cli.printing import complain, out
+from runner.model.errors import Refused
 
 
 @click.command()
@@ -14,6 +17,8 @@ from runner.cli.printing import complain, out
 @budget_option
 @options.policy_option
 @click.option("--detach", is_flag=True, help="Run in the background, and print the run's id.")
+@options.junit_option
+@options.sarif_option
 @json_option
 def apply(
     file: str,
@@ -22,24 +27,32 @@ def apply(
     budget: int | None,
     policy_ref: str | None,
     detach: bool,
+    junit: Path | None,
+    sarif: Path | None,
     as_json: bool,
 ) -> int:
     """Run FILE, or builtin:NAME."""
     from runner.cli.following import follow
     from runner.model.budget import BudgetChange
+    from runner.reports.files import ReportFiles
     from runner.service.loading import load
     from runner.service.starting import start
 
+    reports = ReportFiles(junit, sarif)
     loaded = load(options.caller(), file, options.read_inputs(inputs), agent, policy_ref)
     for warning in loaded.procedure.warnings:
         complain(warning.as_warning())
     if detach or loaded.procedure.document.data["background"]:
         from runner.service.detaching import detach_apply
 
+        if junit or sarif:
+            raise Refused(
+                "--junit and --sarif are written when the run ends, so it cannot be in the background"
+            )
         run = detach_apply(options.caller(), loaded.origin, budget)
         out().json({"id": run}) if as_json else out().text(run)
         return 0
-    return follow(lambda caller: start(caller, loaded, BudgetChange(budget)), as_json)
+    return follow(lambda caller: start(caller, loaded, BudgetChange(budget)), as_json, reports)
 
 
 @click.command()
@@ -47,14 +60,26 @@ def apply(
 @click.option("--from", "start", metavar="ROLE", help="Run this role or step again, and all after it.")
 @click.option("--note", metavar="TEXT", help="Tell the first role that runs again what to change.")
 @budget_option
+@options.junit_option
+@options.sarif_option
 @json_option
-def resume(run: str, start: str | None, note: str | None, budget: int | None, as_json: bool) -> int:
+def resume(
+    run: str,
+    start: str | None,
+    note: str | None,
+    budget: int | None,
+    junit: Path | None,
+    sarif: Path | None,
+    as_json: bool,
+) -> int:
     """Keep what finished, and run the rest under the same id."""
     from runner.cli.following import follow
     from runner.engine.procedure import Resume
+    from runner.reports.files import ReportFiles
     from runner.service import resuming
 
-    return follow(lambda caller: resuming.resume(caller, run, Resume(start, note, budget)), as_json)
+    request = Resume(start, note, budget)
+    return follow(lambda caller: resuming.resume(caller, run, request), as_json, ReportFiles(junit, sarif))
 
 
 @click.command()

@@ -1,0 +1,85 @@
+"""GitHub Actions: workflow commands, the step's summary and its outputs."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+
+from runner.model.text import one_line, printable
+from runner.reports.findings import Level, findings_of
+from runner.service.results import Result
+
+SUMMARY_LIMIT = 1 << 20  # GitHub drops a larger summary whole
+_CUT = b"\n_The report is cut here. All of it is in `memorial.md`, in the run's folder._\n"
+_MOST_ANNOTATIONS = 10  # of each level, which is all that GitHub shows for a step
+_COMMANDS = {Level.ERROR: "error", Level.WARNING: "warning", Level.NOTE: "notice"}
+# The runner obeys `::name` after leading white space, and `##[name]` anywhere in a line.
+_MODERN = re.compile(r"(?<!\S)::(?=[^\W\d])")
+
+
+def defused(text: str) -> str:
+    """`text` with a space put into whatever could be read as a workflow command."""
+    return _MODERN.sub(": :", text).replace("##[", "## [")
+
+
+def defused_json(text: str) -> str:
+    """The same for JSON, where an escape leaves the value as it was."""
+    return _MODERN.sub(r":\\u003a", text).replace("##[", "##\\u005b")
+
+
+def group(title: str, body: str) -> str:
+    return f"{_command('group', title)}{defused(body)}::endgroup::\n"
+
+
+def annotations(result: Result) -> Iterator[str]:
+    findings = findings_of(result)
+    for level, name in _COMMANDS.items():
+        at_level = [each for each in findings if each.level is level]
+        # Every finding once, before any of them takes a second place.
+        marks = [(each, each.places[0] if each.places else None) for each in at_level]
+        marks += [(each, place) for each in at_level for place in each.places[1:]]
+        for finding, place in marks[:_MOST_ANNOTATIONS]:
+            where = {"file": place.path, "line": place.line} if place else {}
+            yield _command(name, finding.text[:8000], **where, title=one_line(finding.title))
+
+
+def write_files(result: Result, environ: Mapping[str, str]) -> None:
+    if path := environ.get("GITHUB_OUTPUT"):
+        with open(path, "a", encoding="utf-8") as file:
+            file.write(
+                f"verdict={'PASS' if result.ok else 'FAIL'}\nrun={result.id}\nstatus={result.status}\n"
+            )
+    if path := environ.get("GITHUB_STEP_SUMMARY"):
+        with open(path, "ab") as summary, (result.folder / "memorial.md").open("rb") as memorial:
+            used = summary.seek(0, os.SEEK_END)
+            report = b"\n" * bool(used) + memorial.read(SUMMARY_LIMIT)
+            summary.write(fitted(report, SUMMARY_LIMIT - 1 - used))
+
+
+def fitted(markdown: bytes, room: int) -> bytes:
+    """As many whole lines as fit in `room`, never ending inside a code block."""
+    if len(markdown) <= room:
+        return markdown
+    length, kept, fence = 0, 0, b""
+    for line in markdown.splitlines(keepends=True):
+        if (length := length + len(line)) > room - len(_CUT):
+            break
+        ticks = line[: len(line) - len(line.lstrip(b"`"))]
+        if not fence and len(ticks) >= 3:
+            fence = ticks
+        elif len(ticks) >= len(fence):
+            fence = b""
+        kept = kept if fence else length
+    return markdown[:kept] + _CUT if room >= len(_CUT) else b""
+
+
+def _command(name: str, message: str, **properties: object) -> str:
+    given = ",".join(
+        f"{key}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for key, value in properties.items()
+        if value is not None
+    )
+    return f"::{name}{' ' * bool(given)}{given}::{_escaped(message)}\n"
+
+
+def _escaped(text: str) -> str:
+    return defused(printable(text)).replace("%", "%25").replace("\n", "%0A")

@@ -1,0 +1,136 @@
+"""--junit and --sarif, for each kind of document."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from runner.formation.rules import RULES
+from runner.model.errors import Refused
+from runner.reports.files import ReportFiles
+from runner.reports.junit import junit
+from runner.reports.places import Place, Places
+from runner.reports.sarif import sarif
+
+HOSTILE = "]]></failure> & \x01\ufffe {0} [click](https://example.org) [[ATTACHMENT|notes]]"
+
+
+def cases(xml):
+    """Each case's mark, once the totals are known to add up."""
+    root = ElementTree.fromstring(xml)
+    for element in (root, *root):
+        counted = [len(element.findall(f".//{tag}")) for tag in ("testcase", "failure", "error")]
+        assert counted == [int(element.get(key)) for key in ("tests", "failures", "errors")]
+    return {
+        (case.get("classname"), case.get("name")): next(
+            (e.tag for e in case if e.tag != "system-out"), "pass"
+        )
+        for case in root.iter("testcase")
+    }
+
+
+def results(text):
+    (run,) = json.loads(text)["runs"]
+    found = []
+    for result in run["results"]:
+        assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
+        where = result["locations"][0]["physicalLocation"]
+        line = where.get("region", {}).get("startLine")
+        found.append((result["ruleId"], result["level"], where["artifactLocation"]["uri"], line))
+    return found
+
+
+def test_a_pipeline_has_a_case_for_each_step_and_its_text_stays_text(project):
+    project.write("hostile.txt", f"{HOSTILE}\nsrc/a b.py:3: wrong\n")
+    project.write("src/a b.py", "")
+    steps = [
+        "true",
+        "true",
+        {"cmd": "false", "allowFail": True},
+        {"name": "<&>", "cmd": "cat hostile.txt; false"},
+    ]
+    project.write("doc.yaml", {"steps": [*steps, "never"]})
+    project.command("apply", "doc.yaml", "--junit", "out/junit.xml", "--sarif", "out/run.sarif", code=1)
+    xml, log = project.read("out/junit.xml"), project.read("out/run.sarif")
+    assert {name: mark for (_, name), mark in cases(xml).items()} == {
+        "true": "pass",
+        "true (2)": "pass",
+        "false": "pass",
+        "<&>": "failure",
+        "never": "skipped",
+    }
+    assert "]]></failure> &" in ElementTree.fromstring(xml).find(".//failure").text
+    assert "[[ATTACHMENT|" not in xml
+    assert results(log) == [("step", "error", "src/a%20b.py", 3), ("step", "warning", "doc.yaml", None)]
+    assert "{{0}} [click] (https" in log
+
+
+def test_a_gate_that_passed_has_every_rule_and_only_notes(passed_once):
+    result = passed_once.status()
+    assert cases(junit(result)) == {("verifier/ran", "echo all is well"): "pass"} | {
+        ("gate", rule): "pass" for rule in RULES
+    }
+    assert results(sarif(result)) == [("attack", "note", "doc.yaml", None)] * 2
+
+
+def test_a_broken_rule_and_an_attack_point_at_their_files(project):
+    attacks = [
+        {"target": "src/greet.py:1", "failure_mode": HOSTILE},
+        {"target": "gone.py:2", "failure_mode": "it is"},
+    ]
+    project.cue({"adversarial": {"set": {"attacks": attacks}}, "plan": {"run": "echo more >> docs/first.md"}})
+    result = project.apply(project.formation())
+    marks = cases(junit(result))
+    assert (marks["gate", "writes"], marks["gate", "score"]) == ("failure", "skipped")
+    assert results(sarif(result)) == [
+        ("writes", "error", "docs/first.md", None),
+        ("attack", "note", "src/greet.py", 1),
+        ("attack", "note", "doc.yaml", None),
+    ]
+
+
+@pytest.mark.parametrize(("strict", "level"), [(True, "error"), (False, "warning")])
+def test_a_courts_charges_are_results(project, strict, level):
+    charge = {"ministry": "war", "charge": "It left src/greet.py slow."}
+    project.cue({"censor": {"set": {"impeachments": [charge]}}})
+    result = project.apply(project.court(failOnImpeachment=strict))
+    marks = cases(junit(result))
+    assert results(sarif(result)) == [("charge", level, "src/greet.py", None)]
+    assert (marks["court", "censor"], marks.get(("run", "court"))) == ("pass", "error" if strict else None)
+
+
+def test_a_run_that_was_stopped_never_reads_as_a_success(project):
+    project.cue({"any": {"tokens": 100}})
+    result = project.apply(project.formation(), budget=10)
+    assert cases(junit(result))["run", "formation"] == "error"
+    assert results(sarif(result)) == [("run", "error", "doc.yaml", None)]
+    project.command("resume", "last", "--budget", "0", "--junit", "junit.xml")
+    assert set(cases(project.read("junit.xml")).values()) == {"pass"}
+
+
+def test_places_are_files_of_the_repository_named_from_its_top(project):
+    project.commit_all()
+    project.write("src/node_modules/lib.js", "")
+    (project.root / "outside.py").touch()
+    output = f"""
+        File "{project.workspace}/src/greet.py", line 4, in main
+        at run (node_modules/lib.js:1:2) from ../../outside.py:5 and {"x" * 5000}:1
+        --> greet.py:7:9
+        docs/first.md:2 docs/second.md passed
+    """
+    assert Places(project.workspace / "src").in_output(output) == (
+        Place("src/greet.py", 4),
+        Place("src/greet.py", 7),
+        Place("docs/first.md", 2),
+    )
+
+
+def test_a_report_that_could_not_be_written_is_refused_before_the_run(project):
+    here = project.workspace
+    (here / "link").symlink_to("src/greet.py")
+    for paths in ([here / "docs"], [here / "link"], [here / "src/greet.py/a.xml"], [here / "a", here / "a"]):
+        with pytest.raises(Refused, match="--junit"):
+            ReportFiles(*paths)
+    project.write("doc.yaml", {"steps": ["true"]})
+    assert "background" in project.command("apply", "doc.yaml", "--detach", "--sarif", "a", code=2).stderr
+    assert not project.home.exists()
