@@ -5,8 +5,9 @@ A run has one writer, so each question keeps a small journal of its own, in the 
 
 import asyncio
 import os
+import signal
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from runner.agents.protocol import Turn
@@ -24,11 +25,14 @@ from runner.model import events as ev
 from runner.model.budget import RUN, Budget
 from runner.model.clock import timestamp
 from runner.model.codec import Json
+from runner.model.duration import format_duration
 from runner.model.errors import Refused
 from runner.model.globs import Scope
 from runner.model.plan import Node, Plan
 from runner.model.state import State
 from runner.model.status import Status
+from runner.model.waiting import to_the_end
+from runner.service import power
 from runner.service.caller import Caller
 from runner.service.faults import system_errors
 from runner.service.loading import load_again
@@ -38,6 +42,7 @@ from runner.store.folder import RunFolder
 from runner.store.journal import Journal
 
 TIME_LIMIT = 300.0
+LONGEST_QUESTION = 20_000
 PAPER_SHOWN, PAPERS_SHOWN = 6_000, 40_000
 _SCHEMA = {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]}
 _CONTRACT = Contract(
@@ -52,22 +57,27 @@ class Question:
         self._caller, self._text = caller, text
         self._folder = caller.run(run)
         self._state = self._folder.state()
-        self._office = resolve_scope(self._state, office)
+        power.admit(caller, self._state.started.kind)
+        self.office = resolve_scope(self._state, office)
         if not text.strip():
             raise Refused("the question is empty")
+        if len(text) > LONGEST_QUESTION:
+            raise Refused(f"the question is longer than the limit of {LONGEST_QUESTION:,} characters")
         self._procedure = load_again(caller, self._state.started.origin).procedure
         cast = self._procedure.cast
         stand_in = cast.get("state-affairs") or next(iter(cast.values()), None)
-        own = cast.get("adversarial" if self._office.startswith("adversarial") else self._office)
-        if not (agent := stand_in if self._office == ALL else own):
-            raise Refused(f"no agent plays {self._office} in this run, so nobody can answer. {HOW_TO_NAME}")
+        own = cast.get("adversarial" if self.office.startswith("adversarial") else self.office)
+        if not (agent := stand_in if self.office == ALL else own):
+            raise Refused(f"no agent plays {self.office} in this run, so nobody can answer. {HOW_TO_NAME}")
         self._agent = agent
         self._setting = Setting(self._procedure, caller.environ, caller.home.path)
+        self._failure: str | None = None
+        self._changed: list[str] = []
 
     async def ask(self) -> Json:
         """The question's record. If no answer came, `answer` is None and `error` says why."""
         folder = RunFolder(self._folder.path / "questions" / f"{time.time_ns()}-{os.urandom(2).hex()}")
-        first = replace(self._state.started, plan=Plan((Node(self._office, "question"),)), budget=Budget())
+        first = replace(self._state.started, plan=Plan((Node(self.office, "question"),)), budget=Budget())
         with system_errors(), ExitStack() as stack:
             folder.path.mkdir(parents=True)
             journal = stack.enter_context(
@@ -83,18 +93,52 @@ class Question:
                 False,
             )
             stack.callback(run.close)
-            changed: list[str] = []
-            stack.callback(
-                lambda: write_json(folder.path / "question.json", self._record(run.state, changed))
-            )
-            scanner = self._scanner()
-            before = await asyncio.to_thread(_look, scanner)
-            await self._converse(run)
-            changed += (change.path for change in compare(before, await asyncio.to_thread(_look, scanner)))
-            return self._record(run.state, changed)
+            stack.callback(lambda: write_json(folder.path / "question.json", self._record(run.state)))
+            await self._under_audit(run)
+            return self._record(run.state)
+
+    def wait(self) -> Json:
+        """`ask`, for a process that does nothing else. A signal stops the answer, as Ctrl-C does."""
+
+        async def until_signalled() -> Json:
+            asking = asyncio.create_task(self.ask())
+            for number in (signal.SIGTERM, signal.SIGHUP) if os.name == "posix" else ():
+                asyncio.get_running_loop().add_signal_handler(number, asking.cancel)
+            return await asking
+
+        try:
+            return asyncio.run(until_signalled())
+        except asyncio.CancelledError:
+            raise KeyboardInterrupt from None
+
+    async def _under_audit(self, run: Run) -> None:
+        scanner = self._scanner()
+        before = await asyncio.to_thread(self._look, scanner)
+        try:
+            async with asyncio.timeout(TIME_LIMIT):
+                await self._converse(run)
+        except TimeoutError:
+            self._failure = f"it took longer than the limit of {format_duration(TIME_LIMIT)}"
+        finally:
+            await to_the_end(self._close_audit(run, scanner, before))
+
+    async def _close_audit(self, run: Run, scanner: Scanner | None, before: Snapshot) -> None:
+        """Also after a stop: an agent that was cut short may have written all the same."""
+        await run.supervisor.end_all()
+        # If the run has been taken up again meanwhile, the changes may be its own.
+        if scanner and self._folder.state().all(ev.Launched) == self._state.all(ev.Launched):
+            after = await asyncio.to_thread(self._look, scanner)
+            self._changed = [change.path for change in compare(before, after)]
+
+    def _look(self, scanner: Scanner | None) -> Snapshot:
+        try:
+            return scanner.scan() if scanner else {}
+        except Incomplete as error:
+            self._failure = f"the workspace cannot be audited: {error}"
+            raise Refused(self._failure) from error
 
     async def _converse(self, run: Run) -> None:
-        state, office = self._state, self._office
+        state, office = self._state, self.office
         nodes = [node for node in state.nodes.values() if owner(node) == office]
         at_work = any(node.id in state.current and not state.outcome(node.id) for node in nodes)
         session = None if at_work else last_session(state.all(ev.TurnStarted), office)
@@ -114,11 +158,8 @@ class Question:
         in_court = office if state.started.kind == "court" else None
         speaker = Speaker(office, session or new_session(), role, self._agent, Scope(()), in_court)
         turn = Turn("question", brief, _SCHEMA, (), facts)
-        with run.scratch() as scratch, suppress(TimeoutError):
-            async with asyncio.timeout(TIME_LIMIT):
-                await converse(
-                    run, office, speaker, turn, _CONTRACT, scratch, Patience(0, ""), Patience(0, "")
-                )
+        with run.scratch() as scratch:
+            await converse(run, office, speaker, turn, _CONTRACT, scratch, Patience(0, ""), Patience(0, ""))
 
     def _scanner(self) -> Scanner | None:
         """None while the run is going: its own audit then sees any write."""
@@ -127,32 +168,26 @@ class Question:
         workspace, caller = self._procedure.document.workspace, self._caller
         return Scanner(workspace, self._procedure.watch, caller.environ, caller.home.path)
 
-    def _record(self, own: State, changed: list[str]) -> Json:
+    def _record(self, own: State) -> Json:
         replied = own.last(ev.Replied)
         answer = (replied.valid or {}).get("answer") if replied else None
         why = replied and (replied.error or "; ".join(replied.faults))
         return {
             "run": own.started.id,
-            "office": self._office,
+            "office": self.office,
             "at": timestamp(own.events[-1].at),
             "question": self._setting.masker(self._text),
             "answer": answer,
-            "error": None if answer is not None else why or "it was stopped, or took more than five minutes",
+            "error": self._failure or (None if answer is not None else why or "it was stopped"),
             "tokens": own.spent.get(RUN),
-            "changed": list(map(self._setting.masker, changed)),
+            "changed": list(map(self._setting.masker, self._changed)),
         }
 
 
 def questions(folder: RunFolder) -> list[Json]:
     """The records of all that has been asked about a run, oldest first."""
-    return [read_json(path) for path in sorted(folder.path.glob("questions/*/question.json"))]
-
-
-def _look(scanner: Scanner | None) -> Snapshot:
-    try:
-        return scanner.scan() if scanner else {}
-    except Incomplete as error:
-        raise Refused(f"the workspace cannot be audited: {error}") from error
+    paths = sorted(folder.path.resolve().glob("questions/*/question.json"))
+    return [read_json(path) for path in paths if path.resolve() == path]  # no link leads out of the folder
 
 
 def _task(state: State) -> str:

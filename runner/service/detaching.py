@@ -6,20 +6,26 @@ import os
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from runner.model.codec import Json
 from runner.model.errors import Refused, RunnerError
 from runner.model.listener import Listener
+from runner.service import power
 from runner.service.caller import Caller
-from runner.service.faults import describe
+from runner.service.faults import describe, system_errors
+from runner.store.folder import RunFolder
 
 if TYPE_CHECKING:
     from runner.model.events import Origin
     from runner.model.state import State
 
 Verb = Literal["apply", "resume", "reopen"]
+_DIED = json.dumps(
+    {"error": "the background process died before the run began", "exit": RunnerError.exit_code}
+)
 
 
 def detach(caller: Caller, verb: Verb, **arguments: Any) -> str:
@@ -28,24 +34,27 @@ def detach(caller: Caller, verb: Verb, **arguments: Any) -> str:
     `apply` takes source, inputs, agent, policy_ref and budget; `resume` takes run and the fields of
     Resume; `reopen` takes run and budget.
     """
-    home = caller.home
-    process = subprocess.Popen(
-        # -P: a folder named `runner` in the workspace must not stand in for this package.
-        [sys.executable, "-P", "-m", __name__],
-        cwd=caller.directory,
-        env={**caller.environ, "FORMATION_HOME": str(home.path)},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    assert process.stdin and process.stdout
-    with process.stdin, process.stdout:
-        process.stdin.write(json.dumps({"verb": verb, "door": caller.door, **arguments}).encode() + b"\n")
-        process.stdin.flush()
-        answer = json.loads(
-            process.stdout.readline() or '{"error": "the background process died", "exit": 4}'
+    if verb != "apply":  # the background process would refuse it too, but only once it has started
+        folder = caller.run(arguments["run"])
+        power.admit(caller, folder.state().started.kind, arguments.get("approved") is not None)
+        arguments["run"] = folder.id
+    door = {power.DOOR_VARIABLE: caller.door} if caller.door else {}
+    with system_errors():
+        process = subprocess.Popen(
+            # -P: a folder named `runner` in the workspace must not stand in for this package.
+            [sys.executable, "-P", "-m", __name__],
+            cwd=caller.directory,
+            env={**caller.environ, **door, "FORMATION_HOME": str(caller.home.path)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
+    assert process.stdin and process.stdout
+    with contextlib.suppress(BrokenPipeError), process.stdin:  # if it has died, its silence says so
+        process.stdin.write(json.dumps({"verb": verb, **arguments}).encode() + b"\n")
+    with process.stdout:
+        answer = json.loads(process.stdout.readline() or _DIED)
     threading.Thread(target=process.wait, daemon=True).start()  # or a long-lived caller collects zombies
     if "error" in answer:
         raise (Refused if answer["exit"] == Refused.exit_code else RunnerError)(answer["error"])
@@ -59,17 +68,23 @@ def detach_apply(caller: Caller, origin: "Origin", budget: int | None) -> str:
 
 
 def _answer(message: Json) -> None:
-    with (
-        contextlib.suppress(BrokenPipeError),
-        open(1, "wb", closefd=False) as pipe,
-    ):  # the asker may have gone
+    # The asker may have gone.
+    with contextlib.suppress(BrokenPipeError), open(1, "wb", closefd=False) as pipe:
         pipe.write(json.dumps(message).encode() + b"\n")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 class _Announcer(Listener):
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+
     def launched(self, state: "State", folder: Path) -> None:
-        _answer({"id": state.started.id})
+        # Whoever turned the switch off while this run was starting could not see it yet.
+        try:
+            power.admit(self._caller, state.started.kind)
+        except power.SwitchedOff:
+            RunFolder(folder).request({"action": "stop", "reason": power.TURNED_OFF})
+        _answer({"id": folder.name})
 
 
 def _serve() -> None:
@@ -80,12 +95,15 @@ def _serve() -> None:
     from runner.service.starting import start
 
     request = json.loads(sys.stdin.buffer.readline())
-    caller = Caller(listener=_Announcer(), door=request.pop("door"), owns_process=True)
+    caller = Caller(door=os.environ.get(power.DOOR_VARIABLE), owns_process=True)
+    caller = replace(caller, listener=_Announcer(caller))
     try:
         match request.pop("verb"):
             case "apply":
                 change = BudgetChange(request.pop("budget", None))
-                start(caller, load(caller, **request), change)
+                loaded = load(caller, **request)
+                power.admit(caller, loaded.procedure.document.kind)
+                start(caller, loaded, change)
             case "resume":
                 resume(caller, request.pop("run"), Resume(**request))
             case "reopen":

@@ -8,19 +8,34 @@ from runner.store.files import read_json
 from runner.store.folder import RunFolder
 from runner.store.home import Home
 
+_SUMMARY = ("id", "kind", "status", "reason", "title", "startedAt", "endedAt", "durationMs", "tokens", "door")
+
 
 def recent(home: Home, limit: int | None = None) -> list[Json]:
     """Each run's state.json, newest first."""
-    return list(itertools.islice(filter(None, map(_progress, home.folders())), limit))
+    return list(itertools.islice(filter(None, map(progress, home.folders())), limit))
 
 
-def _progress(folder: RunFolder) -> Json | None:
+def summary(run: Json) -> Json:
+    """A state.json without its lists of nodes, which grow with the run."""
+    return {key: run[key] for key in _SUMMARY}
+
+
+def progress(folder: RunFolder) -> Json | None:
+    """None if the run was pruned just now, or the file is damaged; `runner status RUN` reads the journal."""
     try:
-        progress: Json = read_json(folder.path / "state.json")
-        if progress["status"] == Status.RUNNING and not folder.is_live():
-            progress = read_json(folder.path / "state.json")  # it may have ended between the two looks
-            if progress["status"] == Status.RUNNING:
-                progress["status"] = Status.INTERRUPTED.value
+        run = _read(folder)
+        if run["status"] == Status.RUNNING and not folder.is_live():
+            run = _read(folder)  # it may have ended between the two looks
+            if run["status"] == Status.RUNNING:
+                run["status"] = Status.INTERRUPTED.value
     except (OSError, ValueError, KeyError, TypeError):
-        return None  # pruned just now, or damaged; `runner status RUN` reads its journal instead
-    return progress
+        return None
+    return run
+
+
+def _read(folder: RunFolder) -> Json:
+    run: Json = read_json(folder.path / "state.json")
+    Status(summary(run)["status"])  # raises unless every reader will find what it expects
+    # A run is reached by its folder's name, also when that is a renamed copy.
+    return run | {"id": folder.id}

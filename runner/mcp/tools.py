@@ -1,0 +1,201 @@
+"""What each tool does: a method for each, under the tool's name.
+
+The service blocks, so it is called in threads, and one call that waits holds up no other.
+"""
+
+import json
+import time
+from asyncio import sleep, to_thread
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from runner.mcp.answers import answer
+from runner.mcp.declarations import BRIEF_CHARACTERS, LOG_BYTES, LOG_LINES, OWN_ARGUMENTS, WAIT_MS
+from runner.model.budget import BudgetChange
+from runner.model.codec import Json
+from runner.model.errors import Refused
+from runner.model.roster import office_id
+from runner.model.status import Status
+from runner.service import catalogue, listing, logs, power, results, steering
+from runner.service.caller import Caller
+from runner.service.detaching import detach
+from runner.service.submitting import Submission, began, submit
+
+_LISTED = 20
+_PROGRESS_EVERY = 5.0
+
+
+@dataclass(frozen=True)
+class Call:
+    given: Json
+    report_progress: Callable[[float, float | None, str | None], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Tools:
+    caller: Caller
+    default_agent: str | None
+
+    async def arch_run(self, call: Call) -> Json:
+        return await self._start_or_resume(call, self._submission("arch_run", "pipeline", call.given))
+
+    async def arch_flow(self, call: Call) -> Json:
+        return await self._start_or_resume(call, self._submission("arch_flow", "formation", call.given))
+
+    async def arch_status(self, call: Call) -> Json:
+        if "id" not in call.given:
+            return {
+                "runs": list(map(listing.summary, await to_thread(listing.recent, self.caller.home, _LISTED)))
+            }
+        return answer(await to_thread(results.status, self.caller, call.given["id"]), BRIEF_CHARACTERS)
+
+    async def arch_log(self, call: Call) -> Json:
+        given = call.given
+        folder, step = self.caller.run(given.get("id", "last")), given.get("step")
+        state, lines = await to_thread(folder.state), int(given.get("lines", LOG_LINES))
+        log = await to_thread(logs.excerpt, folder, state, step, lines, LOG_BYTES)
+        return {"id": folder.id, "status": state.status.value, "log": log.text, "cut": log.cut}
+
+    async def arch_stop(self, call: Call) -> Json:
+        runs = [call.given["id"]] if _names_one(call) else await to_thread(steering.running, self.caller)
+        return await self._steer(steering.stop, runs)
+
+    async def court_hold(self, call: Call) -> Json:
+        run = await to_thread(submit, self.caller, self._submission("court_hold", "court", call.given))
+        return await self._wait(call, run, WAIT_MS)
+
+    async def court_status(self, call: Call) -> Json:
+        if "id" not in call.given:
+            return {"power": power.is_on(self.caller.home), "runs": (await self._courts())[:_LISTED]}
+        result = await to_thread(results.status, self.caller, await self._court(call))
+        if call.given.get("detail") == "full":
+            return result.data | answer(result) | {"ministries": result.data["ministries"]}
+        return answer(result, BRIEF_CHARACTERS)
+
+    async def court_ministries(self, call: Call) -> Json:
+        return {"ministries": catalogue.ministries()}
+
+    async def court_templates(self, call: Call) -> Json:
+        if "name" in call.given:
+            return catalogue.template(call.given["name"])
+        templates = await to_thread(catalogue.templates)
+        return {"templates": [{key: each[key] for key in each if key != "source"} for each in templates]}
+
+    async def court_dismiss(self, call: Call) -> Json:
+        if _names_one(call):
+            return await self._steer(steering.dismiss, [await self._court(call)])
+        return await self._steer(steering.dismiss, await to_thread(steering.open_courts, self.caller))
+
+    async def court_control(self, call: Call) -> Json:
+        given, caller = call.given, self.caller
+        match given["action"]:
+            case "power":
+                stopped = await to_thread(power.switch, caller, given["on"]) if "on" in given else []
+                return {"on": power.is_on(caller.home), "stopped": stopped}
+            case "dismiss":
+                return await self.court_dismiss(call)
+            case "stop" if _names_one(call):
+                return await self._steer(steering.stop, [await self._court(call)])
+            case "stop":
+                going = [run["id"] for run in await self._courts() if run["status"] == Status.RUNNING]
+                return await self._steer(steering.stop, going)
+            case "budget":
+                quotas, redlines = (
+                    {office_id(name): int(tokens) for name, tokens in given.get(key, {}).items()}
+                    for key in ("quotas", "redlines")
+                )
+                change = BudgetChange(_token_budget(call), quotas, redlines)
+                result = await to_thread(steering.set_budget, caller, await self._court(call), change)
+                return {"id": result.id, "status": result.status.value, "treasury": result.data["treasury"]}
+        run = await to_thread(
+            detach, caller, given["action"], run=await self._court(call), budget=_token_budget(call)
+        )
+        return await self._wait(call, run, 0)
+
+    def _submission(self, tool: str, kind: str, given: Json) -> Submission:
+        keys = {key: value for key, value in given.items() if key not in OWN_ARGUMENTS[tool]}
+        # Under `inputs`, a mapping declares an input, as in a document, and anything else is a value.
+        inputs = given.get("inputs", {})
+        values = {name: value for name, value in inputs.items() if not isinstance(value, dict | None)}
+        if declared := {name: value for name, value in inputs.items() if name not in values}:
+            keys["inputs"] = declared
+        file = given.get("file")
+        if "template" in given and kind == "court":
+            if file is not None:
+                raise Refused("give `file` or `template`, not both")
+            file = f"builtin:{catalogue.template(given['template'])['name']}"
+        agent = (
+            keys.pop("agent") if file and kind != "pipeline" and isinstance(keys.get("agent"), str) else None
+        )
+        texts = {
+            name: value if isinstance(value, str) else json.dumps(value) for name, value in values.items()
+        }
+        return Submission(kind, file, keys, texts, agent, self.default_agent)
+
+    async def _start_or_resume(self, call: Call, submission: Submission) -> Json:
+        if "resumeFlowId" in call.given:
+            run = await to_thread(self._resume, call.given, submission)
+        elif call.given.keys() & {"from", "note"}:
+            raise Refused("`from` and `note` go with resumeFlowId")
+        else:
+            run = await to_thread(submit, self.caller, submission)
+        return await self._wait(call, run, WAIT_MS)
+
+    def _resume(self, given: Json, submission: Submission) -> str:
+        folder = self.caller.run(given["resumeFlowId"])
+        if folder.state().started.kind == "court":
+            raise Refused(f"run {folder.id} is a court; court_control resumes those")
+        keys = dict(submission.keys)
+        budget = keys.pop("tokenBudget") if keys.keys() == {"tokenBudget"} else None
+        if budget is not None and not (type(budget) is int and budget >= 0):
+            raise Refused("tokenBudget is a whole number, 0 or more")
+        if not began(self.caller, replace(submission, keys=keys), folder.id):
+            raise Refused(
+                f"run {folder.id} goes on with the document, inputs and agent that it began with. "
+                "Leave them out, or start a new run."
+            )
+        request = {"start": given.get("from"), "note": given.get("note"), "budget": budget}
+        return detach(self.caller, "resume", run=folder.id, **request)
+
+    async def _wait(self, call: Call, run: str, usual_ms: int) -> Json:
+        """The run's result once it has ended or paused, or when the caller's patience has run out."""
+        folder, since, reported = self.caller.run(run), time.monotonic(), -_PROGRESS_EVERY
+        patience_ms = call.given.get("waitMs", 0 if call.given.get("background") is True else usual_ms)
+        while (waited := time.monotonic() - since) * 1000 < patience_ms:
+            progress = await to_thread(listing.progress, folder)
+            if progress is None or progress["status"] != Status.RUNNING:
+                break
+            if waited - reported >= _PROGRESS_EVERY:  # clients that get none give up on the call sooner
+                await call.report_progress(
+                    waited, None, f"{run}: {', '.join(progress['running']) or 'starting'}"
+                )
+                reported = waited
+            await sleep(0.1)
+        return answer(await to_thread(results.status, self.caller, run))
+
+    async def _steer(self, act: Callable[[Caller, str], results.Result], runs: list[str]) -> Json:
+        ended = [await to_thread(act, self.caller, run) for run in runs]
+        return {"runs": [{"id": result.id, "status": result.status.value} for result in ended]}
+
+    async def _courts(self) -> list[Json]:
+        runs = await to_thread(listing.recent, self.caller.home)
+        return [listing.summary(run) for run in runs if run["kind"] == "court"]
+
+    async def _court(self, call: Call) -> str:
+        if "id" not in call.given:
+            raise Refused("name the court with `id`; court_status lists them")
+        folder = self.caller.run(call.given["id"])
+        if (kind := (await to_thread(folder.state)).started.kind) != "court":
+            raise Refused(f"run {folder.id} is a {kind}, not a court; the arch_ tools are for those")
+        return folder.id
+
+
+def _names_one(call: Call) -> bool:
+    if ("id" in call.given) == call.given.get("all", False):
+        raise Refused("give either `id` or `all: true`")
+    return "id" in call.given
+
+
+def _token_budget(call: Call) -> int | None:
+    # To JSON Schema, 5.0 is an integer too.
+    return int(call.given["tokenBudget"]) if "tokenBudget" in call.given else None

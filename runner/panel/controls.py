@@ -1,0 +1,101 @@
+"""What a person can do to a run from the panel."""
+
+from dataclasses import dataclass
+
+from runner.court.moves import is_legal
+from runner.model.budget import BudgetChange
+from runner.model.codec import Json
+from runner.model.errors import Refused
+from runner.model.roster import office_id
+from runner.model.status import Status
+from runner.model.text import suggestion
+from runner.panel.desk import Desk
+from runner.service import power, steering
+from runner.service.detaching import detach
+
+_ACTIONS = ("stop", "resume", "approve", "reject", "reopen", "dismiss", "budget", "power")
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """A request's arguments, each checked as it is read. From a query or a form, all arrive as text."""
+
+    given: Json
+
+    def text(self, name: str) -> str | None:
+        if not isinstance(value := self.given.get(name), str | None):
+            raise Refused(f"`{name}` must be text")
+        return value or None
+
+    def flag(self, name: str) -> bool | None:
+        meanings = {"1": True, "true": True, "0": False, "false": False, "none": None}
+        if (word := str(self.given.get(name)).lower()) not in meanings:
+            raise Refused(f"`{name}` must be 1 or 0")
+        return meanings[word]
+
+    def tokens(self, name: str) -> int | None:
+        value = self.given.get(name)
+        return None if value in (None, "") else _tokens(name, value)
+
+    def tokens_by_ministry(self, name: str) -> dict[str, int]:
+        if not isinstance(limits := self.given.get(name, {}), dict):
+            raise Refused(f"`{name}` must map ministries to tokens")
+        return {office_id(ministry): _tokens(name, value) for ministry, value in limits.items()}
+
+
+def _tokens(name: str, value: object) -> int:
+    if not (digits := str(value)).isdecimal() or len(digits) > 15:
+        raise Refused(f"`{name}` takes a whole number of tokens, 0 or more")
+    return int(digits)
+
+
+def offered(kind: str, status: Status) -> set[str]:
+    """The actions that make sense now. The service has the last word on each."""
+    actions = {"stop": status is Status.RUNNING, "budget": kind != "pipeline" and not status.succeeded}
+    if kind == "court":
+        waiting, may_go_on = status is Status.AWAITING_APPROVAL, is_legal(status, Status.RUNNING)
+        actions |= {
+            "approve": waiting,
+            "resume": may_go_on and not waiting,
+            "dismiss": not status.finished,
+            "reopen": status.finished or status is Status.INTERRUPTED,
+            "budget": may_go_on or status is Status.RUNNING,
+        }
+    else:
+        actions["resume"] = status is not Status.RUNNING and not status.succeeded
+    return {action for action, possible in actions.items() if possible}
+
+
+def control(desk: Desk, given: Arguments) -> Json:
+    caller, action = desk.caller, given.text("action") or ""
+    if action not in _ACTIONS:
+        raise Refused(f"there is no action '{action}'. {suggestion(action, _ACTIONS)}")
+    if action == "power":
+        if (on := given.flag("on")) is None:
+            raise Refused("say `on=1` or `on=0`")
+        return {"on": on, "stopped": power.switch(caller, on)}
+    if action == "dismiss":
+        return dismiss(desk, given)
+    run, note, budget = desk.folder(given.text("id")).id, given.text("note"), given.tokens("tokenBudget")
+    match action:
+        case "stop":
+            steering.stop(caller, run)
+        case "budget":
+            quotas, redlines = map(given.tokens_by_ministry, ("quotas", "redlines"))
+            steering.set_budget(caller, run, BudgetChange(budget, quotas, redlines))
+        case "resume":
+            detach(caller, "resume", run=run, start=given.text("from"), note=note, budget=budget)
+        case "approve" | "reject":
+            detach(caller, "resume", run=run, note=note, budget=budget, approved=action == "approve")
+        case "reopen":
+            run = detach(caller, "reopen", run=run, budget=budget)
+    return {"id": run, "status": desk.read(run).result.status.value}
+
+
+def dismiss(desk: Desk, given: Arguments) -> Json:
+    name = given.text("id")
+    if bool(name) == bool(given.flag("all")):
+        raise Refused("name one court with `id`, or say `all=1`")
+    courts = [desk.folder(name).id] if name else steering.open_courts(desk.caller)
+    ended = [steering.dismiss(desk.caller, court) for court in courts]
+    return {"runs": [{"id": result.id, "status": result.status.value} for result in ended]}
