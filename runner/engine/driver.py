@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -104,8 +105,11 @@ def halting_on_signals(run: Run) -> Iterator[None]:
     numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else []
     wanted = [each for each in numbers if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN]
     earlier = {number: signal.signal(number, on_signal) for number in wanted}
+    if numbers and sys.platform != "win32" and signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
+        # Whoever started the runner left it so, and the system would throw every exit code away.
+        earlier[signal.SIGCHLD] = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     try:
         yield
     finally:
         for number, handler in earlier.items():
-            signal.signal(number, handler)
+            signal.signal(number, handler or signal.SIG_DFL)

@@ -24,7 +24,12 @@ class Environment:
     """With `under_review`, steps run code that is not trusted, and so get no keys and no command files."""
 
     def __init__(
-        self, document: Document, outer: Mapping[str, str], agents: Iterable[AgentSpec], under_review: bool
+        self,
+        document: Document,
+        outer: Mapping[str, str],
+        agents: Iterable[AgentSpec],
+        under_review: bool,
+        steps: Iterable[Step] = (),
     ) -> None:
         self.outer = outer
         agents = list(agents)
@@ -32,19 +37,20 @@ class Environment:
         inherited = {name: value for name, value in outer.items() if name not in _OUTER_TERMINAL}
         inputs = {variable(name): value for name, value in document.inputs.items()}
         self._base: dict[str, str] = inherited | _UNATTENDED | inputs | own
-        if unset := [name for name in named if not self._base.get(name, "").strip()]:
+        scopes = [self._base, *(step.env for step in steps if step.env)]
+        if unset := [name for name in named if not any(each.get(name, "").strip() for each in scopes)]:
             raise Refused(f"`secrets` names {', '.join(unset)}, but the environment does not set that")
 
         keys = KEY_VARIABLES | {agent.api_key_env for agent in agents if agent.api_key_env}
         withheld = (keys | _GITHUB_FILES) - {*named, *own} if under_review else set()
         self.for_steps = {name: value for name, value in self._base.items() if name not in withheld}
-        self.secrets = {name: self._base[name] for name in named}
-        for number, source in enumerate((outer, own, *(agent.env for agent in agents))):
-            self.secrets |= {
-                f"{name}:{number}": value
-                for name, value in source.items()
-                if (name in keys and len(value) >= SHORTEST_KEY) or name in named
-            }
+        # A name may have another value in each place where it is set, and all of them are secret.
+        self.secrets = {
+            f"{name}:{number}": value
+            for number, scope in enumerate((outer, *scopes, *(agent.env for agent in agents)))
+            for name, value in scope.items()
+            if (name in keys and len(value) >= SHORTEST_KEY) or (name in named and value.strip())
+        }
 
     def for_step(self, step: Step, extra: Mapping[str, str]) -> dict[str, str]:
         return {**self.for_steps, **extra, **step.env}

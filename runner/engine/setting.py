@@ -1,5 +1,6 @@
 """All that is settled before a run starts, and can still refuse it."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,9 +23,12 @@ class Setting:
         if not workspace.is_dir():
             raise Refused(str(document.problem(f"the workspace {workspace} is not a folder", "cwd")))
         procedure.check_ready()
-        self.environment = Environment(document, environ, agents, under_review=procedure.watch is not None)
+        self.environment = Environment(
+            document, environ, agents, procedure.watch is not None, procedure.steps
+        )
         self.masker = Masker(self.environment.secrets.values())
-        self.shell = Shell.find(data["shell"], {**self.environment.for_steps, **environ}, workspace)
+        path = os.pathsep.join(filter(None, (environ.get("PATH", os.defpath), data["env"].get("PATH"))))
+        self.shell = Shell.find(data["shell"], {"PATH": path}, workspace)
         self.tmux = find_tmux(environ, workspace) if data["console"] else None
         self.terminal_fallback = None if data["terminal"] == "process" else pty_unavailable()
         self.pty = data["terminal"] != "process" and not self.terminal_fallback

@@ -118,7 +118,7 @@ class _Execution:
     async def _attempt(self, step: Step) -> str | None:
         run, keep = self._run, self._run.document.data["maxOutputBytes"]
         self._exit = Exit()
-        self._output = Output(self.log, step.expect, keep, lambda text: run.listener.output(self._node, text))
+        self._output = Output(self.log, step, keep, lambda text: run.listener.output(self._node, text))
         await run.terminal.execute(step, self._launch, self._output, self._exit)
         return failure(step, self._exit, self._output, run.setting.shell)
 

@@ -8,7 +8,7 @@ from runner.engine.procedure import Procedure, Redo, Resume
 from runner.engine.run import Run
 from runner.engine.steps import run_step
 from runner.model.errors import InvalidDocument, Refused
-from runner.model.events import RunEnded
+from runner.model.events import NodeEnded, RunEnded, StepEnded
 from runner.model.plan import Node, Plan
 from runner.model.status import Outcome, Status
 from runner.model.text import suggestion
@@ -49,19 +49,31 @@ class Pipeline(Procedure):
         return RunEnded(Status.WARN if Outcome.WARN in outcomes else Status.DONE)
 
     def to_redo(self, run: Run, request: Resume, drift: "Drift | None") -> Redo:
-        nodes = self.plan.nodes
+        nodes, state = self.plan.nodes, run.state
+        # The runner may have died between a step's end and its node's. That step has finished all the same.
+        late = {
+            node: step.status
+            for node, attempt in state.current.items()
+            if attempt.outcome is None and (step := attempt.last(StepEnded))
+        }
+        outcomes = [late.get(node.id) or state.outcome(node.id) for node in nodes]
         start = len(nodes) if request.start is None else self._index_of(request.start)
-        redo = {n for n, node in enumerate(nodes) if n >= start or run.state.outcome(node.id) in _UNFINISHED}
+        redo = {
+            number for number, outcome in enumerate(outcomes) if number >= start or outcome in _UNFINISHED
+        }
         if main := [number for number in redo if not nodes[number].always]:
             # Work that runs again needs its servers again, and its clean-up.
             redo.update(step.index for step in self.steps[: max(main)] if step.keep_alive)
             redo.update(number for number, node in enumerate(nodes) if node.always)
-        return Redo({nodes[number].id for number in redo})
+        return Redo({nodes[number].id for number in redo}, [NodeEnded(*each) for each in late.items()])
 
     def _index_of(self, name: str) -> int:
-        for step, node in zip(self.steps, self.plan.nodes, strict=True):
-            if name in (step.name, node.id, str(step.index)):
+        for step in self.steps:
+            if name == step.name:
                 return step.index
+        for index, node in enumerate(self.plan.nodes):
+            if name in (node.id, str(index), f"{index:02}"):
+                return index
         raise Refused(
             f"--from: there is no step '{name}'. {suggestion(name, (step.name for step in self.steps))}"
         )

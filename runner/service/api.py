@@ -18,9 +18,9 @@ Env = Mapping[str, str]
 class Loaded:
     """A valid document. It can be given to `apply` in place of a file."""
 
-    def __init__(self, loaded: loading.Loaded) -> None:
+    def __init__(self, loaded: loading.Loaded, env: Env | None) -> None:
         document = loaded.procedure.document
-        self._loaded = loaded
+        self._loaded, self._env = loaded, env
         self.kind: str = document.kind
         self.title: str = document.title
         self.plan: Plan = loaded.procedure.plan
@@ -37,7 +37,7 @@ def load(
     env: Env | None = None,
 ) -> Loaded:
     """Validate and compile a document. `cwd` and `env` stand in for the process's own, here and below."""
-    return Loaded(loading.load(_caller(cwd, env), os.fspath(file), inputs, agent, policy_ref))
+    return Loaded(loading.load(_caller(cwd, env), os.fspath(file), inputs, agent, policy_ref), env)
 
 
 def apply(
@@ -57,7 +57,7 @@ def apply(
     elif inputs or agent or policy_ref or cwd:
         raise TypeError("inputs, agent, policy_ref and cwd go to load() when apply() is given its result")
     loaded = file._loaded
-    caller = _caller(loaded.origin.directory, env)
+    caller = _caller(loaded.origin.directory, file._env if env is None else env)
     if detach or loaded.procedure.document.data["background"]:
         return results.status(caller, detaching.detach_apply(caller, loaded.origin, budget))
     return starting.start(caller, loaded, BudgetChange(budget))

@@ -19,7 +19,7 @@ def prune(caller: Caller, keep: int) -> list[str]:
     with system_errors():
         for run in [each["id"] for each in recent(home) if Status(each["status"]).finished][keep:]:
             folder = RunFolder(home.runs / run)
-            with suppress(Busy):
+            with suppress(Busy, FileNotFoundError):  # resumed, or pruned, just now
                 with folder.locked(patience=0.05):
                     (folder.path / "state.json").unlink()  # from here on, nobody finds it
                 shutil.rmtree(folder.path)

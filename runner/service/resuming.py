@@ -1,6 +1,7 @@
 """Taking a run up again in this process: resume, approve, reopen."""
 
 import shutil
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -24,11 +25,11 @@ from runner.service.steering import end_what_was_left, opened
 def resume(caller: Caller, name: str, request: Resume) -> Result:
     """Everything that can refuse comes before the first new event, so a refusal changes nothing."""
     home = caller.home
-    folder = caller.run(name)
+    folder, began = caller.run(name), time.time_ns()
     with system_errors(), ExitStack() as stack:
         journal = stack.enter_context(opened(folder))
         state = journal.state
-        folder.drop_requests()
+        folder.drop_requests(began)
         end_what_was_left(state)
         _check_status(state, request)
         procedure = load_again(caller, state.started.origin).procedure
@@ -48,7 +49,7 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
             await _take_up(run, request)
             return await carry_out(caller, run)
 
-        return wait_for(carry_on)
+        return wait_for(carry_on, folder)
 
 
 def _check_status(state: State, request: Resume) -> None:

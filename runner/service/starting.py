@@ -51,10 +51,12 @@ def start(
             shutil.rmtree(folder.path, ignore_errors=True)  # it never began
             raise
         run = stack.enter_context(open_run(caller, procedure, setting, folder, journal))
-        return wait_for(lambda: carry_out(caller, run))
+        return wait_for(lambda: carry_out(caller, run), folder)
 
 
 def budget_for(procedure: Procedure, budget: Budget, change: BudgetChange) -> Budget:
+    if change.total is not None and not (type(change.total) is int and change.total >= 0):
+        raise Refused("a number of tokens is a whole number, 0 or more")
     if change.total is not None and procedure.watch is None:
         raise Refused("--budget counts agents' tokens, and a pipeline has no agents")
     return budget.changed(change)
@@ -81,15 +83,23 @@ async def carry_out(caller: Caller, run: Run) -> Result:
     return await drive(run, caller.door, lambda: publish(run.folder, run.state))
 
 
-def wait_for(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-    """Run `work` in an event loop of its own: in another thread, if this one has a loop already."""
+def wait_for(work: Callable[[], Coroutine[Any, Any, T]], folder: RunFolder | None = None) -> T:
+    """Run `work` in an event loop of its own: in another thread, if this one has a loop already.
+
+    No signal reaches that thread, so Ctrl-C is passed on as a request to the run in `folder`.
+    """
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
     else:
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(lambda: asyncio.run(work())).result()
+            try:
+                return thread.submit(lambda: asyncio.run(work())).result()
+            except KeyboardInterrupt:
+                if folder:
+                    folder.request({"action": "stop", "reason": "the runner got SIGINT"})
+                raise
     return asyncio.run(work())
 
 

@@ -16,7 +16,6 @@ from runner.service.caller import Caller
 from runner.service.faults import system_errors
 from runner.service.listing import recent
 from runner.service.results import Result, publish, result_of
-from runner.store.files import read_json
 from runner.store.folder import Busy, RunFolder
 from runner.store.journal import Journal
 
@@ -28,7 +27,7 @@ def opened(folder: RunFolder) -> Iterator[Journal]:
         state = journal.state
         if state.status is Status.RUNNING:
             state.status = Status.INTERRUPTED
-        elif read_json(folder.path / "state.json")["status"] == Status.RUNNING:
+        elif folder.published_status() in (None, Status.RUNNING, Status.INTERRUPTED):
             publish(folder, state)  # the runner died between its last event and its result files
         yield journal
 

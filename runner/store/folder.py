@@ -44,6 +44,13 @@ class RunFolder:
                 state.status = Status.INTERRUPTED
         return state
 
+    def published_status(self) -> str | None:
+        """What state.json says, if it can be read. The journal may be ahead of it."""
+        try:
+            return str(read_json(self.path / "state.json")["status"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+
     @contextmanager
     def locked(self, patience: float = 0.5) -> Iterator[None]:
         """Be the run's one writer. `patience` outlasts another process that only asks `is_live`."""
@@ -83,10 +90,11 @@ class RunFolder:
         write_json(path, body)
         return path
 
-    def drop_requests(self) -> None:
+    def drop_requests(self, before_ns: int) -> None:
         """Forget what was asked of an earlier writer."""
         for path in self.path.glob("requests/*.json"):
-            path.unlink(missing_ok=True)
+            if int(path.name.partition("-")[0]) < before_ns:
+                path.unlink(missing_ok=True)
 
     def take_requests(self) -> Iterator[Json]:
         for path in sorted(self.path.glob("requests/*.json")):

@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
+from typing import IO
 
 from runner.model.codec import Mask, decode, encode
 from runner.model.errors import Refused
@@ -39,9 +40,7 @@ def read_state(path: Path) -> State:
 def _replay(path: Path) -> tuple[State, int]:
     """The state, and the length of the whole lines that it was read from."""
     state, seal, length = None, "", 0
-    if not path.is_file():
-        raise CorruptJournal(f"the journal {path} is missing")
-    with path.open("rb") as file:
+    with _open(path, "rb") as file:
         for number, line in enumerate(file, 1):
             if not line.endswith(b"\n"):
                 break  # torn by a crash or a full disk: that event never happened
@@ -54,6 +53,13 @@ def _replay(path: Path) -> tuple[State, int]:
     if state is None:
         raise CorruptJournal(f"the journal {path} is corrupt: it holds no event")
     return state, length
+
+
+def _open(path: Path, mode: str, buffering: int = -1) -> IO[bytes]:
+    try:
+        return path.open(mode, buffering)
+    except FileNotFoundError:
+        raise CorruptJournal(f"the journal {path} is missing") from None
 
 
 def _read_line(line: bytes, previous: str) -> tuple[Event, str]:
@@ -81,7 +87,7 @@ class Journal:
 
     def __init__(self, path: Path, mask: Mask | None = None, start: RunStarted | None = None) -> None:
         self._path, self.mask = path, mask
-        self._file = path.open("xb" if start else "r+b", buffering=0)
+        self._file = _open(path, "xb" if start else "r+b", buffering=0)
         try:
             if start:
                 self._length = 0

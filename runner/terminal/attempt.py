@@ -38,7 +38,7 @@ class Terminal:
 
     async def execute(self, step: Step, launch: Launch, output: Output, ending: Exit) -> None:
         script = self._scripts / f"step-{step.index}{self.shell.suffix}"
-        script.write_bytes(self.shell.script(step.cmd))
+        self.shell.write_script(script, step.cmd)
         async with AsyncExitStack() as stack:
             stack.callback(output.feed, b"", final=True)
             channel = self._open(step.respond, output, stack)
@@ -65,6 +65,7 @@ class Terminal:
                 channel.drain()
                 output.settle()
                 if failure(step, ending, output, self.shell) is None:
+                    self._supervisor.keep(child)
                     await self.kept.enter_async_context(stack.pop_all())
 
     def _device(self, channel: Channel) -> str | None:
@@ -77,7 +78,7 @@ class Terminal:
             return channel
         from runner.terminal.prompts import Responder
 
-        channel = Channel(lambda data: responder.feed(output.feed(data)), pty=True)
+        channel = Channel(lambda data: responder.feed(data, output.feed(data)), pty=True)
         stack.push_async_callback(channel.close)
         responder = Responder(channel.ours, answers)
         stack.callback(responder.close)
@@ -107,6 +108,9 @@ def failure(step: Step, ending: Exit, output: Output, shell: Shell) -> str | Non
                 "under pipefail. If that is intended, begin the step with `set +o pipefail`"
             )
         return reason
+    for search in (output.wanted, output.unwanted):
+        if search and search.gave_up:
+            return f"the search for /{search.pattern}/ took too long on this output; simplify the expression"
     if output.wanted and not output.wanted.found:
         return f"the output does not match /{expect.match}/"
     if output.unwanted and output.unwanted.found:

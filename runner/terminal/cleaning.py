@@ -39,6 +39,8 @@ class Cleaner:
             if not final and (start := _UNFINISHED.search(text, max(0, len(text) - _LONGEST - 3))):
                 text, self._escape = text[: start.start()], start.group()
             text = _ESCAPE.sub("", text)
+        if "\x0f" in text:  # shift-in, with which tmux's and the Linux console's "reset colours" ends
+            text = text.replace("\x0f", "")
         text, self._return = self._return + text, ""
         if "\r" in text:
             if not final and text.endswith("\r"):

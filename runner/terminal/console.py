@@ -30,22 +30,21 @@ class Console:
     def show(self, log: Path, running: Path, keep_open: float) -> str | None:
         """Follow `log` until `keep_open` seconds after `running` is gone. Returns any error of tmux's."""
         viewer = [sys.executable, "-P", "-m", __name__, str(log), str(running), str(keep_open)]
-        window = ["-d", "-P", "-F", "#{pid}", "-n", slug(log.stem), *viewer]
+        window = ["-d", "-n", slug(log.stem), *viewer]
         if self._env.get("TMUX"):
             opened = self._call("new-window", *window)
         else:
             opened = self._call("new-window", "-t", f"={self._session}:", *window)
             if opened.returncode:  # a session ends with its last window
                 opened = self._call("new-session", "-s", self._session, *window)
-        if opened.returncode:
-            return opened.stderr.strip()
-        self._supervisor.spare(int(opened.stdout))  # the tmux server, which the user may go on using
-        return None
+        return opened.stderr.strip() if opened.returncode else None
 
     def _call(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(
-            [self._tmux, *arguments], env=self._env, stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
+        argv = [self._tmux, *arguments]
+        with self._supervisor.disowning():  # this may start a tmux server, which the user may go on using
+            return subprocess.run(
+                argv, env=self._env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            )
 
 
 def _follow(log: Path, running: Path, keep_open: float) -> None:

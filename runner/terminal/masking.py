@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
+from runner.terminal.cleaning import clean
+
 MASK = "***"
 # Shorter fragments of a secret (a line of it, its base64) would mask innocent text.
 _SHORTEST_FRAGMENT = 6
@@ -15,10 +17,17 @@ def _spellings(secret: str) -> set[str]:
     """The secret, and the forms in which programs commonly print it."""
     data = secret.encode("utf-8", "surrogateescape")
     text = data.decode("utf-8", "replace").replace("\r\n", "\n").strip()
-    derived = {quote(data), quote(data, safe=""), quote_plus(data), json.dumps(text)[1:-1]}
+    derived = {quote(data), quote(data, safe=""), quote_plus(data)}
+    derived.update(json.dumps(text, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+    derived.add(text.replace("'", r"'\''"))  # as `set -x` quotes it
     derived.update(line.strip() for line in text.split("\n"))
     derived.update(_base64_cores(data))
-    return {text, *(form for form in derived if len(form) >= _SHORTEST_FRAGMENT)} - {""}
+    return {
+        secret.strip(),
+        text,
+        clean(data).strip(),
+        *(form for form in derived if len(form) >= _SHORTEST_FRAGMENT),
+    } - {""}
 
 
 def _base64_cores(data: bytes) -> Iterator[str]:
@@ -33,8 +42,10 @@ class Masker:
     """Finds secrets also where a line break has been put into them, as `base64` does."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._needles = {form.replace("\n", "") for secret in secrets for form in _spellings(secret)}
-        self._reach = 2 * max(map(len, self._needles), default=0)
+        forms = {form for secret in secrets for form in _spellings(secret)}
+        self._needles = {form.replace("\n", "") for form in forms}
+        # How many line breaks may stand between two characters: more than one if a secret has blank lines.
+        self._gap = max((len(run) for form in forms for run in re.findall("\n+", form)), default=1)
 
     def __bool__(self) -> bool:
         return bool(self._needles)
@@ -66,7 +77,7 @@ class Masker:
             found.span()
             for needle in self._needles
             if needle in flat
-            for found in re.finditer("\n?".join(map(re.escape, needle)), text)
+            for found in re.finditer(f"\n{{0,{self._gap}}}".join(map(re.escape, needle)), text)
         ):
             if merged and start < merged[-1][1]:
                 earlier = merged.pop()
@@ -78,7 +89,7 @@ class Masker:
         """Where the longest ending of `text` starts that more text could turn into a secret."""
         cut = len(text)
         for needle in self._needles:
-            start = text.find(needle[0], max(0, len(text) - self._reach), cut)
+            start = text.find(needle[0], max(0, len(text) - len(needle) * (self._gap + 1)), cut)
             while start >= 0:
                 ending = text[start:].replace("\n", "")
                 if len(ending) < len(needle) and needle.startswith(ending):

@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
-from runner.model.step import Expect
+from runner.model.step import Step
 from runner.terminal.cleaning import Cleaner
 from runner.terminal.masking import Masker
-from runner.terminal.matching import Search
+from runner.terminal.matching import PATIENCE, Search
 
 HEADER_END = "# ---\n"
 
@@ -48,9 +48,10 @@ class Log:
 class Output:
     """Of one attempt. Expectations see the text before masking, so a secret never changes a verdict."""
 
-    def __init__(self, log: Log, expect: Expect, keep: int, show: Callable[[str], None]) -> None:
-        self.wanted = None if expect.match is None else Search(expect.match)
-        self.unwanted = None if expect.not_match is None else Search(expect.not_match)
+    def __init__(self, log: Log, step: Step, keep: int, show: Callable[[str], None]) -> None:
+        expect, patience = step.expect, min(step.timeout or PATIENCE, PATIENCE)
+        self.wanted = None if expect.match is None else Search(expect.match, patience=patience)
+        self.unwanted = None if expect.not_match is None else Search(expect.not_match, patience=patience)
         self._searches = [search for search in (self.wanted, self.unwanted) if search]
         self._log, self._keep, self._show = log, keep, show
         self._cleaner = Cleaner()

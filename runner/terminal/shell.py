@@ -1,6 +1,7 @@
 """How each shell is given a command: always as a script file, and stopping at the first failure."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Mapping
@@ -10,24 +11,23 @@ from typing import Any
 
 from runner.model.errors import Refused
 
-_POWERSHELL = ("-NoLogo", "-NoProfile", "-ExecutionPolicy", "Bypass", "-File")
+_POWERSHELL = ("-NoLogo", "-NoProfile", "-ExecutionPolicy", "Bypass", "-Command")
 _ARGUMENTS = {
-    "bash": ("-e", "-o", "pipefail"),
+    "bash": ("--norc", "-e", "-o", "pipefail"),  # over ssh, bash would read ~/.bashrc
     "sh": ("-e",),
     "pwsh": _POWERSHELL,
     "powershell": _POWERSHELL,
     "cmd": ("/D", "/E:ON", "/V:OFF", "/C"),
 }
 _SUFFIXES = {"pwsh": ".ps1", "powershell": ".ps1", "cmd": ".cmd"}
-_POWERSHELL_FIRST = "$ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true\n"
-# A failed program throws under those preferences; the trap passes its exit code on.
-_POWERSHELL_LAST = """
-if (Test-Path variable:LASTEXITCODE) { exit $LASTEXITCODE }
-trap {
-    if ($_.Exception.GetType().Name -eq 'NativeCommandExitException') { exit $_.Exception.ExitCode }
-    break
-}
-"""
+# A failed program throws under these preferences, and its exit code is passed on. Without Out-Default,
+# `exit` would drop a table that is still being laid out.
+_POWERSHELL_CALL = (
+    "$ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true; "
+    "trap { if ($_.Exception.GetType().Name -eq 'NativeCommandExitException') "
+    "{ exit $_.Exception.ExitCode }; break }; "
+    "& 'SCRIPT' | Out-Default; exit $LASTEXITCODE"
+)
 # When a terminal's first process dies, the others are hung up on. With this trap the shell outlasts
 # its foreground command, which so keeps the grace to handle TERM.
 _OUTLAST = "trap 'trap - TERM; kill -TERM $$' TERM; "
@@ -51,9 +51,14 @@ class Shell:
     def suffix(self) -> str:
         return _SUFFIXES.get(Path(self.exe).stem.lower(), ".sh")
 
-    def script(self, cmd: str) -> bytes:
+    def write_script(self, path: Path, cmd: str) -> None:
+        path.write_bytes(self._script(cmd))
+        if self.name == "custom":
+            path.chmod(0o700)  # for `args: [-c]`
+
+    def _script(self, cmd: str) -> bytes:
         if self.name in ("pwsh", "powershell"):
-            return (_POWERSHELL_FIRST + cmd + _POWERSHELL_LAST).encode("utf-8-sig")
+            return cmd.encode("utf-8-sig")
         if self.name == "cmd":
             return f"@echo off\n{cmd}\n".replace("\n", "\r\n").encode()
         return f"{cmd}\n".encode()
@@ -65,6 +70,8 @@ class Shell:
         prelude = "" if terminal is None else "trap '' HUP; " if keep_alive else f": <>{terminal}; "
         if self.name in ("bash", "sh"):
             return [self.exe, *self.args, "-c", f'{prelude}{_OUTLAST}. "$0"', script]
+        if self.name in ("pwsh", "powershell"):
+            script = _POWERSHELL_CALL.replace("SCRIPT", re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", script))
         direct = [self.exe, *self.args, script]
         return ["/bin/sh", "-c", f'{prelude}exec "$@"', "sh", *direct] if prelude else direct
 

@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -19,6 +20,7 @@ from runner.terminal.tree import MARKER, ProcessTable, end_processes, session_of
 
 Stream = int | IO[bytes]
 _SET_CHILD_SUBREAPER = 36
+_CODE_LOST = 255
 
 
 class CannotStart(Exception):
@@ -42,9 +44,13 @@ def adopt_orphans() -> bool:
     """
     if sys.platform != "linux" or _has_children():
         return False  # a child inherited through `exec` could orphan processes that no run started
+    return _set_subreaper(True)
+
+
+def _set_subreaper(on: bool) -> bool:
     import ctypes
 
-    return bool(ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0)
+    return bool(ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (on, 0, 0, 0))) == 0)
 
 
 def _has_children() -> bool:
@@ -60,6 +66,7 @@ class Child:
 
     def __init__(self, process: subprocess.Popen[bytes], marker: str) -> None:
         self.process, self.pid, self.marker = process, process.pid, marker
+        self.kept: list[psutil.Process] | None = None  # its tree, when that was allowed to live on
         self._loop = asyncio.get_running_loop()
         self.exited: asyncio.Future[int] = self._loop.create_future()
         try:
@@ -75,17 +82,26 @@ class Child:
     def _collect(self, handle: int) -> None:
         self._loop.remove_reader(handle)
         os.close(handle)
-        self.exited.set_result(self.process.wait())
+        self.exited.set_result(self._return_code())
 
     def _wait_in_thread(self) -> None:
-        self._loop.call_soon_threadsafe(self.exited.set_result, self.process.wait())
+        self._loop.call_soon_threadsafe(self.exited.set_result, self._return_code())
+
+    def _return_code(self) -> int:
+        if sys.platform == "win32":
+            return self.process.wait()
+        try:
+            self.process.returncode = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        except ChildProcessError:  # a host program collected it, which Popen.wait would take for success
+            self.process.returncode = self.process.returncode or _CODE_LOST
+        return self.process.returncode
 
 
 class Supervisor:
     def __init__(self, run_id: str, adopts: bool = False) -> None:
         self._run_id, self._adopts = run_id, adopts
         self._children: dict[int, Child] = {}
-        self._spared: set[int] = set()
+        self._holds_every_orphan = adopts
 
     def spawn(self, launch: Launch, stdin: Stream, stdout: Stream, stderr: Stream) -> Child:
         """Start a command. The caller must `end` it, however it goes."""
@@ -112,19 +128,33 @@ class Supervisor:
 
                 process = confined(launch.writable, start)
         except (OSError, ValueError) as error:
-            raise CannotStart(f"could not start {launch.argv[0]}: {error}") from error
+            raise CannotStart(f"could not start {launch.argv[0]}: {_explain(error, env)}") from error
         child = self._children[process.pid] = Child(process, marker)
         if launch.announce:
             launch.announce(child.pid, time.time())
         return child
 
-    def spare(self, pid: int) -> None:
-        """Never end this process or its family, although it may come to be the runner's child."""
-        self._spared.add(pid)
+    @contextlib.contextmanager
+    def disowning(self) -> Iterator[None]:
+        """A daemon that is started inside is not adopted, and so neither it nor its family is ever ended."""
+        if not self._adopts:
+            yield
+            return
+        if self._children:
+            self._holds_every_orphan = False
+        _set_subreaper(False)
+        try:
+            yield
+        finally:
+            _set_subreaper(True)
+
+    def keep(self, child: Child) -> None:
+        """Note what a command that has exited leaves behind, for an `end` that comes much later."""
+        child.kept = self._members(child)
 
     async def end(self, child: Child) -> None:
         """End the command and everything that it started."""
-        if not (child.exited.done() and self._adopts and not _has_children()):
+        if not (child.exited.done() and self._holds_every_orphan and not _has_children()):
             await to_the_end(self._end_tree(child))
         self._children.pop(child.pid, None)
 
@@ -156,9 +186,19 @@ class Supervisor:
         seeds = table.marked(child.marker)
         if not child.exited.done():
             seeds += [child.pid]
+        elif child.kept is not None:  # by now its pid may name a stranger's session
+            seeds += [process.pid for process in child.kept if process.is_running()]
         elif child.pid not in table.processes:  # else the pid has been reused
             seeds += table.sessions[child.pid]
-        if self._adopts and self._children.keys() <= {child.pid}:
-            # An orphan with no marker could be any command's, so it waits for the last of them.
+        # An orphan with no marker could be any command's, so it waits for the last of them. As a
+        # container's first process, the runner is also handed the orphans of strangers.
+        if self._adopts and self._children.keys() <= {child.pid} and os.getpid() != 1:
             seeds += table.children[os.getpid()]
-        return table.select(table.family(seeds) - table.family(self._spared))
+        return table.family(seeds, {child.pid})
+
+
+def _explain(error: Exception, env: Mapping[str, str]) -> str:
+    if isinstance(error, OSError) and error.errno == errno.E2BIG:
+        name = max(env, key=lambda each: len(env[each]))
+        return f"{error.strerror}; the largest variable, {name}, has {len(env[name]):,} characters"
+    return str(error)

@@ -1,8 +1,8 @@
 """Finding and ending every process that a command started, and no other.
 
-A process belongs to a command if it carries the command's marker in its environment, or shares a
-session with, or descends from, one that belongs. Each command begins a session of its own, so none
-of these can reach a process from outside.
+A process belongs to a command if it carries the command's marker in its environment, descends from
+one that belongs, or is in a session that one of those began. Merely sharing a session is not enough:
+a build server from outside may start a marked process on the command's behalf.
 """
 
 import asyncio
@@ -12,13 +12,14 @@ import signal
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 
 import psutil
 
 MARKER = "FORMATION_TREE"
 GRACE = 2.0
 _KILL_PATIENCE = 5.0  # a process stuck in the kernel outlives even KILL
+_CLOCK_SLACK = 2.0  # Linux counts start times from a boot time that it gives in whole seconds
 
 
 def session_of(pid: int) -> int | None:
@@ -54,21 +55,20 @@ class ProcessTable:
     def marked(self, prefix: str) -> list[int]:
         return [pid for pid, process in self.processes.items() if _carries(process, prefix)]
 
-    def family(self, pids: Iterable[int]) -> set[int]:
+    def family(self, pids: Iterable[int], leaders: Container[int | None]) -> list[psutil.Process]:
+        """`pids` and all that belong with them. `leaders` began sessions of ours, and may be dead."""
         found: set[int] = set()
-        sessions: set[int | None] = {None}
+        entered: set[int | None] = set()
         waiting = list(pids)
         while waiting:
             if (pid := waiting.pop()) in self.processes and pid not in found:
                 found.add(pid)
                 waiting += self.children[pid]
-                if (session := self._session[pid]) not in sessions:
-                    sessions.add(session)
+                session = self._session[pid]
+                if session not in entered and (session == pid or session in leaders):
+                    entered.add(session)
                     waiting += self.sessions[session]
-        return found
-
-    def select(self, pids: Iterable[int]) -> list[psutil.Process]:
-        return [self.processes[pid] for pid in sorted(pids)]
+        return [self.processes[pid] for pid in found]
 
 
 def _carries(process: psutil.Process, prefix: str) -> bool:
@@ -94,11 +94,12 @@ async def end_processes(find: Callable[[], Collection[psutil.Process]]) -> None:
     psutil checks a process's start time before it signals, so a reused pid is never hit.
     """
     known = set(find())
+    # Parents first, as a rule: a shell that saw its child die first would go on to its next command.
     for process in sorted(known, key=lambda each: each.pid):
         with contextlib.suppress(psutil.Error):
             process.terminate()
             if sys.platform != "win32":
-                process.send_signal(signal.SIGCONT)
+                process.send_signal(signal.SIGCONT)  # a suspended process handles nothing
     deadline = time.monotonic() + GRACE
     while known and time.monotonic() < deadline + _KILL_PATIENCE:
         if time.monotonic() >= deadline:
@@ -119,8 +120,8 @@ async def end_leftovers(run_id: str, leaders: Iterable[tuple[int, float]]) -> No
         same = [
             pid
             for pid, process in table.processes.items()
-            if pid in born and abs(process.create_time() - born[pid]) < 1
+            if pid in born and abs(process.create_time() - born[pid]) < _CLOCK_SLACK
         ]
-        return table.select(table.family(same + table.marked(f"{run_id}/")))
+        return table.family(same + table.marked(f"{run_id}/"), born)
 
     await end_processes(find)
