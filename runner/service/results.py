@@ -8,7 +8,7 @@ from runner.model.codec import Json
 from runner.model.state import State
 from runner.model.status import Status
 from runner.service.caller import Caller
-from runner.store.files import write_json, write_text
+from runner.store.files import as_json, write_text
 from runner.store.folder import RunFolder
 
 RESULT_FILES = {"pipeline": "receipt.json", "formation": "gate.json", "court": "memorial.json"}
@@ -50,19 +50,22 @@ def result_of(folder: RunFolder, state: State) -> Result:
     return Result(state.started.id, kind, Status(data["status"]), folder.path, data, signal)
 
 
-def publish(folder: RunFolder, state: State) -> Result:
-    """Write every derived file. state.json goes last: once it says that a run has ended, all do."""
-    result = result_of(folder, state)
+def derived_files(folder: RunFolder, state: State, result: Result | None = None) -> dict[str, Json | str]:
+    """By name. state.json comes last, so that once it says that a run has ended, all do."""
+    result = result or result_of(folder, state)
     steps = result.data if result.kind == "pipeline" else receipt.receipt(state)
-    for name, content in {"receipt.json": steps, RESULT_FILES[result.kind]: result.data}.items():
-        write_json(folder.path / name, content)
+    files: dict[str, Json | str] = {"receipt.json": steps, RESULT_FILES[result.kind]: result.data}
+    if state.status is not Status.RUNNING:
+        files["memorial.md"] = _memorial(folder, state, {"steps": steps["steps"]} | result.data)
+    return files | {"state.json": receipt.progress(state) | {"status": result.status.value}}
+
+
+def publish(folder: RunFolder, state: State) -> Result:
+    result = result_of(folder, state)
     if state.status is Status.RUNNING:
         (folder.path / "memorial.md").unlink(missing_ok=True)
-    else:
-        write_text(
-            folder.path / "memorial.md", _memorial(folder, state, {"steps": steps["steps"]} | result.data)
-        )
-    write_json(folder.path / "state.json", receipt.progress(state) | {"status": result.status.value})
+    for name, content in derived_files(folder, state, result).items():
+        write_text(folder.path / name, content if isinstance(content, str) else as_json(content))
     return result
 
 

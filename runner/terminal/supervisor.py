@@ -16,7 +16,7 @@ from typing import IO
 import psutil
 
 from runner.model.waiting import to_the_end
-from runner.terminal.tree import MARKER, ProcessTable, end_processes, session_of
+from runner.terminal.tree import MARKER, ProcessTable, census, end_processes, session_of
 
 Stream = int | IO[bytes]
 _SET_CHILD_SUBREAPER = 36
@@ -102,6 +102,8 @@ class Supervisor:
         self._run_id, self._adopts = run_id, adopts
         self._children: dict[int, Child] = {}
         self._holds_every_orphan = adopts
+        # Without adoption each command ends in a look at all processes. These need none: they were here first.
+        self._strangers = set() if adopts or sys.platform == "win32" else census()
 
     def spawn(self, launch: Launch, stdin: Stream, stdout: Stream, stderr: Stream) -> Child:
         """Start a command. The caller must `end` it, however it goes."""
@@ -182,7 +184,9 @@ class Supervisor:
         self.reap()
 
     def _members(self, child: Child) -> list[psutil.Process]:
-        table = ProcessTable()
+        if self._strangers:  # the pid of one that has gone may be given out again
+            self._strangers &= census() - {(child.pid, child.pid)}
+        table = ProcessTable(self._strangers)
         seeds = table.marked(child.marker)
         if not child.exited.done():
             seeds += [child.pid]

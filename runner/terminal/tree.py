@@ -12,13 +12,15 @@ import signal
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable, Set
 
 import psutil
 
 MARKER = "FORMATION_TREE"
 GRACE = 2.0
 _KILL_PATIENCE = 5.0  # a process stuck in the kernel outlives even KILL
+_MOST_LOOKS = 10
+_EXEC_PATIENCE, _YOUNG = 0.5, 5.0
 _CLOCK_SLACK = 2.0  # Linux counts start times from a boot time that it gives in whole seconds
 
 
@@ -31,29 +33,41 @@ def session_of(pid: int) -> int | None:
         return None
 
 
-class ProcessTable:
-    """One look at the machine's living processes, the runner's own session left out."""
+def census() -> set[tuple[int, int | None]]:
+    """Every process with its session. It takes a hundredth of the time of a ProcessTable."""
+    return {(pid, session_of(pid)) for pid in psutil.pids()}
 
-    def __init__(self) -> None:
+
+class ProcessTable:
+    """One look at the machine's living processes, but for `strangers` and the runner's own session."""
+
+    def __init__(self, strangers: Set[tuple[int, int | None]] = frozenset()) -> None:
         self.processes: dict[int, psutil.Process] = {}
         self.children: dict[int, list[int]] = defaultdict(list)
         self.sessions: dict[int | None, list[int]] = defaultdict(list)
         self._session: dict[int, int | None] = {}
-        own = session_of(0)
-        for pid in psutil.pids():
-            session = session_of(pid)
-            if pid == os.getpid() or (own is not None and session == own):
-                continue
-            with contextlib.suppress(psutil.Error):
-                process = psutil.Process(pid)
-                with process.oneshot():
-                    if is_alive(process):
-                        self.children[process.ppid()].append(pid)
-                        self.processes[pid], self._session[pid] = process, session
-                        self.sessions[session].append(pid)
+        self._markers: dict[int, list[str]] = {}
+        own, seen = session_of(0), {os.getpid()}
+        # A daemon forks and exits while the list is being read, so look until nobody is new.
+        for _ in range(_MOST_LOOKS):
+            if not (new := [(pid, session) for pid, session in census() - strangers if pid not in seen]):
+                break
+            for pid, session in new:
+                seen.add(pid)
+                if session != own or own is None:
+                    with contextlib.suppress(psutil.Error):
+                        self._add(psutil.Process(pid), session)
+
+    def _add(self, process: psutil.Process, session: int | None) -> None:
+        pid, markers = process.pid, _environment(process).get(MARKER, "").split()
+        with process.oneshot():
+            if is_alive(process):
+                self.children[process.ppid()].append(pid)
+                self.processes[pid], self._session[pid], self._markers[pid] = process, session, markers
+                self.sessions[session].append(pid)
 
     def marked(self, prefix: str) -> list[int]:
-        return [pid for pid, process in self.processes.items() if _carries(process, prefix)]
+        return [pid for pid, markers in self._markers.items() if any(m.startswith(prefix) for m in markers)]
 
     def family(self, pids: Iterable[int], leaders: Container[int | None]) -> list[psutil.Process]:
         """`pids` and all that belong with them. `leaders` began sessions of ours, and may be dead."""
@@ -71,11 +85,17 @@ class ProcessTable:
         return [self.processes[pid] for pid in found]
 
 
-def _carries(process: psutil.Process, prefix: str) -> bool:
-    try:
-        return any(marker.startswith(prefix) for marker in process.environ().get(MARKER, "").split())
-    except (psutil.Error, OSError):
-        return False
+def _environment(process: psutil.Process) -> dict[str, str]:
+    """In the middle of an `exec` it reads as empty, so a young and busy process gets a moment."""
+    deadline = time.monotonic() + _EXEC_PATIENCE
+    with contextlib.suppress(psutil.Error, OSError):
+        while not (found := process.environ()):
+            busy = process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+            if not busy or time.time() - process.create_time() > _YOUNG or time.monotonic() > deadline:
+                return process.environ()
+            time.sleep(0.001)
+        return found
+    return {}
 
 
 def is_alive(process: psutil.Process) -> bool:

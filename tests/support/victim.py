@@ -1,0 +1,53 @@
+"""A runner that is killed with SIGKILL at a chosen moment."""
+
+import multiprocessing
+import os
+import signal
+import threading
+
+from runner.engine.procedure import Resume
+from runner.model.listener import Listener
+from runner.service import loading, resuming, starting
+from runner.service.caller import Caller
+
+# Victims are forked from a process that has done the imports, which would be most of their cost.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    ["runner.service.api", *(f"runner.{kind}.procedure" for kind in ("pipeline", "formation", "court"))]
+)
+
+
+class _Fuse(Listener):
+    def __init__(self, events, delay):
+        self._events, self._delay = events, delay
+        self._burn()
+
+    def event(self, event, state):
+        self._events -= 1
+        self._burn()
+
+    def _burn(self):
+        if self._events == 0:
+            threading.Timer(self._delay, os.kill, (os.getpid(), signal.SIGKILL)).start()
+
+
+def _live(workspace, env, resume, events, delay):
+    os.setsid()
+    loaded = None if resume else loading.load(Caller(workspace, env), "doc.yaml")
+    caller = Caller(workspace, env, _Fuse(events, delay), owns_process=True)
+    resuming.resume(caller, "last", Resume()) if resume else starting.start(caller, loaded)
+    os._exit(0)  # without waiting for the fuse
+
+
+def killed(project, resume, events, delay):
+    """Apply doc.yaml, or resume it, and die `delay` seconds after recording so many events.
+
+    False if the run was over by then.
+    """
+    victim = _FORKS.Process(target=_live, args=(project.workspace, project.env, resume, events, delay))
+    victim.start()
+    victim.join(300)
+    code = victim.exitcode
+    victim.kill()
+    assert code in (0, -signal.SIGKILL), "the runner hung or raised; see stderr"
+    return code != 0
