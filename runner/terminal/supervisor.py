@@ -102,7 +102,7 @@ class Supervisor:
         self._run_id, self._adopts = run_id, adopts
         self._children: dict[int, Child] = {}
         self._holds_every_orphan = adopts
-        # Without adoption each command ends in a look at all processes. These need none: they were here first.
+        # Without adoption each command ends in a look at all processes, but for those that were here first.
         self._strangers = set() if adopts or sys.platform == "win32" else census()
 
     def spawn(self, launch: Launch, stdin: Stream, stdout: Stream, stderr: Stream) -> Child:

@@ -22,7 +22,7 @@ SEED = os.environ.get("FORMATION_CRASH_SEED", "0")
 # Unlike its step, this survives the hang-up when the runner's terminal goes.
 DAEMON = "(trap '' HUP; setsid sleep 600 >/dev/null 2>&1 &)"
 # A pipeline's servers are started again for the steps that remain, and a court's closing is made afresh.
-AFRESH = ("step/0", "censorate", "memorial")
+AFRESH = ("step/0", "censor", "memorial", "reconcile")
 
 
 def step(node, cmd="true", **keys):
