@@ -3,6 +3,7 @@
 import pytest
 
 from runner.terminal import landlock
+
 from support.makers import API, CLAUDE, CODEX, GEMINI, KEY, MAKERS, checked_formation, receipt
 from support.tools import unavailable
 
