@@ -114,4 +114,5 @@ def _seat(run: Run, node: str, speaker: Speaker, scratch: Path) -> Seat:
         launch=launch,
         supervisor=run.supervisor,
         unrestricted_ok=run.document.data["unsandboxedFallback"],
+        key_variables=frozenset(each.api_key_env for each in run.procedure.cast.values() if each.api_key_env),
     )

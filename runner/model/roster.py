@@ -86,16 +86,16 @@ MINISTRIES = {
 DEPARTMENTS = {
     office.id: office
     for office in (
-        Office("triage", "Crown Prince", "太子", "", "tells a task from small talk"),
+        Office("triage", "Crown Prince", "太子", "皇太子 储君", "tells a task from small talk"),
         Office("secretariat", "Secretariat", "中书省", "中书令 正三品", "drafts the orders"),
         Office("chancellery", "Chancellery", "门下省", "侍中 正三品", "reviews the orders, and may veto"),
         Office("state-affairs", "State Affairs", "尚书省", "尚书令 正二品", "dispatches, and sums up"),
-        Office("censorate", "Censorate", "御史台", "", "checks the reports against the facts"),
+        Office("censorate", "Censorate", "御史台", "御史大夫 从三品", "checks the reports against the facts"),
     )
 }
 
 # The treasury is code: no agent plays it, so it is not among OFFICES.
-TREASURY = Office("treasury", "Palace Treasury", "内侍监", "", "counts tokens against the budget")
+TREASURY = Office("treasury", "Palace Treasury", "内侍监", "内侍监 从三品", "counts tokens against the budget")
 
 OFFICES = DEPARTMENTS | {
     office.id: office for ministry in MINISTRIES.values() for office in (ministry, *ministry.bureaus)
