@@ -75,7 +75,7 @@ stages:
   - role: plan
     agent: checks
     steps:
-      - name: the change leaves the tests' configuration alone
+      - name: test and CI configuration is unchanged
         allowFail: true
         cmd: |
           set --

@@ -13,7 +13,9 @@ from runner.cli.printing import Printer, is_terminal
 from runner.cli.summary import print_orders, print_summary
 from runner.model.status import Status
 from runner.reports import github
+from runner.reports.culprits import failed_tests
 from runner.reports.files import ReportFiles
+from runner.reports.findings import steps_of
 from runner.service.caller import Caller
 from runner.service.results import Result
 
@@ -25,6 +27,7 @@ def follow(carry_out: Callable[[Caller], Result], as_json: bool, reports: Report
         result = _ask_for_approval(result, printer)
     if isinstance(printer, GitHubPrinter):
         printer.command("".join(github.annotations(result)))
+    _name_failed_tests(printer, result)
     print_summary(printer, result)
     if as_json:
         printer_for(sys.stdout).json(result.data)
@@ -44,6 +47,14 @@ def _shown(carry_out: Callable[[Caller], Result], printer: Printer) -> Result:
 
     with LiveView(printer) as view:
         return carry_out(options.caller(view))
+
+
+def _name_failed_tests(printer: Printer, result: Result) -> None:
+    steps = () if result.ok else steps_of(result)
+    tests = [test for step in steps if step["status"] == "failed" for test in failed_tests(step["output"])]
+    if tests:
+        printer.line("\n", printer.paint("Failed tests", "bad"))
+        printer.text("\n".join(f"  | {test}" for test in tests))
 
 
 def _ask_for_approval(waiting: Result, printer: Printer) -> Result:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from runner.model.codec import Json
 from runner.model.text import last_lines, one_line, printable
+from runner.reports.culprits import failed_tests
 from runner.reports.places import Place, Places
 from runner.service.results import Result
 from runner.store.files import read_json
 
 _LINES_SHOWN = 20
-_LINES_SEARCHED = 200
+_LINES_SEARCHED = 5_000
 
 
 class Level(StrEnum):
@@ -91,5 +92,5 @@ def _of_court(result: Result, places: Places) -> Iterator[Finding]:
 
 def _with_output(rule: str, level: Level, title: str, text: str, step: Json, places: Places) -> Finding:
     lines = [line[:300] for line in last_lines(step["output"], _LINES_SEARCHED)]
-    shown = "\n".join([printable(text), *lines[-_LINES_SHOWN:]])
+    shown = "\n".join([printable(text), *failed_tests(step["output"]), "", *lines[-_LINES_SHOWN:]]).rstrip()
     return Finding(rule, level, title, shown, places.in_output("\n".join(lines)))

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 from runner.model.codec import Json
 from runner.model.text import last_lines, one_line, printable
+from runner.reports.culprits import failed_tests
 from runner.reports.findings import ending_of, steps_of
 from runner.service.results import Result
 
@@ -54,7 +55,8 @@ def _step(result: Result, step: Json) -> _Case:
         lines.append(f"The step failed, which it is allowed to: {step['reason']}")
     group = "steps" if result.kind == "pipeline" else step["node"]
     mark, output = _MARKS.get(step["status"]), "\n".join(lines)
-    return _Case(group, one_line(step["name"]), mark, step["reason"] or "", output, step["durationMs"])
+    message = "; ".join([step["reason"] or "", *failed_tests(step["output"])])
+    return _Case(group, one_line(step["name"]), mark, message, output, step["durationMs"])
 
 
 def _rules(gate: Json) -> Iterator[_Case]:

@@ -69,7 +69,10 @@ def _requirements(project: Path, pyproject: Json, packaged: bool) -> list[str]:
 
     extra = for_tests(pyproject.get("project", {}).get("optional-dependencies", {}))
     group = for_tests(pyproject.get("dependency-groups", {}))
-    files = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt")
+    files = (
+        *("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "test-requirements.txt"),
+        *("requirements/test.txt", "requirements/tests.txt", "tests/requirements.txt"),
+    )
     return [
         *([f"-e '.[{extra}]'" if extra else "-e ."] if packaged else []),
         *([f"--group {group}"] if group else []),

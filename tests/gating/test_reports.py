@@ -7,6 +7,7 @@ import pytest
 
 from runner.formation.rules import RULES
 from runner.model.errors import Refused
+from runner.reports.culprits import failed_tests
 from runner.reports.files import ReportFiles
 from runner.reports.junit import junit
 from runner.reports.places import Place, Places
@@ -106,6 +107,29 @@ def test_a_run_that_was_stopped_never_reads_as_a_success(project):
     assert results(sarif(result)) == [("run", "error", "doc.yaml", None)]
     project.command("resume", "last", "--budget", "0", "--junit", "junit.xml")
     assert set(cases(project.read("junit.xml")).values()) == {"pass"}
+
+
+@pytest.mark.parametrize(
+    ("passing", "failing"),
+    [
+        ("tests/test_a.py::test_b PASSED", "FAILED tests/test_a.py::test_sum - assert 1 == 2"),
+        ("ERROR: pip is old", "FAIL: test_sum (test_a.Sums.test_sum)"),
+        ("--- PASS: TestB (0.00s)", "--- FAIL: TestSum (0.00s)"),
+        ("test result: FAILED. 1 failed", "test sums::of_two ... FAILED"),
+        ("# Subtest: sums", "not ok 1 - sums"),
+        ("not ok 2 later # TODO", "not ok 3 sums"),
+        ("● Console", "● sums of two"),
+    ],
+)
+def test_a_failed_test_is_told_from_the_lines_around_it(passing, failing):
+    assert failed_tests(f"{passing}\n  {failing}\n{passing}\n") == [failing]
+
+
+def test_a_failed_test_is_named_however_much_output_follows_it(project):
+    project.write("doc.yaml", {"steps": ["printf '# sums\\nnot ok 7 should be equal\\n'; seq 900; false"]})
+    done = project.command("apply", "doc.yaml", "--junit", "junit.xml", "--sarif", "run.sarif", code=1)
+    for report in (done.stdout, project.read("junit.xml"), project.read("run.sarif")):
+        assert "sums: not ok 7 should be equal" in report
 
 
 def test_places_are_files_of_the_repository_named_from_its_top(project):
