@@ -92,13 +92,11 @@ def diff(run: str) -> None:
 @json_option
 def ask(run: str, office: str, question: str, as_json: bool) -> int:
     """Put a question to an office, a role, or `all`."""
-    import asyncio
-
     from runner.cli.printing import complain
     from runner.model.text import listing
     from runner.service.asking import Question
 
-    record = asyncio.run(Question(options.caller(), run, office, question).ask())
+    record = Question(options.caller(), run, office, question).wait()
     if as_json:
         out().json(record)
     elif record["answer"] is not None:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from runner.agents.spec import CHECKS, AgentSpec, resolve_agent
-from runner.audit.scanner import Watch, relative_name
+from runner.audit.ground import relative_name
+from runner.audit.scanner import Watch
 from runner.document.load import Document
 from runner.model.budget import Budget
 from runner.model.codec import Json

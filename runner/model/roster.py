@@ -95,7 +95,9 @@ DEPARTMENTS = {
 }
 
 # The treasury is code: no agent plays it, so it is not among OFFICES.
-TREASURY = Office("treasury", "Palace Treasury", "内侍监", "内侍监 从三品", "counts tokens against the budget")
+TREASURY = Office(
+    "treasury", "Palace Treasury", "内侍监", "内侍监 从三品", "counts tokens against the budget"
+)
 
 OFFICES = DEPARTMENTS | {
     office.id: office for ministry in MINISTRIES.values() for office in (ministry, *ministry.bureaus)
