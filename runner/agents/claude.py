@@ -61,10 +61,12 @@ class _Exchange(Exchange):
         flags = ["--print", "--verbose", "--include-partial-messages", "--strict-mcp-config"]
         return [*flags, *(f"{name}={value}" for name, value in options.items() if value)]
 
-    def variables(self) -> dict[str, str]:
+    def variables(self, turn: Turn) -> dict[str, str]:
         spec, seat = self.spec, self.seat
         values = {
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # it would carry one role's notes to the next
+            # In retries of the CLI's own, a verdict could be taken back unseen. By the repair it is held.
+            "MAX_STRUCTURED_OUTPUT_RETRIES": None if turn.kind == "repair" else "1",
             "CLAUDE_CODE_TMPDIR": str(seat.scratch) if seat.sandboxed else None,
             "ANTHROPIC_BASE_URL": spec.base_url,
             "ANTHROPIC_API_KEY": spec.api_key_env and seat.launch.env[spec.api_key_env],

@@ -107,7 +107,7 @@ class _Exchange(Exchange):
             "-",
         ]
 
-    def variables(self) -> dict[str, str]:
+    def variables(self, turn: Turn) -> dict[str, str]:
         seat, named = self.seat, self.spec.api_key_env
         key = {"CODEX_API_KEY": seat.launch.env[named]} if named else {}
         return key | ({"TMPDIR": str(seat.scratch)} if seat.scope.read_only else {})

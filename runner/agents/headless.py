@@ -54,7 +54,7 @@ class Exchange(ABC):
     def arguments(self, turn: Turn) -> list[str]: ...
 
     @abstractmethod
-    def variables(self) -> dict[str, str]: ...
+    def variables(self, turn: Turn) -> dict[str, str]: ...
 
     @abstractmethod
     def receive(self, event: Json) -> None: ...
@@ -91,7 +91,7 @@ class Exchange(ABC):
         launch = replace(
             seat.launch,
             argv=[*self.cli.command(self.spec), *self.arguments(turn)],
-            env={**seat.launch.env, **self.variables()},
+            env={**seat.launch.env, **self.variables(turn)},
         )
         with closing(self.calls):
             try:

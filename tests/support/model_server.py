@@ -9,7 +9,8 @@ request, the last one for good. A move is one of:
     {"fill": FIELDS}                    answer with the least that fits the client's schema
     {"status": N, "message": TEXT}      refuse the request
 
-With "unmetered": true, a move reports no usage. Each exchange is appended to STAGE/exchanges.jsonl.
+With "unmetered": true, a move reports no usage. With "cut": true, its stream breaks off. Each exchange
+is appended to STAGE/exchanges.jsonl.
 
 `model_server.py STAGE COMMAND…` is for a new network namespace: it brings loopback up, and serves on
 PORT for as long as the command runs.
@@ -100,7 +101,7 @@ def chat(move, body, key, used):
         "completion_tokens": used["output"],
         "total_tokens": used["input"] + used["output"],
     }
-    finish = move.get("finish", "tool_calls" if "call" in move else "stop")
+    finish = "tool_calls" if "call" in move else "stop"
     return [
         chunk | {"choices": [{"index": 0, "delta": delta | {"role": "assistant"}}]},
         chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]},
@@ -191,20 +192,19 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(move["status"], "application/json", refusal)
         events = dialect(move, body, len(earlier), used)
         named = ((f"event: {each['type']}\n" if "type" in each else "", each) for each in events)
-        return self.answer(
-            200, "text/event-stream", "".join(f"{n}data: {json.dumps(e)}\n\n" for n, e in named)
-        )
+        stream = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in named)
+        return self.answer(200, "text/event-stream", stream, move.get("cut"))
 
     def do_GET(self):
         self.send_error(404)
 
-    def answer(self, status, kind, text):
+    def answer(self, status, kind, text, cut=False):
         self.send_response(status)
         self.send_header("content-type", kind)
         self.send_header("content-length", str(len(text.encode())))
         self.send_header("retry-after-ms", "1")
         self.end_headers()
-        self.wfile.write(text.encode())
+        self.wfile.write(text.encode()[: len(text) // 2 if cut else None])
 
     def log_message(self, *arguments):
         pass
