@@ -48,8 +48,9 @@ def apply_changes(snapshot: Snapshot, changes: Iterable[Change]) -> None:
 def tree_digest(snapshot: Snapshot) -> str:
     """The same for the same files in any checkout: git's own files, times and the umask play no part."""
     digest = hashlib.sha256()
-    for path, version in sorted(snapshot.items()):
+    for path in sorted(snapshot):
         if ".git" not in path or not is_gits(path):
+            version = snapshot[path]
             kind = mode_of(version) & 0o170100  # the file's type, and whether its owner can run it
             line = f"{kind:o} {digest_of(version).partition('~')[0]} {path}\0"
             digest.update(line.encode("utf-8", "surrogateescape"))

@@ -5,6 +5,7 @@ stranger's files into view, by adding an ignore rule, editing git's index or tur
 """
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -95,7 +96,7 @@ class Survey:
 
     def _learn_tracked(self, folder: Path) -> None:
         prefix = self.prefix(folder)
-        names = [prefix + each for each in git.tracked_files(folder, self._environ)]
+        names = [sys.intern(prefix + each) for each in git.tracked_files(folder, self._environ)]
         if prefix.startswith("../"):  # some may lead back down into the workspace
             names = [self.name(self._workspace / each) for each in names]
         self.ground.tracked.extend(names)

@@ -59,7 +59,7 @@ class Rules:
 
     def ignore(self, path: str, is_directory: bool) -> bool:
         """Whether the rules name `path` itself. Its parents are the walk's concern."""
-        relative = path[len(self.directory) :].replace(os.sep, "/").replace("\n", "\ufffd")
+        relative = _bytewise(path[len(self.directory) :]).replace(os.sep, "/").replace("\n", "\ufffd")
         for pattern, ignores, folders_only in self.patterns:
             if (is_directory or not folders_only) and pattern.search(relative):
                 return ignores
@@ -77,11 +77,16 @@ def left_out(entry: os.DirEntry[str], rules: Rules | None) -> bool:
     return rules is not None and rules.ignore(entry.path, entry.is_dir(follow_symlinks=False))
 
 
+def _bytewise(text: str) -> str:
+    """One character for each byte, which is what git's `?` and `[…]` match."""
+    return text.encode("utf-8", "surrogateescape").decode("ascii", "surrogateescape")
+
+
 @cache
 def _compile(lines: tuple[str, ...]) -> list[_Pattern]:
     """Strongest first. As in git, a line that is no pattern is passed over."""
     compiled = []
-    for line in reversed(lines):
+    for line in map(_bytewise, reversed(lines)):
         for name, members in _CLASSES.items():
             line = line.replace(name, members)
         folders_only = line.rstrip().endswith("/")

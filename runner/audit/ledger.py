@@ -4,6 +4,7 @@ The journal says which lists count and in what order. They are kept apart from i
 must stay exact here, while the journal masks secrets.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -20,6 +21,7 @@ from runner.model import events as ev
 from runner.model.codec import Json, decode, encode
 from runner.model.errors import Refused
 from runner.model.state import State
+from runner.store.evidence import file_digest
 from runner.store.files import read_json, write_text
 
 
@@ -51,12 +53,15 @@ class Ledger:
         return decode(Watch, self._header["watch"])
 
     def begin(self, scanner: Scanner, baseline: Snapshot) -> None:
+        files = self.directory / "files.json"
+        with files.open("w", encoding="ascii") as file:  # in pieces, since it grows with the workspace
+            json.dump(baseline, file)
         header = {
             "store": self.store_of(scanner.workspace),
             "watch": encode(scanner.watch),
             "ground": vars(scanner.ground),
+            "files": file_digest(files),
         }
-        write_text(self.directory / "files.json", json.dumps(baseline))
         write_text(self.directory / "baseline.json", json.dumps(header))
 
     def scanner(self, workspace: Path, environ: Mapping[str, str], originals: Originals | None) -> Scanner:
@@ -69,7 +74,7 @@ class Ledger:
         return self.directory / "saved" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
     def baseline(self) -> Snapshot:
-        return self._read("files.json")
+        return self._read("files.json", self._header["files"])
 
     def put(self, changes: Sequence[Change]) -> str | None:
         if not changes:
@@ -80,7 +85,8 @@ class Ledger:
         return name
 
     def changes(self, delta: str | None) -> list[Change]:
-        return [Change(*each) for each in self._read(f"changes-{delta}.json")["changes"]] if delta else []
+        listed = self._read(f"changes-{delta}.json", delta)["changes"] if delta else []
+        return [Change(*each) for each in listed]
 
     def history(self, state: State) -> Iterator[tuple[bool, list[Change]]]:
         """Each list of changes in order, and whether the run made them."""
@@ -102,16 +108,23 @@ class Ledger:
         """Every version of a file that this run may need a copy of."""
         yield from self.baseline().values()
         for path in self.directory.glob("changes-*.json"):
-            for _, *versions in self._read(path.name)["changes"]:
+            for _, *versions in self.changes(path.stem.removeprefix("changes-")):
                 yield from filter(None, versions)
 
     @cached_property
     def _header(self) -> Json:
-        return self._read("baseline.json")
+        header = self._read("baseline.json")
+        if not header.keys() >= {"store", "watch", "ground", "files"}:
+            raise self._corrupt("baseline.json")
+        return header
 
-    def _read(self, name: str) -> Json:
-        try:
-            content: Json = read_json(self.directory / name)
-        except (FileNotFoundError, ValueError) as error:
-            raise Refused(f"the run's checkpoint {self.directory / name} is missing or corrupt") from error
-        return content
+    def _read(self, name: str, digest: str = "") -> Json:
+        """`digest` is how the file's SHA-256 must begin."""
+        path = self.directory / name
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            if file_digest(path).startswith(digest) and isinstance(content := read_json(path), dict):
+                return content
+        raise self._corrupt(name)
+
+    def _corrupt(self, name: str) -> Refused:
+        return Refused(f"the run's checkpoint {self.directory / name} is missing or corrupt")

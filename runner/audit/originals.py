@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 _RECORD = struct.Struct("<32sQQ")
+_PLACE = struct.Struct("<IQQ")  # pack, start, size
 _CHUNK = 1 << 20
 
 
@@ -28,14 +29,15 @@ class Originals:
         self._directory = directory
         self.allowance = allowance  # bytes that may still be kept
         self.left_out: list[str] = []
-        self._known: dict[bytes, tuple[Path, int, int]] = {}
-        self._pack_path = directory / f"{os.urandom(8).hex()}.pack"
+        self._known: dict[bytes, bytes] = {}  # each key's place, packed: there is one for every file
+        self._packs = [directory / f"{os.urandom(8).hex()}.pack"]  # this process's own comes first
         self._pack: IO[bytes] | None = None
         self._length = 0
-        self._unindexed: list[bytes] = []
+        self._unindexed = bytearray()
         for index in directory.glob("*.index"):
             if (pack := index.with_suffix(".pack")).exists():
-                self._known.update((key, (pack, start, size)) for key, start, size in _records(index))
+                self._known.update((key, _PLACE.pack(len(self._packs), *at)) for key, *at in _records(index))
+                self._packs.append(pack)
 
     def keep(self, name: str, digest: str, size: int, pieces: Iterable[bytes]) -> None:
         if size > self.allowance:
@@ -46,20 +48,20 @@ class Originals:
             return
         if self._pack is None:
             self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._pack = self._pack_path.open("ab", buffering=_CHUNK)
+            self._pack = self._packs[0].open("ab", buffering=_CHUNK)
         start = self._length
         for piece in pieces:
             self._length += self._pack.write(piece)
-        self._known[key] = (self._pack_path, start, self._length - start)
-        self._unindexed.append(_RECORD.pack(key, start, self._length - start))
+        self._known[key] = _PLACE.pack(0, start, self._length - start)
+        self._unindexed += _RECORD.pack(key, start, self._length - start)
 
     def flush(self) -> None:
         """The index follows the pack, so it never names bytes that a crash kept from being written."""
         if self._pack:
             pack, self._pack = self._pack, None
             pack.close()
-            with self._pack_path.with_suffix(".index").open("ab") as index:
-                index.writelines(self._unindexed)
+            with self._packs[0].with_suffix(".index").open("ab") as index:
+                index.write(self._unindexed)
             self._unindexed.clear()
 
     def size(self, digest: str) -> int:
@@ -89,7 +91,8 @@ class Originals:
     def _find(self, digest: str) -> tuple[Path, int, int]:
         if (found := self._known.get(_key(digest))) is None:
             raise NotKept("no copy was kept; see `restoreMaxBytes`")
-        return found
+        number, start, size = _PLACE.unpack(found)
+        return self._packs[number], start, size
 
 
 def _records(index: Path) -> Iterator[tuple[bytes, int, int]]:

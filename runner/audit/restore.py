@@ -88,15 +88,19 @@ class Restorer:
         return folder / last
 
     def _set_aside(self, path: Path, name: str) -> None:
-        if os.path.lexists(path):
-            kept = self._attic.joinpath(*("_up" if part == ".." else part for part in name.split("/")))
-            if path.is_symlink():  # under its own name, a later file could be saved through it
-                kept = kept.with_name(kept.name + ".link")
-            while os.path.lexists(kept):
-                kept = kept.with_name(kept.name + "~")
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(path, kept)
-            self._result.saved = self._attic
+        if not os.path.lexists(path):
+            return
+        *way, last = ("_up" if part == ".." else part for part in name.split("/"))
+        folder = self._attic
+        for part in way:  # what was saved earlier may be a link, or stand in the way
+            folder = folder / part if _is_folder(folder / part) else _vacant(folder / part)
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.move(path, _vacant(folder / last))
+        self._result.saved = self._attic
+
+
+def _vacant(path: Path) -> Path:
+    return _vacant(path.with_name(f"{path.name}~")) if os.path.lexists(path) else path
 
 
 def _is_file(version: str) -> bool:

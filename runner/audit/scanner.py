@@ -4,7 +4,8 @@ import math
 import os
 import posixpath
 import stat
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -91,11 +92,10 @@ class Scanner:
             for label in self.watch.roots:
                 root = self._survey.root(label)
                 if not (fault := self._fault_of(root)):
-                    snapshot |= self._scan_root(root, label, math.inf if salvage else self.watch.max_files)
+                    self._scan_root(root, label, math.inf if salvage else self.watch.max_files, snapshot)
                 elif not salvage:
                     raise Incomplete(f"the watched root {label} {fault}")
-            for name in self.watch.pinned:
-                self.versions.add(name, str(self.workspace / name), snapshot)
+            self._add(self.watch.pinned, snapshot)
             self._add_gits_own(snapshot)
         except (CannotRead, git.GitError) as error:
             raise Incomplete(str(error)) from error
@@ -109,11 +109,10 @@ class Scanner:
             return "is now reached through a link"
         return "is inside the runner's home; move FORMATION_HOME" if root.is_relative_to(self._home) else None
 
-    def _scan_root(self, root: Path, label: str, room: float) -> Snapshot:
-        snapshot: Snapshot = {}
+    def _scan_root(self, root: Path, label: str, room: float, snapshot: Snapshot) -> None:
         if not root.is_dir():
-            self.versions.add(self._survey.name(root), str(root), snapshot)
-            return snapshot
+            self._add([self._survey.name(root)], snapshot)
+            return
         waiting = [_Folder(str(root), self._survey.prefix(root), self._survey.rules_above(root), False)]
         while waiting:
             files = self._list(waiting.pop(), waiting, snapshot)
@@ -122,9 +121,10 @@ class Scanner:
                     f"the watched root {label} holds more than {self.watch.max_files:,} files; "
                     "narrow `watch`, add to `ignore`, or raise `snapshotMaxFiles`"
                 )
-            for name, path in files:
-                self.versions.add(name, path, snapshot)
-        return snapshot
+            self.versions.add(files, snapshot)
+
+    def _add(self, names: Iterable[str], snapshot: Snapshot) -> None:
+        self.versions.add(((name, str(self.path_of(name))) for name in names), snapshot)
 
     def _list(self, folder: _Folder, waiting: list[_Folder], snapshot: Snapshot) -> list[tuple[str, str]]:
         """The name and path of each watched file in `folder`. Its subfolders join those `waiting`."""
@@ -136,11 +136,11 @@ class Scanner:
             rules, ignored = survey.enter(Path(path), Path(path)), False
         rules = survey.rules_in(path, prefix, rules)
 
-        files, seen = [], self.versions.seen
+        files, known = [], self.versions.known
         for own, entry in entries.items():
-            name = prefix + own
+            name = sys.intern(prefix + own)  # one copy for all scans
             if not entry.is_dir(follow_symlinks=False):
-                if name in seen or (
+                if name in known or (
                     (name in survey.in_view or not (ignored or left_out(entry, rules)))
                     and not (self._ignore and name in self._ignore)
                 ):
@@ -159,8 +159,8 @@ class Scanner:
         # Outermost first, so that the workspace's commit is that of the nearest repository around it.
         for top, common in sorted(self._survey.repositories().items()):
             prefix = self._survey.prefix(top) + ".git/"
-            for path in (common / "config", *_hooks(common / "hooks")):
-                self.versions.add(prefix + path.relative_to(common).as_posix(), str(path), snapshot)
+            files = (common / "config", *_hooks(common / "hooks"))
+            self._add((prefix + path.relative_to(common).as_posix() for path in files), snapshot)
             try:
                 commit = git.head_commit(top, self._environ)
             except git.GitError:

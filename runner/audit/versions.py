@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from runner.audit.changes import Snapshot
@@ -27,31 +27,36 @@ class CannotRead(Exception):
 class Versions:
     def __init__(self, hash_limit: int, originals: Originals | None) -> None:
         self._hash_limit, self._originals = hash_limit, originals
-        # Each file's stamp and version. A stamp that might not show the next write has no ctime.
-        self.seen: dict[str, tuple[int | None, int, int, int, str]] = {}
+        self.known: Snapshot = {}  # the last version of every file that was ever seen
+        self._stamps: dict[str, tuple[int | None, ...]] = {}  # no ctime where it might not show a write
         self.rewritten: list[str] = []
 
-    def add(self, name: str, path: str, snapshot: Snapshot) -> None:
-        """Put the file's version into `snapshot`, unless it does not exist."""
-        try:
-            info = os.lstat(path)
-        except (FileNotFoundError, NotADirectoryError):
-            return
-        except OSError as error:
-            raise CannotRead(f"cannot read {name}: {error.strerror}") from error
-        now, seen = _stamp(info), self.seen.get(name)
-        if seen and seen[:4] == now:
-            snapshot[name] = seen[4]
-            return
+    def add(self, files: Iterable[tuple[str, str]], snapshot: Snapshot) -> None:
+        """Put the version of each file, given by name and path, into `snapshot` if it exists."""
+        known, stamps = self.known, self._stamps
+        for name, path in files:
+            try:
+                info = os.lstat(path)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                raise CannotRead(f"cannot read {name}: {error.strerror}") from error
+            if stamps.get(name) == _stamp(info) or self._look_again(name, path, info):
+                snapshot[name] = known[name]
+
+    def _look_again(self, name: str, path: str, info: os.stat_result) -> bool:
+        """False if the file has just vanished."""
         # The ctime cannot be set back, so it shows any write. On Windows it is the time of creation.
-        tick = _FINE_TICK_NS if now[0] % 1_000_000 else _COARSEST_TICK_NS
-        trusted = sys.platform != "win32" and time.time_ns() - now[0] > tick
-        if (digest := self._digest(name, path, info, seen[4] if seen else "")) is None:
-            return
-        snapshot[name] = version = f"{info.st_mode:o}:{digest}"
-        if seen and seen[4] == version and seen[1:3] != now[1:3]:
+        tick = _FINE_TICK_NS if info.st_ctime_ns % 1_000_000 else _COARSEST_TICK_NS
+        trusted = sys.platform != "win32" and time.time_ns() - info.st_ctime_ns > tick
+        earlier, stamp = self.known.get(name, ""), _stamp(info)
+        if (digest := self._digest(name, path, info, earlier)) is None:
+            return False
+        self.known[name] = f"{info.st_mode:o}:{digest}"
+        if self.known[name] == earlier and self._stamps[name][1:3] != stamp[1:3]:
             self.rewritten.append(name)
-        self.seen[name] = (now[0] if trusted else None, *now[1:], version)
+        self._stamps[name] = stamp if trusted else (None, *stamp[1:])
+        return True
 
     def _digest(self, name: str, path: str, info: os.stat_result, earlier: str) -> str | None:
         if not (stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)):

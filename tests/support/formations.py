@@ -1,0 +1,105 @@
+"""Formations that start an agent only where a test needs one, and ways to read their gates."""
+
+import json
+import os
+import signal
+
+from runner.service import changes
+
+from support.project import STAGES, wait_until
+
+PROBES = [
+    {"cmd": f": probe {target}", "attack": {"target": target, "failure_mode": "it breaks"}}
+    for target in ("the input", "the output")
+]
+
+
+def lean(project, **keys):
+    """Steps alone play every role, but those given `agent: actor`. A stage's keyword may be its one command."""
+    stages = []
+    for role in STAGES:
+        given = keys.pop(role, {})
+        given = {"steps": [given]} if isinstance(given, str) else given
+        stages.append({"role": role} | ({} if "agent" in given else {"steps": [f": {role}"]}) | given)
+    return {
+        "task": "Greet by name",
+        "terminal": "process",
+        "agents": {"actor": project.actor},
+        "stages": stages,
+        "adversarial": {"steps": PROBES},
+        "verifiers": checking(": first", ": second"),
+    } | keys
+
+
+ACTOR = {"agent": "actor"}
+ADVERSARY = ACTOR | {"citations": ["docs/risks.md"]}
+
+
+def checking(*commands):
+    names = ("first", "second", "third")
+    return [{"name": name, "steps": [command]} for name, command in zip(names, commands, strict=False)]
+
+
+def reading(*citations):
+    """An agent as the first verifier."""
+    first = ACTOR | {"name": "first", "citations": list(citations or ["docs/first.md"])}
+    return [first, {"name": "second", "steps": [": second"]}]
+
+
+def probing(command):
+    """An adversary that also runs `command`."""
+    return {"steps": [*PROBES, command]}
+
+
+def broken(result):
+    """Each failure's rule and node, once it is certain that the verdict agrees with them."""
+    gate = result.data
+    assert (gate["verdict"], result.exit_code) == (("FAIL", 1) if gate["failures"] else ("PASS", 0)), gate
+    return [(failure["rule"], failure["node"]) for failure in gate["failures"]]
+
+
+def passes(result):
+    assert result.data["failures"] == []
+    return broken(result) == []
+
+
+def message(result):
+    return result.data["failures"][0]["message"]
+
+
+def warned(result, words):
+    return any(words in warning for warning in result.data["warnings"])
+
+
+def ran_again(result):
+    return [stage["node"] for stage in result.data["stages"] if stage["superseded"]]
+
+
+def diff(project):
+    return "".join(changes.diff(project.caller, "last"))
+
+
+def undo(project):
+    return changes.undo(project.caller, "last")
+
+
+# A step that tells the test that it was reached and then waits, but only the first time.
+PAUSE = 'test -e "$TEST_ROOT/paused" || { touch "$TEST_ROOT/paused"; exec sleep 600; }'
+
+
+def paused(project, document):
+    """The runner's own process, once the document has come to its PAUSE."""
+    project.write("doc.yaml", document)
+    process = project.start("apply", "doc.yaml")
+    wait_until(lambda: (project.root / "paused").exists() or process.poll() is not None)
+    assert process.poll() is None, json.dumps(project.status().data["failures"])
+    return process
+
+
+def crash(project, document):
+    """Kill the runner at the PAUSE, once its heartbeat shows that it outlived the writes before that."""
+    process, heartbeat = paused(project, document), project.status().folder / "heartbeat"
+    wait_until(lambda: heartbeat.stat().st_mtime > (project.root / "paused").stat().st_mtime)
+    os.kill(process.pid, signal.SIGKILL)
+    process.wait()
+    return heartbeat
