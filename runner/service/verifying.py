@@ -1,5 +1,6 @@
 """Recomputing a formation's gate from its folder alone, and comparing all that the folder claims."""
 
+import copy
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -7,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import runner.court.facts  # noqa: F401 - so that a court's journal is known for one
-from runner.engine import receipt
 from runner.formation.facts import Cited
 from runner.model import events as ev
 from runner.model.codec import Json
@@ -84,7 +84,7 @@ def verify(folder: RunFolder, own_template: bool = True) -> Verification:
         if state.ended is None:
             problems.append("the journal does not end: the run is still going, died, or lost its last lines")
         else:
-            problems += _derived_files(folder, state, gate, own_template)
+            problems += _derived_files(folder, state, own_template)
     except OSError as error:
         return Verification(folder, (f"cannot read {error.filename}: {error.strerror}",))
     except Exception as error:  # anyone can seal a journal, so its events may be anything
@@ -120,12 +120,14 @@ def _stored_files(folder: RunFolder, state: State) -> Iterator[str]:
             yield "journal.jsonl ends in a line that has no seal"
 
 
-def _derived_files(folder: RunFolder, state: State, gate: Json, own_template: bool) -> Iterator[str]:
-    steps = receipt.receipt(state)
-    progress = receipt.progress(state) | {"status": gate["status"]}
-    expected: dict[str, Json | str] = {"gate.json": gate, "receipt.json": steps, "state.json": progress}
+def _derived_files(folder: RunFolder, state: State, own_template: bool) -> Iterator[str]:
     if own_template or not state.started.memorial_template:
-        expected["memorial.md"] = results._memorial(folder, state, {"steps": steps["steps"]} | gate)
+        expected = results.derived_files(folder, state)
+    else:
+        without = copy.copy(state)
+        without.started = replace(state.started, memorial_template=None)
+        expected = results.derived_files(folder, without)
+        del expected["memorial.md"]
     for name, content in expected.items():
         if not _is_inside(folder, name):
             yield f"{name} is missing"

@@ -95,6 +95,14 @@ def test_a_run_that_is_not_consistent_is_not_signed(project, copy):
     assert not (copy / "attestation.json").exists()
 
 
+def test_signing_renders_no_template_of_the_runs_and_verifying_does(project):
+    project.write("report.j2", "{{ verdict }}")
+    folder = project.apply(project.formation(memorialTemplate="report.j2")).folder
+    (folder / "memorial.md").write_text("FAIL")
+    attest(project.caller, RunFolder(folder), key_pair(project)[0])
+    assert verify(RunFolder(folder)).problems == ("memorial.md is not what the journal gives",)
+
+
 def test_a_key_of_the_wrong_kind_is_refused_and_a_locked_one_opens(project, copy):
     private, public = key_pair(project, key=ec.generate_private_key(ec.SECP256R1()), password=b"sesame")
     for key, said in {

@@ -95,6 +95,14 @@ def test_only_isolate_writes_and_never_to_the_change(project, role, command, bro
     assert [(each["rule"], each["node"]) for each in project.apply().data["failures"]] == broken
 
 
+def test_a_resume_probes_the_commit_that_mended_the_tests(project):
+    branch_off(project, stages=[{"role": "isolate", "steps": ["git config core.hooksPath .husky"]}])
+    commit(project, {"src/greet.py": "broken\n"})
+    assert failed_step(project.apply())["node"] == "verifier/tests"
+    commit(project, {"src/greet.py": "print('hello')\nbreakpoint()\n"})
+    assert failed_step(project.resume())["name"] == "breakpoints"
+
+
 def test_a_change_to_the_tests_configuration_is_a_warning(project):
     branch_off(project)
     commit(project, {"tests/conftest.py": "collect_ignore_glob = ['*']\n"})
