@@ -19,6 +19,10 @@ class Caller:
     door: str | None = None  # "panel" or "mcp", for a run that one of those starts
     owns_process: bool = False  # the process exists for this run alone, and may adopt its orphans
 
+    def __post_init__(self) -> None:
+        if self.door is None:  # a step of a run that came through a door has that door's rights
+            object.__setattr__(self, "door", self.environ.get("FORMATION_DOOR") or None)
+
     @property
     def home(self) -> Home:
         """Every way to a run leads through here."""

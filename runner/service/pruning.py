@@ -1,7 +1,9 @@
 """Removing old runs, and the copies of files that only they needed."""
 
+import json
 import shutil
 from contextlib import suppress
+from pathlib import Path
 
 from runner.audit.ledger import Ledger
 from runner.audit.originals import drop_unused
@@ -15,19 +17,31 @@ from runner.store.home import Home
 
 def prune(caller: Caller, keep: int) -> list[str]:
     """Remove finished runs but the newest `keep`, and return their ids. Paused runs stay."""
-    home, removed = caller.home, []
+    home, removed, documents = caller.home, [], set()
     with system_errors():
         for run in [each["id"] for each in recent(home) if Status(each["status"]).finished][keep:]:
             folder = RunFolder(home.runs / run)
             with suppress(Busy, FileNotFoundError):  # resumed, or pruned, just now
                 with folder.locked(patience=0.05):
+                    documents.add(_document_folder(folder))
                     (folder.path / "state.json").unlink()  # from here on, nobody finds it
                 shutil.rmtree(folder.path)
                 shutil.rmtree(home.private(run), ignore_errors=True)
                 removed.append(run)
+        if submitted := {each for each in documents if each and each.parent == home.path / "documents"}:
+            for unused in submitted - set(
+                map(_document_folder, home.folders())
+            ):  # a reopened court shares one
+                shutil.rmtree(unused, ignore_errors=True)
         if removed:
             _drop_originals(home)
     return removed
+
+
+def _document_folder(folder: RunFolder) -> Path | None:
+    with suppress(OSError, ValueError, KeyError, TypeError), folder.journal.open("rb") as journal:
+        return Path(json.loads(journal.readline())["origin"]["source"]).resolve().parent
+    return None
 
 
 def _drop_originals(home: Home) -> None:

@@ -14,6 +14,7 @@ from runner.model.budget import RUN, BudgetChange
 from runner.model.errors import Refused
 from runner.model.state import State
 from runner.model.status import Status
+from runner.service import power
 from runner.service.caller import Caller
 from runner.service.faults import system_errors
 from runner.service.loading import load_again
@@ -29,6 +30,7 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
     with system_errors(), ExitStack() as stack:
         journal = stack.enter_context(opened(folder))
         state = journal.state
+        power.admit(caller, state.started.kind, approving=request.approved is not None)
         folder.drop_requests(began)
         end_what_was_left(state)
         _check_status(state, request)

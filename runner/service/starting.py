@@ -15,6 +15,7 @@ from runner.model import events as ev
 from runner.model.budget import Budget, BudgetChange
 from runner.model.errors import Refused
 from runner.model.version import FORMAT_VERSION, VERSION
+from runner.service import power
 from runner.service.caller import Caller
 from runner.service.faults import system_errors
 from runner.service.loading import Loaded, for_the_record
@@ -35,23 +36,27 @@ def start(
     carried: int = 0,
 ) -> Result:
     procedure, home = loaded.procedure, caller.home
+    power.admit(caller, procedure.document.kind)
     budget = budget_for(procedure, procedure.budget, change or BudgetChange())
     setting = Setting(procedure, caller.environ, home.path)
     with system_errors(), ExitStack() as stack:
         folder = home.new_run()
-        try:
-            stack.enter_context(folder.locked())
-            stack.enter_context(claimed(home, folder, procedure))
-            first = _first_event(loaded, setting, folder, reopens, carried)
-            journal = stack.enter_context(closing(Journal(folder.journal, setting.masker or None, first)))
-            for event in (*procedure.opening(), ev.BudgetSet(budget)):
-                journal.append(event)
-        except BaseException:
-            stack.close()
-            shutil.rmtree(folder.path, ignore_errors=True)  # it never began
-            raise
+        stack.callback(_discard_unless_begun, home, folder)
+        stack.enter_context(folder.locked())
+        stack.enter_context(claimed(home, folder, procedure))
+        first = _first_event(loaded, setting, folder, reopens, carried)
+        journal = stack.enter_context(closing(Journal(folder.journal, setting.masker or None, first)))
+        for event in (*procedure.opening(), ev.BudgetSet(budget)):
+            journal.append(event)
         run = stack.enter_context(open_run(caller, procedure, setting, folder, journal))
         return wait_for(lambda: carry_out(caller, run), folder)
+
+
+def _discard_unless_begun(home: Home, folder: RunFolder) -> None:
+    """Nothing runs before state.json is written, and without it nobody would find the folder to prune it."""
+    if not (folder.path / "state.json").exists() and not any(folder.path.glob("*.log")):
+        for path in (folder.path, home.private(folder.id)):
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def budget_for(procedure: Procedure, budget: Budget, change: BudgetChange) -> Budget:

@@ -156,7 +156,7 @@ class Supervisor:
 
     async def end(self, child: Child) -> None:
         """End the command and everything that it started."""
-        if not (child.exited.done() and self._holds_every_orphan and not _has_children()):
+        if not (child.exited.done() and self._holds_every_orphan and not self._has_orphans()):
             await to_the_end(self._end_tree(child))
         self._children.pop(child.pid, None)
 
@@ -175,6 +175,16 @@ class Supervisor:
             if not ended or ended.si_pid in self._children or session_of(ended.si_pid) == session_of(0):
                 return
             os.waitpid(ended.si_pid, os.WNOHANG)
+
+    def _has_orphans(self) -> bool:
+        """Whether the runner may have a child that is no command."""
+        if not _has_children():
+            return False
+        try:
+            listed = [(task / "children").read_text() for task in Path("/proc/self/task").iterdir()]
+        except OSError:  # a kernel without that file, or a thread that has just ended
+            return True
+        return not self._children.keys() >= set(map(int, " ".join(listed).split()))
 
     async def _end_tree(self, child: Child) -> None:
         await end_processes(lambda: self._members(child))

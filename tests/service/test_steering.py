@@ -153,6 +153,17 @@ def test_prune_removes_only_old_finished_runs(project):
         project.status(old)
 
 
+def test_prune_removes_a_submitted_document_with_its_last_run(project):
+    submitted = project.write(project.home / "documents/one/pipeline.json", {"steps": ["true"]})
+    project.apply({"steps": ["true"]})
+    for _ in range(2):
+        runner.apply(submitted, cwd=project.workspace, env=project.env)
+    prune(project.caller, 1)
+    assert submitted.exists()
+    prune(project.caller, 0)
+    assert (submitted.parent.exists(), project.exists("doc.yaml")) == (False, True)
+
+
 def test_prune_leaves_a_live_run(project):
     project.write("doc.yaml", {"steps": [WAIT]})
     with ThreadPoolExecutor(1) as thread:

@@ -222,6 +222,24 @@ def test_keep_alive_lasts_until_the_run_ends(project, terminal, host):
     assert (project.processes(), alive(project.read("hidden"))) == ([], False)
 
 
+def test_a_step_beside_a_kept_one_still_ends_its_own_tree(project):
+    project.write("sleeper", SLEEPER)
+    steps = [{"cmd": "sleep 600 &", "keepAlive": True}, f"(setsid sh sleeper &); {ONCE_THERE}", GONE]
+    assert receipt(project, "command", {"steps": steps})["status"] == "done"
+
+
+def test_a_command_beside_a_running_one_still_ends_its_own_tree(project):
+    project.write("sleeper", SLEEPER.replace(" pid", " $TEST_ROOT/pid").replace(">pid", ">$TEST_ROOT/pid"))
+    there = f"cd $TEST_ROOT; {ONCE_THERE}"
+    leaves = {
+        "name": "leaves",
+        "steps": [f"(setsid sh sleeper &); {there}", f"cd $TEST_ROOT; {GONE}; touch go"],
+    }
+    waits = {"name": "waits", "steps": ["until test -e $TEST_ROOT/go; do sleep 0.01; done"]}
+    project.write("doc.yaml", project.formation(timeout="60s", verifiers=[leaves, waits]))
+    project.command("apply", "doc.yaml")
+
+
 def test_a_failed_keep_alive_step_keeps_nothing(project):
     project.write("sleeper", SLEEPER)
     step = {
