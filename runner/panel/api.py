@@ -51,7 +51,7 @@ def branch(desk: Desk, given: Arguments) -> Json | Response:
         "id": reading.folder.id,
         "scope": scope,
         "text": text,
-        "documents": list(map(vars, documents)),
+        "documents": [paper.as_json() for paper in documents],
         "questions": [each for each in questions(reading.folder) if scope in (papers.ALL, each["office"])],
     }
 

@@ -96,7 +96,7 @@ def _dossier(desk: Desk, reading: Reading, name: str | None) -> Json | None:
     state = reading.state
     scope = papers.resolve_scope(state, name)
     running = [
-        papers.Paper(f"{step['node']}: {step['log']} (running)", _log(reading, step["index"]))
+        papers.Paper(f"{step['node']}: {step['log']} (running)", _log(reading, step["index"]), is_log=True)
         for step in receipt.steps(state)
         if step["status"] == "running" and scope in (papers.ALL, papers.owner(state.nodes[step["node"]]))
     ]

@@ -18,7 +18,7 @@ _TONES = {
     **dict.fromkeys(("running", "awaiting_approval"), "busy"),
     **dict.fromkeys(("failed", "fail", "vetoed", "rejected", "interrupted", "partial", "broken"), "bad"),
     **dict.fromkeys(("upheld", "partly", "open"), "bad"),
-    **dict.fromkeys(("idle", "skipped", "blocked", "off", "not begun", "not called"), "idle"),
+    **dict.fromkeys(("idle", "skipped", "blocked", "off", "not begun", "not called", "not judged"), "idle"),
 }
 
 
@@ -63,6 +63,7 @@ def _environment() -> Environment:
         share=lambda part, whole: f"{100 * min(max(part / whole, 0), 1) if whole else 0:.2f}%",
         clock=lambda seconds: time.strftime("%H:%M:%S", time.localtime(seconds)),
         date=lambda stamp: datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M"),
+        since=lambda stamp: 1000 * (time.time() - datetime.fromisoformat(stamp).timestamp()),
         terminal=_terminal,
     )
     return jinja

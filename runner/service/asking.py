@@ -145,7 +145,10 @@ class Question:
         if session and (handle := handle_of(state, session)):
             run.record(ev.SessionNamed(office, session, handle))
         # Not every agent remembers a session, so the papers always go along.
-        facts = {"question": self._text, "papers": [vars(each) for each in _abridged(papers(state, office))]}
+        facts = {
+            "question": self._text,
+            "papers": [each.as_json() for each in _abridged(papers(state, office))],
+        }
         brief = render(
             "runner.engine",
             "question.md.j2",

@@ -1,5 +1,7 @@
 """What ships with the runner: the edict templates, and the court's roster."""
 
+from functools import cache
+
 from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.roster import MINISTRIES, Office
@@ -18,6 +20,7 @@ TEMPLATE_NAMES = {
 }
 
 
+@cache
 def template(name: str) -> Json:
     from runner.document.parse import parse
     from runner.document.sources import read_builtin

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from runner.court.docket import Docket
 from runner.model import events as ev
+from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.plan import Node
 from runner.model.roster import OFFICES, office_id
@@ -20,12 +21,27 @@ _SPELLINGS = {
     "shangshu": "state-affairs",
     "censor": "censorate",
 }
+_REPLY_NAMES = {
+    "triage": "assessment",
+    **dict.fromkeys(("draft", "merge"), "draft"),
+    "review": "opinion",
+    "assign": "assignment",
+    **dict.fromkeys(("bureau", "ministry", "censor"), "report"),
+    "memorial": "draft memorial",
+    "reconcile": "final memorial",
+    "escalate": "advice",
+}
 
 
 @dataclass(frozen=True)
 class Paper:
     title: str
     text: str
+    fields: Json | None = None  # of a reply, for a reader that can lay them out better than `text` does
+    is_log: bool = False
+
+    def as_json(self) -> Json:
+        return {"title": self.title, "text": self.text}
 
 
 def owner(node: Node) -> str:
@@ -36,8 +52,8 @@ def owner(node: Node) -> str:
 def resolve_scope(state: State, name: str) -> str:
     """`all`, or an office or role of this run, from any of its spellings."""
     known = [ALL, *(OFFICES if state.started.kind == "court" else map(owner, state.nodes.values()))]
-    parts = name.removeprefix("si:").split(":") if name.startswith("si:") else [name]
-    ours = "/".join([office_id(parts[0]), *(office_id(part).rpartition("/")[2] for part in parts[1:])])
+    ministry, *bureau = map(office_id, name.split(":")[1:] if name.startswith("si:") else [name])
+    ours = "/".join([ministry, *(each.removeprefix(f"{ministry}/") for each in bureau)])
     for candidate in (name, _SPELLINGS.get(name), ours, f"verifier/{name}"):
         if candidate in known:
             return str(candidate)
@@ -54,9 +70,12 @@ def papers(state: State, scope: str) -> list[Paper]:
 
 def _assignment(state: State, scope: str) -> Iterator[Paper]:
     docket, ministry = Docket(state), scope.partition("/")[0]
-    if orders := docket.orders(None if scope in (ALL, "state-affairs", "censorate") else ministry):
-        yield Paper("orders", _as_text(list(map(asdict, orders))))
-    if task := docket.tasks(ministry)[0].get(scope):
+    if scope in (ALL, "triage"):
+        yield Paper("edict", docket.charter.edict)
+    for order in docket.orders(None if scope in (ALL, "state-affairs", "censorate") else ministry):
+        fields = {"task": order.task, "acceptance": order.acceptance}
+        yield Paper(f"order for {order.ministry}", _as_text(fields), fields)
+    if task := docket.tasks(ministry).by_bureau.get(scope):
         yield Paper("task", task)
 
 
@@ -65,14 +84,14 @@ def _of_attempt(state: State, attempt: Attempt) -> Iterator[Paper]:
     for step in attempt.all(ev.StepEnded):
         if step.log:
             text = f"$ {state.commands[step.index].cmd}\n{step.output}"
-            yield Paper(f"{name}: {step.log} ({step.reason or step.status})", text)
+            yield Paper(f"{name}: {step.log} ({step.reason or step.status})", text, is_log=True)
     for replied in attempt.all(ev.Replied):
+        title = f"{name}: {_REPLY_NAMES.get(replied.role, 'receipt')}"
         if replied.valid is not None:
-            yield Paper(f"{name}: {replied.role}", _as_text(replied.valid))
+            yield Paper(title, _as_text(replied.valid), replied.valid)
         else:
             yield Paper(
-                f"{name}: {replied.role}, not valid",
-                f"{replied.error or '; '.join(replied.faults)}\n{replied.text}",
+                f"{title}, not valid", f"{replied.error or '; '.join(replied.faults)}\n{replied.text}"
             )
 
 

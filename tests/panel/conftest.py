@@ -1,0 +1,10 @@
+import pytest
+
+from support.doors import serving
+
+
+@pytest.fixture
+def panel(project):
+    with serving(project) as panel:
+        yield panel
+    assert not (project.home / "errors").exists()

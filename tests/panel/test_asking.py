@@ -1,0 +1,98 @@
+"""Questions and papers, which `runner ask` and the panel share."""
+
+import asyncio
+import json
+
+import pytest
+
+from runner.model.errors import Refused
+from runner.service import asking, papers
+from runner.service.asking import Question, questions
+
+from support.project import wait_until
+
+
+def ask(project, office, text="Why?"):
+    return asyncio.run(Question(project.caller, "last", office, text).ask())
+
+
+def test_an_office_answers_in_its_own_session_and_the_run_is_untouched(project):
+    project.cue({"war question": {"tokens": 9}})
+    run = project.apply(project.court())
+    assert project.command("ask", "last", "兵部", "Why?").stdout == "the answer of war\n"
+    (request,) = project.requests(turn="question")
+    assert request["session"] == project.requests(node="war/report")[0]["session"]
+    assert request["writes"] == []
+    assert "words of war" in request["brief"] and "words of works" not in request["brief"]
+    (record,) = questions(project.caller.run("last"))
+    assert (record["question"], record["answer"], record["tokens"]) == ("Why?", "the answer of war", 9)
+    assert project.status().data == run.data
+
+
+def test_every_spelling_of_a_scope(project):
+    project.apply(project.court(rescript="human"))
+    state = project.caller.run("last").state()
+    spellings = {
+        "taizi": "triage", "zhongshu": "secretariat", "menxia": "chancellery", "门下省": "chancellery",
+        "shangshu": "state-affairs", "censor": "censorate", "all": "all", "si:war": "war",
+        **dict.fromkeys(("si:war:maps", "si:兵部:职方", "职方", "war/maps"), "war/maps"),
+    }
+    assert {name: papers.resolve_scope(state, name) for name in spellings} == spellings
+    for wrong in ("", "si:", "si:works:职方", "si:war:maps:more", "treasury"):
+        with pytest.raises(Refused, match="no office or role"):
+            papers.resolve_scope(state, wrong)
+
+
+def test_a_formations_roles_answer_but_its_gate_and_a_pipeline_cannot(project):
+    project.apply(project.formation())
+    assert [ask(project, name)["office"] for name in ("first", "adversarial", "all")] == [
+        "verifier/first",
+        "adversarial",
+        "all",
+    ]
+    with pytest.raises(Refused, match="no agent plays gate"):
+        ask(project, "gate")
+    project.apply({"steps": ["true"]})
+    with pytest.raises(Refused, match="nobody can answer"):
+        ask(project, "all")
+
+
+def test_papers_are_cut_to_their_limits(project):
+    project.cue({"any": {"set": {"aside": "x" * 9_000}}})
+    project.apply(project.court())
+    ask(project, "all")
+    sizes = [len(paper["text"]) for paper in project.requests(turn="question")[0]["input"]["papers"]]
+    assert (max(sizes), sum(sizes)) == (6_000, 40_000)
+    with pytest.raises(Refused, match="20,000 characters"):
+        ask(project, "all", "?" * 20_001)
+
+
+def test_a_crash_a_write_and_a_timeout_are_told(project, monkeypatch):
+    project.apply(project.court())
+    project.cue({"war question": [{"exit": 3}, {"run": "touch stray"}, {"hang": True}]})
+    assert "code 3" in ask(project, "war")["error"]
+    assert "this changed: stray" in project.command("ask", "last", "war", "Why?", code=1).stderr
+    monkeypatch.setattr(asking, "TIME_LIMIT", 0.2)
+    assert ask(project, "war")["error"] == "it took longer than the limit of 200ms"
+    assert project.processes() == []
+
+
+def test_a_signal_ends_the_agent_and_its_writes_are_still_found(project):
+    project.apply(project.court())
+    project.cue({"war question": {"run": "touch stray", "hang": True}})
+    process = project.start("ask", "last", "war", "Why?")
+    wait_until(lambda: project.exists("stray"))
+    process.terminate()
+    assert process.wait() == 130
+    assert project.processes() == []
+    (record,) = questions(project.caller.run("last"))
+    assert (record["error"], record["changed"]) == ("it was stopped", ["stray"])
+
+
+def test_secrets_stay_out_of_the_record(project):
+    project.env["KEY"] = "hunter2-hunter2"
+    run = project.apply(project.court(secrets=["KEY"]))
+    project.cue({"war question": {"set": {"answer": "It is hunter2-hunter2"}}})
+    assert ask(project, "war", "Is it hunter2-hunter2?")["answer"] == "It is ***"
+    kept = [path.read_text() for path in run.folder.glob("questions/**/*") if path.is_file()]
+    assert kept and "hunter2" not in json.dumps(kept)
