@@ -21,7 +21,6 @@ PARTS = [
     "[[:digit:]]",
     "a[!x]b",
     "a?o",
-    "[a",
 ]
 
 
@@ -30,7 +29,7 @@ def rule(chance):
     return (
         chance.choice(["", "", "", "!", "!", "/", "!/", "#"])
         + body
-        + chance.choice(["", "", "", "/", " ", "/ ", "\r"])
+        + chance.choice(["", "", "", "/", " ", "/ ", "\r", "[a"])
     )
 
 

@@ -67,9 +67,8 @@ def test_no_rule_added_later_hides_a_file(project, seen, command):
 
 def test_rules_from_the_start_hold_for_later_paths(project, seen):
     project.commit_all()
-    project.shell(
-        "echo a > .gitignore; echo b > .git/info/exclude; mkdir -p ~/.config/git; echo c > ~/.config/git/ignore"
-    )
+    project.shell("echo a > .gitignore; echo b > .git/info/exclude")
+    project.shell("mkdir -p ~/.config/git; echo c > ~/.config/git/ignore")
     assert seen("rm .gitignore; mkdir new; touch new/{a,b,c,d}") == [".gitignore", "new/d"]
 
 

@@ -11,7 +11,9 @@ from support.formations import PAUSE, broken, checking, lean, passes, paused, pr
 
 TOOLS = f"""
 env -u PYTHONDONTWRITEBYTECODE {sys.executable} -S -c 'import src.greet'
-for cache in .pytest_cache .mypy_cache node_modules/x src/a.egg-info build; do mkdir -p $cache; date > $cache/$$; done
+for cache in .pytest_cache .mypy_cache node_modules/x src/a.egg-info build; do
+    mkdir -p $cache; date > $cache/$$
+done
 touch .coverage src/$$.log
 git status || true
 """
@@ -139,7 +141,8 @@ def test_runs_that_may_not_write_share_a_tree(project):
 def test_max_parallel(project, limit):
     # Each waits until as many have come as may run at once, and notes how many are there.
     visit = f"""cd "$TEST_ROOT"; mkdir -p here came; touch here/$$ came/$$; ls here | wc -l >> counts
-    until (( $(ls came | wc -l) >= {limit} )); do sleep 0.01; done; ls here | wc -l >> counts; rm here/$$ # """
+    until (( $(ls came | wc -l) >= {limit} )); do sleep 0.01; done
+    ls here | wc -l >> counts; rm here/$$ # """
     verifiers = checking(*(visit + name for name in "abc"))
     assert passes(project.apply(lean(project, verifiers=verifiers, maxParallel=limit)))
     assert max(map(int, project.read("../counts").split())) == limit

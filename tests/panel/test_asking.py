@@ -33,8 +33,14 @@ def test_every_spelling_of_a_scope(project):
     project.apply(project.court(rescript="human"))
     state = project.caller.run("last").state()
     spellings = {
-        "taizi": "triage", "zhongshu": "secretariat", "menxia": "chancellery", "门下省": "chancellery",
-        "shangshu": "state-affairs", "censor": "censorate", "all": "all", "si:war": "war",
+        "taizi": "triage",
+        "zhongshu": "secretariat",
+        "menxia": "chancellery",
+        "门下省": "chancellery",
+        "shangshu": "state-affairs",
+        "censor": "censorate",
+        "all": "all",
+        "si:war": "war",
         **dict.fromkeys(("si:war:maps", "si:兵部:职方", "职方", "war/maps"), "war/maps"),
     }
     assert {name: papers.resolve_scope(state, name) for name in spellings} == spellings

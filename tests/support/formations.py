@@ -15,7 +15,7 @@ PROBES = [
 
 
 def lean(project, **keys):
-    """Steps alone play every role, but those given `agent: actor`. A stage's keyword may be its one command."""
+    """Steps play every role that is not given `agent: actor`. A stage's keyword may be its one command."""
     stages = []
     for role in STAGES:
         given = keys.pop(role, {})
