@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
 from runner.model.codec import Json
-from runner.model.globs import Scope
 from runner.terminal.supervisor import Launch, Supervisor
+
+if TYPE_CHECKING:
+    from runner.model.globs import Scope
 
 
 class AgentError(Exception):
@@ -31,7 +33,7 @@ class Seat:
     session: str  # the runner's id for it
     handle: str | None  # the back end's own id, if an earlier node's turn named one
     workspace: Path
-    scope: Scope
+    scope: "Scope"
     scratch: Path
     memory: Path  # private to this session, for what a back end must carry to a later turn
     launch: Launch  # folder, environment and sandbox for its processes: replace `argv`

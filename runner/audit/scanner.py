@@ -13,7 +13,6 @@ from typing import NamedTuple
 from runner.audit import git
 from runner.audit.changes import Snapshot
 from runner.audit.ground import Ground, Survey
-from runner.audit.ground import relative_name as relative_name
 from runner.audit.ignoring import Rules, left_out
 from runner.audit.originals import Originals
 from runner.audit.versions import CannotRead, Versions

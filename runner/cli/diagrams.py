@@ -56,13 +56,9 @@ def as_text(procedure: Procedure) -> Iterator[str]:
 
 
 def _scope(node: Node) -> str:
-    return (
-        "writes anywhere"
-        if node.writes is None
-        else f"writes {', '.join(node.writes)}"
-        if node.writes
-        else "read-only"
-    )
+    if node.writes is None:
+        return "writes anywhere"
+    return f"writes {', '.join(node.writes)}" if node.writes else "read-only"
 
 
 def _label(procedure: Procedure, node: Node) -> str:

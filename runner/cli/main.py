@@ -26,7 +26,7 @@ _SECTIONS = {
 
 class _Sectioned(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, commands in filter(lambda section: section[1], _SECTIONS.items()):
+        for title, commands in _SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl([(f"{each.name:10}", each.get_short_help_str(66)) for each in commands])
 

@@ -55,11 +55,8 @@ def _formation(printer: Printer, result: Result) -> None:
     for failure in gate["failures"]:
         what = one_line(f"at {failure['node']}: {failure['what']}", 2000)
         printer.line(printer.paint(f"rule {failure['rule']}", "bad"), " broken ", what)
-        for step in gate["terminals"]:
-            if failure["rule"] == "terminal" and (step["node"], step["status"]) == (
-                failure["node"],
-                "failed",
-            ):
+        for step in gate["terminals"] if failure["rule"] == "terminal" else ():
+            if step["node"] == failure["node"] and step["status"] == "failed":
                 _indented(printer, step["output"], _FAILURE_LINES)
         printer.text(f"  {one_line(failure['advice'], 2000)}")
 
@@ -70,10 +67,9 @@ def _court(printer: Printer, result: Result) -> None:
         print_orders(printer, court["orders"])
     elif result.status is Status.REJECTED and court["reviews"]:
         _indented(printer, "\n".join(court["reviews"][-1]["opinions"]))
-    _indented(
-        printer,
-        court["memorial"] or (result.status is Status.DECLINED and court["triage"].get("reply")) or "",
-    )
+    elif result.status is Status.DECLINED:
+        _indented(printer, court["triage"].get("reply") or "")
+    _indented(printer, court["memorial"] or "")
     for charge in court["censorate"]["impeachments"] if court["censorate"] else ():
         if charge["ruling"] != "dismissed":
             what = one_line(f"against {charge['ministry']} ({charge['ruling']}): {charge['charge']}", 1000)
@@ -103,6 +99,5 @@ def _tally(result: Result) -> str:
         return "".join(f", {statuses.count(each)} {each}" for each in dict.fromkeys(statuses))
     used = (data.get("usage") or data["treasury"])["used"]
     score = data["verify"]["score"] if result.kind == "formation" else None
-    return ("" if score is None else f", score {score:.3g}") + (
-        "" if used is None else f", {counted(used, 'token')}"
-    )
+    scored = "" if score is None else f", score {score:.3g}"
+    return scored if used is None else f"{scored}, {counted(used, 'token')}"

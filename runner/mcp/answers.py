@@ -40,6 +40,8 @@ def _step(step: Json) -> Json:
 
 def _formation(gate: Json) -> Json:
     stages = (stage for stage in gate["stages"] if not stage["superseded"])
+    audits = gate["snapshot"]["changes"]
+    changed = {path for each in audits for path in (*each["added"], *each["removed"], *each["changed"])}
     return {
         "verdict": gate["verdict"],
         "score": gate["verify"]["score"],
@@ -47,14 +49,7 @@ def _formation(gate: Json) -> Json:
         "warnings": gate["warnings"],
         "stages": [{key: each[key] for key in ("node", "status", "verdict", "findings")} for each in stages],
         "failedSteps": [_step(step) for step in gate["terminals"] if step["status"] == "failed"],
-        "changed": sorted(
-            {
-                p
-                for each in gate["snapshot"]["changes"]
-                for k in ("added", "removed", "changed")
-                for p in each[k]
-            }
-        ),
+        "changed": sorted(changed),
         "tokens": gate["usage"]["used"],
     }
 

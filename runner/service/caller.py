@@ -10,6 +10,9 @@ from runner.model.listener import Listener
 from runner.store.folder import RunFolder
 from runner.store.home import Home
 
+# Names the door in the environment of a run that came through one, and so of that run's steps.
+DOOR_VARIABLE = "FORMATION_DOOR"
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -21,7 +24,7 @@ class Caller:
 
     def __post_init__(self) -> None:
         if self.door is None:  # a step of a run that came through a door has that door's rights
-            object.__setattr__(self, "door", self.environ.get("FORMATION_DOOR") or None)
+            object.__setattr__(self, "door", self.environ.get(DOOR_VARIABLE) or None)
 
     @property
     def home(self) -> Home:

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from runner.audit.changes import tree_digest
-from runner.audit.scanner import Incomplete, Scanner, Watch, relative_name
+from runner.audit.ground import relative_name
+from runner.audit.scanner import Incomplete, Scanner, Watch
 from runner.formation.facts import Policy
 from runner.model import events as ev
 from runner.model.globs import is_gits

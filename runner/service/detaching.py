@@ -14,7 +14,7 @@ from runner.model.codec import Json
 from runner.model.errors import Refused, RunnerError
 from runner.model.listener import Listener
 from runner.service import power
-from runner.service.caller import Caller
+from runner.service.caller import DOOR_VARIABLE, Caller
 from runner.service.faults import describe, system_errors
 from runner.store.folder import RunFolder
 
@@ -38,7 +38,7 @@ def detach(caller: Caller, verb: Verb, **arguments: Any) -> str:
         folder = caller.run(arguments["run"])
         power.admit(caller, folder.state().started.kind, arguments.get("approved") is not None)
         arguments["run"] = folder.id
-    door = {power.DOOR_VARIABLE: caller.door} if caller.door else {}
+    door = {DOOR_VARIABLE: caller.door} if caller.door else {}
     with system_errors():
         process = subprocess.Popen(
             # -P: a folder named `runner` in the workspace must not stand in for this package.
@@ -95,15 +95,13 @@ def _serve() -> None:
     from runner.service.starting import start
 
     request = json.loads(sys.stdin.buffer.readline())
-    caller = Caller(door=os.environ.get(power.DOOR_VARIABLE), owns_process=True)
+    caller = Caller(owns_process=True)
     caller = replace(caller, listener=_Announcer(caller))
     try:
         match request.pop("verb"):
             case "apply":
                 change = BudgetChange(request.pop("budget", None))
-                loaded = load(caller, **request)
-                power.admit(caller, loaded.procedure.document.kind)
-                start(caller, loaded, change)
+                start(caller, load(caller, **request), change)
             case "resume":
                 resume(caller, request.pop("run"), Resume(**request))
             case "reopen":

@@ -8,8 +8,6 @@ from runner.service.listing import recent
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
 
-# Names the door in the environment of a run that came through one, and so of that run's steps.
-DOOR_VARIABLE = "FORMATION_DOOR"
 TURNED_OFF = "the master switch was turned off"
 
 

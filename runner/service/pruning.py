@@ -5,6 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from runner.audit.changes import digest_of
 from runner.audit.ledger import Ledger
 from runner.audit.originals import drop_unused
 from runner.model.status import Status
@@ -28,12 +29,8 @@ def prune(caller: Caller, keep: int) -> list[str]:
                 shutil.rmtree(folder.path)
                 shutil.rmtree(home.private(run), ignore_errors=True)
                 removed.append(run)
-        if submitted := {each for each in documents if each and each.parent == home.path / "documents"}:
-            for unused in submitted - set(
-                map(_document_folder, home.folders())
-            ):  # a reopened court shares one
-                shutil.rmtree(unused, ignore_errors=True)
         if removed:
+            _drop_submitted(home, documents)
             _drop_originals(home)
     return removed
 
@@ -44,6 +41,13 @@ def _document_folder(folder: RunFolder) -> Path | None:
     return None
 
 
+def _drop_submitted(home: Home, documents: set[Path | None]) -> None:
+    """Remove those that came through MCP, unless another run has the same one, as a reopened court does."""
+    for unused in documents.difference(map(_document_folder, home.folders())):
+        if unused and unused.parent == home.path / "documents":
+            shutil.rmtree(unused, ignore_errors=True)
+
+
 def _drop_originals(home: Home) -> None:
     # A live run may be adding copies that no ledger names yet; the next prune will get them.
     with home.claims() as live:
@@ -51,6 +55,4 @@ def _drop_originals(home: Home) -> None:
             ledgers = [Ledger(home.path, path) for path in home.path.glob("private/*")]
             for store in home.path.glob("originals/*"):
                 users = [ledger for ledger in ledgers if ledger.exists and ledger.store == store.name]
-                drop_unused(
-                    store, (version.partition(":")[2] for each in users for version in each.versions())
-                )
+                drop_unused(store, (digest_of(version) for each in users for version in each.versions()))
