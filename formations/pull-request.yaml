@@ -6,7 +6,8 @@
 #     - {name: tests, steps: [pytest -q]}
 #     - {name: lint, steps: [ruff check]}
 #
-# The steps are POSIX sh. They use git's plumbing, which no diff setting changes.
+# The steps are POSIX sh, and set -e themselves in case a policy names another shell. They use
+# git's plumbing, which no diff setting changes.
 kind: formation
 title: Pull request
 description: Gate the commits between a base and HEAD. Extend it with your own verifiers.
@@ -21,6 +22,7 @@ stages:
     steps:
       - name: find the base
         cmd: |
+          set -e
           refuse() {
             printf '%s\n' "$1"
             if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
@@ -53,6 +55,7 @@ stages:
       # Here and not in `isolate`, whose steps a policy replaces.
       - name: the tree is clean
         cmd: |
+          set -e
           set -- --exclude=formation.schema.json .
           for dropping in __pycache__ .pytest_cache .ruff_cache .mypy_cache .hypothesis .venv .tox .nox .eggs \
             '*.egg-info' .coverage '.coverage.*' node_modules .eslintcache .nyc_output '*.tsbuildinfo' .DS_Store
@@ -71,6 +74,19 @@ stages:
           echo "The tree is not clean, so a verdict would not be about HEAD."
           echo "Fix: commit or stash these files, or list them in .gitignore."
           exit 1
+      - &hidden-edits
+        name: the index hides no edit
+        cmd: |
+          set -e
+          git ls-files -v :/ >"$FORMATION_SCRATCH/flags"
+          grep -aq '^[a-zS]' "$FORMATION_SCRATCH/flags" || { [ $? = 1 ]; exit; }
+          # A fresh index has no such flags. What a sparse checkout leaves out is no edit.
+          export GIT_INDEX_FILE="$FORMATION_SCRATCH/index"
+          git read-tree HEAD
+          git status --porcelain --untracked-files=no >"$FORMATION_SCRATCH/hidden"
+          grep -av '^ D' "$FORMATION_SCRATCH/hidden" || { [ $? = 1 ]; exit; }
+          echo "These differ from HEAD, though marked assume-unchanged or skip-worktree. Fix: put them back."
+          exit 1
 
   - role: plan
     agent: checks
@@ -78,6 +94,7 @@ stages:
       - name: test and CI configuration is unchanged
         allowFail: true
         cmd: |
+          set -e
           set --
           for name in conftest.py pytest.ini pytest.toml tox.ini noxfile.py setup.cfg pyproject.toml package.json \
             'jest.config.*' 'vitest.config.*' '.mocharc*' Cargo.toml Makefile .gitlab-ci.yml '.github/workflows/*'
@@ -96,11 +113,13 @@ stages:
     steps:
       - name: installing changed no tracked file
         cmd: |
+          set -e
           changed=$(git --no-optional-locks status --porcelain --untracked-files=no)
           [ -n "$changed" ] || exit 0
           printf '%s\n' "$changed"
           echo "The steps of isolate changed these. Fix: commit what they write, or install from the lock file."
           exit 1
+      - *hidden-edits
 
   - role: work
     agent: checks
@@ -112,6 +131,7 @@ stages:
 # Looks for $PROBE_LINES in the lines that the change adds to files whose names match $PROBE_FILES.
 # It prints where, never what. Exit 0 is clean, 1 is a hit, and 2 means that it could not look.
 x-probe: &probe |
+  set -e
   trap 'echo "Could not look, which counts as a failure."; exit 2' EXIT
   export LC_ALL=C GIT_NO_REPLACE_OBJECTS=1
   set -f

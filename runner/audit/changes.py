@@ -25,6 +25,11 @@ def digest_of(version: str) -> str:
     return version.partition(":")[2]
 
 
+def content_of(version: str) -> str:
+    """The digest without any times. It is empty for what has no content, such as a folder."""
+    return digest_of(version).partition("~")[0]
+
+
 def alike(one: str | None, other: str | None) -> bool:
     """Equal but for times. Two large files that are alike may still differ in the middle."""
     return (one or "").partition("~")[0] == (other or "").partition("~")[0]
@@ -52,6 +57,6 @@ def tree_digest(snapshot: Snapshot) -> str:
         if ".git" not in path or not is_gits(path):
             version = snapshot[path]
             kind = mode_of(version) & 0o170100  # the file's type, and whether its owner can run it
-            line = f"{kind:o} {digest_of(version).partition('~')[0]} {path}\0"
+            line = f"{kind:o} {content_of(version)} {path}\0"
             digest.update(line.encode("utf-8", "surrogateescape"))
     return digest.hexdigest()

@@ -20,6 +20,7 @@ class Drift:
     other: tuple[Change, ...] = ()
     changed: tuple[str, ...] = ()  # both, less forbidden writes that have been taken back
     unmended: tuple[str, ...] = ()  # forbidden writes that still stand
+    taken_back: frozenset[str] = frozenset()  # paths that the run changed, and that are as before it again
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ def unaudited(state: State) -> list[Attempt]:
 
 
 def find_drift(ledger: Ledger, state: State, sight: Sight, last_beat: float) -> Drift:
-    changes, cut_off = compare(ledger.checkpoint(state), sight.snapshot), unaudited(state)
-    watch = sight.scanner.watch
+    checkpoint, watch = ledger.checkpoint(state), sight.scanner.watch
+    changes, cut_off = compare(checkpoint, sight.snapshot), unaudited(state)
     owed: dict[str, str | None] = {}
     for suspects, made in (*_misdeeds(ledger, state), (cut_off, changes)):
         scopes = [watch.scope(opened.writes) for each in suspects if (opened := each.last(ev.AuditOpened))]
@@ -53,15 +54,14 @@ def find_drift(ledger: Ledger, state: State, sight: Sight, last_beat: float) -> 
             if not any(scope.allows(change.path) for scope in scopes):
                 owed.setdefault(change.path, change.before)  # as it was before the first of them
 
-    def by_run(change: Change) -> bool:
-        return bool(cut_off) and _touched_at(sight.scanner.path_of(change.path)) <= last_beat + _BEAT_MARGIN
-
-    own = set(filter(by_run, changes))
+    own = set(_made_before(last_beat + _BEAT_MARGIN, changes, checkpoint, sight.scanner) if cut_off else ())
+    recorded = net_changes(ledger, state, Drift())
     return Drift(
         own=tuple(change for change in changes if change in own),
         other=tuple(change for change in changes if change not in own),
         changed=tuple(change.path for change in changes if change.path not in owed),
         unmended=tuple(sorted(path for path, before in owed.items() if not sight.holds(path, before))),
+        taken_back=frozenset(each.path for each in recorded if sight.holds(each.path, each.before)),
     )
 
 
@@ -71,6 +71,24 @@ def _misdeeds(ledger: Ledger, state: State) -> Iterator[tuple[list[Attempt], lis
         if audit.outside:
             suspects = [each for each in state.current.values() if audit in each.all(ev.Audited)]
             yield suspects, ledger.changes(audit.delta)
+
+
+def _made_before(
+    time: float, changes: list[Change], checkpoint: Snapshot, scanner: Scanner
+) -> Iterator[Change]:
+    """Those that times prove to be. A commit leaves no time on HEAD, so it is never among them."""
+    old_folders = {folder for name in checkpoint for folder in _folders_of(name)}
+    for change in changes:
+        # Moving a folder in changes its own time, and not that of the files in it.
+        names = (change.path, *(each for each in _folders_of(change.path) if each not in old_folders))
+        is_commit = f"/{change.path}".endswith("/.git/HEAD")
+        if not is_commit and all(_touched_at(scanner.path_of(name)) <= time for name in names):
+            yield change
+
+
+def _folders_of(name: str) -> Iterator[str]:
+    while name := name.rpartition("/")[0]:
+        yield name
 
 
 def _touched_at(path: Path) -> float:

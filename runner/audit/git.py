@@ -61,11 +61,16 @@ def tracked_files(directory: Path, environ: Mapping[str, str]) -> list[str]:
     return git(directory, environ, "ls-files", "-z").split("\0")[:-1]
 
 
-def changes_since(base: str, directory: Path, environ: Mapping[str, str]) -> str:
-    """The diff from where HEAD left `base` to the working tree. Untracked files are only named."""
+def fork_point(base: str, directory: Path, environ: Mapping[str, str]) -> str:
+    """The commit at which HEAD left `base`."""
     fork = git(directory, environ, "merge-base", "--end-of-options", base, "HEAD", absent=1).strip()
     if not fork:
         raise GitError(f"{base} and HEAD have no commit in common; a shallow clone needs more history")
+    return fork
+
+
+def changes_since(fork: str, directory: Path, environ: Mapping[str, str]) -> str:
+    """The diff from that commit to the working tree. Untracked files are only named."""
     diff = git(directory, environ, "diff", "--no-ext-diff", "--no-textconv", "--no-color", fork, "--")
     untracked = git(directory, environ, "ls-files", "--others", "--exclude-standard", "--directory")
     return diff + "".join(f"# Untracked, and not shown: {name}\n" for name in untracked.split("\n")[:-1])

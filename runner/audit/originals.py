@@ -64,6 +64,9 @@ class Originals:
                 index.write(self._unindexed)
             self._unindexed.clear()
 
+    def has(self, digest: str) -> bool:
+        return _key(digest) in self._known
+
     def size(self, digest: str) -> int:
         return self._find(digest)[2]
 

@@ -18,7 +18,7 @@ def announce(printer: Printer, state: State) -> None:
         printer.paint(one_line(run.title), "strong"), printer.paint(f"  {run.kind}, {verb} {run.id}", "dim")
     )
     if run.kind != "pipeline":
-        notice = f"Do not edit {run.workspace} until it ends: the audit cannot tell you from a role."
+        notice = f"Do not edit {state.workspace} until it ends: the audit cannot tell you from a role."
         printer.line(printer.paint(notice, "dim"))
 
 

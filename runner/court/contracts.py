@@ -80,19 +80,38 @@ def charges_in(reply: Json) -> list[Json]:
     return _well_formed(reply.get("impeachments"), _CHARGE)
 
 
+def is_veto(reply: Json) -> bool:
+    """However it is spelt: a fault of shape must not give the chancellery a second vote."""
+    return str(reply.get("accept")).strip().casefold() in ("false", "0", "no", "reject", "rejected", "veto")
+
+
 def _held(first: Json, repaired: Json) -> Json:
     """What the first reply had ruled. A repair may add to it, and may turn an approval into a veto."""
     held: Json = {}
     if first.get("kind") in _KIND["enum"]:
         held["kind"] = first["kind"]
-    if first.get("accept") is False:
+    if is_veto(first):
         held["accept"] = False
     for key, shape in (("impeachments", _CHARGE), ("rulings", _RULING)):
         if given := _well_formed(first.get(key), shape):
             known = [each["charge"] for each in given]
             added = [each for each in _well_formed(repaired.get(key), shape) if each["charge"] not in known]
             held[key] = given + added
+    meant, mended = _misshapen_charges(first), charges_in(repaired | held)
+    if len(mended) < len(charges_in(first)) + len(meant):
+        newly_accused = {each["ministry"] for each in mended if each not in charges_in(first)}
+        held["impeachments"] = mended + [each for each in meant if each["ministry"] not in newly_accused]
     return held
+
+
+def _misshapen_charges(reply: Json) -> list[Json]:
+    """Those that accuse a ministry in words under some other key, each put into shape."""
+    entries, charges = reply.get("impeachments"), []
+    for entry in entries if isinstance(entries, list) else [entries]:
+        if isinstance(entry, dict) and not _well_formed([entry], _CHARGE):
+            words = [text for key, text in entry.items() if key != "ministry" and isinstance(text, str)]
+            charges.append({"ministry": entry.get("ministry"), "charge": " ".join(words)})
+    return _well_formed(charges, _CHARGE)
 
 
 def _well_formed(items: object, shape: Json) -> list[Json]:

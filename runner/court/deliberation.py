@@ -2,14 +2,21 @@
 
 from dataclasses import dataclass
 
+from runner.court.contracts import is_veto
 from runner.court.docket import Docket
 from runner.court.facts import Order, Rescript, orders_in
+from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.plan import Node
 
 
 def round_of(node: Node) -> int:
     return int(node.id.split("/")[1])
+
+
+def _opinions_in(reply: Json) -> list[str]:
+    given = reply.get("opinions") or []
+    return list(map(str, given)) if isinstance(given, list) else [str(given)]
 
 
 @dataclass(frozen=True)
@@ -82,17 +89,23 @@ class Deliberation:
         by_person = "approval" not in state.nodes or (rescript is not None and rescript.approved)
         return by_person and bool(self.accepted)
 
+    def earlier_veto(self, node: Node) -> ev.Replied | None:
+        """One that this review gave before a stop or a crash cut it short. It is not asked again."""
+        replies = self.docket.state.all(ev.Replied) if node.role == "review" else []
+        for each in replies:
+            if (each.node, each.role) == (node.id, node.role) and each.reply and is_veto(each.reply):
+                veto = {"accept": False, "opinions": _opinions_in(each.reply)}
+                return ev.Replied(node.id, node.role, ev.Ending.REPLIED, veto)
+        return None
+
     def _ruling(self, round_: int) -> bool | None:
         node = f"review/{round_}"
-        if any(said.get("accept") is False for said in self._said(node)):
+        if any(map(is_veto, self._said(node))):
             return False  # a veto stands, whatever else was wrong with the reply
         return True if self.docket.reply(node) else None
 
     def _opinions(self, node: str) -> list[str]:
-        for said in reversed(self._said(node)):
-            if given := said.get("opinions"):
-                return list(map(str, given)) if isinstance(given, list) else [str(given)]
-        return []
+        return next(filter(None, map(_opinions_in, reversed(self._said(node)))), [])
 
     def _said(self, node: str) -> list[Json]:
         return [each.reply for each in self.docket.replies(node) if each.reply]

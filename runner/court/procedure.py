@@ -104,7 +104,7 @@ class Court(Procedure):
         return RunEnded(status, reason)
 
     def to_redo(self, run: Run, request: Resume, drift: Drift | None) -> Redo:
-        return nodes_to_redo(Docket(run.state), request)
+        return nodes_to_redo(Docket(run.state), request, drift or Drift())
 
     async def _act(self, node: Node, post: Post, run: Run) -> bool:
         if node.role == "steps":
@@ -112,8 +112,12 @@ class Court(Procedure):
             with run.scratch() as scratch:
                 async with run.auditor.watching(node.id, scope, undo=scope.read_only):
                     return await run_steps(run, node.id, post.steps, scratch)
-        if post.agent.is_checks:
-            return run.record(derived_reply(Docket(run.state), node)).valid is not None
+        docket = Docket(run.state)
+        known = (
+            derived_reply(docket, node) if post.agent.is_checks else Deliberation(docket).earlier_veto(node)
+        )
+        if known:
+            return run.record(known).valid is not None
         return await Hearing(run, node, self.posts).hold()
 
 

@@ -121,8 +121,7 @@ class Auditor:
         self._suspects[node] = scope
         self._working.add(node)
         self._idle.clear()
-        if undo:
-            self._undone.add(node)
+        self._undone = self._undone | {node} if undo else self._undone - {node}
         try:
             yield
         finally:

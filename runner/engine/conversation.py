@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from runner.agents.backends import backend
@@ -65,18 +66,17 @@ async def converse(
                 sessions.append(await stack.enter_async_context(connection))
             return await sessions[0].reply(asked, observer)
 
-        said = await take_turn(run, node, speaker, turn, patience, reply)
-        first = run.record(_judge(run, node, speaker, said, contract, None))
+        judge = partial(_judge, run, node, speaker, contract)
+        first = await take_turn(run, node, speaker, turn, patience, reply, partial(judge, None))
         if not (repair and first.faults) or treasury.over_quota(run.state, speaker.account):
             return first
         brief = render("runner.engine", "repair.md.j2", faults=first.faults, turn=turn, said=first.text)
         again = replace(turn, kind="repair", brief=brief, facts=turn.facts | {"errors": first.faults})
-        said = await take_turn(run, node, speaker, again, repair, reply)
-        return run.record(_judge(run, node, speaker, said, contract, first))
+        return await take_turn(run, node, speaker, again, repair, reply, partial(judge, first))
 
 
 def _judge(
-    run: Run, node: str, speaker: Speaker, said: Said, contract: Contract, first: ev.Replied | None
+    run: Run, node: str, speaker: Speaker, contract: Contract, first: ev.Replied | None, said: Said
 ) -> ev.Replied:
     # Masked once more: JSON escapes may have hidden a secret from the first time.
     reply = encode(last_object(said.text), run.setting.masker)

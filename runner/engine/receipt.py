@@ -19,7 +19,7 @@ def heading(state: State) -> Json:
         "status": state.status.value,
         "reason": ended.reason if ended else None,
         "title": started.title,
-        "workspace": started.workspace,
+        "workspace": state.workspace,
         "startedAt": timestamp(started.at),
         "endedAt": timestamp(ended.at) if ended else None,
         "durationMs": round(((ended or state.events[-1]).at - started.at) * 1000),

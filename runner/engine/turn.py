@@ -55,7 +55,8 @@ async def take_turn(
     turn: Turn,
     patience: Patience,
     reply: Callable[[Turn, Observer], Awaitable[str]],
-) -> Said:
+    judge: Callable[[Said], ev.Replied],
+) -> ev.Replied:
     brief = run.keep(turn.brief)
     run.record(
         ev.TurnStarted(
@@ -75,9 +76,13 @@ async def take_turn(
         finally:
             text = run.setting.masker(watcher.text)
             run.record(ev.TurnEnded(node, turn.kind, ending, run.keep(text), watcher.metered, error))
+            replied = judge(Said(ending, text, error))
+            # A "no" must outlast a stop or a spent budget, or a resume could ask until it hears "yes".
+            if ending is not ev.Ending.CANCELLED or replied.reply:
+                replied = run.record(replied)
             if not watcher.metered and ending is ev.Ending.REPLIED and _has_limits(run):
                 run.warn(f"the agent '{speaker.agent.name}' reports no usage, so no budget can hold it")
-    return Said(ending, text, error)
+    return replied
 
 
 def _has_limits(run: Run) -> bool:

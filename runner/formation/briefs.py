@@ -3,14 +3,14 @@
 from dataclasses import asdict
 
 from runner.agents.protocol import Turn
-from runner.audit.git import changes_since
 from runner.engine.briefing import offer_skills, rights, step_facts
 from runner.engine.rendering import render
 from runner.engine.run import Run
 from runner.formation import receipts
+from runner.formation.base import existing_change
 from runner.formation.case import Case, Played
 from runner.formation.compile import Role
-from runner.formation.facts import BaseCompared, Citation, SentBack
+from runner.formation.facts import Citation, SentBack
 from runner.formation.roles import ADVERSARY, CAMP, DUTIES, FINAL, SUB, VERIFIER
 from runner.model.codec import Json
 
@@ -102,16 +102,6 @@ def _document(run: Run, document: Citation) -> Json:
         "text": text[:DOCUMENT_SHOWN],
         "cut": len(text) > DOCUMENT_SHOWN,
     }
-
-
-def existing_change(run: Run) -> str:
-    """The diff from `base`, made once so that no role can shrink it by moving a ref. Raises GitError."""
-    if "base" not in run.document.data:
-        return ""
-    if (compared := run.state.last(BaseCompared)) is None:
-        diff = changes_since(run.document.data["base"], run.workspace, run.setting.environment.outer)
-        compared = run.record(BaseCompared(run.keep(diff)))
-    return run.folder.evidence.text(compared.blob)
 
 
 def _diff(run: Run) -> Json:

@@ -37,9 +37,11 @@ class Policy(Event):
 
 @dataclass(frozen=True)
 class BaseCompared(Event):
-    """The change that was there before the run: the diff from `base`."""
+    """The change that was there before the run. It is noted once, so that no role can shrink it."""
 
-    blob: Id
+    fork: Id | None  # where HEAD left `base`
+    blob: Id | None = None  # the diff from there, if an agent is to read it
+    error: str | None = None
 
 
 class Player(StrEnum):

@@ -1,10 +1,7 @@
 """A formation, as the engine sees it."""
 
-from contextlib import suppress
-
 from runner.agents.spec import AgentSpec
 from runner.audit.drift import Drift
-from runner.audit.git import GitError
 from runner.audit.ledger import has_baseline
 from runner.audit.scanner import Watch
 from runner.document.load import Document
@@ -12,8 +9,7 @@ from runner.document.steps import StepReader
 from runner.engine.casting import Casting, budget_of, watch_of
 from runner.engine.procedure import Procedure, Redo, Resume
 from runner.engine.run import Run
-from runner.formation import judging, lint
-from runner.formation.briefs import existing_change
+from runner.formation import base, judging, lint
 from runner.formation.case import Case
 from runner.formation.compile import build_plan, read_roles, with_camp
 from runner.formation.facts import Policy, Probe, Sealed
@@ -77,9 +73,10 @@ class Formation(Procedure):
 
     async def perform(self, node: Node, run: Run) -> Outcome:
         case = case_of(run.state, run.folder.evidence)
-        if node.id == STAGES[0] and any(self.roles[each].role in (ADVERSARY, VERIFIER) for each in self.cast):
-            with suppress(GitError):  # it fails the first role that needs the diff
-                existing_change(run)
+        if node.id == STAGES[0] and "base" in self.document.data:
+            base.note(
+                run, with_diff=any(self.roles[each].role in (ADVERSARY, VERIFIER) for each in self.cast)
+            )
         if node.id != GATE:
             return await Play(run, case, self.roles[node.id]).perform()
         run.record(Sealed(GATE, run.auditor.digest(), run.auditor.commit))

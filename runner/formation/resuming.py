@@ -7,14 +7,14 @@ from runner.engine.briefing import step_facts
 from runner.engine.graph import with_descendants
 from runner.engine.procedure import Redo, Resume
 from runner.engine.run import Run
-from runner.formation import judging
+from runner.formation import base, judging
 from runner.formation.case import Case
 from runner.formation.facts import SentBack
 from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB, VERIFIER
 from runner.formation.rules import Failure
 from runner.model import events as ev
 from runner.model.errors import Refused
-from runner.model.state import Attempt, State
+from runner.model.state import State
 from runner.model.status import Outcome, Status
 from runner.model.text import listing, suggestion
 
@@ -33,8 +33,7 @@ def roles_to_redo(run: Run, case: Case, request: Resume, drift: Drift) -> Redo:
     failures = judging.judge(case) if state.status is Status.FAILED else judging.judge_so_far(case)
     unfinished = {node for node in state.nodes if state.outcome(node) in _UNFINISHED}
     unfinished |= {node for failure in failures for node in _involved(failure, case, drift)}
-    stale = {"work" if _is_the_runs_own_change(state, drift) else STAGES[0]} if drift.changed else set()
-    nodes = with_descendants(state.started.plan, unfinished | named | stale | {GATE})
+    nodes = with_descendants(state.started.plan, unfinished | named | _stale(run, drift) | {GATE})
 
     if not (request.start or request.note):
         return Redo(nodes, [] if _message_is_pending(state) else [SentBack((), None, (), ())])
@@ -90,17 +89,26 @@ def _named(state: State, start: str) -> set[str]:
     raise Refused(f"--from: there is no role '{start}'. {suggestion(start, known)}")
 
 
-def _is_the_runs_own_change(state: State, drift: Drift) -> bool:
-    """If not, the formation gates a change made elsewhere, and each of its roles has judged that change.
+def _stale(run: Run, drift: Drift) -> set[str]:
+    """The first role whose judgement was of other code than is there now.
 
-    What `isolate` installs is no part of the change, unless it is all that has drifted.
+    Where a formation gates a change that was made elsewhere, each of its roles has judged that change.
     """
-    if not drift.other:
-        return True
-    return any(_wrote(attempt, state) for attempt in state.attempts if attempt.node != "isolate")
+    gates_only = "base" in run.document.data or not _has_written(run.state, drift)
+    if base.has_moved(run) or (drift.changed and drift.other and gates_only):
+        return {STAGES[0]}
+    return {"work"} if drift.changed else set()
 
 
-def _wrote(attempt: Attempt, state: State) -> bool:
-    if attempt.all(ev.AuditOpened) and not attempt.closing_audit:  # cut off: a writer is taken to have
-        return state.nodes[attempt.node].writes != ()
-    return any(set(audit.paths) - set(audit.outside) for audit in attempt.all(ev.Audited))
+def _has_written(state: State, drift: Drift) -> bool:
+    """What `isolate` installs is no part of the change."""
+    wrote_unaudited = bool(drift.own) or any(resumed.own_delta for resumed in state.all(ev.Resumed))
+    for attempt in state.attempts:
+        if attempt.node != "isolate" and state.nodes[attempt.node].writes != ():
+            was_cut_off = attempt.all(ev.AuditOpened) and not attempt.closing_audit
+            audits = attempt.all(ev.Audited)
+            if (was_cut_off and wrote_unaudited) or any(
+                set(each.paths) - set(each.outside) for each in audits
+            ):
+                return True
+    return False

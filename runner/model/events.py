@@ -89,6 +89,7 @@ class Resumed(Event):
     commit: Id | None = None
     start: Id | None = None
     note: str | None = None
+    workspace: Id | None = None  # the project may have been moved
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,11 @@ class State(History):
         return sorted((each for each in self.attempts if each.ran), key=lambda each: position[each.node])
 
     @property
+    def workspace(self) -> str:
+        """Where it was when the run was last taken up."""
+        return (self.last(ev.Resumed) or self.started).workspace or self.started.workspace
+
+    @property
     def seconds(self) -> float:
         return self.events[-1].at - self.started.at
 

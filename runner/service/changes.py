@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.audit.changes import Change
+from runner.audit.changes import Change, content_of, digest_of
 from runner.audit.drift import Drift, Sight, find_drift, net_changes, unaudited
 from runner.audit.ledger import Ledger, has_baseline
 from runner.audit.originals import Originals
@@ -12,6 +12,7 @@ from runner.audit.patch import unified_diff
 from runner.audit.restore import Restorer
 from runner.audit.scanner import Incomplete
 from runner.model.errors import Refused
+from runner.model.globs import is_gits
 from runner.model.state import State
 from runner.model.status import Status
 from runner.service.caller import Caller
@@ -44,7 +45,7 @@ def undo(caller: Caller, name: str) -> Undone:
         state = journal.state
         ledger = _ledger(caller, state)
         end_what_was_left(state)
-        roots = [Path(state.started.workspace, root).resolve() for root in ledger.watch.roots]
+        roots = [Path(state.workspace, root).resolve() for root in ledger.watch.roots]
         with caller.home.claim(folder.id, roots, writes=True):
             sight = _look(caller, state, ledger, ledger.originals())
             drift = find_drift(ledger, state, sight, folder.last_beat())
@@ -59,9 +60,18 @@ def undo(caller: Caller, name: str) -> Undone:
 def _sort_out(changes: list[Change], sight: Sight) -> tuple[list[Change], dict[str, str]]:
     """Those to take back, and the files to leave alone."""
     standing = [change for change in changes if not sight.holds(change.path, change.before)]
-    wanted = [change for change in standing if sight.holds(change.path, change.after)]
-    edited = set(standing) - set(wanted)
-    return wanted, {change.path: "edited since the run" for change in standing if change in edited}
+    lost = {
+        content_of(before): path
+        for path, before, _ in standing
+        if before and not is_gits(path) and content_of(before) and not sight.originals.has(digest_of(before))
+    }
+    left = {}
+    for path, _, after in standing:
+        if not sight.holds(path, after):
+            left[path] = "edited since the run" if path in sight.snapshot else "gone since the run"
+        elif after and content_of(after) in lost:
+            left[path] = f"it is the only copy of what was {lost[content_of(after)]}"
+    return [change for change in standing if change.path not in left], left
 
 
 def _ledger(caller: Caller, state: State) -> Ledger:
@@ -76,7 +86,7 @@ def _ledger(caller: Caller, state: State) -> Ledger:
 
 
 def _look(caller: Caller, state: State, ledger: Ledger, originals: Originals) -> Sight:
-    scanner = ledger.scanner(Path(state.started.workspace), caller.environ, originals)
+    scanner = ledger.scanner(Path(state.workspace), caller.environ, originals)
     try:
         return Sight(scanner, scanner.scan(salvage=True), originals)
     except Incomplete as error:

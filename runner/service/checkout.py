@@ -35,9 +35,10 @@ def tree_problems(caller: Caller, verification: Verification, workspace: Path) -
     if subject["tree"] is None:
         yield f"the run never reached its gate, so there is no verified tree to compare {workspace} with"
         return
-    written = sorted({path for audit in state.all(ev.Audited) for path in audit.paths if not is_gits(path)})
+    remains = {path: path not in audit.removed for audit in state.all(ev.Audited) for path in audit.paths}
+    written = sorted(path for path in remains if not is_gits(path))
     # The audit saw these, even if an ignore file that the run itself wrote would hide them now.
-    watch = replace(policy.watch, pinned=(*policy.watch.pinned, *written))
+    watch = replace(policy.watch, pinned=(*policy.watch.pinned, *filter(remains.get, written)))
     try:
         snapshot = Scanner(workspace, watch, caller.environ, caller.home.path).scan()
     except Incomplete as error:

@@ -95,6 +95,7 @@ async def _take_up(run: Run, request: Resume) -> None:
             commit=run.auditor.commit if drift else None,
             start=request.start,
             note=request.note,
+            workspace=str(run.workspace),
         )
     )
 

@@ -76,12 +76,15 @@ class RunFolder:
             return True
 
     def beat(self) -> None:
-        (self.path / "heartbeat").touch()
+        # In the file and not on it: a copy of the folder has new times.
+        write_json(self.path / "heartbeat", time.time())
 
     def last_beat(self) -> float:
         """When the runner was last known to be alive."""
-        heartbeat = self.path / "heartbeat"
-        return heartbeat.stat().st_mtime if heartbeat.exists() else 0.0
+        try:
+            return float(read_json(self.path / "heartbeat"))
+        except (FileNotFoundError, ValueError):
+            return 0.0
 
     def request(self, body: Json) -> Path:
         """Leave a request for the writer, which removes the file once it has acted on it."""

@@ -75,3 +75,21 @@ def test_each_timeout_ends_its_own_kind_of_turn_and_names_its_key(court, key, cu
     result = court(cues, ministries=["war"], bureaus=True, bureausPerMinistry=2, **{key: "20ms"})
     assert result.status == "partial" and not result.data["stalls"]
     assert result.data["reason"].endswith(f"timed out after 20ms; raise `{key}` if it needs longer")
+
+
+@pytest.mark.parametrize("spelling", ["false", "No", 0])
+def test_a_repair_cannot_lift_a_veto_that_was_misspelt(court, spelling):
+    assert court({"review/1 work": {"set": {"accept": spelling}}}, reviewRounds=1).status == "rejected"
+
+
+@pytest.mark.parametrize(
+    ("repaired", "standing"),
+    [([], ["No test ran"]), ([CHARGE], [CHARGE["charge"]])],
+    ids=["dropped", "mended"],
+)
+def test_a_charge_under_the_wrong_key_outlasts_the_repair(court, repaired, standing):
+    cues = {
+        "censor work": {"set": {"impeachments": [{"ministry": "war", "reason": "No test ran"}, "none else"]}},
+        "censor repair": {"set": {"impeachments": repaired}},
+    }
+    assert [each["charge"] for each in court(cues).data["censorate"]["impeachments"]] == standing

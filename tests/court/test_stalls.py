@@ -94,3 +94,9 @@ def test_a_real_process_that_hangs_is_ended_with_its_children(project):
     result = project.apply(document | {"bureaus": False, "stallThreshold": "100ms"})
     assert (result.status, len(result.data["stalls"])) == ("partial", 4)
     assert not project.processes()
+
+
+def test_an_escalation_does_not_make_a_ministry_read_only(project, court):
+    cues = {"ministry at war": [HANG, {"run": "echo changed > docs/common.md"}]}
+    result = court(cues, offices={"war": {"writes": ["src/"]}}, maxStallRetry=0, **QUICK)
+    assert (result.status, project.read("docs/common.md")) == ("failed", "changed\n")

@@ -6,7 +6,7 @@ import pytest
 import runner
 from runner.engine.procedure import Resume
 from runner.model.budget import BudgetChange
-from runner.service import resuming, steering
+from runner.service import changes, resuming, steering
 
 from support.court import CRASH, HANG, IMPEACH, VETO, asked, brief, order, report, sitting, stopped_at
 from support.project import RUNNER
@@ -188,3 +188,34 @@ def test_a_running_or_stopped_court_cannot_be_reopened(project, understudy):
         resuming.reopen(project.caller, "last")
     with pytest.raises(runner.Refused, match="is stopped"):
         resuming.reopen(project.caller, "last")
+
+
+@pytest.mark.parametrize(
+    "cues",
+    [
+        {"review": [HANG | {"tokens": 500, "say": '{"accept": false, "opinions": ["unsafe"]}'}, {}]},
+        {
+            "review/1 work": [{"set": {"accept": False, "opinions": "unsafe"}}, {}],
+            "review/1 repair": HANG | {"tokens": 500},
+        },
+    ],
+    ids=["in the turn", "in the repair"],
+)
+def test_a_veto_outlasts_a_stop_before_the_review_has_ended(project, court, cues):
+    assert court(cues, orders=[order("works", "touch built")], tokenBudget=100).status == "stopped"
+    result = project.resume(budget=10_000)
+    assert (result.status, project.exists("built")) == ("rejected", False)
+    assert [(each["accept"], each["opinions"]) for each in result.data["reviews"]] == [(False, ["unsafe"])]
+
+
+def test_a_ministry_whose_work_was_undone_does_it_again(project):
+    orders = [
+        order("war", "echo x >> ../ran; touch built"),
+        order("justice", "echo y >> ../ran"),
+        order("works", "test -e ../go"),
+    ]
+    assert project.apply({"edict": "Build it", "orders": orders}).status == "partial"
+    changes.undo(project.caller, "last")
+    project.write("../go", "")
+    assert (project.resume().status, project.exists("built")) == ("done", True)
+    assert project.read("../ran").split() == ["x", "y", "x"]

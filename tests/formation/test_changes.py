@@ -8,8 +8,18 @@ import pytest
 import runner
 from runner import Refused
 
-from support.formations import PAUSE, broken, crash, diff, lean, paused, probing, undo, warned
-from support.project import wait_until
+from support.formations import (
+    PAUSE,
+    broken,
+    crash,
+    diff,
+    lean,
+    outlast_the_run,
+    paused,
+    probing,
+    undo,
+    warned,
+)
 
 HELLO = "print('hello')\n"
 UPHEAVAL = """
@@ -75,9 +85,9 @@ def test_after_a_stop_but_not_during_the_run(project):
 
 
 def test_after_a_crash_only_what_the_run_did(project):
-    heartbeat = crash(project, lean(project, modify=f"echo half > src/greet.py; rm docs/first.md; {PAUSE}"))
-    mine = project.workspace / "docs/mine.md"
-    wait_until(lambda: mine.write_text("mine") and mine.stat().st_ctime > heartbeat.stat().st_mtime + 0.4)
+    crash(project, lean(project, modify=f"echo half > src/greet.py; rm docs/first.md; {PAUSE}"))
+    outlast_the_run(project)
+    mine = project.write("docs/mine.md", "mine")
     assert "+half" in diff(project) and "mine" not in diff(project)
     result = undo(project)
     assert (result.undone, list(result.left)) == (["docs/first.md", "src/greet.py"], ["docs/mine.md"])
@@ -164,3 +174,32 @@ def test_a_pipeline_has_nothing_to_undo(project):
     project.apply({"steps": ["true"]})
     with pytest.raises(Refused, match="is a pipeline"):
         undo(project)
+
+
+def move_a_folder_in(project):
+    project.shell("mv ../thesis thesis")
+    return "thesis/chapter.md"
+
+
+def edit_and_copy_the_home(project):
+    project.shell("cat ../thesis/chapter.md > docs/common.md; cp -r ../home ../copy")
+    project.env["FORMATION_HOME"] = str(project.root / "copy")
+    return "docs/common.md"
+
+
+@pytest.mark.parametrize("later", [move_a_folder_in, edit_and_copy_the_home])
+def test_undo_after_a_crash_is_not_misled_by_times(project, later):
+    project.write("../thesis/chapter.md", "mine")
+    crash(project, lean(project, modify=f"mkdir new; touch new/file; {PAUSE}"))
+    outlast_the_run(project)
+    mine = later(project)
+    assert undo(project).undone == ["new/file"]
+    assert project.read(mine) == "mine"
+
+
+@pytest.mark.parametrize("limits", [{}, {"snapshotHashMaxBytes": 1000}])
+def test_undo_leaves_a_renamed_file_of_which_there_is_no_copy(project, limits):
+    project.write("data", "x" * 50_000)
+    project.apply(lean(project, modify="mv data moved", restoreMaxBytes=20_000, **limits))
+    assert undo(project).left["moved"] == "it is the only copy of what was data"
+    assert project.read("moved") == "x" * 50_000

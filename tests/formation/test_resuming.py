@@ -15,6 +15,7 @@ from support.formations import (
     checking,
     crash,
     lean,
+    outlast_the_run,
     passes,
     paused,
     probing,
@@ -236,3 +237,26 @@ class TestBudget:
         document = lean(project, split=ACTOR, tokenBudget=50, tokenWarnRatio=0.5)
         result = project.apply(document, budget=100)
         assert passes(result) and warned(result, "60 of the budget of 100")
+
+
+def test_a_fail_in_the_turn_that_spends_the_budget_is_not_asked_again(project):
+    reply = '{"role": "verifier", "verdict": "fail", "findings": ["it loses data"]}'
+    project.cue({"verifier": [{"print": reply + '\n{"usage": {"input": 500}}'}, {}]})
+    assert project.apply(lean(project, verifiers=reading(), tokenBudget=100)).status == "stopped"
+    with pytest.raises(Refused, match="verifier/first said fail"):
+        project.resume(budget=10_000)
+
+
+@pytest.mark.parametrize(
+    ("role", "later"),
+    [("work", "echo more >> src/greet.py; git commit -qam WIP"), ("isolate", "git commit -q --amend -m WIP")],
+)
+def test_a_commit_after_a_crash_is_probed_where_no_role_had_written(project, role, later):
+    probe = {"cmd": "git log --format=%s", "expect": {"notMatch": "WIP"}}
+    document = lean(project, adversarial=probing(probe), **{role: PAUSE})
+    project.write("doc.yaml", document)
+    project.commit_all()
+    crash(project, document)
+    outlast_the_run(project)
+    project.shell(later)
+    assert broken(project.resume()) == [("terminal", "adversarial")]

@@ -124,3 +124,39 @@ def test_with_a_policy_ref_a_change_cannot_weaken_its_gate(project):
     assert held.data["subject"]["policyCommit"] == project.shell("git rev-parse main").strip()
     with pytest.raises(runner.Refused, match="fetched"):
         project.apply(policy_ref="origin/main")
+
+
+def test_a_resume_probes_new_commits_even_though_a_role_has_written(project):
+    branch_off(project, stages=[{"role": "work", "writes": ["built"], "steps": ["touch built"]}])
+    commit(project, {"src/greet.py": "broken\n"})
+    assert failed_step(project.apply())["node"] == "verifier/tests"
+    commit(project, {"src/greet.py": "print('hello')\nbreakpoint()\n"})
+    assert failed_step(project.resume())["name"] == "breakpoints"
+
+
+def test_a_resume_probes_what_a_moved_base_adds_to_the_change(project):
+    project.commit_all()
+    project.write("src/old.py", "breakpoint()\n")
+    branch_off(project, stages=[{"role": "work", "steps": ["test -e ../go"]}])
+    commit(project, HONEST)
+    assert failed_step(project.apply())["node"] == "work"
+    project.shell("git branch -f main main~1; touch ../go")
+    assert failed_step(project.resume())["name"] == "breakpoints"
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_the_index_hides_fails(project, flag):
+    branch_off(project)
+    commit(project, HONEST)
+    project.shell(f"git update-index {flag} src/greet.py docs/first.md; rm docs/first.md")
+    assert project.apply().data["verdict"] == "PASS"
+    project.write("src/greet.py", "print('hello, uncommitted')\n")
+    assert "src/greet.py" in failed_step(project.apply())["output"]
+
+
+def test_a_probe_that_cannot_look_fails_under_a_shell_that_goes_on_after_errors(project):
+    branch_off(project, shell={"exe": "bash", "args": []})
+    commit(project, HONEST)
+    project.write("../bin/awk", "#!/bin/sh\nexit 127\n").chmod(0o755)
+    project.env["PATH"] = f"{project.root}/bin:{project.env['PATH']}"
+    assert "Could not look" in failed_step(project.apply())["output"]

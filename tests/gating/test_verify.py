@@ -11,6 +11,8 @@ from runner.service.verifying import find_folder, verify
 from runner.store.folder import RunFolder
 from runner.store.journal import seal_line
 
+from support.formations import lean
+
 
 def problems(folder):
     return " | ".join(verify(RunFolder(folder)).problems)
@@ -35,7 +37,7 @@ def test_a_moved_folder_verifies_and_is_left_as_it_was(project, copy):
 
 
 def test_editing_or_removing_any_file_is_noticed(copy):
-    files = [path for path in copy.rglob("*") if path.is_file() and path.stat().st_size]
+    files = [path for path in copy.rglob("*") if path.is_file() and path.name not in ("lock", "heartbeat")]
     assert {path.suffix for path in files} == {".json", ".jsonl", ".md", ".log", ".txt"}
     for path in files:
         original = path.read_bytes()
@@ -139,3 +141,12 @@ def test_the_workspace_is_the_tree_even_if_the_run_wrote_ignore_rules(project):
     project.write("built", "another binary")
     found = project.json("verify", "last", "--workspace", ".", code=1)
     assert (found["consistent"], found["sameTree"]) == (False, False)
+
+
+@pytest.mark.parametrize(
+    "change", ["rm tool; mkdir tool; touch tool/main", "mv docs manual; ln -s manual docs"]
+)
+def test_the_tree_that_passed_is_known_although_a_path_changed_its_type(project, change):
+    project.write("tool", "a script")
+    verification = verify(RunFolder(project.apply(lean(project, modify=change)).folder))
+    assert list(tree_problems(project.caller, verification, project.workspace)) == []

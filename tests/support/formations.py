@@ -98,8 +98,13 @@ def paused(project, document):
 
 def crash(project, document):
     """Kill the runner at the PAUSE, once its heartbeat shows that it outlived the writes before that."""
-    process, heartbeat = paused(project, document), project.status().folder / "heartbeat"
-    wait_until(lambda: heartbeat.stat().st_mtime > (project.root / "paused").stat().st_mtime)
+    process, folder = paused(project, document), project.caller.run("last")
+    wait_until(lambda: folder.last_beat() > (project.root / "paused").stat().st_mtime)
     os.kill(process.pid, signal.SIGKILL)
     process.wait()
-    return heartbeat
+
+
+def outlast_the_run(project):
+    """Wait until a file's time would show that the crashed run did not write it."""
+    clock, last_beat = project.root / "clock", project.caller.run("last").last_beat()
+    wait_until(lambda: clock.write_text("now") and clock.stat().st_ctime > last_beat + 0.4)
