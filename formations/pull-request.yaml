@@ -27,6 +27,7 @@ stages:
             printf '%s\n' "$1"
             if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
               echo "This is a shallow clone. Fix: git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'"
+              echo "That fetches each branch as origin/BRANCH, so a new run needs --input base=origin/BRANCH."
               echo "On GitHub Actions give actions/checkout 'fetch-depth: 0'; on GitLab set 'GIT_DEPTH: 0'."
             else
               printf 'Fix: %s\n' "$2"
@@ -36,8 +37,8 @@ stages:
           commit() { git rev-parse --quiet --verify --end-of-options "$1^{commit}"; }
           head=$(commit HEAD) || { echo "The gate needs a git repository with a commit. Fix: git init, then commit."; exit 1; }
           if ! base=$(commit "$INPUT_BASE"); then
-            fix="git fetch origin, then name a ref that 'git branch --all' lists: --input base=REF"
-            if commit "origin/$INPUT_BASE" >/dev/null; then fix="--input base=origin/$INPUT_BASE"; fi
+            fix="git fetch origin, or start anew from a ref that 'git branch --all' lists: --input base=REF"
+            if commit "origin/$INPUT_BASE" >/dev/null; then fix="a new run with --input base=origin/$INPUT_BASE"; fi
             refuse "The base '$INPUT_BASE' is not a commit here." "$fix"
           fi
           fork=$(git merge-base "$base" HEAD) ||

@@ -64,12 +64,17 @@ def _ask_for_approval(waiting: Result, printer: Printer) -> Result:
 
     print_orders(printer, waiting.data["orders"])
     try:
-        choices = click.Choice(["yes", "no", "later"])
-        answer = click.prompt(
-            "Carry out these orders?", "later", type=choices, err=printer.stream is sys.stderr
-        )
+        question = "Carry out these orders? (yes, no, later)"
+        answer = click.prompt(question, "later", value_proc=_spelt_out, err=printer.stream is sys.stderr)
     except click.Abort:
         answer = "later"
     if answer == "later":
         return waiting
     return _shown(lambda caller: resume(caller, waiting.id, Resume(approved=answer == "yes")), printer)
+
+
+def _spelt_out(typed: str) -> str:
+    for answer in ("yes", "no", "later"):
+        if typed.strip().lower() in (answer, answer[0]):
+            return answer
+    raise click.BadParameter("answer yes, no or later")

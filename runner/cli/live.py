@@ -74,9 +74,8 @@ class LiveView(Listener):
 
     def _table(self) -> Table:
         table = Table.grid(padding=(0, 1), expand=False)
-        table.add_column(
-            no_wrap=True, overflow="ellipsis", max_width=max(20, min(90, self._console.width - 36))
-        )
+        room = self._console.width - (36 if self._state and self._state.spent else 20)
+        table.add_column(no_wrap=True, overflow="ellipsis", max_width=max(20, min(90, room)))
         for justify in ("left", "right", "right"):
             table.add_column(justify=justify, no_wrap=True)
         for row in self._fitting(list(self._rows())):

@@ -20,6 +20,8 @@ def announce(printer: Printer, state: State) -> None:
     if run.kind != "pipeline":
         notice = f"Do not edit {state.workspace} until it ends: the audit cannot tell you from a role."
         printer.line(printer.paint(notice, "dim"))
+    elif verb == "resumed":
+        printer.line(printer.paint(f"In {state.workspace}", "dim"))
 
 
 class PlainView(Listener):

@@ -4,7 +4,7 @@ import click
 
 from runner.cli import options
 from runner.cli.options import json_option, run_argument
-from runner.cli.printing import Printer, out, style_of
+from runner.cli.printing import Printer, complain, is_terminal, out, style_of
 from runner.model.text import one_line, printable
 
 _LISTED = 20
@@ -48,7 +48,8 @@ def _list_runs(printer: Printer, as_json: bool) -> None:
         printer.text("No runs yet. Start one with: runner apply FILE")
     for run in () if as_json else runs:
         word = printer.paint(f"{run['status']:17}", style_of(run["status"]))
-        printer.line(printable(f"{run['id']}  {run['kind']:9}  "), word, "  ", one_line(run["title"], 60))
+        title, where = one_line(run["title"], 60), printer.paint(one_line(run.get("workspace", "")), "dim")
+        printer.line(printable(f"{run['id']}  {run['kind']:9}  "), word, "  ", title, "  ", where)
 
 
 @click.command()
@@ -58,10 +59,12 @@ def _list_runs(printer: Printer, as_json: bool) -> None:
 @click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
 def logs(run: str, step: str | None, tail: int | None, follow: bool) -> None:
     """Print a run's logs, or those of one step, by name or index."""
-    from runner.service.logs import read_logs
+    from runner.service.logs import ABOUT_AGENTS, read_logs
 
-    printer = out()
-    for piece in read_logs(options.caller(), run, step, tail, follow):
+    printer, caller = out(), options.caller()
+    if step is None and not caller.run(run).state().commands:
+        complain(f"This run has no steps, and only steps have logs. {ABOUT_AGENTS}")
+    for piece in read_logs(caller, run, step, tail, follow):
         printer.write(piece)
         if printer.gone:
             return
@@ -71,7 +74,6 @@ def logs(run: str, step: str | None, tail: int | None, follow: bool) -> None:
 @run_argument
 def diff(run: str) -> None:
     """Show what a formation or court changed in the workspace."""
-    from runner.cli.printing import is_terminal
     from runner.service import changes
 
     printer = out()
@@ -92,7 +94,6 @@ def diff(run: str) -> None:
 @json_option
 def ask(run: str, office: str, question: str, as_json: bool) -> int:
     """Put a question to an office, a role, or `all`."""
-    from runner.cli.printing import complain
     from runner.model.text import listing
     from runner.service.asking import Question
 

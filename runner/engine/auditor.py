@@ -105,7 +105,8 @@ class Auditor:
         if drift.unmended:
             raise Refused(
                 "a role that failed or was interrupted was not allowed to write these, and they differ from "
-                f"before it: {listing(drift.unmended)}. Put them back as they were, or start a new run."
+                f"before it: {listing(drift.unmended)}. Put them back as they were, or start a new run. "
+                f"To take back all that the run changed: runner undo {self._run.id}"
             )
         return drift
 

@@ -31,11 +31,12 @@ async def run_steps(run: Run, node: str, steps: Sequence[Step], scratch: Path) -
 
 
 async def run_step(run: Run, node: str, step: Step, scratch: Path | None = None) -> Outcome:
-    execution = _Execution(run, node, step, scratch)
+    log = _log_path(run, step)
+    run.record(ev.StepStarted(node, step.index, log.name))  # first, so that the journal names every log
+    execution = _Execution(run, node, step, scratch, log)
     with ExitStack() as stack:
         (run.terminal.kept if step.keep_alive else stack).callback(execution.log.close)
-        run.record(ev.StepStarted(node, step.index, execution.log.path.name))
-        stack.enter_context(_shown_in_console(run, execution.log.path))
+        stack.enter_context(_shown_in_console(run, log))
         try:
             outcome, reason = await execution.carry_out()
         except asyncio.CancelledError:
@@ -48,7 +49,7 @@ async def run_step(run: Run, node: str, step: Step, scratch: Path | None = None)
 
 
 class _Execution:
-    def __init__(self, run: Run, node: str, step: Step, scratch: Path | None) -> None:
+    def __init__(self, run: Run, node: str, step: Step, scratch: Path | None, log: Path) -> None:
         self._run, self._node, self._step = run, node, step
         self._began = time.monotonic()
         self._attempts = 0
@@ -70,7 +71,7 @@ class _Execution:
             "shell": run.setting.shell.exe,
             "time": timestamp(time.time()),
         }
-        self.log = Log(_log_path(run, step), run.setting.masker, header)
+        self.log = Log(log, run.setting.masker, header)
 
     async def carry_out(self) -> tuple[Outcome, str | None]:
         step = self._step

@@ -44,7 +44,7 @@ def ignore_hint(audit: ev.Audited) -> str:
     if not new:
         return ""
     line = f"ignore: {json.dumps(list(map(_glob_for, new[:5])), ensure_ascii=False)}"
-    return f"If a tool leaves that behind, allow it in a new run with the line `{line}`. "
+    return f"If a tool leaves that behind, list it in .gitignore or add `{line}`, for a new run. "
 
 
 def _glob_for(path: str) -> str:

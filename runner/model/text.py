@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# Tools stretch their banners and padding across a step's terminal, which is far wider than a reader's.
+_RULE = re.compile(r"(_ |[-=_*~!─━ ])\1{39,}")
 
 
 def printable(text: str) -> str:
@@ -19,7 +21,7 @@ def one_line(text: str, limit: int = 200) -> str:
 def last_lines(text: str, count: int) -> list[str]:
     """The last lines as a terminal would leave them: of a redrawn progress bar, only its final state."""
     lines = text.rstrip().rsplit("\n", count)[-count:] if text.strip() else []
-    return [printable(line.rstrip("\r").rpartition("\r")[2]) for line in lines]
+    return [printable(_RULE.sub(r"\1" * 12, line.rstrip("\r").rpartition("\r")[2])) for line in lines]
 
 
 def slug(text: str) -> str:

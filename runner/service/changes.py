@@ -44,6 +44,8 @@ def undo(caller: Caller, name: str) -> Undone:
     with system_errors(), opened(folder) as journal:
         state = journal.state
         ledger = _ledger(caller, state)
+        if name == "last":
+            _require_this_project(caller, state)
         end_what_was_left(state)
         roots = [Path(state.workspace, root).resolve() for root in ledger.watch.roots]
         with caller.home.claim(folder.id, roots, writes=True):
@@ -55,6 +57,15 @@ def undo(caller: Caller, name: str) -> Undone:
     unsure = {change.path for change in drift.other if unaudited(state)} - set(result.done)
     left = dict.fromkeys(sorted(unsure), "changed after the run was cut off") | left | result.failed
     return Undone(sorted(result.done), left, result.saved)
+
+
+def _require_this_project(caller: Caller, state: State) -> None:
+    """`last` is the newest run of any project, and another project's files are not to change by surprise."""
+    places, run = (state.workspace, state.started.origin.directory), state.started.id
+    if not any(
+        caller.directory.is_relative_to(each) or caller.directory in Path(each).parents for each in places
+    ):
+        raise Refused(f"the last run was in {state.workspace}, not here. To undo it there: runner undo {run}")
 
 
 def _sort_out(changes: list[Change], sight: Sight) -> tuple[list[Change], dict[str, str]]:

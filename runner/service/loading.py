@@ -12,6 +12,7 @@ from runner.engine.procedure import Procedure
 from runner.engine.setting import Setting
 from runner.model.errors import InvalidDocument, Place, Problem, Refused
 from runner.model.events import Origin
+from runner.model.text import listing
 from runner.service.caller import Caller
 
 
@@ -29,6 +30,8 @@ def load(
     policy_ref: str | None = None,
     need_inputs: bool = True,
 ) -> Loaded:
+    if odd := [name for name, value in (inputs or {}).items() if not isinstance(value, str)]:
+        raise Refused(f"inputs are text, and these are not: {listing(odd)}")
     commit = None if policy_ref is None else _commit(caller, policy_ref)
     origin = Origin(str(caller.directory), source, dict(inputs or {}), agent, commit)
     return _compile(caller, origin, need_inputs)

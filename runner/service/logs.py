@@ -16,6 +16,7 @@ from runner.service.caller import Caller
 from runner.store.folder import RunFolder
 
 _CHUNK = 1 << 16
+ABOUT_AGENTS = "`runner status RUN` shows how far the agents are, and `runner serve` what they said."
 
 
 class Excerpt(NamedTuple):
@@ -71,6 +72,8 @@ def _indices(state: State, step: str | int | None) -> set[int]:
         for command in node.commands
         if step in (None, command.index, command.name, str(command.index), f"{command.index:02}", node.id)
     }
+    if not found and step in state.nodes:
+        raise Refused(f"{step} has no steps, and only steps have logs. {ABOUT_AGENTS}")
     if step is not None and not found:
         names = (each.name for each in state.commands.values())
         raise Refused(f"there is no step '{step}'. {suggestion(str(step), names)}")

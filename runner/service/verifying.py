@@ -114,6 +114,9 @@ def _stored_files(folder: RunFolder, state: State) -> Iterator[str]:
             yield f"{name} is missing"
         elif file_digest(folder.path / name) != digest:
             yield f"{name} is not what the journal recorded"
+    begun = {step.log for step in state.all(ev.StepStarted)}
+    for name in sorted({path.name for path in folder.path.glob("*.log")} - begun):
+        yield f"{name} is no log of this run"
     with folder.journal.open("rb") as file:
         file.seek(-1, 2)
         if file.read() != b"\n":

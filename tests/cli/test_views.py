@@ -104,3 +104,8 @@ def test_light_commands_load_no_heavy_package(project, arguments):
     imported = {line.split("|")[-1].strip() for line in project.command(*arguments).stderr.splitlines()}
     assert "click" in imported
     assert not imported & {"asyncio", "jinja2", "jsonschema", "networkx", "psutil", "rich", "ruamel.yaml"}
+
+
+def test_a_banner_as_wide_as_the_steps_terminal_is_shown_short(project):
+    project.write("doc.yaml", {"steps": [{"name": "tests", "cmd": f"echo {'=' * 190} 1 failed; false"}]})
+    assert "| ============ 1 failed\n" in project.command("apply", "doc.yaml", code=1).stdout

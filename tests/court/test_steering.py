@@ -36,7 +36,7 @@ def test_approval_outlives_the_process(project):
 
 
 @pytest.mark.parametrize(
-    ("answer", "status"), [("yes", "done"), ("no", "rejected"), ("", "awaiting_approval")]
+    ("answer", "status"), [("y", "done"), ("no", "rejected"), ("", "awaiting_approval")]
 )
 def test_on_a_terminal_approval_is_a_prompt(project, answer, status):
     project.write("doc.yaml", BY_STEPS)

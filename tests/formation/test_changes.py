@@ -203,3 +203,11 @@ def test_undo_leaves_a_renamed_file_of_which_there_is_no_copy(project, limits):
     project.apply(lean(project, modify="mv data moved", restoreMaxBytes=20_000, **limits))
     assert undo(project).left["moved"] == "it is the only copy of what was data"
     assert project.read("moved") == "x" * 50_000
+
+
+def test_undo_last_refuses_the_run_of_another_project(project):
+    run = project.apply(lean(project, modify="touch new")).id
+    assert str(project.workspace) in project.command("-C", "../user", "undo", "last", code=2).stderr
+    assert project.exists("new")
+    project.command("-C", "../user", "undo", run)
+    assert not project.exists("new")

@@ -150,3 +150,9 @@ def test_the_tree_that_passed_is_known_although_a_path_changed_its_type(project,
     project.write("tool", "a script")
     verification = verify(RunFolder(project.apply(lean(project, modify=change)).folder))
     assert list(tree_problems(project.caller, verification, project.workspace)) == []
+
+
+def test_a_log_that_was_added_is_noticed(copy):
+    (log,) = copy.glob("*.log")
+    forged = shutil.copy(log, log.with_suffix(".2.log"))
+    assert problems(copy) == f"{forged.name} is no log of this run"

@@ -103,3 +103,9 @@ def test_no_module_needs_posix_to_be_imported():
         "import runner.cli.main, runner.service.api, runner.pipeline.procedure, runner.formation.procedure"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_an_input_that_is_not_text_is_refused(project):
+    document = {"inputs": {"count": {}}, "title": "${{ inputs.count }} times", "steps": ["true"]}
+    with pytest.raises(runner.Refused, match="are not: count"):
+        project.apply(document, inputs={"count": 3})

@@ -190,3 +190,9 @@ def test_prune_drops_the_originals_that_no_run_needs(project):
     assert project.read("src/greet.py") == "second draft"
     prune(project.caller, 0)
     assert not kept(b"draft")
+
+
+def test_logs_says_where_the_words_of_agents_are(project):
+    project.apply(project.court())
+    assert "runner serve" in project.command("logs", "last").stderr
+    assert "triage has no steps" in project.command("logs", "last", "triage", code=2).stderr
