@@ -91,6 +91,10 @@ def archive(bench: Bench) -> Iterator[Row]:
         made = count
         costs += bench.in_turns([RUNNER, "status"], factor=4)
     yield ratio("`runner status` with 1,000 archived runs, against 100", costs[1], costs[0], SCALING)
+    with bench.serving([RUNNER, "serve", "--port", "0"]) as address:
+        page, route = (bench.fetch(address, path) for path in ("/runs", "/court/api/memorials"))
+    yield Row("The panel's list of 1,000 runs: the page", "", "", page * 1000, 200, unit=" ms")
+    yield Row("The panel's list of 1,000 runs: as JSON", "", "", route * 1000, 200, unit=" ms")
 
 
 def court(bench: Bench) -> Iterator[Row]:

@@ -6,9 +6,13 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+import timeit
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 BIN = Path(sys.executable).parent
 RUNNER = str(BIN / "runner")
@@ -80,6 +84,29 @@ class Bench:
         if process.returncode:
             raise SystemExit(f"{' '.join(argv)} exited with {process.returncode}")
         return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+
+    @contextmanager
+    def serving(self, argv: Sequence[str]) -> Iterator[str]:
+        """The address that a server prints once it is listening."""
+        with subprocess.Popen(argv, env=self.env, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                yield server.stdout.readline().strip()
+            finally:
+                server.terminate()
+
+    def fetch(self, address: str, path: str) -> float:
+        """The median of the seconds that the panel at `address` takes to answer."""
+        parts = urlsplit(address)
+
+        def get() -> None:
+            with closing(HTTPConnection(parts.netloc)) as connection:
+                token = parts.query.removeprefix("token=")
+                connection.request("GET", path, headers={"Authorization": f"Bearer {token}"})
+                response = connection.getresponse()
+                if not (response.read() and response.status == 200):
+                    raise SystemExit(f"GET {path} gave status {response.status}")
+
+        return statistics.median(timeit.repeat(get, number=1, repeat=self.rounds * 4))
 
     def in_turns(
         self, *commands: Sequence[str], factor: int = 1, before: Callable[[], object] = lambda: None

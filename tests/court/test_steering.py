@@ -35,9 +35,7 @@ def test_approval_outlives_the_process(project):
     assert project.json("approve", waiting["id"])["status"] == "done" and project.exists("built")
 
 
-@pytest.mark.parametrize(
-    ("answer", "status"), [("y", "done"), ("no", "rejected"), ("", "awaiting_approval")]
-)
+@pytest.mark.parametrize(("answer", "status"), [("y", "done"), ("no", "rejected"), ("", "awaiting_approval")])
 def test_on_a_terminal_approval_is_a_prompt(project, answer, status):
     project.write("doc.yaml", BY_STEPS)
     env, command = project.env | {"TERM": "xterm"}, [*RUNNER[1:], "apply", "doc.yaml"]
