@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Container
 from typing import Any
 
 from runner.model.codec import Json
@@ -11,6 +12,7 @@ MAX_REPLY = 4 << 20
 _MAX_DEPTH = 50
 _OPENING = re.compile(r'\{\s*+"')
 _KEY = re.compile(r'"(\w++)"\s*+:')
+_FIELD = re.compile(r"""["'](\w++)["']\s*+:\s*+["']?(\w{1,20}+)["']?\s*+(?:[,}]|$)""")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 
 
@@ -36,6 +38,11 @@ def last_object(text: str) -> Json | None:
         if (value := _decode(candidate)) or (found and not found.keys().isdisjoint(_KEY.findall(candidate))):
             found = value
     return found
+
+
+def legible_fields(text: str, keys: Container[str]) -> dict[str, str]:
+    """The one-word values that can still be read in a reply that is cut off, or is not quite JSON."""
+    return {key: word for key, word in _FIELD.findall(text) if key in keys}
 
 
 def _closing(text: str, start: int) -> int | None:

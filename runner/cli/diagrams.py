@@ -37,6 +37,8 @@ def as_json(procedure: Procedure) -> Json:
 def as_text(procedure: Procedure) -> Iterator[str]:
     document, budget, earlier = procedure.document, procedure.budget, tuple[str, ...]()
     yield f"{one_line(document.title)}: a {document.kind} of {counted(len(procedure.plan.nodes), 'node')}"
+    if description := document.data.get("description"):
+        yield one_line(description, 2000)
     if procedure.watch:
         yield f"Token budget: {budget.total or 'none'}" + "".join(
             f", {m} {n}" for m, n in budget.quotas.items()

@@ -93,8 +93,8 @@ class Deliberation:
         """One that this review gave before a stop or a crash cut it short. It is not asked again."""
         replies = self.docket.state.all(ev.Replied) if node.role == "review" else []
         for each in replies:
-            if (each.node, each.role) == (node.id, node.role) and each.reply and is_veto(each.reply):
-                veto = {"accept": False, "opinions": _opinions_in(each.reply)}
+            if (each.node, each.role) == (node.id, node.role) and is_veto(each.gist):
+                veto = {"accept": False, "opinions": _opinions_in(each.gist)}
                 return ev.Replied(node.id, node.role, ev.Ending.REPLIED, veto)
         return None
 
@@ -108,4 +108,4 @@ class Deliberation:
         return next(filter(None, map(_opinions_in, reversed(self._said(node)))), [])
 
     def _said(self, node: str) -> list[Json]:
-        return [each.reply for each in self.docket.replies(node) if each.reply]
+        return [each.gist for each in self.docket.replies(node)]

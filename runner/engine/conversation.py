@@ -10,7 +10,7 @@ from pathlib import Path
 
 from runner.agents.backends import backend
 from runner.agents.protocol import Observer, Seat, Session, Turn
-from runner.agents.replies import last_object
+from runner.agents.replies import last_object, legible_fields
 from runner.engine import treasury
 from runner.engine.rendering import render
 from runner.engine.run import Run
@@ -66,7 +66,7 @@ async def converse(
                 sessions.append(await stack.enter_async_context(connection))
             return await sessions[0].reply(asked, observer)
 
-        judge = partial(_judge, run, node, speaker, contract)
+        judge = partial(_judge, run, node, speaker, turn, contract)
         first = await take_turn(run, node, speaker, turn, patience, reply, partial(judge, None))
         if not (repair and first.faults) or treasury.over_quota(run.state, speaker.account):
             return first
@@ -76,18 +76,25 @@ async def converse(
 
 
 def _judge(
-    run: Run, node: str, speaker: Speaker, contract: Contract, first: ev.Replied | None, said: Said
+    run: Run,
+    node: str,
+    speaker: Speaker,
+    turn: Turn,
+    contract: Contract,
+    first: ev.Replied | None,
+    said: Said,
 ) -> ev.Replied:
     # Masked once more: JSON escapes may have hidden a secret from the first time.
     reply = encode(last_object(said.text), run.setting.masker)
     faults: list[str] = []
     if said.ending is ev.Ending.REPLIED:
-        if reply is not None and first and first.reply is not None:
-            reply = contract.hold(first.reply, reply)
+        if reply is not None and first:
+            reply = contract.hold(first.gist, reply)
         faults = [NOT_JSON] if reply is None else contract.faults(reply)
     text = said.text[-_TEXT_KEPT:] if faults or said.error else ""
+    legible = legible_fields(said.text, turn.schema["required"]) if reply is None else {}
     return ev.Replied(
-        node, speaker.role, said.ending, reply, tuple(faults), first is not None, said.error, text
+        node, speaker.role, said.ending, reply, tuple(faults), first is not None, said.error, text, legible
     )
 
 

@@ -78,7 +78,7 @@ async def take_turn(
             run.record(ev.TurnEnded(node, turn.kind, ending, run.keep(text), watcher.metered, error))
             replied = judge(Said(ending, text, error))
             # A "no" must outlast a stop or a spent budget, or a resume could ask until it hears "yes".
-            if ending is not ev.Ending.CANCELLED or replied.reply:
+            if ending is not ev.Ending.CANCELLED or replied.gist:
                 replied = run.record(replied)
             if not watcher.metered and ending is ev.Ending.REPLIED and _has_limits(run):
                 run.warn(f"the agent '{speaker.agent.name}' reports no usage, so no budget can hold it")

@@ -49,7 +49,7 @@ class Played:
 
     @property
     def replies(self) -> list[Json]:
-        return [each.reply for each in self.attempt.all(ev.Replied) if each.reply]
+        return [each.gist for each in self.attempt.all(ev.Replied)]
 
     @property
     def said_fail(self) -> bool:

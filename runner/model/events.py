@@ -203,6 +203,12 @@ class Replied(NodeEvent):
     repaired: bool = False
     error: str | None = None
     text: str = ""  # the end of the raw reply, when the reply is not valid
+    legible: dict[str, str] = field(default_factory=dict)  # where there is no `reply`, what can be made out
+
+    @property
+    def gist(self) -> Json:
+        """All that the agent can be held to."""
+        return self.reply or self.legible
 
     @property
     def valid(self) -> Json | None:

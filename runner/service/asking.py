@@ -45,9 +45,11 @@ TIME_LIMIT = 300.0
 LONGEST_QUESTION = 20_000
 PAPER_SHOWN, PAPERS_SHOWN = 6_000, 40_000
 _SCHEMA = {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]}
-_CONTRACT = Contract(
-    lambda reply: [] if isinstance(reply.get("answer"), str) else ['"answer" must be a text']
-)
+
+
+def _faults(reply: Json) -> list[str]:
+    answer = reply.get("answer")
+    return [] if isinstance(answer, str) and answer.strip() else ['"answer" must be a text, and not empty']
 
 
 class Question:
@@ -162,7 +164,8 @@ class Question:
         speaker = Speaker(office, session or new_session(), role, self._agent, Scope(()), in_court)
         turn = Turn("question", brief, _SCHEMA, (), facts)
         with run.scratch() as scratch:
-            await converse(run, office, speaker, turn, _CONTRACT, scratch, Patience(0, ""), Patience(0, ""))
+            endless = Patience(0, "")  # the question as a whole has a limit
+            await converse(run, office, speaker, turn, Contract(_faults), scratch, endless, endless)
 
     def _scanner(self) -> Scanner | None:
         """None while the run is going: its own audit then sees any write."""

@@ -69,7 +69,8 @@ def test_any_two_trees(project, scanner, before, after, kept):
     else:
         assert not any(each.after for each in changes)
 
-    if patch := "".join(unified_diff(changes, originals)):
+    # Git applies no patch, not even its own, that puts a folder where a link leads to itself.
+    if (patch := "".join(unified_diff(changes, originals))) and before.get("a") != ("link", "a"):
         command = ["git", "apply", "--whitespace=nowarn"]
         subprocess.run(command, input=patch.encode(), cwd=workspace, env=project.env, check=True, umask=0o022)
         assert watcher.scan() == second

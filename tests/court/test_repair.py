@@ -93,3 +93,8 @@ def test_a_charge_under_the_wrong_key_outlasts_the_repair(court, repaired, stand
         "censor repair": {"set": {"impeachments": repaired}},
     }
     assert [each["charge"] for each in court(cues).data["censorate"]["impeachments"]] == standing
+
+
+def test_a_repair_cannot_lift_a_veto_in_broken_json(court):
+    cues = {"review/1 work": {"print": '{"accept": false, "opinions": ["cut o'}}
+    assert court(cues, reviewRounds=1).status == "rejected"

@@ -246,6 +246,18 @@ class TestAttacks:
 
 
 class TestVerdict:
+    @pytest.mark.parametrize(
+        "garbled",
+        ['{"verdict": "fail", "findings": ["cut o', '{"verdict": "fail",}', "{'verdict': 'FAIL'}"],
+    )
+    def test_a_fail_in_broken_json_outlasts_the_repair(self, project, garbled):
+        project.cue({"split work": {"print": garbled}})
+        assert broken(project.apply(lean(project, split=ACTOR))) == [("verdict", "split")]
+
+    def test_a_schema_that_is_echoed_in_prose_is_no_verdict(self, project):
+        project.cue({"split work": {"print": 'I must give "verdict": "fail" or "pass", I see.'}})
+        assert broken(project.apply(lean(project, split=ACTOR))) == []
+
     def test_a_veto_never_reaches_plan(self, project):
         project.cue({"adversarial": {"set": {"verdict": "fail"}}})
         result = project.apply(lean(project, path=ACTOR, adversarial=ADVERSARY))

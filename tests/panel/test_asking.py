@@ -102,3 +102,9 @@ def test_secrets_stay_out_of_the_record(project):
     assert ask(project, "war", "Is it hunter2-hunter2?")["answer"] == "It is ***"
     kept = [path.read_text() for path in run.folder.glob("questions/**/*") if path.is_file()]
     assert kept and "hunter2" not in json.dumps(kept)
+
+
+def test_an_empty_answer_is_asked_for_again(project):
+    project.cue({"war question": {"set": {"answer": " "}}, "war repair": {"print": '{"answer": "Because."}'}})
+    project.apply(project.court())
+    assert ask(project, "war")["answer"] == "Because."

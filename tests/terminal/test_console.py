@@ -37,6 +37,7 @@ def test_each_step_has_a_window_that_shows_its_masked_output(project, tmux):
     assert (statuses(result), result.data["warnings"]) == (["done", "failed"], [])
     session = f"formation-{result.id}"
     assert tmux("list-windows", "-t", session, "-F", "#W").split() == ["00-first-pid", "01-second"]
+    assert tmux("list-panes", "-t", session, "-F", "#{pane_start_command}").split()[-1] == "600.0"
     wait_until(lambda: "said ***" in tmux("capture-pane", "-p", "-t", f"{session}:00-first-pid"))
 
 
