@@ -1,4 +1,6 @@
 import contextlib
+import gc
+import os
 
 import psutil
 import pytest
@@ -11,6 +13,13 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=5000)
 settings.load_profile("seeded")
+# As the command does: at its usual pace, the collector keeps looking over all that was imported.
+gc.set_threshold(200_000)
+
+
+def pytest_xdist_auto_num_workers():
+    """Tests spend part of their time waiting for processes, and one more worker fills the gaps."""
+    return os.cpu_count() + 1
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A scratch workspace and home, with the runner at hand both as a library and as a command."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -29,6 +30,7 @@ class Project:
     def __init__(self, root):
         self.root = root = root.resolve()
         self.workspace, self.home = root / "workspace", root / "home"
+        self._older = set(psutil.pids())
         self.workspace.mkdir()
         (root / "user").mkdir()
         identity = {
@@ -158,12 +160,10 @@ class Project:
     def processes(self, name=None):
         """The living processes that this test started, however indirectly."""
         found = []
-        for process in psutil.process_iter(["name", "environ", "status"]):
-            ours = (process.info["environ"] or {}).get("TEST_ROOT") == str(self.root)
-            if (
-                ours
-                and process.info["status"] != psutil.STATUS_ZOMBIE
-                and name in (None, process.info["name"])
-            ):
-                found.append(process)
+        for pid in set(psutil.pids()) - self._older:
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(pid)
+                ours = process.environ().get("TEST_ROOT") == str(self.root)
+                if ours and process.status() != psutil.STATUS_ZOMBIE and name in (None, process.name()):
+                    found.append(process)
         return found
