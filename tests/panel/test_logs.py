@@ -56,4 +56,4 @@ def test_following_shows_later_steps_and_ends_with_the_run(project):
         assert "a1\n" in process.stdout
         project.write("go", "")
         rest = process.stdout.read()
-    assert process.returncode == 0 and rest.endswith("b2\n") and "a1" not in rest
+    assert process.returncode == 0 and rest.endswith("b2\n") and "a1" not in rest.splitlines()

@@ -163,6 +163,8 @@ class Model:
         project, command = self._project, [*RUNNER, *arguments, "--json"]
         env = project.env
         if self._isolated:
+            if os.getuid():  # as the namespace's root, agents would want the real root's folders in /tmp
+                command = ["unshare", f"--map-user={os.getuid()}", f"--map-group={os.getgid()}", *command]
             command = ["unshare", "-rn", sys.executable, "-P", model_server.__file__, project.root, *command]
             # Only node is taken from the machine's PATH, where an agent program of its own may be.
             (node := project.root / "bin" / "node").parent.mkdir(exist_ok=True)

@@ -20,7 +20,7 @@ WAIT = "touch ready; until test -e go; do sleep 0.01; done"
 def tmux(project):
     program = require("tmux")
     with tempfile.TemporaryDirectory() as sockets:  # the path of a socket has to be short
-        project.env["TMUX_TMPDIR"] = sockets
+        project.env |= {"TMUX_TMPDIR": sockets, "SHELL": "/bin/sh"}  # a service's account has no shell
 
         def call(*arguments):
             where = {"env": project.env, "cwd": project.workspace}
