@@ -106,9 +106,7 @@ def _has_written(state: State, drift: Drift) -> bool:
     for attempt in state.attempts:
         if attempt.node != "isolate" and state.nodes[attempt.node].writes != ():
             was_cut_off = attempt.all(ev.AuditOpened) and not attempt.closing_audit
-            audits = attempt.all(ev.Audited)
-            if (was_cut_off and wrote_unaudited) or any(
-                set(each.paths) - set(each.outside) for each in audits
-            ):
+            wrote = any(set(each.paths) - set(each.outside) for each in attempt.all(ev.Audited))
+            if wrote or (was_cut_off and wrote_unaudited):
                 return True
     return False
