@@ -79,13 +79,19 @@ stages:
         name: the index hides no edit
         cmd: |
           set -e
-          git ls-files -v :/ >"$FORMATION_SCRATCH/flags"
+          git ls-files -v --full-name :/ >"$FORMATION_SCRATCH/flags"
           grep -aq '^[a-zS]' "$FORMATION_SCRATCH/flags" || { [ $? = 1 ]; exit; }
-          # A fresh index has no such flags. What a sparse checkout leaves out is no edit.
+          # What a sparse checkout leaves out is no edit.
+          : >"$FORMATION_SCRATCH/absent"
+          if [ "$(git config --bool core.sparseCheckout)" = true ]; then
+            awk 'sub(/^S /, "D\t")' "$FORMATION_SCRATCH/flags" >"$FORMATION_SCRATCH/absent"
+          fi
+          # A fresh index has no such flags.
           export GIT_INDEX_FILE="$FORMATION_SCRATCH/index"
           git read-tree HEAD
-          git status --porcelain --untracked-files=no >"$FORMATION_SCRATCH/hidden"
-          grep -av '^ D' "$FORMATION_SCRATCH/hidden" || { [ $? = 1 ]; exit; }
+          git update-index -q --refresh
+          git diff-files --name-status >"$FORMATION_SCRATCH/hidden"
+          grep -avxF -f "$FORMATION_SCRATCH/absent" "$FORMATION_SCRATCH/hidden" || { [ $? = 1 ]; exit; }
           echo "These differ from HEAD, though marked assume-unchanged or skip-worktree. Fix: put them back."
           exit 1
 

@@ -145,13 +145,24 @@ def test_a_resume_probes_what_a_moved_base_adds_to_the_change(project):
 
 
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
-def test_an_edit_that_the_index_hides_fails(project, flag):
+@pytest.mark.parametrize("edit", ["echo more >> docs/first.md", "rm docs/first.md"])
+def test_an_edit_that_the_index_hides_fails(project, flag, edit):
     branch_off(project)
     commit(project, HONEST)
-    project.shell(f"git update-index {flag} src/greet.py docs/first.md; rm docs/first.md")
+    project.shell(f"git update-index {flag} docs/first.md")
     assert project.apply().data["verdict"] == "PASS"
-    project.write("src/greet.py", "print('hello, uncommitted')\n")
-    assert "src/greet.py" in failed_step(project.apply())["output"]
+    project.shell(edit)
+    assert "docs/first.md" in failed_step(project.apply())["output"]
+
+
+def test_what_a_sparse_checkout_leaves_out_is_no_edit(project):
+    branch_off(project)
+    commit(project, HONEST)
+    project.shell("git sparse-checkout set src; test ! -e docs")
+    assert project.apply().data["verdict"] == "PASS"
+    project.shell("git update-index --assume-unchanged src/greet.py; rm src/greet.py")
+    step = failed_step(project.apply())
+    assert (step["node"], "src/greet.py" in step["output"]) == ("path", True)
 
 
 def test_a_probe_that_cannot_look_fails_under_a_shell_that_goes_on_after_errors(project):
