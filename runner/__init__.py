@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from runner.model.errors import InvalidDocument, Refused, RunnerError
     from runner.model.status import Status
     from runner.service.api import Loaded, apply, load, resume, status, stop
-    from runner.service.results import Result
+    from runner.service.runs.results import Result
 
 __all__ = [
     "InvalidDocument",

@@ -8,8 +8,8 @@ import runner
 from runner.terminal import landlock
 
 from support.court import order
-from support.doors import ended
 from support.formations import ADVERSARY, lean, passes, reading
+from support.servers import ended
 from support.tools import unavailable
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from runner.agents import command
 from runner.agents.acp_dialects import dialect_of
-from runner.agents.protocol import Seat, Session
+from runner.agents.protocol import AgentContext, Session
 from runner.agents.spec import AgentSpec
 from runner.agents.state import make_state_folders, user_home
 from runner.model.errors import missing_extra
@@ -24,11 +24,11 @@ def state_paths(spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
 
 
 @asynccontextmanager
-async def connect(spec: AgentSpec, seat: Seat) -> AsyncIterator[Session]:
+async def connect(spec: AgentSpec, context: AgentContext) -> AsyncIterator[Session]:
     from runner.agents.acp_session import AcpSession
     from runner.agents.acp_wire import open_wire
 
-    make_state_folders(seat, state_paths(spec, seat.launch.env))
+    make_state_folders(context, state_paths(spec, context.launch.env))
     dialect = dialect_of(spec)
-    async with open_wire(seat, [*spec.command, *dialect.arguments(spec, seat)]) as wire:
-        yield AcpSession(spec, seat, dialect, wire)
+    async with open_wire(context, [*spec.command, *dialect.arguments(spec, context)]) as wire:
+        yield AcpSession(spec, context, dialect, wire)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from runner.agents.protocol import Seat
+from runner.agents.protocol import AgentContext
 from runner.agents.spec import AgentSpec
 from runner.store.files import write_text
 
@@ -13,15 +13,15 @@ from runner.store.files import write_text
 @dataclass(frozen=True)
 class Dialect:
     state: tuple[str, ...] = ()  # under the user's home
-    arguments: Callable[[AgentSpec, Seat], list[str]] = lambda spec, seat: []
+    arguments: Callable[[AgentSpec, AgentContext], list[str]] = lambda spec, context: []
     model_by_argument: bool = False
     total_omits_thinking: bool = False
 
 
-def _gemini_arguments(spec: AgentSpec, seat: Seat) -> list[str]:
+def _gemini_arguments(spec: AgentSpec, context: AgentContext) -> list[str]:
     """Gemini CLI starts sub-agents without asking. A tool that a policy denies is not even offered."""
-    denied = ["invoke_agent", *(["write_file", "replace"] if seat.scope.read_only else [])]
-    policy = seat.memory / "policy.toml"
+    denied = ["invoke_agent", *(["write_file", "replace"] if context.scope.read_only else [])]
+    policy = context.memory / "policy.toml"
     write_text(policy, f'[[rule]]\ntoolName = {json.dumps(denied)}\ndecision = "deny"\npriority = 999\n')
     return [f"--admin-policy={policy}", *([f"--model={spec.model}"] if spec.model else [])]
 

@@ -9,7 +9,7 @@ from runner.agents.acp_dialects import Dialect
 from runner.agents.acp_turn import AcpTurn
 from runner.agents.acp_wire import Wire
 from runner.agents.causes import failure
-from runner.agents.protocol import AgentError, Observer, Seat, Turn
+from runner.agents.protocol import AgentContext, AgentError, Observer, Turn
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
 from runner.model.codec import Json
@@ -25,11 +25,11 @@ _CUT_SHORT = {
 
 
 class AcpSession:
-    def __init__(self, spec: AgentSpec, seat: Seat, dialect: Dialect, wire: Wire) -> None:
-        self._spec, self._seat, self._dialect, self._wire = spec, seat, dialect, wire
+    def __init__(self, spec: AgentSpec, context: AgentContext, dialect: Dialect, wire: Wire) -> None:
+        self._spec, self._context, self._dialect, self._wire = spec, context, dialect, wire
         self._who = spec.command[0]
         self._id: str | None = None
-        self._handle = seat.handle
+        self._handle = context.handle
         self._can_continue = False
 
     async def reply(self, turn: Turn, observer: Observer) -> str:
@@ -51,7 +51,7 @@ class AcpSession:
             raise AgentError(f"{self._who} does not speak version {PROTOCOL_VERSION} of the protocol")
         method = _way_to_continue(agent)
         self._can_continue = method is not None
-        place = {"cwd": str(self._seat.workspace), "mcpServers": []}
+        place = {"cwd": str(self._context.workspace), "mcpServers": []}
         session: Json = {}
         if method and self._handle:
             earlier = {"sessionId": self._handle}
@@ -73,7 +73,7 @@ class AcpSession:
         raise AgentError(f"{self._who} offers no choice of model: name it in `command` instead of `model`")
 
     async def _prompt(self, session: str, turn: Turn, observer: Observer) -> str:
-        following = AcpTurn(self._who, self._seat, observer)
+        following = AcpTurn(self._who, self._context, observer)
         self._wire.listener = following.receive
         with closing(following.calls):
             try:

@@ -7,7 +7,7 @@ from acp import CLIENT_METHODS
 from runner.agents.causes import unrestricted
 from runner.agents.lines import Tail
 from runner.agents.progress import OpenCalls
-from runner.agents.protocol import AgentError, Observer, Seat
+from runner.agents.protocol import AgentContext, AgentError, Observer
 from runner.agents.replies import MAX_REPLY
 from runner.agents.rights import may_write
 from runner.model.codec import Json
@@ -20,8 +20,8 @@ _DELEGATING = re.compile(r"(task|agent|invoke_agent|spawn_agent)$|Delegating to 
 
 
 class AcpTurn:
-    def __init__(self, who: str, seat: Seat, observer: Observer) -> None:
-        self._who, self._seat, self._observer = who, seat, observer
+    def __init__(self, who: str, context: AgentContext, observer: Observer) -> None:
+        self._who, self._context, self._observer = who, context, observer
         self._known: dict[str, Json] = {}
         self._refused: set[str] = set()
         self.calls = OpenCalls(observer)
@@ -78,14 +78,18 @@ class AcpTurn:
             return False
         places = (*call.get("locations", ()), *call.get("content", ()))
         paths = [place["path"] for place in places if "path" in place]
-        return not all(may_write(self._seat, path) for path in paths) if paths else self._seat.scope.read_only
+        return (
+            not all(may_write(self._context, path) for path in paths)
+            if paths
+            else self._context.scope.read_only
+        )
 
     def _check_unasked(self, call: Json) -> None:
-        if self._seat.unrestricted_ok:
+        if self._context.unrestricted_ok:
             return
         if _delegates(call):
             raise unrestricted(f"{self._who} started another agent without asking ({_title(call)})")
-        if self._seat.scope.read_only and self._oversteps(call):
+        if self._context.scope.read_only and self._oversteps(call):
             raise unrestricted(f"{self._who} edits without asking ({_title(call)}), so it is not read-only")
 
 

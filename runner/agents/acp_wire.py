@@ -15,7 +15,7 @@ from acp.connection import Connection
 
 from runner.agents.causes import failure
 from runner.agents.lines import Lines, Tail, event_on, exit_message
-from runner.agents.protocol import AgentError, Seat
+from runner.agents.protocol import AgentContext, AgentError
 from runner.model.codec import Json
 from runner.terminal.channel import Channel
 
@@ -29,9 +29,9 @@ Listener = Callable[[str, Json], Json | None]
 class Wire:
     """The agent's messages reach `listener` in order. What that raises fails the request under way."""
 
-    def __init__(self, seat: Seat, argv: Sequence[str]) -> None:
+    def __init__(self, context: AgentContext, argv: Sequence[str]) -> None:
         self.listener: Listener = lambda method, params: None
-        self._seat, self._launch = seat, replace(seat.launch, argv=argv)
+        self._context, self._launch = context, replace(context.launch, argv=argv)
         self._inbox = asyncio.Queue[Json | None]()
         self._stderr = Tail()
 
@@ -43,12 +43,12 @@ class Wire:
         try:
             self._out, self._err = Channel(Lines(self._on_line).feed), Channel(self._stderr.feed)
             stack.push_async_callback(self._close_channels)
-            self._child = self._seat.supervisor.spawn(
+            self._child = self._context.supervisor.spawn(
                 self._launch, theirs, self._out.theirs, self._err.theirs
             )
         finally:
             os.close(theirs)
-        stack.push_async_callback(self._seat.supervisor.end, self._child)
+        stack.push_async_callback(self._context.supervisor.end, self._child)
         self._connection = await stack.enter_async_context(Connection(self._refuse, self))
 
     async def request(self, method: str, params: Json) -> Json:
@@ -119,8 +119,8 @@ class Wire:
 
 
 @asynccontextmanager
-async def open_wire(seat: Seat, argv: Sequence[str]) -> AsyncIterator[Wire]:
+async def open_wire(context: AgentContext, argv: Sequence[str]) -> AsyncIterator[Wire]:
     async with AsyncExitStack() as stack:
-        wire = Wire(seat, argv)
+        wire = Wire(context, argv)
         await wire.open(stack)
         yield wire

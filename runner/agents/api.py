@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from runner.agents.keys import PROVIDER_KEYS
-from runner.agents.protocol import Seat, Session
+from runner.agents.protocol import AgentContext, Session
 from runner.agents.spec import AgentSpec
 from runner.model.errors import missing_extra
 
@@ -44,11 +44,11 @@ def state_paths(spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
 
 
 @asynccontextmanager
-async def connect(spec: AgentSpec, seat: Seat) -> AsyncIterator[Session]:
+async def connect(spec: AgentSpec, context: AgentContext) -> AsyncIterator[Session]:
     from runner.agents.chat import Chat
 
-    async with _model(spec, seat.launch.env) as model:
-        yield Chat(model, seat, f"the model {spec.model}")
+    async with _model(spec, context.launch.env) as model:
+        yield Chat(model, context, f"the model {spec.model}")
 
 
 def _maker(spec: AgentSpec) -> str:

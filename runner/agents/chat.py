@@ -13,7 +13,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
 from runner.agents.causes import failure
-from runner.agents.protocol import AgentError, Observer, Seat, Turn
+from runner.agents.protocol import AgentContext, AgentError, Observer, Turn
 from runner.agents.replies import last_object
 from runner.agents.strict import strict_schema, without_nulls
 from runner.agents.toolbox import Toolbox, ToolError
@@ -29,16 +29,16 @@ Tools = dict[str, Callable[..., Any]]
 
 
 class Chat:
-    def __init__(self, model: Model, seat: Seat, who: str) -> None:
-        self._model, self._seat, self._who = model, seat, who
-        self._file = seat.memory / "messages.json"
+    def __init__(self, model: Model, context: AgentContext, who: str) -> None:
+        self._model, self._context, self._who = model, context, who
+        self._file = context.memory / "messages.json"
         self._messages: list[m.ModelMessage] = []
-        self._named = bool(seat.handle) and self._file.exists()
+        self._named = bool(context.handle) and self._file.exists()
         if self._named:
             self._messages = m.ModelMessagesTypeAdapter.validate_json(self._file.read_bytes())
 
     async def reply(self, turn: Turn, observer: Observer) -> str:
-        tools: Tools = {tool.__name__: tool for tool in Toolbox(self._seat, turn.citations).tools}
+        tools: Tools = {tool.__name__: tool for tool in Toolbox(self._context, turn.citations).tools}
         offered = [Tool(tool, strict=False).tool_def for tool in tools.values()]
         text = await self._work(turn.brief, tools, ModelRequestParameters(function_tools=offered), observer)
         if not _answers(text, turn):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from runner.agents.causes import failure
 from runner.agents.headless import Cli, Exchange, Resuming
-from runner.agents.protocol import Observer, Seat, Session, Turn
+from runner.agents.protocol import AgentContext, Observer, Session, Turn
 from runner.agents.spec import AgentSpec
 from runner.agents.state import make_state_folders, user_home
 from runner.model.budget import Usage
@@ -31,21 +31,23 @@ def state_paths(spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
 
 
 @asynccontextmanager
-async def connect(spec: AgentSpec, seat: Seat) -> AsyncIterator[Session]:
-    make_state_folders(seat, state_paths(spec, seat.launch.env))
-    yield Resuming(partial(_Exchange, spec, seat), seat.handle)
+async def connect(spec: AgentSpec, context: AgentContext) -> AsyncIterator[Session]:
+    make_state_folders(context, state_paths(spec, context.launch.env))
+    yield Resuming(partial(_Exchange, spec, context), context.handle)
 
 
 class _Exchange(Exchange):
     cli = CLI
 
-    def __init__(self, spec: AgentSpec, seat: Seat, observer: Observer, handle: str | None) -> None:
-        super().__init__(spec, seat, observer, handle)
+    def __init__(
+        self, spec: AgentSpec, context: AgentContext, observer: Observer, handle: str | None
+    ) -> None:
+        super().__init__(spec, context, observer, handle)
         self._before_request = self.meter.total
         self._request_counts: Json = {}
 
     def arguments(self, turn: Turn) -> list[str]:
-        read_only = self.seat.scope.read_only
+        read_only = self.context.scope.read_only
         options = {
             "--output-format": "stream-json",
             "--json-schema": json.dumps(turn.schema),
@@ -54,7 +56,7 @@ class _Exchange(Exchange):
             "--permission-mode": "dontAsk" if read_only else "acceptEdits",
             # The workspace's settings and hooks are part of the work under review.
             "--setting-sources": "user" if read_only else None,
-            "--add-dir": str(self.seat.scratch),
+            "--add-dir": str(self.context.scratch),
             "--model": self.spec.model,
             "--resume": self.handle,
         }
@@ -62,14 +64,14 @@ class _Exchange(Exchange):
         return [*flags, *(f"{name}={value}" for name, value in options.items() if value)]
 
     def variables(self, turn: Turn) -> dict[str, str]:
-        spec, seat = self.spec, self.seat
+        spec, context = self.spec, self.context
         values = {
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # it would carry one role's notes to the next
             # In retries of the CLI's own, a verdict could be taken back unseen. By the repair it is held.
             "MAX_STRUCTURED_OUTPUT_RETRIES": None if turn.kind == "repair" else "1",
-            "CLAUDE_CODE_TMPDIR": str(seat.scratch) if seat.sandboxed else None,
+            "CLAUDE_CODE_TMPDIR": str(context.scratch) if context.sandboxed else None,
             "ANTHROPIC_BASE_URL": spec.base_url,
-            "ANTHROPIC_API_KEY": spec.api_key_env and seat.launch.env[spec.api_key_env],
+            "ANTHROPIC_API_KEY": spec.api_key_env and context.launch.env[spec.api_key_env],
         }
         return {name: value for name, value in values.items() if value}
 

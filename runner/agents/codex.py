@@ -13,7 +13,7 @@ from pathlib import Path
 from runner.agents.causes import unrestricted
 from runner.agents.headless import Cli, Exchange, Resuming
 from runner.agents.lines import Lines, Tail, event_on, exit_message
-from runner.agents.protocol import Observer, Seat, Session, Turn
+from runner.agents.protocol import AgentContext, Observer, Session, Turn
 from runner.agents.spec import AgentSpec
 from runner.agents.state import make_state_folders, user_home
 from runner.agents.strict import strict_schema, without_nulls
@@ -44,32 +44,32 @@ def state_paths(spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
 
 
 @asynccontextmanager
-async def connect(spec: AgentSpec, seat: Seat) -> AsyncIterator[Session]:
-    make_state_folders(seat, state_paths(spec, seat.launch.env))
-    yield Resuming(partial(_Exchange, spec, seat, await _confinement(spec, seat)), seat.handle)
+async def connect(spec: AgentSpec, context: AgentContext) -> AsyncIterator[Session]:
+    make_state_folders(context, state_paths(spec, context.launch.env))
+    yield Resuming(partial(_Exchange, spec, context, await _confinement(spec, context)), context.handle)
 
 
-async def _confinement(spec: AgentSpec, seat: Seat) -> list[str]:
+async def _confinement(spec: AgentSpec, context: AgentContext) -> list[str]:
     """The options that hold Codex to the role's rights."""
-    if seat.sandboxed:
+    if context.sandboxed:
         return _NO_SANDBOX  # its own needs mounts, which Landlock forbids; the runner's holds it instead
-    if why := await _sandbox_fault(spec, seat):
-        if seat.unrestricted_ok:
+    if why := await _sandbox_fault(spec, context):
+        if context.unrestricted_ok:
             return _NO_SANDBOX
         raise unrestricted(f"Codex's own sandbox does not work here ({why}). `sandbox: true` can replace it")
-    if not seat.scope.read_only:
-        return ["--sandbox=workspace-write", f"--add-dir={seat.scratch}"]
+    if not context.scope.read_only:
+        return ["--sandbox=workspace-write", f"--add-dir={context.scratch}"]
     # `--sandbox=read-only` would close the scratch folder too.
-    profile = f'{{extends=":read-only",filesystem={{{_toml(seat.scratch)}="write"}}}}'
+    profile = f'{{extends=":read-only",filesystem={{{_toml(context.scratch)}="write"}}}}'
     return ["--config=default_permissions=formation", f"--config=permissions.formation={profile}"]
 
 
-async def _sandbox_fault(spec: AgentSpec, seat: Seat) -> str | None:
+async def _sandbox_fault(spec: AgentSpec, context: AgentContext) -> str | None:
     """In most containers every command would fail inside the turn, and the role would judge blind."""
     if sys.platform != "linux":
         return None
-    launch, output = replace(seat.launch, argv=[*CLI.command(spec), "sandbox", "--", "true"]), Tail()
-    code = await run_program(seat.supervisor, launch, b"", output.feed, output.feed)
+    launch, output = replace(context.launch, argv=[*CLI.command(spec), "sandbox", "--", "true"]), Tail()
+    code = await run_program(context.supervisor, launch, b"", output.feed, output.feed)
     return exit_message("`codex sandbox`", code, output) if code else None
 
 
@@ -81,9 +81,14 @@ class _Exchange(Exchange):
     cli = CLI
 
     def __init__(
-        self, spec: AgentSpec, seat: Seat, confinement: list[str], observer: Observer, handle: str | None
+        self,
+        spec: AgentSpec,
+        context: AgentContext,
+        confinement: list[str],
+        observer: Observer,
+        handle: str | None,
     ) -> None:
-        super().__init__(spec, seat, observer, handle)
+        super().__init__(spec, context, observer, handle)
         self._confinement = confinement
         self._thread: str | None = None
         self._rollout: Path | None = None
@@ -91,7 +96,7 @@ class _Exchange(Exchange):
         self._rollout_lines = Lines(self._on_rollout)
 
     def arguments(self, turn: Turn) -> list[str]:
-        spec, schema = self.spec, self.seat.memory / "schema.json"
+        spec, schema = self.spec, self.context.memory / "schema.json"
         write_json(schema, strict_schema(turn.schema))
         settings = list(_SETTINGS)
         if spec.base_url:
@@ -108,9 +113,9 @@ class _Exchange(Exchange):
         ]
 
     def variables(self, turn: Turn) -> dict[str, str]:
-        seat, named = self.seat, self.spec.api_key_env
-        key = {"CODEX_API_KEY": seat.launch.env[named]} if named else {}
-        return key | ({"TMPDIR": str(seat.scratch)} if seat.scope.read_only else {})
+        context, named = self.context, self.spec.api_key_env
+        key = {"CODEX_API_KEY": context.launch.env[named]} if named else {}
+        return key | ({"TMPDIR": str(context.scratch)} if context.scope.read_only else {})
 
     async def run(self, turn: Turn) -> str:
         following = asyncio.create_task(self._follow_rollout())
@@ -159,7 +164,7 @@ class _Exchange(Exchange):
 
     def _read_rollout(self) -> None:
         if self._thread and not self._rollout:
-            [home] = state_paths(self.spec, self.seat.launch.env)
+            [home] = state_paths(self.spec, self.context.launch.env)
             self._rollout = next(home.glob(f"sessions/*/*/*/rollout-*-{self._thread}.jsonl"), None)
         if self._rollout and (grown := _read_from(self._rollout, self._rollout_read)):
             self._rollout_read += len(grown)

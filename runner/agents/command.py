@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.agents.lines import Lines, Tail, event_on, exit_message
-from runner.agents.protocol import AgentError, Observer, Seat, Session, Turn
+from runner.agents.protocol import AgentContext, AgentError, Observer, Session, Turn
 from runner.agents.replies import MAX_REPLY
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
@@ -30,14 +30,14 @@ def state_paths(spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
 
 
 @asynccontextmanager
-async def connect(spec: AgentSpec, seat: Seat) -> AsyncIterator[Session]:
-    yield _Program(spec, seat)
+async def connect(spec: AgentSpec, context: AgentContext) -> AsyncIterator[Session]:
+    yield _Program(spec, context)
 
 
 @dataclass(frozen=True)
 class _Program:
     spec: AgentSpec
-    seat: Seat
+    context: AgentContext
 
     async def reply(self, turn: Turn, observer: Observer) -> str:
         said, stderr, shown = Tail(MAX_REPLY), Tail(), Cleaner()
@@ -60,9 +60,11 @@ class _Program:
             stderr.feed(data)
 
         lines = Lines(on_line)
-        launch = replace(self.seat.launch, argv=self.spec.command)
+        launch = replace(self.context.launch, argv=self.spec.command)
         try:
-            code = await run_program(self.seat.supervisor, launch, self._request(turn), on_stdout, on_stderr)
+            code = await run_program(
+                self.context.supervisor, launch, self._request(turn), on_stdout, on_stderr
+            )
         finally:
             lines.flush()
             observer.said(said.text)
@@ -73,19 +75,19 @@ class _Program:
     def _request(self, turn: Turn) -> bytes:
         if self.spec.stdin == "text":
             return as_bytes(turn.brief)
-        seat = self.seat
+        context = self.context
         request = {
-            "run": seat.run,
-            "node": seat.node,
-            "role": seat.role,
-            "session": seat.session,
-            **({"office": seat.office} if seat.office else {}),
+            "run": context.run,
+            "node": context.node,
+            "role": context.role,
+            "session": context.session,
+            **({"office": context.office} if context.office else {}),
             **({"model": self.spec.model} if self.spec.model else {}),
             "turn": turn.kind,
             "brief": turn.brief,
             "schema": turn.schema,
-            "workspace": str(seat.workspace),
-            "writes": ["**"] if seat.scope.writes is None else seat.scope.writes,
+            "workspace": str(context.workspace),
+            "writes": ["**"] if context.scope.writes is None else context.scope.writes,
             "citations": turn.citations,
             "input": turn.facts,
         }

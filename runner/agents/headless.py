@@ -10,7 +10,7 @@ from pathlib import Path
 from runner.agents.causes import failure
 from runner.agents.lines import Lines, Tail, event_on, exit_message
 from runner.agents.progress import Meter, OpenCalls
-from runner.agents.protocol import AgentError, Observer, Seat, Turn
+from runner.agents.protocol import AgentContext, AgentError, Observer, Turn
 from runner.agents.spec import AgentSpec
 from runner.model.codec import Json
 from runner.store.files import as_bytes
@@ -42,10 +42,12 @@ class Exchange(ABC):
 
     cli: Cli
 
-    def __init__(self, spec: AgentSpec, seat: Seat, observer: Observer, handle: str | None) -> None:
-        self.spec, self.seat, self.observer, self.handle = spec, seat, observer, handle
+    def __init__(
+        self, spec: AgentSpec, context: AgentContext, observer: Observer, handle: str | None
+    ) -> None:
+        self.spec, self.context, self.observer, self.handle = spec, context, observer, handle
         self.calls = OpenCalls(observer)
-        self.meter = Meter(seat.memory, observer, continued=handle is not None)
+        self.meter = Meter(context.memory, observer, continued=handle is not None)
         self.text = ""
         self.error: str | None = None
         self.finished = False
@@ -87,16 +89,16 @@ class Exchange(ABC):
                         f"version of the runner does not know ({error!r})"
                     ) from error
 
-        seat = self.seat
+        context = self.context
         launch = replace(
-            seat.launch,
+            context.launch,
             argv=[*self.cli.command(self.spec), *self.arguments(turn)],
-            env={**seat.launch.env, **self.variables(turn)},
+            env={**context.launch.env, **self.variables(turn)},
         )
         with closing(self.calls):
             try:
                 brief = as_bytes(turn.brief)
-                return await run_program(seat.supervisor, launch, brief, Lines(on_line).feed, stderr.feed)
+                return await run_program(context.supervisor, launch, brief, Lines(on_line).feed, stderr.feed)
             finally:
                 self.observer.said(self.text)
 

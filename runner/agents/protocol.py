@@ -23,7 +23,7 @@ class AgentError(Exception):
 
 
 @dataclass(frozen=True)
-class Seat:
+class AgentContext:
     """One role or office at one node: who it is and what it may do."""
 
     run: str
@@ -87,5 +87,5 @@ class Backend(Protocol):
     def state_paths(self, spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
         """Where the agent keeps its own state, which the sandbox must let it write."""
 
-    def connect(self, spec: AgentSpec, seat: Seat) -> AbstractAsyncContextManager[Session]:
+    def connect(self, spec: AgentSpec, context: AgentContext) -> AbstractAsyncContextManager[Session]:
         """A session for one turn and its repair. On leaving it, all of its processes have ended."""

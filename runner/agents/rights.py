@@ -3,16 +3,16 @@
 import os
 from pathlib import Path
 
-from runner.agents.protocol import Seat
+from runner.agents.protocol import AgentContext
 
 
-def real_path(seat: Seat, path: str | Path) -> Path:
+def real_path(context: AgentContext, path: str | Path) -> Path:
     """Where a write to `path` would land, through every link and `..`."""
-    return Path(os.path.realpath(seat.workspace / path))
+    return Path(os.path.realpath(context.workspace / path))
 
 
-def may_write(seat: Seat, path: str | Path) -> bool:
-    real, workspace = real_path(seat, path), real_path(seat, ".")
-    if real.is_relative_to(real_path(seat, seat.scratch)):
+def may_write(context: AgentContext, path: str | Path) -> bool:
+    real, workspace = real_path(context, path), real_path(context, ".")
+    if real.is_relative_to(real_path(context, context.scratch)):
         return True
-    return real.is_relative_to(workspace) and seat.scope.allows(real.relative_to(workspace).as_posix())
+    return real.is_relative_to(workspace) and context.scope.allows(real.relative_to(workspace).as_posix())

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from runner.agents.protocol import AgentError, Seat
+from runner.agents.protocol import AgentContext, AgentError
 
 
 def user_home(env: Mapping[str, str]) -> Path:
     return Path(env.get("HOME") or Path.home())
 
 
-def make_state_folders(seat: Seat, folders: Iterable[Path]) -> None:
+def make_state_folders(context: AgentContext, folders: Iterable[Path]) -> None:
     """The sandbox can only open a folder that exists, and from inside it the agent could not make one."""
     try:
-        for folder in folders if seat.sandboxed else ():
+        for folder in folders if context.sandboxed else ():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise AgentError(f"the agent's state folder could not be made: {error}") from error

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from runner.agents.keys import KEY_VARIABLES
 from runner.agents.lines import Tail
-from runner.agents.protocol import Seat
+from runner.agents.protocol import AgentContext
 from runner.agents.rights import may_write, real_path
 from runner.model.globs import Globs
 from runner.terminal.program import run_program
@@ -25,14 +25,14 @@ class ToolError(Exception):
 
 
 class Toolbox:
-    def __init__(self, seat: Seat, citations: tuple[str, ...]) -> None:
-        self._seat = seat
-        self._readable = [real_path(seat, root) for root in (".", str(seat.scratch), *citations)]
+    def __init__(self, context: AgentContext, citations: tuple[str, ...]) -> None:
+        self._context = context
+        self._readable = [real_path(context, root) for root in (".", str(context.scratch), *citations)]
 
     @property
     def tools(self) -> list[Callable[..., Awaitable[str]]]:
         editing: list[Callable[..., Awaitable[str]]] = [self.write_file, self.edit_file]
-        offered = [] if self._seat.scope.read_only else editing
+        offered = [] if self._context.scope.read_only else editing
         return [self.read_file, self.list_folder, self.search, self.shell, *offered]
 
     async def read_file(self, path: str, first_line: int = 1) -> str:
@@ -71,16 +71,15 @@ class Toolbox:
     async def shell(self, command: str, timeout_seconds: int = 600) -> str:
         """Run a shell command in the workspace, and get its exit code and the end of its output. It has no
         input, and whatever it leaves running is ended."""
-        seat, output = self._seat, Tail(SHOWN)
-        withheld = KEY_VARIABLES | seat.key_variables
-        env = {name: value for name, value in seat.launch.env.items() if name not in withheld}
-        shell = find_program("bash", env, seat.workspace) or "sh"
-        launch = replace(seat.launch, argv=[shell, "-c", command], env=env)
+        context, output = self._context, Tail(SHOWN)
+        withheld = KEY_VARIABLES | context.key_variables
+        env = {name: value for name, value in context.launch.env.items() if name not in withheld}
+        shell = find_program("bash", env, context.workspace) or "sh"
+        launch = replace(context.launch, argv=[shell, "-c", command], env=env)
         try:
             async with asyncio.timeout(timeout_seconds):
-                ending = (
-                    f"exit code {await run_program(seat.supervisor, launch, b'', output.feed, output.feed)}"
-                )
+                code = await run_program(context.supervisor, launch, b"", output.feed, output.feed)
+                ending = f"exit code {code}"
         except TimeoutError:
             ending = f"ended after {timeout_seconds} seconds"
         return "[the beginning is left out]\n" * output.cut + f"{output.text}\n[{ending}]".lstrip("\n")
@@ -106,14 +105,14 @@ class Toolbox:
         return f"Edited {path}."
 
     def _to_read(self, path: str) -> Path:
-        real = real_path(self._seat, path)
+        real = real_path(self._context, path)
         if not any(real.is_relative_to(root) for root in self._readable):
             raise ToolError(f"{path} is outside the workspace")
         return real
 
     def _to_write(self, path: str) -> Path:
-        real = real_path(self._seat, path)
-        if not may_write(self._seat, real):
+        real = real_path(self._context, path)
+        if not may_write(self._context, real):
             raise ToolError(f"your role may not write {path}")
         if real.exists() and not real.is_file():
             raise ToolError(f"{path} is not a regular file")

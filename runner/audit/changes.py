@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from runner.model.globs import is_gits
+from runner.model.globs import is_git_metadata
 
 # Each workspace-relative path with its version, `MODE:DIGEST`. The digest of a file too large to
 # hash is of a sample, and is followed by `~` and the file's times.
@@ -54,7 +54,7 @@ def tree_digest(snapshot: Snapshot) -> str:
     """The same for the same files in any checkout: git's own files, times and the umask play no part."""
     digest = hashlib.sha256()
     for path in sorted(snapshot):
-        if ".git" not in path or not is_gits(path):
+        if ".git" not in path or not is_git_metadata(path):
             version = snapshot[path]
             kind = mode_of(version) & 0o170100  # the file's type, and whether its owner can run it
             line = f"{kind:o} {content_of(version)} {path}\0"

@@ -19,12 +19,12 @@ class Drift:
     own: tuple[Change, ...] = ()  # made, as far as times tell, by nodes that were never audited
     other: tuple[Change, ...] = ()
     changed: tuple[str, ...] = ()  # both, less forbidden writes that have been taken back
-    unmended: tuple[str, ...] = ()  # forbidden writes that still stand
+    unreverted: tuple[str, ...] = ()  # forbidden writes that still stand
     taken_back: frozenset[str] = frozenset()  # paths that the run changed, and that are as before it again
 
 
 @dataclass(frozen=True)
-class Sight:
+class CurrentTree:
     """A workspace as it is now, with the copies of what it was."""
 
     scanner: Scanner
@@ -44,28 +44,28 @@ def unaudited(state: State) -> list[Attempt]:
     return [each for each in state.current.values() if each.all(ev.AuditOpened) and not each.closing_audit]
 
 
-def find_drift(ledger: Ledger, state: State, sight: Sight, last_beat: float) -> Drift:
-    checkpoint, watch = ledger.checkpoint(state), sight.scanner.watch
-    changes, cut_off = compare(checkpoint, sight.snapshot), unaudited(state)
+def find_drift(ledger: Ledger, state: State, current: CurrentTree, last_beat: float) -> Drift:
+    checkpoint, watch = ledger.checkpoint(state), current.scanner.watch
+    changes, cut_off = compare(checkpoint, current.snapshot), unaudited(state)
     owed: dict[str, str | None] = {}
-    for suspects, made in (*_misdeeds(ledger, state), (cut_off, changes)):
+    for suspects, made in (*_forbidden_writes(ledger, state), (cut_off, changes)):
         scopes = [watch.scope(opened.writes) for each in suspects if (opened := each.last(ev.AuditOpened))]
         for change in made if scopes else ():
             if not any(scope.allows(change.path) for scope in scopes):
                 owed.setdefault(change.path, change.before)  # as it was before the first of them
 
-    own = set(_made_before(last_beat + _BEAT_MARGIN, changes, checkpoint, sight.scanner) if cut_off else ())
+    own = set(_made_before(last_beat + _BEAT_MARGIN, changes, checkpoint, current.scanner) if cut_off else ())
     recorded = net_changes(ledger, state, Drift())
     return Drift(
         own=tuple(change for change in changes if change in own),
         other=tuple(change for change in changes if change not in own),
         changed=tuple(change.path for change in changes if change.path not in owed),
-        unmended=tuple(sorted(path for path, before in owed.items() if not sight.holds(path, before))),
-        taken_back=frozenset(each.path for each in recorded if sight.holds(each.path, each.before)),
+        unreverted=tuple(sorted(path for path, before in owed.items() if not current.holds(path, before))),
+        taken_back=frozenset(each.path for each in recorded if current.holds(each.path, each.before)),
     )
 
 
-def _misdeeds(ledger: Ledger, state: State) -> Iterator[tuple[list[Attempt], list[Change]]]:
+def _forbidden_writes(ledger: Ledger, state: State) -> Iterator[tuple[list[Attempt], list[Change]]]:
     """In order, each audit that found a forbidden write by an attempt that no resume has replaced."""
     for audit in state.all(ev.Audited):
         if audit.outside:

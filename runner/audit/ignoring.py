@@ -1,7 +1,6 @@
 """Which untracked paths the audit leaves out."""
 
 import contextlib
-import fnmatch
 import os
 import re
 from dataclasses import dataclass
@@ -11,15 +10,8 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-# What tools leave behind in a checkout, whether or not a .gitignore knows of it.
-DROPPINGS = (
-    *("__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", ".dmypy.json", ".hypothesis"),
-    *(".import_linter_cache", ".pytype", ".pyre", ".ipynb_checkpoints", ".benchmarks"),
-    *(".venv", ".tox", ".nox", ".eggs", "*.egg-info", ".coverage", ".coverage.*"),
-    *("node_modules", ".eslintcache", ".nyc_output", ".parcel-cache", ".turbo", "*.tsbuildinfo"),
-    *(".gradle", ".DS_Store", "Thumbs.db"),
-)
-_is_dropping = re.compile("|".join(map(fnmatch.translate, DROPPINGS))).match
+from runner.model.caches import is_cache
+
 # pathspec lets a pattern match all that is below a folder too, so `!src` would bring back src/a.o.
 # Git matches one level at a time, as the walk does.
 _OR_BELOW = "(?:(?P<ps_d>/)|$)"
@@ -72,7 +64,7 @@ def stacked(weaker: Rules | None, directory: str, lines: list[str]) -> Rules | N
 
 def left_out(entry: os.DirEntry[str], rules: Rules | None) -> bool:
     """Whether it is, unless git tracks it."""
-    if _is_dropping(entry.name):
+    if is_cache(entry.name):
         return True
     return rules is not None and rules.ignore(entry.path, entry.is_dir(follow_symlinks=False))
 

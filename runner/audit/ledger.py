@@ -14,8 +14,8 @@ from functools import cached_property
 from pathlib import Path
 
 from runner.audit.changes import Change, Snapshot, apply_changes
-from runner.audit.ground import Ground
 from runner.audit.originals import Originals
+from runner.audit.scan_rules import ScanRules
 from runner.audit.scanner import Scanner, Watch
 from runner.model import events as ev
 from runner.model.codec import Json, decode, encode
@@ -66,10 +66,10 @@ class Ledger:
 
     def scanner(self, workspace: Path, environ: Mapping[str, str], originals: Originals | None) -> Scanner:
         """A scanner that sees the workspace by the rules of the run's start."""
-        ground = decode(Ground, self._header["ground"])
+        ground = decode(ScanRules, self._header["ground"])
         return Scanner(workspace, self.watch, environ, self._home, originals, ground)
 
-    def new_attic(self) -> Path:
+    def new_backup_dir(self) -> Path:
         """A place for the files that one restore or undo displaces."""
         return self.directory / "saved" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 
 from runner.audit.changes import Change, digest_of, mode_of
 from runner.audit.originals import NotKept, Originals
-from runner.model.globs import is_gits
+from runner.model.globs import is_git_metadata
 
 _LARGEST_SHOWN = 1 << 20
 
 
 def unified_diff(changes: Iterable[Change], originals: Originals) -> Iterator[str]:
     for name, before, after in changes:
-        if is_gits(name):  # no patch can hold these, and git's configuration may hold a token
+        if is_git_metadata(name):  # no patch can hold these, and git's configuration may hold a token
             yield f"# {_quoted(name)} {_about_gits(before, after)}\n"
         elif before and after and stat.S_IFMT(mode_of(before)) != stat.S_IFMT(mode_of(after)):
             yield from _patch(name, before, None, originals)

@@ -11,7 +11,7 @@ from pathlib import Path
 from runner.audit.changes import Change, digest_of, mode_of
 from runner.audit.originals import NotKept, Originals
 from runner.audit.scanner import Scanner
-from runner.model.globs import is_gits
+from runner.model.globs import is_git_metadata
 
 
 @dataclass
@@ -24,10 +24,10 @@ class Restoration:
 class Restorer:
     """With `clear_way`, a folder where a file was, or a link where a folder was, is moved aside too."""
 
-    def __init__(self, scanner: Scanner, originals: Originals, attic: Path, clear_way: bool) -> None:
+    def __init__(self, scanner: Scanner, originals: Originals, backup_dir: Path, clear_way: bool) -> None:
         self._workspace, self._way_to, self._originals = scanner.workspace, scanner.way_to, originals
         self._were_empty = {scanner.workspace / name for name in scanner.ground.empty_folders}
-        self._attic, self._clear_way = attic, clear_way
+        self._backup_dir, self._clear_way = backup_dir, clear_way
         self._result = Restoration()
 
     def revert(self, changes: Iterable[Change]) -> Restoration:
@@ -52,7 +52,11 @@ class Restorer:
         self._set_aside(path, name)
         with contextlib.suppress(OSError):  # stops at the first folder that still holds something
             for folder in path.parents:
-                if is_gits(name) or folder in self._were_empty or self._workspace not in folder.parents:
+                if (
+                    is_git_metadata(name)
+                    or folder in self._were_empty
+                    or self._workspace not in folder.parents
+                ):
                     break
                 folder.rmdir()
 
@@ -91,12 +95,12 @@ class Restorer:
         if not os.path.lexists(path):
             return
         *way, last = ("_up" if part == ".." else part for part in name.split("/"))
-        folder = self._attic
+        folder = self._backup_dir
         for part in way:  # what was saved earlier may be a link, or stand in the way
             folder = folder / part if _is_folder(folder / part) else _vacant(folder / part)
         folder.mkdir(parents=True, exist_ok=True)
         shutil.move(path, _vacant(folder / last))
-        self._result.saved = self._attic
+        self._result.saved = self._backup_dir
 
 
 def _vacant(path: Path) -> Path:

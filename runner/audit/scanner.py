@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from runner.audit import git
 from runner.audit.changes import Snapshot
-from runner.audit.ground import Ground, Survey
 from runner.audit.ignoring import Rules, left_out
 from runner.audit.originals import Originals
+from runner.audit.scan_rules import ScanRules, Survey
 from runner.audit.versions import CannotRead, Versions
+from runner.git.command import GitError
+from runner.git.queries import head_commit
 from runner.model.codec import Id
 from runner.model.globs import Globs, Scope
 from runner.model.plan import Writes
@@ -59,7 +60,7 @@ class Scanner:
         environ: Mapping[str, str],
         home: Path,
         originals: Originals | None = None,
-        ground: Ground | None = None,
+        ground: ScanRules | None = None,
     ) -> None:
         self.workspace, self.watch, self._environ, self._home = workspace, watch, environ, str(home)
         self.versions = Versions(watch.hash_limit, originals)
@@ -96,7 +97,7 @@ class Scanner:
                     raise Incomplete(f"the watched root {label} {fault}")
             self._add(self.watch.pinned, snapshot)
             self._add_gits_own(snapshot)
-        except (CannotRead, git.GitError) as error:
+        except (CannotRead, GitError) as error:
             raise Incomplete(str(error)) from error
         self._survey.learning = False
         return snapshot
@@ -161,8 +162,8 @@ class Scanner:
             files = (common / "config", *_hooks(common / "hooks"))
             self._add((prefix + path.relative_to(common).as_posix() for path in files), snapshot)
             try:
-                commit = git.head_commit(top, self._environ)
-            except git.GitError:
+                commit = head_commit(top, self._environ)
+            except GitError:
                 if self._survey.learning:
                     raise
                 commit = "unreadable"  # a role broke the repository: a change, which may yet be put back

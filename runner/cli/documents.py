@@ -14,7 +14,7 @@ from runner.model.errors import InvalidDocument, Refused
 @options.agent_option
 def validate(files: tuple[str, ...], inputs: tuple[str, ...], agent: str | None) -> int:
     """Check documents without running them."""
-    from runner.service.loading import load
+    from runner.service.runs.loading import load
 
     code = 0
     for file in files:
@@ -41,7 +41,7 @@ def validate(files: tuple[str, ...], inputs: tuple[str, ...], agent: str | None)
 def plan(file: str, form: str, inputs: tuple[str, ...], agent: str | None, as_json: bool) -> None:
     """Show the graph that would run, with commands, write scopes and budgets."""
     from runner.cli import diagrams
-    from runner.service.loading import load
+    from runner.service.runs.loading import load
 
     procedure = load(options.caller(), file, options.read_inputs(inputs), agent, need_inputs=False).procedure
     if as_json or form == "json":
@@ -67,7 +67,7 @@ def schema(kind: str) -> None:
 @json_option
 def templates(name: str | None, as_json: bool) -> None:
     """List the edict templates, or print one."""
-    from runner.service import catalogue
+    from runner.service.setup import catalogue
 
     printer = out()
     if as_json:
@@ -86,7 +86,7 @@ def templates(name: str | None, as_json: bool) -> None:
 @json_option
 def ministries(as_json: bool) -> None:
     """List the court's ministries and their bureaus."""
-    from runner.service import catalogue
+    from runner.service.setup import catalogue
 
     printer = out()
     if as_json:

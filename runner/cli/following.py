@@ -13,16 +13,16 @@ from runner.cli.printing import Printer, is_terminal
 from runner.cli.summary import print_orders, print_summary
 from runner.model.status import Status
 from runner.reports import github
-from runner.reports.culprits import failed_tests
+from runner.reports.failed_tests import failed_tests
 from runner.reports.files import ReportFiles
 from runner.reports.findings import steps_of
 from runner.service.caller import Caller
-from runner.service.results import Result
+from runner.service.runs.results import Result
 
 
-def follow(carry_out: Callable[[Caller], Result], as_json: bool, reports: ReportFiles | None = None) -> int:
+def follow(execute: Callable[[Caller], Result], as_json: bool, reports: ReportFiles | None = None) -> int:
     printer = printer_for(sys.stderr if as_json else sys.stdout, essential=False)
-    result = _shown(carry_out, printer)
+    result = _shown(execute, printer)
     if result.status is Status.AWAITING_APPROVAL and is_terminal(sys.stdin) and is_terminal(printer.stream):
         result = _ask_for_approval(result, printer)
     if isinstance(printer, GitHubPrinter):
@@ -39,14 +39,14 @@ def follow(carry_out: Callable[[Caller], Result], as_json: bool, reports: Report
     return result.exit_code
 
 
-def _shown(carry_out: Callable[[Caller], Result], printer: Printer) -> Result:
+def _shown(execute: Callable[[Caller], Result], printer: Printer) -> Result:
     hosted = hosted_view(printer)
     if hosted or not is_terminal(printer.stream):
-        return carry_out(options.caller(hosted or PlainView(printer)))
+        return execute(options.caller(hosted or PlainView(printer)))
     from runner.cli.live import LiveView
 
     with LiveView(printer) as view:
-        return carry_out(options.caller(view))
+        return execute(options.caller(view))
 
 
 def _name_failed_tests(printer: Printer, result: Result) -> None:
@@ -60,7 +60,7 @@ def _name_failed_tests(printer: Printer, result: Result) -> None:
 def _ask_for_approval(waiting: Result, printer: Printer) -> Result:
     """The run is already paused on disk, so walking away from this prompt loses nothing."""
     from runner.engine.procedure import Resume
-    from runner.service.resuming import resume
+    from runner.service.runs.resuming import resume
 
     print_orders(printer, waiting.data["orders"])
     try:

@@ -12,7 +12,7 @@ from runner.cli.printing import Printer, out, style_of
 from runner.model.text import one_line
 
 if TYPE_CHECKING:
-    from runner.service.verifying import Verification
+    from runner.service.verification.verifying import Verification
 
 _folder_argument = click.argument("run", metavar="RUN|FOLDER")
 _PROBLEMS_SHOWN = 20
@@ -32,7 +32,7 @@ _UNSIGNED = (
 @click.option("--ci", type=click.Choice(["github", "gitlab"]), help="Also write a workflow for this host.")
 def init(template: str, ci: str | None) -> None:
     """Write a first document for this project. Overwrites nothing."""
-    from runner.service.scaffolding import scaffold
+    from runner.service.setup.scaffolding import scaffold
 
     printer, made = out(), scaffold(options.caller(), template, ci)
     for word, names in (("wrote", made.written), ("kept", made.kept)):
@@ -56,18 +56,18 @@ def init(template: str, ci: str | None) -> None:
 def verify(run: str, workspace: Path | None, key: Path | None, as_json: bool) -> int:
     """Recompute a formation's gate from its journal and evidence."""
     from runner.cli.hosted import printer_for
-    from runner.service import verifying
+    from runner.service.verification import verifying
 
     printer = printer_for(sys.stdout)
     found = verifying.verify(verifying.find_folder(options.caller(), run))
     signed = same_tree = None
     if key:
-        from runner.service.attesting import signature_problems
+        from runner.service.verification.attesting import signature_problems
 
         problems = list(signature_problems(found, key))
         found, signed = found.also(problems), found.consistent and not problems
     if workspace and found.gate:
-        from runner.service.checkout import tree_problems
+        from runner.service.verification.checkout import tree_problems
 
         problems = list(tree_problems(options.caller(), found, workspace))
         found, same_tree = found.also(problems), not problems
@@ -119,7 +119,7 @@ def _print_verdict(printer: Printer, found: "Verification") -> None:
 @click.option("--key", metavar="KEY", type=Path, required=True, help="The private key to sign with (PEM).")
 def attest(run: str, key: Path) -> None:
     """Sign a formation's verdict as an in-toto statement."""
-    from runner.service import attesting, verifying
+    from runner.service.verification import attesting, verifying
 
     folder = verifying.find_folder(options.caller(), run)
     signed = attesting.attest(options.caller(), folder, key)

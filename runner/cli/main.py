@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from runner.cli import documents, doors, gating, reading, running, steering
+from runner.cli import documents, gating, reading, running, servers, steering
 from runner.cli.printing import complain
 from runner.model.errors import InvalidDocument, RunnerError
 from runner.model.version import VERSION
@@ -20,7 +20,7 @@ _SECTIONS = {
     "Steer runs": steering.COMMANDS,
     "Documents": documents.COMMANDS,
     "Gate a repository": gating.COMMANDS,
-    "Other ways in": doors.COMMANDS,
+    "Other ways in": servers.COMMANDS,
 }
 
 
@@ -63,7 +63,7 @@ def main() -> NoReturn:
         complain(str(error) if isinstance(error, InvalidDocument) else f"runner: {error}")
         sys.exit(error.exit_code)
     except Exception as error:
-        from runner.service.faults import describe
+        from runner.service.errors import describe
         from runner.store.home import Home
 
         complain(f"runner: {describe(error, Home.find(os.environ, Path()).path)}")

@@ -20,7 +20,7 @@ def status(run: str | None, as_json: bool) -> None:
         _list_runs(printer, as_json)
         return
     from runner.cli.summary import print_summary
-    from runner.service import results
+    from runner.service.runs import results
 
     result = results.status(options.caller(), run)
     if as_json:
@@ -39,7 +39,7 @@ def status(run: str | None, as_json: bool) -> None:
 
 
 def _list_runs(printer: Printer, as_json: bool) -> None:
-    from runner.service.listing import recent
+    from runner.service.runs.listing import recent
 
     runs = recent(options.caller().home, _LISTED)
     if as_json:
@@ -59,7 +59,7 @@ def _list_runs(printer: Printer, as_json: bool) -> None:
 @click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
 def logs(run: str, step: str | None, tail: int | None, follow: bool) -> None:
     """Print a run's logs, or those of one step, by name or index."""
-    from runner.service.logs import ABOUT_AGENTS, read_logs
+    from runner.service.runs.logs import ABOUT_AGENTS, read_logs
 
     printer, caller = out(), options.caller()
     if step is None and not caller.run(run).state().commands:
@@ -74,7 +74,7 @@ def logs(run: str, step: str | None, tail: int | None, follow: bool) -> None:
 @run_argument
 def diff(run: str) -> None:
     """Show what a formation or court changed in the workspace."""
-    from runner.service import changes
+    from runner.service.runs import changes
 
     printer = out()
     for piece in changes.diff(options.caller(), run):
@@ -95,7 +95,7 @@ def diff(run: str) -> None:
 def ask(run: str, office: str, question: str, as_json: bool) -> int:
     """Put a question to an office, a role, or `all`."""
     from runner.model.text import listing
-    from runner.service.asking import Question
+    from runner.service.runs.asking import Question
 
     record = Question(options.caller(), run, office, question).wait()
     if as_json:

@@ -35,15 +35,15 @@ def apply(
     from runner.cli.following import follow
     from runner.model.budget import BudgetChange
     from runner.reports.files import ReportFiles
-    from runner.service.loading import load
-    from runner.service.starting import start
+    from runner.service.runs.loading import load
+    from runner.service.runs.starting import start
 
     reports = ReportFiles(junit, sarif)
     loaded = load(options.caller(), file, options.read_inputs(inputs), agent, policy_ref)
     for warning in loaded.procedure.warnings:
         complain(warning.as_warning())
     if detach or loaded.procedure.document.data["background"]:
-        from runner.service.detaching import detach_apply
+        from runner.service.runs.detaching import detach_apply
 
         if junit or sarif:
             raise Refused(
@@ -76,7 +76,7 @@ def resume(
     from runner.cli.following import follow
     from runner.engine.procedure import Resume
     from runner.reports.files import ReportFiles
-    from runner.service import resuming
+    from runner.service.runs import resuming
 
     request = Resume(start, note, budget)
     return follow(lambda caller: resuming.resume(caller, run, request), as_json, ReportFiles(junit, sarif))
@@ -91,7 +91,7 @@ def approve(run: str, reject: bool, note: str | None, as_json: bool) -> int:
     """Rule on a court's waiting orders, and carry on."""
     from runner.cli.following import follow
     from runner.engine.procedure import Resume
-    from runner.service import resuming
+    from runner.service.runs import resuming
 
     return follow(
         lambda caller: resuming.resume(caller, run, Resume(note=note, approved=not reject)), as_json
@@ -105,7 +105,7 @@ def approve(run: str, reject: bool, note: str | None, as_json: bool) -> int:
 def reopen(run: str, budget: int | None, as_json: bool) -> int:
     """Start a court over under a new id."""
     from runner.cli.following import follow
-    from runner.service import resuming
+    from runner.service.runs import resuming
 
     return follow(lambda caller: resuming.reopen(caller, run, budget), as_json)
 

@@ -14,7 +14,7 @@ from runner.model.text import counted
 @click.option("--all", "everything", is_flag=True, help="Every run that is going.")
 def stop(run: str | None, everything: bool) -> None:
     """Stop a run, and return once it has stopped. It can be resumed."""
-    from runner.service import steering
+    from runner.service.runs import steering
 
     options.one_or_all("stop", run, everything)
     caller = options.caller()
@@ -28,7 +28,7 @@ def stop(run: str | None, everything: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Every court that has not finished.")
 def dismiss(run: str | None, everything: bool) -> None:
     """End a court for good."""
-    from runner.service import steering
+    from runner.service.runs import steering
 
     options.one_or_all("dismiss", run, everything)
     caller = options.caller()
@@ -48,7 +48,7 @@ def budget(
 ) -> None:
     """Show or change a run's token limits, also while it runs. 0 removes one."""
     from runner.model.budget import BudgetChange
-    from runner.service import steering
+    from runner.service.runs import steering
 
     change = BudgetChange(total, _amounts("--quota", quotas), _amounts("--redline", redlines))
     data = steering.set_budget(options.caller(), run, change).data
@@ -77,7 +77,7 @@ def _amounts(option: str, given: tuple[str, ...]) -> dict[str, int]:
 @run_argument
 def undo(run: str) -> None:
     """Put back what a formation or court changed, but not files edited since."""
-    from runner.service import changes
+    from runner.service.runs import changes
 
     result, printer = changes.undo(options.caller(), run), out()
     for path in result.undone:
@@ -96,7 +96,7 @@ def undo(run: str) -> None:
 )
 def prune(keep: int) -> None:
     """Remove finished runs, but for the newest."""
-    from runner.service import pruning
+    from runner.service.runs import pruning
 
     out().text(f"Removed {counted(len(pruning.prune(options.caller(), keep)), 'run')}.")
 

@@ -5,7 +5,7 @@ from runner.model.codec import Json
 from runner.model.duration import format_duration
 from runner.model.status import Status
 from runner.model.text import counted, last_lines, one_line
-from runner.service.results import Result
+from runner.service.runs.results import Result
 
 _FAILURE_LINES = 15
 

@@ -6,10 +6,10 @@ from runner.agents.protocol import Turn
 from runner.court.charges import brought
 from runner.court.contracts import reply_schema
 from runner.court.deliberation import Deliberation, round_of
-from runner.court.docket import Docket
-from runner.court.facts import Rescript, Stalled
+from runner.court.events import Rescript, Stalled
+from runner.court.offices import OfficeConfig
 from runner.court.reports import bureau_reports, ministry_reports, report_of, text_given
-from runner.court.staffing import Post
+from runner.court.state import CourtState
 from runner.engine.briefing import offer_skills, rights, step_facts
 from runner.engine.rendering import render
 from runner.engine.run import Run
@@ -31,15 +31,15 @@ class Call:
     office: str
 
 
-def brief_for(run: Run, call: Call, posts: dict[str, Post], scope: Scope) -> Turn:
-    docket, office = Docket(run.state), OFFICES[call.office]
-    charter = docket.charter
+def brief_for(run: Run, call: Call, configs: dict[str, OfficeConfig], scope: Scope) -> Turn:
+    court, office = CourtState(run.state), OFFICES[call.office]
+    charter = court.charter
     facts: Json = {"edict": charter.edict, "context": charter.context}
     if call.role == "escalate":
         facts |= _for_adviser(run, call.node)
     else:
         facts |= (
-            _for_office(run, call, posts) | _earlier_tries(docket, call.node) | _papers(docket, call.node)
+            _for_office(run, call, configs) | _earlier_tries(court, call.node) | _papers(court, call.node)
         )
     schema = reply_schema(call.role, charter.ministries, facts.get("bureaus", ()))
     brief = render(
@@ -59,10 +59,10 @@ def brief_for(run: Run, call: Call, posts: dict[str, Post], scope: Scope) -> Tur
     return Turn("work", brief, schema, (), facts)
 
 
-def _for_office(run: Run, call: Call, posts: dict[str, Post]) -> Json:
+def _for_office(run: Run, call: Call, configs: dict[str, OfficeConfig]) -> Json:
     """What the document says to the office. A bureau is bound by what it says to its ministry too."""
     offices = dict.fromkeys([ministry_of(call.office) or call.office, call.office])
-    briefs = [brief for office in offices if (brief := posts[office].brief)]
+    briefs = [brief for office in offices if (brief := configs[office].brief)]
     return {
         "instructions": "\n\n".join(briefs) or None,
         "steps": step_facts(run, run.state.current.get(f"{call.office}/steps")),
@@ -70,48 +70,48 @@ def _for_office(run: Run, call: Call, posts: dict[str, Post]) -> Json:
 
 
 def _for_adviser(run: Run, node: Node) -> Json:
-    docket, turn = Docket(run.state), run.state.current[node.id].all(ev.TurnStarted)[0]
+    court, turn = CourtState(run.state), run.state.current[node.id].all(ev.TurnStarted)[0]
     return {
         "node": node.id,
         "itsBrief": str(run.folder.evidence.path(turn.brief)),
-        "itsWork": _work_given(docket, node),
-        "itsLastWords": docket.replies(node.id)[-1].text[-_LAST_WORDS:],
+        "itsWork": _work_given(court, node),
+        "itsLastWords": court.replies(node.id)[-1].text[-_LAST_WORDS:],
     }
 
 
-def _work_given(docket: Docket, node: Node) -> list[str]:
+def _work_given(court: CourtState, node: Node) -> list[str]:
     if (ministry := ministry_of(node.office)) is None:
         return []
-    task = docket.tasks(ministry).by_bureau.get(node.id)
-    return [task] if task else [order.task for order in docket.orders(ministry)]
+    task = court.tasks(ministry).by_bureau.get(node.id)
+    return [task] if task else [order.task for order in court.orders(ministry)]
 
 
-def _earlier_tries(docket: Docket, node: Node) -> Json:
-    stalls = docket.state.current[node.id].all(Stalled)
+def _earlier_tries(court: CourtState, node: Node) -> Json:
+    stalls = court.state.current[node.id].all(Stalled)
     if stalls:
         return {"stalled": True, "advice": [each.advice for each in stalls if each.advice]}
-    tried = (each for each in docket.state.attempts if each.superseded and each.node == node.id)
+    tried = (each for each in court.state.attempts if each.superseded and each.node == node.id)
     return {"resumed": True} if any(each.all(ev.TurnStarted) for each in tried) else {}
 
 
-def _papers(docket: Docket, node: Node) -> Json:
+def _papers(court: CourtState, node: Node) -> Json:
     if node.role == "triage":
         return {}
     if node.role in ("draft", "merge", "review"):
-        return _for_deliberation(docket, node)
-    ministry, rescript = ministry_of(node.office), docket.state.last(Rescript)
-    facts = {"orders": list(map(asdict, docket.orders(ministry))), "note": rescript and rescript.note}
-    return facts | (_for_work(docket, node, ministry) if ministry else _for_closing(docket, node))
+        return _for_deliberation(court, node)
+    ministry, rescript = ministry_of(node.office), court.state.last(Rescript)
+    facts = {"orders": list(map(asdict, court.orders(ministry))), "note": rescript and rescript.note}
+    return facts | (_for_work(court, node, ministry) if ministry else _for_closing(court, node))
 
 
-def _for_deliberation(docket: Docket, node: Node) -> Json:
-    deliberation, round_ = Deliberation(docket), round_of(node)
-    triage, ministries = docket.reply("triage") or {}, docket.charter.ministries
+def _for_deliberation(court: CourtState, node: Node) -> Json:
+    deliberation, round_ = Deliberation(court), round_of(node)
+    triage, ministries = court.reply("triage") or {}, court.charter.ministries
     vetoes = [review for review in deliberation.reviews if review.accept is False]
     facts: Json = {
         "triage": {key: triage[key] for key in ("title", "urgency", "acceptance") if triage.get(key)},
         "ministries": list(ministries),
-        "scopes": {name: docket.state.nodes[f"{name}/report"].writes for name in ministries},
+        "scopes": {name: court.state.nodes[f"{name}/report"].writes for name in ministries},
         # Every veto's, not only the last: a later draft must not bring back what an earlier one mended.
         "opinions": [opinion for review in vetoes for opinion in review.opinions],
     }
@@ -121,28 +121,28 @@ def _for_deliberation(docket: Docket, node: Node) -> Json:
     return facts | ({"drafts": deliberation.drafts(round_)} if node.role == "merge" else {})
 
 
-def _for_work(docket: Docket, node: Node, ministry: str) -> Json:
+def _for_work(court: CourtState, node: Node, ministry: str) -> Json:
     # Which of several overlapping ministries has finished is chance, and no brief should depend on that.
-    before = [] if node.parallel else docket.ministries[: docket.ministries.index(ministry)]
-    facts: Json = {"earlier": [{"ministry": name, **report_of(docket, name)} for name in before]}
+    before = [] if node.parallel else court.ministries[: court.ministries.index(ministry)]
+    facts: Json = {"earlier": [{"ministry": name, **report_of(court, name)} for name in before]}
     if node.role == "assign":
         return facts | {"bureaus": [each.id.partition("/")[2] for each in MINISTRIES[ministry].bureaus]}
-    tasks = docket.tasks(ministry)
+    tasks = court.tasks(ministry)
     if node.role == "bureau":
         return facts | {"task": tasks.by_bureau[node.id]}
-    reports = [{"bureau": name, **report} for name, report in bureau_reports(docket, ministry).items()]
+    reports = [{"bureau": name, **report} for name, report in bureau_reports(court, ministry).items()]
     return facts | {"reports": reports, "unassigned": tasks.kept}
 
 
-def _for_closing(docket: Docket, node: Node) -> Json:
+def _for_closing(court: CourtState, node: Node) -> Json:
     facts: Json = {
-        "reports": [{"ministry": name, **report} for name, report in ministry_reports(docket).items()],
-        "changed": docket.changed,
+        "reports": [{"ministry": name, **report} for name, report in ministry_reports(court).items()],
+        "changed": court.changed,
     }
     if node.role == "reconcile":
-        facts["impeachments"] = brought(docket)
-        facts["censorSummary"] = (docket.reply("censor") or {}).get("summary")
-        facts["censorFailure"] = docket.failure("censor")
-        facts["draft"] = text_given(docket, "memorial", "memorial")
-        facts["decisions"] = (docket.reply("memorial") or {}).get("decisions") or []
+        facts["impeachments"] = brought(court)
+        facts["censorSummary"] = (court.reply("censor") or {}).get("summary")
+        facts["censorFailure"] = court.failure("censor")
+        facts["draft"] = text_given(court, "memorial", "memorial")
+        facts["decisions"] = (court.reply("memorial") or {}).get("decisions") or []
     return facts

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from runner.court.contracts import charges_in
-from runner.court.docket import Docket
+from runner.court.state import CourtState
 from runner.model.codec import Json
 
 _HARSHEST_FIRST = ("upheld", "partly", "dismissed")
@@ -21,15 +21,15 @@ class Charge:
         return self.ruling != "dismissed"
 
 
-def brought(docket: Docket) -> list[Json]:
+def brought(court: CourtState) -> list[Json]:
     """A well-formed charge counts even if the rest of the censorate's reply was not."""
-    said = [each.reply for each in docket.standing_replies("censor") if each.reply]
+    said = [each.reply for each in court.standing_replies("censor") if each.reply]
     return charges_in(said[-1]) if said else []
 
 
-def charges(docket: Docket) -> list[Charge]:
-    rulings = (docket.reply("reconcile") or {}).get("rulings") or []
-    return [_ruled(each["ministry"], each["charge"], rulings) for each in brought(docket)]
+def charges(court: CourtState) -> list[Charge]:
+    rulings = (court.reply("reconcile") or {}).get("rulings") or []
+    return [_ruled(each["ministry"], each["charge"], rulings) for each in brought(court)]
 
 
 def _ruled(ministry: str, charge: str, rulings: list[Json]) -> Charge:

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from runner.court.staffing import Post
+from runner.court.offices import OfficeConfig
 from runner.model.codec import Json
 from runner.model.plan import Node, Plan, Slot
 from runner.model.roster import MINISTRIES, ministry_of
 
 
-def build_plan(data: Json, posts: dict[str, Post]) -> Plan:
-    builder = _Builder(posts, overlap=data["maxParallel"] > 1)
+def build_plan(data: Json, configs: dict[str, OfficeConfig]) -> Plan:
+    builder = _Builder(configs, overlap=data["maxParallel"] > 1)
     dispatch = builder.add("dispatch", "dispatch", None, _deliberation(builder, data))
     # Declared ministries first, in their order; the others exist too, and are never chosen.
     names = dict.fromkeys([*data["ministries"], *MINISTRIES])
@@ -52,8 +52,8 @@ def _ministry(builder: "_Builder", name: str, dispatch: str, with_bureaus: bool)
 
 
 class _Builder:
-    def __init__(self, posts: dict[str, Post], overlap: bool) -> None:
-        self._posts, self._overlap = posts, overlap
+    def __init__(self, configs: dict[str, OfficeConfig], overlap: bool) -> None:
+        self._configs, self._overlap = configs, overlap
         self.nodes: list[Node] = []
 
     def add(
@@ -62,9 +62,9 @@ class _Builder:
         """No node is critical: what a failure prevents is for course.py to say."""
         node = Node(name, role, tuple(after), parallel and self._overlap, critical=False, writes=())
         if office:
-            post, slots = self._posts[office], _slots(name, office)
-            node = replace(node, office=office, agent=post.agent.name, writes=post.writes, slots=slots)
-            if post.steps:
+            config, slots = self._configs[office], _slots(name, office)
+            node = replace(node, office=office, agent=config.agent.name, writes=config.writes, slots=slots)
+            if config.steps:
                 node = replace(node, after=(*node.after, self._steps_before(node, office)))
         self.nodes.append(node)
         return name
@@ -73,7 +73,7 @@ class _Builder:
         """An office's steps run once, in a node of their own before its first turn."""
         name = f"{office}/steps"
         if all(each.id != name for each in self.nodes):
-            commands = tuple(step.command for step in self._posts[office].steps)
+            commands = tuple(step.command for step in self._configs[office].steps)
             slots = _slots(name, office)
             self.nodes.append(
                 replace(turn, id=name, role="steps", agent=None, slots=slots, commands=commands)

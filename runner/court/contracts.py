@@ -6,7 +6,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
-from runner.engine.conversation import Contract
+from runner.engine.conversation import ReplyContract
 from runner.model.codec import Json
 from runner.model.text import one_line
 
@@ -62,7 +62,7 @@ def reply_schema(role: str, ministries: Sequence[str], bureaus: Sequence[str]) -
     return _record({"advice": _WORDS})
 
 
-def contract_for(schema: Json) -> Contract:
+def contract_for(schema: Json) -> ReplyContract:
     validator = Draft202012Validator(schema)
 
     def faults(reply: Json) -> list[str]:
@@ -73,7 +73,7 @@ def contract_for(schema: Json) -> Contract:
         held = _held(first, repaired)
         return repaired | {key: held[key] for key in held.keys() & schema["properties"].keys()}
 
-    return Contract(faults, hold)
+    return ReplyContract(faults, hold)
 
 
 def charges_in(reply: Json) -> list[Json]:

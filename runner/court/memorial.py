@@ -3,12 +3,12 @@
 from dataclasses import asdict
 
 from runner.court.charges import charges
-from runner.court.course import missing
 from runner.court.deliberation import Deliberation, round_of
-from runner.court.docket import Docket
-from runner.court.facts import Rescript, Stalled
-from runner.court.moves import Phase
+from runner.court.events import Rescript, Stalled
 from runner.court.reports import failed_steps, ministry_reports, standing, text_given
+from runner.court.routing import missing
+from runner.court.state import CourtState
+from runner.court.transitions import Phase
 from runner.engine import receipt
 from runner.model import events as ev
 from runner.model.budget import RUN
@@ -20,38 +20,38 @@ from runner.model.status import Outcome, Status
 
 
 def memorial(state: State) -> Json:
-    docket, rescript = Docket(state), state.last(Rescript)
-    reports, final = ministry_reports(docket), docket.reply("reconcile")
-    deliberation = Deliberation(docket)
+    court, rescript = CourtState(state), state.last(Rescript)
+    reports, final = ministry_reports(court), court.reply("reconcile")
+    deliberation = Deliberation(court)
     return receipt.heading(state) | {
-        "phase": (Phase.CLOSED if state.status.finished else docket.phase or Phase.TRIAGE).value,
-        "edict": docket.charter.edict,
-        "triage": docket.reply("triage"),
+        "phase": (Phase.CLOSED if state.status.finished else court.phase or Phase.TRIAGE).value,
+        "edict": court.charter.edict,
+        "triage": court.reply("triage"),
         "orders": list(map(asdict, deliberation.accepted)),
         "proposed": list(map(asdict, deliberation.proposed)),
         "drafts": [
             {"node": node.id, "round": round_of(node), "orders": reply["orders"]}
-            for node in docket.nodes("draft", "merge")
-            if (reply := docket.reply(node.id))
+            for node in court.nodes("draft", "merge")
+            if (reply := court.reply(node.id))
         ],
         "reviews": list(map(asdict, deliberation.reviews)),
         "approval": {"approved": rescript.approved, "note": rescript.note} if rescript else None,
         "ministries": reports,
-        "censorate": _censorate(docket),
-        "memorial": final["memorial"] if final else text_given(docket, "memorial", "memorial"),
-        "unreconciled": None if final else text_given(docket, "reconcile", "memorial"),
-        "decisions": _decisions(final or {}, docket.reply("memorial") or {}),
+        "censorate": _censorate(court),
+        "memorial": final["memorial"] if final else text_given(court, "memorial", "memorial"),
+        "unreconciled": None if final else text_given(court, "reconcile", "memorial"),
+        "decisions": _decisions(final or {}, court.reply("memorial") or {}),
         "failedSteps": [
-            step | {"office": office} for office in OFFICES for step in failed_steps(docket, office)
+            step | {"office": office} for office in OFFICES for step in failed_steps(court, office)
         ],
-        "violations": docket.violations,
+        "violations": court.violations,
         "restore": [_restore(each) for each in state.all(ev.Restored)],
-        "changed": docket.changed,
+        "changed": court.changed,
         "warnings": [each.text for each in state.all(ev.Warned)],
         "timeline": _timeline(state),
         "stalls": [_stall(each) for each in state.all(Stalled)],
         "treasury": _treasury(state),
-        "integrity": _integrity(docket, reports),
+        "integrity": _integrity(court, reports),
         "resume": receipt.resume_record(state),
         "reopens": state.started.reopens,
     }
@@ -63,15 +63,15 @@ def _decisions(final: Json, draft: Json) -> list[str]:
     return given or []
 
 
-def _censorate(docket: Docket) -> Json | None:
-    if "censor" not in docket.state.nodes:
+def _censorate(court: CourtState) -> Json | None:
+    if "censor" not in court.state.nodes:
         return None
     return {
-        "status": standing(docket, "censor"),
-        "impeachments": list(map(asdict, charges(docket))),
-        "summary": text_given(docket, "censor", "summary"),
-        "cleared": (docket.reply("censor") or {}).get("cleared") or [],
-        "error": docket.failure("censor"),
+        "status": standing(court, "censor"),
+        "impeachments": list(map(asdict, charges(court))),
+        "summary": text_given(court, "censor", "summary"),
+        "cleared": (court.reply("censor") or {}).get("cleared") or [],
+        "error": court.failure("censor"),
     }
 
 
@@ -125,27 +125,27 @@ def _treasury(state: State) -> Json:
     }
 
 
-def _integrity(docket: Docket, reports: dict[str, Json]) -> Json:
+def _integrity(court: CourtState, reports: dict[str, Json]) -> Json:
     # What `checks` derives was never checked against a schema.
-    spoken = [attempt for attempt in docket.state.attempts if attempt.all(ev.TurnStarted)]
+    spoken = [attempt for attempt in court.state.attempts if attempt.all(ev.TurnStarted)]
     replies = [each for attempt in spoken for each in attempt.all(ev.Replied)]
     firsts = [each for each in replies if each.ending is ev.Ending.REPLIED and not each.repaired]
     repairs = [each.valid is not None for each in replies if each.repaired]
     statuses = [report["status"] for report in reports.values()]
     return {
-        "decree": bool(docket.orders()),
+        "decree": bool(court.orders()),
         "ministers": {
             "reported": statuses.count("done"),
             "failed": statuses.count("failed"),
             "total": len(statuses),
         },
-        "censor": docket.reply("censor") is not None,
-        "reconcile": docket.reply("reconcile") is not None,
+        "censor": court.reply("censor") is not None,
+        "reconcile": court.reply("reconcile") is not None,
         "schema": {
             "checked": len(firsts),
             "failed": sum(bool(each.faults) for each in firsts),
             "repaired": repairs.count(True),
             "repairedFailed": repairs.count(False),
         },
-        "partial": bool(missing(docket)),
+        "partial": bool(missing(court)),
     }

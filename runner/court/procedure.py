@@ -2,20 +2,20 @@
 
 from runner.agents.spec import HOW_TO_NAME, AgentSpec
 from runner.audit.drift import Drift
-from runner.court import staffing
+from runner.court import offices
 from runner.court.checks import derived_reply
 from runner.court.compile import build_plan
-from runner.court.course import conclusion, first_turn, is_chosen
 from runner.court.deliberation import Deliberation
-from runner.court.docket import Docket
-from runner.court.facts import Charter, Dispatched, PhaseEntered, Rescript, orders_in
-from runner.court.hearing import Hearing
-from runner.court.moves import Phase, require_legal
+from runner.court.events import Charter, Dispatched, PhaseEntered, Rescript, orders_in
+from runner.court.office_turn import OfficeTurn
+from runner.court.offices import OfficeConfig
 from runner.court.resuming import nodes_to_redo
-from runner.court.staffing import Post
+from runner.court.routing import conclusion, first_turn, is_chosen
+from runner.court.state import CourtState
+from runner.court.transitions import Phase, require_legal
 from runner.document.load import Document
 from runner.document.steps import StepReader
-from runner.engine.casting import Casting, budget_of, watch_of
+from runner.engine.agent_config import AgentConfig, budget_of, watch_of
 from runner.engine.procedure import Procedure, Redo, Resume
 from runner.engine.run import Halt, Run
 from runner.engine.steps import run_steps
@@ -41,24 +41,24 @@ _PHASES = {
 class Court(Procedure):
     def __init__(self, document: Document, agent: str | None = None) -> None:
         self.document, data = document, document.data
-        casting, reader = Casting(document, agent), StepReader(document)
-        self.posts = staffing.read_posts(document, casting, reader)
-        if problems := [*casting.problems, *reader.problems, *staffing.errors(document)]:
+        agent_config, reader = AgentConfig(document, agent), StepReader(document)
+        self.configs = offices.read_offices(document, agent_config, reader)
+        if problems := [*agent_config.problems, *reader.problems, *offices.errors(document)]:
             raise InvalidDocument(problems)
-        self.plan, self.steps = build_plan(data, self.posts), reader.steps
+        self.plan, self.steps = build_plan(data, self.configs), reader.steps
         self.budget, self.watch = budget_of(document), watch_of(document)
         self.time_limit = data["totalTimeout"]
-        offices = staffing.callable_offices(data, self.plan, self.posts)
-        self.warnings = list(staffing.warnings(document, offices))
-        self._agents = {office: self.posts[office].agent for office in offices}
+        called = offices.callable_offices(data, self.plan, self.configs)
+        self.warnings = list(offices.warnings(document, called))
+        self._agents = {office: self.configs[office].agent for office in called}
 
     @property
-    def cast(self) -> dict[str, AgentSpec]:
+    def agents(self) -> dict[str, AgentSpec]:
         return {office: agent for office, agent in self._agents.items() if not agent.is_checks}
 
     def check_ready(self) -> None:
         vacant = [office for office, agent in self._agents.items() if agent.is_checks]
-        if needy := [office for office in vacant if staffing.needs_an_agent(self.document.data, office)]:
+        if needy := [office for office in vacant if offices.needs_an_agent(self.document.data, office)]:
             raise Refused(
                 f"this court needs an agent for {listing(needy, 6)}: only written `orders` with "
                 f"`steps` can be carried out without one. {HOW_TO_NAME}"
@@ -76,54 +76,54 @@ class Court(Procedure):
         )
         return [charter]
 
-    def passed_over(self, node: Node, state: State) -> Outcome | None:
-        docket = Docket(state)
-        if docket.violations:
+    def skip_outcome(self, node: Node, state: State) -> Outcome | None:
+        court = CourtState(state)
+        if court.violations:
             return Outcome.BLOCKED
-        without_bureaus = node.role == "assign" and self.posts[str(node.office)].agent.is_checks
-        return Outcome.SKIPPED if without_bureaus or not is_chosen(docket, node) else None
+        without_bureaus = node.role == "assign" and self.configs[str(node.office)].agent.is_checks
+        return Outcome.SKIPPED if without_bureaus or not is_chosen(court, node) else None
 
     async def perform(self, node: Node, run: Run) -> Outcome:
-        docket = Docket(run.state)
+        court = CourtState(run.state)
         _enter_phase(run, node)
         if node.role == "approval" and run.state.last(Rescript) is None:
             run.halt(Halt("the orders are waiting for a person's ruling", Status.AWAITING_APPROVAL))
             return Outcome.STOPPED
         if node.role == "dispatch":
-            run.record(Dispatched(node.id, Deliberation(docket).accepted))
+            run.record(Dispatched(node.id, Deliberation(court).accepted))
         if node.office is None:
             return Outcome.DONE
-        delivered = await self._act(node, self.posts[node.office], run)
-        return Outcome.DONE if delivered and not docket.breaches(node.id) else Outcome.FAILED
+        delivered = await self._act(node, self.configs[node.office], run)
+        return Outcome.DONE if delivered and not court.breaches(node.id) else Outcome.FAILED
 
     def conclude(self, run: Run) -> RunEnded:
-        docket = Docket(run.state)
-        status, reason = conclusion(docket)
-        require_legal(docket.phase, Phase.CLOSED)
+        court = CourtState(run.state)
+        status, reason = conclusion(court)
+        require_legal(court.phase, Phase.CLOSED)
         require_legal(run.state.status, status)
         return RunEnded(status, reason)
 
     def to_redo(self, run: Run, request: Resume, drift: Drift | None) -> Redo:
-        return nodes_to_redo(Docket(run.state), request, drift or Drift())
+        return nodes_to_redo(CourtState(run.state), request, drift or Drift())
 
-    async def _act(self, node: Node, post: Post, run: Run) -> bool:
+    async def _act(self, node: Node, config: OfficeConfig, run: Run) -> bool:
         if node.role == "steps":
-            scope = run.auditor.watch.scope(post.writes)
+            scope = run.auditor.watch.scope(config.writes)
             with run.scratch() as scratch:
                 async with run.auditor.watching(node.id, scope, undo=scope.read_only):
-                    return await run_steps(run, node.id, post.steps, scratch)
-        docket = Docket(run.state)
+                    return await run_steps(run, node.id, config.steps, scratch)
+        court = CourtState(run.state)
         known = (
-            derived_reply(docket, node) if post.agent.is_checks else Deliberation(docket).earlier_veto(node)
+            derived_reply(court, node) if config.agent.is_checks else Deliberation(court).earlier_veto(node)
         )
         if known:
             return run.record(known).valid is not None
-        return await Hearing(run, node, self.posts).hold()
+        return await OfficeTurn(run, node, self.configs).hold()
 
 
 def _enter_phase(run: Run, node: Node) -> None:
     role = first_turn(run.state, node).role if node.role == "steps" else node.role
-    before, phase = Docket(run.state).phase, _PHASES[role]
+    before, phase = CourtState(run.state).phase, _PHASES[role]
     if phase is not before:
         require_legal(before, phase)
         run.record(PhaseEntered(phase))

@@ -1,67 +1,67 @@
 """The ministries' and bureaus' reports, as later offices and the memorial see them."""
 
-from runner.court.docket import Docket
-from runner.court.facts import EvidenceMissing
+from runner.court.events import EvidenceMissing
+from runner.court.state import CourtState
 from runner.model.codec import Json
 from runner.model.roster import MINISTRIES
 from runner.model.status import Outcome, Status
 
 
-def standing(docket: Docket, node: str) -> str:
+def standing(court: CourtState, node: str) -> str:
     """pending, running, done or failed."""
-    attempt = docket.state.current.get(node)
-    if docket.has_ended(node):
-        return str(docket.state.outcome(node))
-    at_work = attempt and attempt.outcome is None and docket.state.status is Status.RUNNING
+    attempt = court.state.current.get(node)
+    if court.has_ended(node):
+        return str(court.state.outcome(node))
+    at_work = attempt and attempt.outcome is None and court.state.status is Status.RUNNING
     return "running" if at_work else "pending"
 
 
-def text_given(docket: Docket, node: str, key: str) -> str | None:
+def text_given(court: CourtState, node: str, key: str) -> str | None:
     """The node's text under `key`; from one that failed, whatever it did say, unless it was rolled back."""
-    replies = docket.standing_replies(node)
+    replies = court.standing_replies(node)
     under_key = [(each.reply or {}).get(key) for each in reversed(replies)]
     # Of raw replies the first is the work itself, and a later one only a failed repair of it.
     texts = [*under_key, *(each.text.strip() for each in replies)]
     return next((text for text in texts if isinstance(text, str) and text.strip()), None)
 
 
-def report_of(docket: Docket, office: str) -> Json:
+def report_of(court: CourtState, office: str) -> Json:
     node = f"{office}/report" if office in MINISTRIES else office
-    reply, text = docket.reply(node), text_given(docket, node, "report")
-    missing = docket.state.latest(node, EvidenceMissing)
+    reply, text = court.reply(node), text_given(court, node, "report")
+    missing = court.state.latest(node, EvidenceMissing)
     return {
-        "status": standing(docket, node),
+        "status": standing(court, node),
         "report": text,
         "incomplete": reply is None and text is not None,
-        "error": docket.failure(node),
+        "error": court.failure(node),
         "evidence": (reply or {}).get("evidence") or [],
         "missingEvidence": list(missing.paths) if missing else [],
-        "failedSteps": failed_steps(docket, office),
+        "failedSteps": failed_steps(court, office),
     }
 
 
-def failed_steps(docket: Docket, office: str) -> list[Json]:
+def failed_steps(court: CourtState, office: str) -> list[Json]:
     return [
-        {"name": docket.state.commands[step.index].name, "reason": step.reason, "log": step.log}
-        for step in docket.steps(office)
+        {"name": court.state.commands[step.index].name, "reason": step.reason, "log": step.log}
+        for step in court.steps(office)
         if step.status in (Outcome.FAILED, Outcome.WARN)
     ]
 
 
-def bureau_reports(docket: Docket, ministry: str) -> dict[str, Json]:
-    tasks = docket.tasks(ministry).by_bureau
+def bureau_reports(court: CourtState, ministry: str) -> dict[str, Json]:
+    tasks = court.tasks(ministry).by_bureau
     return {
-        bureau.partition("/")[2]: report_of(docket, bureau) | {"task": tasks[bureau]}
-        for bureau in docket.bureaus(ministry)
+        bureau.partition("/")[2]: report_of(court, bureau) | {"task": tasks[bureau]}
+        for bureau in court.bureaus(ministry)
     }
 
 
-def ministry_reports(docket: Docket) -> dict[str, Json]:
+def ministry_reports(court: CourtState) -> dict[str, Json]:
     reports = {}
-    for name in docket.ministries:
-        report = report_of(docket, name) | {"bureaus": bureau_reports(docket, name)}
-        begun = any(node.startswith(f"{name}/") and each.ran for node, each in docket.state.current.items())
-        if begun and report["status"] == "pending" and docket.state.status is Status.RUNNING:
+    for name in court.ministries:
+        report = report_of(court, name) | {"bureaus": bureau_reports(court, name)}
+        begun = any(node.startswith(f"{name}/") and each.ran for node, each in court.state.current.items())
+        if begun and report["status"] == "pending" and court.state.status is Status.RUNNING:
             report["status"] = "running"
         reports[name] = report
     return reports

@@ -1,9 +1,9 @@
 """Which of a court's nodes a resume runs again, and when there may be none."""
 
 from runner.audit.drift import Drift
-from runner.court.docket import Docket
-from runner.court.facts import Rescript
-from runner.court.moves import is_legal
+from runner.court.events import Rescript
+from runner.court.state import CourtState
+from runner.court.transitions import is_legal
 from runner.engine.procedure import Redo, Resume
 from runner.model.errors import Refused
 from runner.model.events import Audited
@@ -12,8 +12,8 @@ from runner.model.roster import ministry_of
 from runner.model.status import Outcome, Status
 
 
-def nodes_to_redo(docket: Docket, request: Resume, drift: Drift) -> Redo:
-    state = docket.state
+def nodes_to_redo(court: CourtState, request: Resume, drift: Drift) -> Redo:
+    state = court.state
     status, run = state.status, state.started.id
     if request.approved is None and status is Status.AWAITING_APPROVAL:
         raise Refused(f"the orders are waiting for a ruling: runner approve {run} [--reject]")
@@ -21,32 +21,32 @@ def nodes_to_redo(docket: Docket, request: Resume, drift: Drift) -> Redo:
         raise Refused(f"a court that ended {status} cannot be resumed. To start over: runner reopen {run}")
     if request.start or (request.note and request.approved is None):
         raise Refused("a court takes no --from or --note: its approved orders stand")
-    undone = {name for name in docket.ministries if _is_undone(docket, name, drift)}
-    nodes = {node.id for node in state.nodes.values() if not _stands(docket, node, undone)}
+    undone = {name for name in court.ministries if _is_undone(court, name, drift)}
+    nodes = {node.id for node in state.nodes.values() if not _stands(court, node, undone)}
     return Redo(nodes, [] if request.approved is None else [Rescript(request.approved, request.note)])
 
 
-def _is_undone(docket: Docket, ministry: str, drift: Drift) -> bool:
+def _is_undone(court: CourtState, ministry: str, drift: Drift) -> bool:
     """Whether all that it changed has been put back, so that its report is of work that is gone."""
-    state = docket.state
+    state = court.state
     attempts = [
         each for node, each in state.current.items() if ministry_of(state.nodes[node].office) == ministry
     ]
     written = {path for each in attempts for audit in each.all(Audited) for path in audit.paths}
-    lasting = written.intersection(docket.changed)
+    lasting = written.intersection(court.changed)
     return bool(lasting) and lasting <= drift.taken_back
 
 
-def _stands(docket: Docket, node: Node, undone: set[str]) -> bool:
-    if any(audit.outside for audit in docket.breaches(node.id)):
+def _stands(court: CourtState, node: Node, undone: set[str]) -> bool:
+    if any(audit.outside for audit in court.breaches(node.id)):
         return True  # a forbidden write fails the run, and a stop that came first must not hide it
-    if not docket.has_ended(node.id) or node.office in ("censorate", "state-affairs"):
+    if not court.has_ended(node.id) or node.office in ("censorate", "state-affairs"):
         return False
     if ministry_of(node.office) in undone:
         return False
     if ministry_of(node.office) is None:
         return True  # even a failure: a review without a ruling has used up its round
-    return Outcome.DONE in (docket.state.outcome(node.id), docket.state.outcome(_report_after(node)))
+    return Outcome.DONE in (court.state.outcome(node.id), court.state.outcome(_report_after(node)))
 
 
 def _report_after(node: Node) -> str:

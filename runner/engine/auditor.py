@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from runner.audit.changes import Change, Snapshot, compare, tree_digest
-from runner.audit.drift import Drift, Sight, find_drift
+from runner.audit.drift import CurrentTree, Drift, find_drift
 from runner.audit.ledger import Ledger, has_baseline
 from runner.audit.patch import unified_diff
 from runner.audit.restore import Restorer
@@ -20,7 +20,7 @@ from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.globs import Scope
 from runner.model.text import counted, listing
-from runner.model.waiting import to_the_end
+from runner.model.waiting import run_to_completion
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Auditor:
         self._run, self.watch = run, run.procedure.watch
         self._ledger = Ledger(run.home.path, run.private)
         self._allowance = run.document.data["restoreMaxBytes"]
-        environ, known = run.setting.environment.outer, has_baseline(run.state)
+        environ, known = run.runtime.environment.outer, has_baseline(run.state)
         store = self._ledger.store if known else self._ledger.store_of(run.workspace)
         self._originals = self._ledger.originals(store, self._allowance)
         self._scanner = (
@@ -100,12 +100,12 @@ class Auditor:
         except Incomplete as error:
             raise Refused(f"the workspace cannot be audited: {error}") from error
         self._originals.allowance = self._allowance
-        sight = Sight(self._scanner, self._snapshot, self._originals)
-        drift = find_drift(self._ledger, self._run.state, sight, self._run.folder.last_beat())
-        if drift.unmended:
+        current = CurrentTree(self._scanner, self._snapshot, self._originals)
+        drift = find_drift(self._ledger, self._run.state, current, self._run.folder.last_beat())
+        if drift.unreverted:
             raise Refused(
                 "a role that failed or was interrupted was not allowed to write these, and they differ from "
-                f"before it: {listing(drift.unmended)}. Put them back as they were, or start a new run. "
+                f"before it: {listing(drift.unreverted)}. Put them back as they were, or start a new run. "
                 f"To take back all that the run changed: runner undo {self._run.id}"
             )
         return drift
@@ -129,7 +129,7 @@ class Auditor:
             self._working.remove(node)
             if not self._working:
                 self._idle.set()
-            await to_the_end(self._settle(node))
+            await run_to_completion(self._settle(node))
 
     def digest(self) -> str:
         return tree_digest(self._snapshot)
@@ -188,7 +188,7 @@ class Auditor:
 
     async def _restore(self, look: _Look) -> None:
         run = self._run
-        restorer = Restorer(self._scanner, self._originals, self._ledger.new_attic(), clear_way=True)
+        restorer = Restorer(self._scanner, self._originals, self._ledger.new_backup_dir(), clear_way=True)
         result = restorer.revert(change for change in look.outside if change.before)
         after = await self._look()
         self._snapshot = self._snapshot if after.snapshot is None else after.snapshot

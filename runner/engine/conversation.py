@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from runner.agents.backends import backend
-from runner.agents.protocol import Observer, Seat, Session, Turn
+from runner.agents.protocol import AgentContext, Observer, Session, Turn
 from runner.agents.replies import last_object, legible_fields
-from runner.engine import treasury
+from runner.engine import budget
 from runner.engine.rendering import render
 from runner.engine.run import Run
-from runner.engine.turn import Patience, Said, Speaker, take_turn
+from runner.engine.turn import AgentRole, Timeouts, TurnResult, take_turn
 from runner.model import events as ev
 from runner.model.codec import Json, encode
 from runner.model.state import History
@@ -25,7 +25,7 @@ _TEXT_KEPT = 20_000
 
 
 @dataclass(frozen=True)
-class Contract:
+class ReplyContract:
     faults: Callable[[Json], list[str]]
     # The repaired reply, with whatever the first one had already ruled put back.
     hold: Callable[[Json, Json], Json] = lambda first, repaired: repaired
@@ -44,31 +44,33 @@ def handle_of(history: History, session: str) -> str | None:
     return next((each.handle for each in named if each.session == session), None)
 
 
-async def converse(
+async def ask_agent(
     run: Run,
     node: str,
-    speaker: Speaker,
+    speaker: AgentRole,
     turn: Turn,
-    contract: Contract,
+    contract: ReplyContract,
     scratch: Path,
-    patience: Patience,
-    repair: Patience | None,
+    timeouts: Timeouts,
+    repair: Timeouts | None,
 ) -> ev.Replied:
     """Records and returns what came of it. A crash, timeout or stall gets no repair."""
-    turn = replace(turn, brief=run.setting.masker(turn.brief), facts=encode(turn.facts, run.setting.masker))
+    turn = replace(turn, brief=run.runtime.masker(turn.brief), facts=encode(turn.facts, run.runtime.masker))
     async with run.speaking.setdefault(speaker.session, asyncio.Lock()), AsyncExitStack() as stack:
         sessions: list[Session] = []
 
         async def reply(asked: Turn, observer: Observer) -> str:
             # Connecting is part of the first turn, so that its timeout and its errors cover that too.
             if not sessions:
-                connection = backend(speaker.agent).connect(speaker.agent, _seat(run, node, speaker, scratch))
+                connection = backend(speaker.agent).connect(
+                    speaker.agent, _context(run, node, speaker, scratch)
+                )
                 sessions.append(await stack.enter_async_context(connection))
             return await sessions[0].reply(asked, observer)
 
         judge = partial(_judge, run, node, speaker, turn, contract)
-        first = await take_turn(run, node, speaker, turn, patience, reply, partial(judge, None))
-        if not (repair and first.faults) or treasury.over_quota(run.state, speaker.account):
+        first = await take_turn(run, node, speaker, turn, timeouts, reply, partial(judge, None))
+        if not (repair and first.faults) or budget.over_quota(run.state, speaker.account):
             return first
         brief = render("runner.engine", "repair.md.j2", faults=first.faults, turn=turn, said=first.text)
         again = replace(turn, kind="repair", brief=brief, facts=turn.facts | {"errors": first.faults})
@@ -78,14 +80,14 @@ async def converse(
 def _judge(
     run: Run,
     node: str,
-    speaker: Speaker,
+    speaker: AgentRole,
     turn: Turn,
-    contract: Contract,
+    contract: ReplyContract,
     first: ev.Replied | None,
-    said: Said,
+    said: TurnResult,
 ) -> ev.Replied:
     # Masked once more: JSON escapes may have hidden a secret from the first time.
-    reply = encode(last_object(said.text), run.setting.masker)
+    reply = encode(last_object(said.text), run.runtime.masker)
     faults: list[str] = []
     if said.ending is ev.Ending.REPLIED:
         if reply is not None and first:
@@ -98,16 +100,16 @@ def _judge(
     )
 
 
-def _seat(run: Run, node: str, speaker: Speaker, scratch: Path) -> Seat:
-    sandbox = run.setting.sandbox
+def _context(run: Run, node: str, speaker: AgentRole, scratch: Path) -> AgentContext:
+    sandbox = run.runtime.sandbox
     launch = Launch(
         argv=(),
         cwd=run.workspace,
-        env=run.setting.environment.for_agent(speaker.agent, speaker.role, run.scratch_variables(scratch)),
+        env=run.runtime.environment.for_agent(speaker.agent, speaker.role, run.scratch_variables(scratch)),
         writable=sandbox.for_agent(speaker.agent, scratch, speaker.scope.read_only) if sandbox else None,
         announce=lambda pid, born: run.record(ev.Spawned(node, pid, born)),
     )
-    return Seat(
+    return AgentContext(
         run=run.id,
         node=node,
         role=speaker.role,
@@ -121,5 +123,7 @@ def _seat(run: Run, node: str, speaker: Speaker, scratch: Path) -> Seat:
         launch=launch,
         supervisor=run.supervisor,
         unrestricted_ok=run.document.data["unsandboxedFallback"],
-        key_variables=frozenset(each.api_key_env for each in run.procedure.cast.values() if each.api_key_env),
+        key_variables=frozenset(
+            each.api_key_env for each in run.procedure.agents.values() if each.api_key_env
+        ),
     )

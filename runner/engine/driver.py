@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import TypeVar
 
-from runner.engine import treasury
+from runner.engine import budget
 from runner.engine.receipt import progress
 from runner.engine.run import Halt, Run
 from runner.engine.scheduler import Scheduler
@@ -20,7 +20,7 @@ from runner.model.budget import BudgetChange
 from runner.model.codec import Json, decode
 from runner.model.duration import format_duration
 from runner.model.status import Status
-from runner.model.waiting import to_the_end
+from runner.model.waiting import run_to_completion
 from runner.store.files import write_json
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ async def drive(run: Run, door: str | None, publish: Callable[[], T]) -> T:
     with halting_on_signals(run):
         run.record(
             ev.Launched(
-                os.getpid(), "pty" if run.setting.pty else "process", run.setting.terminal_fallback, door
+                os.getpid(), "pty" if run.runtime.pty else "process", run.runtime.terminal_fallback, door
             )
         )
         run.folder.beat()
@@ -45,7 +45,7 @@ async def drive(run: Run, door: str | None, publish: Callable[[], T]) -> T:
             await _tend(run, work)
         finally:
             work.cancel()  # only a fault leaves it unfinished
-            await to_the_end(asyncio.wait([work]))
+            await run_to_completion(asyncio.wait([work]))
         work.result()
         halt = run.halted
         run.record(
@@ -62,7 +62,7 @@ async def _work(run: Run) -> None:
                 await run.auditor.begin()
             await Scheduler(run).run()
     finally:
-        await to_the_end(run.supervisor.end_all())
+        await run_to_completion(run.supervisor.end_all())
 
 
 async def _tend(run: Run, work: "asyncio.Task[None]") -> None:
@@ -90,7 +90,7 @@ def _obey(run: Run, request: Json) -> None:
         case "dismiss":
             run.halt(Halt("it was dismissed", Status.DISMISSED))
         case "budget":
-            treasury.adjust(run, decode(BudgetChange, request["change"]))
+            budget.adjust(run, decode(BudgetChange, request["change"]))
 
 
 @contextmanager

@@ -49,7 +49,7 @@ class Procedure(ABC):
     time_limit: float = 0.0
 
     @property
-    def cast(self) -> dict[str, AgentSpec]:
+    def agents(self) -> dict[str, AgentSpec]:
         """The agent of each role that is played by more than its steps."""
         return {}
 
@@ -60,7 +60,7 @@ class Procedure(ABC):
         """Facts to record before the first node."""
         return []
 
-    def passed_over(self, node: Node, state: State) -> Outcome | None:
+    def skip_outcome(self, node: Node, state: State) -> Outcome | None:
         """SKIPPED or BLOCKED if the node is not to run. Asked once all before it have ended."""
         return None
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from runner.engine.procedure import Procedure
-from runner.engine.setting import Setting
+from runner.engine.runtime import Runtime
 from runner.model.events import Event, Warned
 from runner.model.listener import Listener
 from runner.model.status import Status
@@ -42,24 +42,24 @@ class Run:
     def __init__(
         self,
         procedure: Procedure,
-        setting: Setting,
+        runtime: Runtime,
         home: Home,
         folder: RunFolder,
         journal: Journal,
         listener: Listener,
         adopts_orphans: bool,
     ) -> None:
-        self.procedure, self.setting, self.home, self.folder = procedure, setting, home, folder
+        self.procedure, self.runtime, self.home, self.folder = procedure, runtime, home, folder
         self.journal, self.state, self.listener = journal, journal.state, listener
         self.id, self.document = self.state.started.id, procedure.document
         self.workspace = self.document.workspace
         self.private = home.make(home.private(self.id))
         self.temporary = self._temporary_folder()
         self.supervisor = Supervisor(self.id, adopts_orphans)
-        self.terminal = Terminal(self.supervisor, setting.shell, setting.pty, self.temporary)
+        self.terminal = Terminal(self.supervisor, runtime.shell, runtime.pty, self.temporary)
         session = f"formation-{self.id}"
-        self.console = setting.tmux and Console(
-            setting.tmux, setting.environment.outer, session, self.supervisor
+        self.console = runtime.tmux and Console(
+            runtime.tmux, runtime.environment.outer, session, self.supervisor
         )
         self.speaking: dict[str, asyncio.Lock] = {}  # a session takes one turn at a time
         self.halted: Halt | None = None
@@ -71,7 +71,7 @@ class Run:
         return cast(E, recorded)
 
     def warn(self, text: str) -> None:
-        if all(earlier.text != self.setting.masker(text) for earlier in self.state.all(Warned)):
+        if all(earlier.text != self.runtime.masker(text) for earlier in self.state.all(Warned)):
             self.record(Warned(text))
 
     def halt(self, why: Halt, insist: bool = False) -> None:
@@ -86,7 +86,7 @@ class Run:
 
     def keep(self, text: str) -> str:
         """Store `text`, masked, in the run's folder; returns its digest."""
-        return self.folder.evidence.put([self.setting.masker(text)])
+        return self.folder.evidence.put([self.runtime.masker(text)])
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -97,7 +97,7 @@ class Run:
 
     def scratch_variables(self, scratch: Path) -> dict[str, str]:
         return {"FORMATION_SCRATCH": str(scratch)} | (
-            {"TMPDIR": str(scratch)} if self.setting.sandbox else {}
+            {"TMPDIR": str(scratch)} if self.runtime.sandbox else {}
         )
 
     @cached_property
@@ -110,7 +110,7 @@ class Run:
     def skills(self) -> "list[Skill]":
         from runner.agents.skills import find_skills
 
-        keys, expand = self.document.data["skills"], self.setting.environment.expand
+        keys, expand = self.document.data["skills"], self.runtime.environment.expand
         roots = [expand(root, self.workspace) for root in keys["roots"] if keys["enabled"]]
         skills, warnings = find_skills(roots)
         for warning in warnings:

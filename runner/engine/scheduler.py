@@ -9,7 +9,7 @@ from runner.engine.run import Run
 from runner.model.events import NodeEnded, NodeStarted
 from runner.model.plan import Node
 from runner.model.status import Outcome
-from runner.model.waiting import to_the_end
+from runner.model.waiting import run_to_completion
 
 
 class Scheduler:
@@ -34,7 +34,7 @@ class Scheduler:
         finally:
             if self._running:  # only after a fault
                 self._cancel(clean_up_too=True)
-                await to_the_end(asyncio.wait(self._running))
+                await run_to_completion(asyncio.wait(self._running))
 
     def _advance(self) -> bool:
         """Settle or start the first ready node that allows it."""
@@ -57,7 +57,7 @@ class Scheduler:
         run = self._run
         if run.state.outcome(node.id) or (run.halted and not node.always):
             return True
-        outcome = Outcome.BLOCKED if self._is_blocked(node) else run.procedure.passed_over(node, run.state)
+        outcome = Outcome.BLOCKED if self._is_blocked(node) else run.procedure.skip_outcome(node, run.state)
         if outcome:
             run.record(NodeEnded(node.id, outcome))
         return outcome is not None

@@ -38,7 +38,7 @@ async def run_step(run: Run, node: str, step: Step, scratch: Path | None = None)
         (run.terminal.kept if step.keep_alive else stack).callback(execution.log.close)
         stack.enter_context(_shown_in_console(run, log))
         try:
-            outcome, reason = await execution.carry_out()
+            outcome, reason = await execution.execute()
         except asyncio.CancelledError:
             execution.record(Outcome.STOPPED, run.halted.reason if run.halted else None)
             raise
@@ -55,11 +55,11 @@ class _Execution:
         self._attempts = 0
         self._exit = Exit()
         self._output: Output | None = None
-        sandbox = run.setting.sandbox
+        sandbox = run.runtime.sandbox
         self._launch = Launch(
             argv=(),
             cwd=run.workspace / step.cwd,
-            env=run.setting.environment.for_step(step, run.scratch_variables(scratch) if scratch else {}),
+            env=run.runtime.environment.for_step(step, run.scratch_variables(scratch) if scratch else {}),
             writable=sandbox.for_steps(scratch) if sandbox and scratch else None,
             announce=lambda pid, born: run.record(ev.Spawned(node, pid, born)),
         )
@@ -68,12 +68,12 @@ class _Execution:
             "step": step.name,
             "command": step.cmd,
             "cwd": str(self._launch.cwd),
-            "shell": run.setting.shell.exe,
+            "shell": run.runtime.shell.exe,
             "time": timestamp(time.time()),
         }
-        self.log = Log(log, run.setting.masker, header)
+        self.log = Log(log, run.runtime.masker, header)
 
-    async def carry_out(self) -> tuple[Outcome, str | None]:
+    async def execute(self) -> tuple[Outcome, str | None]:
         step = self._step
         if not self._launch.cwd.is_dir():
             return Outcome.FAILED, f"its cwd, {step.cwd}, is not a folder"
@@ -121,12 +121,12 @@ class _Execution:
         self._exit = Exit()
         self._output = Output(self.log, step, keep, lambda text: run.listener.output(self._node, text))
         await run.terminal.execute(step, self._launch, self._output, self._exit)
-        return failure(step, self._exit, self._output, run.setting.shell)
+        return failure(step, self._exit, self._output, run.runtime.shell)
 
 
 def _log_path(run: Run, step: Step) -> Path:
     """A step that a resume runs again gets a new log beside the old one."""
-    stem = f"{step.index:02}-{slug(run.setting.masker(step.name))}"
+    stem = f"{step.index:02}-{slug(run.runtime.masker(step.name))}"
     path, number = run.folder.path / f"{stem}.log", 1
     while run.state.all(ev.Resumed) and path.exists():
         number += 1

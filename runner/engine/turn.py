@@ -9,18 +9,18 @@ from dataclasses import dataclass
 
 from runner.agents.protocol import AgentError, Observer, Turn
 from runner.agents.spec import AgentSpec
-from runner.engine import treasury
+from runner.engine import budget
 from runner.engine.run import Run
 from runner.model import events as ev
 from runner.model.budget import Usage
 from runner.model.duration import format_duration
 from runner.model.globs import Scope
-from runner.model.waiting import to_the_end
+from runner.model.waiting import run_to_completion
 from runner.terminal.supervisor import CannotStart
 
 
 @dataclass(frozen=True)
-class Speaker:
+class AgentRole:
     """Who is asked."""
 
     name: str  # the role or office that owns the session
@@ -33,7 +33,7 @@ class Speaker:
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """Seconds; 0 is no limit."""
 
     timeout: float
@@ -42,7 +42,7 @@ class Patience:
 
 
 @dataclass(frozen=True)
-class Said:
+class TurnResult:
     ending: ev.Ending
     text: str
     error: str | None = None
@@ -51,11 +51,11 @@ class Said:
 async def take_turn(
     run: Run,
     node: str,
-    speaker: Speaker,
+    speaker: AgentRole,
     turn: Turn,
-    patience: Patience,
+    timeouts: Timeouts,
     reply: Callable[[Turn, Observer], Awaitable[str]],
-    judge: Callable[[Said], ev.Replied],
+    judge: Callable[[TurnResult], ev.Replied],
 ) -> ev.Replied:
     brief = run.keep(turn.brief)
     run.record(
@@ -67,16 +67,16 @@ async def take_turn(
     task = asyncio.ensure_future(reply(turn, watcher))
     ending, error = ev.Ending.CANCELLED, None
     try:
-        ending, error = await _await_ending(task, watcher, patience)
+        ending, error = await _await_ending(task, watcher, timeouts)
     finally:
         try:
             if not task.done():
                 task.cancel()
-                await to_the_end(asyncio.wait([task]))
+                await run_to_completion(asyncio.wait([task]))
         finally:
-            text = run.setting.masker(watcher.text)
+            text = run.runtime.masker(watcher.text)
             run.record(ev.TurnEnded(node, turn.kind, ending, run.keep(text), watcher.metered, error))
-            replied = judge(Said(ending, text, error))
+            replied = judge(TurnResult(ending, text, error))
             # A "no" must outlast a stop or a spent budget, or a resume could ask until it hears "yes".
             if ending is not ev.Ending.CANCELLED or replied.gist:
                 replied = run.record(replied)
@@ -90,20 +90,20 @@ def _has_limits(run: Run) -> bool:
 
 
 async def _await_ending(
-    task: "asyncio.Future[str]", watcher: "_Watcher", patience: Patience
+    task: "asyncio.Future[str]", watcher: "_Watcher", timeouts: Timeouts
 ) -> tuple[ev.Ending, str | None]:
-    deadline = time.monotonic() + (patience.timeout or math.inf)
+    deadline = time.monotonic() + (timeouts.timeout or math.inf)
     while True:
-        wait = min(deadline - time.monotonic(), (patience.stall or math.inf) - watcher.quiet_for)
+        wait = min(deadline - time.monotonic(), (timeouts.stall or math.inf) - watcher.quiet_for)
         # Wait before judging, so that whatever the agent has sent by now is heard first.
         await asyncio.wait([task], timeout=None if wait == math.inf else wait)
         if task.done():
             break
         if time.monotonic() >= deadline:
-            error = f"the agent timed out after {format_duration(patience.timeout)}"
-            return ev.Ending.TIMED_OUT, f"{error}; raise `{patience.key}` if it needs longer"
-        if 0 < patience.stall <= watcher.quiet_for:
-            return ev.Ending.STALLED, f"the agent showed no activity for {format_duration(patience.stall)}"
+            error = f"the agent timed out after {format_duration(timeouts.timeout)}"
+            return ev.Ending.TIMED_OUT, f"{error}; raise `{timeouts.key}` if it needs longer"
+        if 0 < timeouts.stall <= watcher.quiet_for:
+            return ev.Ending.STALLED, f"the agent showed no activity for {format_duration(timeouts.stall)}"
     try:
         watcher.text = task.result()
     except (AgentError, CannotStart) as crash:
@@ -112,7 +112,7 @@ async def _await_ending(
 
 
 class _Watcher:
-    def __init__(self, run: Run, node: str, speaker: Speaker) -> None:
+    def __init__(self, run: Run, node: str, speaker: AgentRole) -> None:
         self._run, self._node, self._speaker = run, node, speaker
         self._active_at = time.monotonic()
         self._tool_calls = 0
@@ -127,7 +127,7 @@ class _Watcher:
     def activity(self, text: str = "") -> None:
         self._active_at = time.monotonic()
         if text:
-            safe, self._held = self._run.setting.masker.split(self._held + text)
+            safe, self._held = self._run.runtime.masker.split(self._held + text)
             self._run.listener.output(self._node, safe)
 
     def said(self, text: str) -> None:
@@ -137,7 +137,7 @@ class _Watcher:
     def usage(self, usage: Usage) -> None:
         self.activity()
         self.metered = True
-        treasury.count(self._run, self._node, self._speaker.account, usage)
+        budget.count(self._run, self._node, self._speaker.account, usage)
 
     def session_named(self, handle: str) -> None:
         self.activity()

@@ -1,8 +1,9 @@
 """The change that a formation finds already made: all that lies between `base` and the workspace."""
 
-from runner.audit.git import GitError, changes_since, fork_point
 from runner.engine.run import Run
-from runner.formation.facts import BaseCompared
+from runner.formation.events import BaseCompared
+from runner.git.command import GitError
+from runner.git.queries import changes_since, fork_point
 
 
 def note(run: Run, with_diff: bool) -> None:
@@ -13,7 +14,7 @@ def note(run: Run, with_diff: bool) -> None:
 
 
 def _compare(run: Run, with_diff: bool) -> BaseCompared:
-    where = run.workspace, run.setting.environment.outer
+    where = run.workspace, run.runtime.environment.outer
     try:
         fork = fork_point(run.document.data["base"], *where)
         return BaseCompared(fork, run.keep(changes_since(fork, *where)) if with_diff else None)

@@ -8,80 +8,82 @@ from runner.engine.rendering import render
 from runner.engine.run import Run
 from runner.formation import receipts
 from runner.formation.base import existing_change
-from runner.formation.case import Case, Played
 from runner.formation.compile import Role
-from runner.formation.facts import Citation, SentBack
-from runner.formation.roles import ADVERSARY, CAMP, DUTIES, FINAL, SUB, VERIFIER
+from runner.formation.events import Citation, SentBack
+from runner.formation.gate_facts import GateFacts, RoleAttempt
+from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, DUTIES, FINAL, SUB, VERIFIER
 from runner.model.codec import Json
 
 DOCUMENT_SHOWN = 12_000
 DIFF_SHOWN = 60_000
 
 
-def brief_for(run: Run, case: Case, role: Role) -> Turn:
-    played = case.played(role.node)
+def brief_for(run: Run, facts: GateFacts, role: Role) -> Turn:
+    played = facts.attempt(role.node)
     assert played
-    adversary = case.played(ADVERSARY)
+    adversary = facts.attempt(ADVERSARY)
     documents = adversary.documents if adversary and role.node == FINAL else played.documents
-    may_dispatch = role.node == ADVERSARY and case.policy.max_children > 0
-    facts: Json = {
-        "task": case.policy.task,
+    may_dispatch = role.node == ADVERSARY and facts.policy.max_children > 0
+    context: Json = {
+        "task": facts.policy.task,
         "duty": DUTIES[role.role],
         "instructions": role.brief,
         "steps": step_facts(run, played.attempt),
         "documents": [_document(run, each) for each in documents],
         "skills": offer_skills(run, role.node, DUTIES[role.role]),
-        **_sent_back(case, role),
-        **_for_the_role(run, case, role, played),
+        **_sent_back(facts, role),
+        **_for_the_role(run, facts, role, played),
     }
     schema = receipts.receipt_schema(role.role, may_dispatch)
     brief = render(
         "runner.formation",
         "brief.md.j2",
-        **facts,
+        **context,
         role=role.role,
         node=role.node,
-        policy=case.policy,
+        policy=facts.policy,
         may_dispatch=may_dispatch,
         rights=rights(run, run.auditor.watch.scope(role.writes)),
         schema=schema,
     )
     paths = tuple(each.path for each in documents)
-    return Turn("final" if role.node == FINAL else "work", brief, schema, paths, facts)
+    return Turn("final" if role.node == FINAL else "work", brief, schema, paths, context)
 
 
-def _for_the_role(run: Run, case: Case, role: Role, played: Played) -> Json:
+def _for_the_role(run: Run, facts: GateFacts, role: Role, played: RoleAttempt) -> Json:
     if role.role == VERIFIER:  # no other role's words
         return {"diff": _diff(run)}
     if role.role == SUB:
-        return {"focus": case.dispatched[role.node][0]}
+        return {"focus": facts.dispatched[role.node][0]}
     if role.node == FINAL:
-        subs = [_words(sub) | {"focus": case.dispatched[sub.node.id][0]} for sub in case.all_played(SUB)]
-        return {"subs": subs, "attacks": list(map(asdict, case.attacks)), "probes": len(case.probes_run)}
-    earlier = [each for each in case.before(played) if role.role == "plan" or each.node.role not in CAMP]
-    facts: Json = {"findings": list(map(_words, earlier))}
+        subs = [_words(sub) | {"focus": facts.dispatched[sub.node.id][0]} for sub in facts.attempts(SUB)]
+        return {"subs": subs, "attacks": list(map(asdict, facts.attacks)), "probes": len(facts.probes_run)}
+    earlier = [
+        each for each in facts.before(played) if role.role == "plan" or each.node.role not in ADVERSARY_ROLES
+    ]
+    context: Json = {"findings": list(map(_words, earlier))}
     if role.role == "plan":
-        subs_attacks = [a for sub in case.all_played(SUB) for a in receipts.stated_attacks(sub.receipt or {})]
-        facts["attacks"] = list(map(asdict, receipts.distinct_attacks(case.attacks + subs_attacks)))
+        subs_attacks = [a for sub in facts.attempts(SUB) for a in receipts.stated_attacks(sub.receipt or {})]
+        context["attacks"] = list(map(asdict, receipts.distinct_attacks(facts.attacks + subs_attacks)))
     if role.role == ADVERSARY:
-        facts["probes"] = len(case.probes_run)
-        facts["reserved"] = reserved_documents(run)
-        facts |= {"diff": _diff(run)} if "base" in run.document.data else {}
-    return facts
+        context["probes"] = len(facts.probes_run)
+        context["reserved"] = reserved_documents(run)
+        context |= {"diff": _diff(run)} if "base" in run.document.data else {}
+    return context
 
 
 def reserved_documents(run: Run) -> list[str]:
-    """The files that roles outside the adversary's camp cite, and so no sub-adversary may."""
+    """The files that roles other than the adversaries cite, and so no sub-adversary may."""
     roles = [*run.document.data["stages"], *run.document.data["verifiers"]]
     return list(dict.fromkeys(name for role in roles for name in role["citations"]))
 
 
-def _words(role: Played) -> Json:
+def _words(role: RoleAttempt) -> Json:
     return {"node": role.node.id, "verdict": role.verdict, "findings": role.findings}
 
 
-def _sent_back(case: Case, role: Role) -> Json:
-    sent = case.state.last(SentBack)
+def _sent_back(facts: GateFacts, role: Role) -> Json:
+    sent = facts.state.last(SentBack)
     if sent is None or role.node not in sent.nodes:
         return {}
     failures = () if role.role == VERIFIER else sent.failures
@@ -107,4 +109,4 @@ def _document(run: Run, document: Citation) -> Json:
 def _diff(run: Run) -> Json:
     diff = existing_change(run) + run.auditor.diff()
     whole = str(run.folder.evidence.path(run.keep(diff))) if len(diff) > DIFF_SHOWN else None
-    return {"text": run.setting.masker(diff)[:DIFF_SHOWN], "whole": whole}
+    return {"text": run.runtime.masker(diff)[:DIFF_SHOWN], "whole": whole}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from runner.agents.spec import AgentSpec
 from runner.document.load import Document
 from runner.document.steps import StepReader
-from runner.engine.casting import Casting
+from runner.engine.agent_config import AgentConfig
 from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB, VERIFIER, WRITERS
 from runner.model.codec import Json
 from runner.model.errors import InvalidDocument
@@ -31,7 +31,7 @@ class Role:
         return self.agent.is_checks and self.receipt is None
 
 
-def read_roles(document: Document, casting: Casting, reader: StepReader) -> list[Role]:
+def read_roles(document: Document, agent_config: AgentConfig, reader: StepReader) -> list[Role]:
     """The declared roles, in the order in which they run."""
     data = document.data
     _check_order(document)
@@ -41,7 +41,7 @@ def read_roles(document: Document, casting: Casting, reader: StepReader) -> list
         return Role(
             node,
             role,
-            casting.agent_of(keys, *path) or casting.default,
+            agent_config.agent_of(keys, *path) or agent_config.default,
             reader.read(keys["steps"], *path, "steps"),
             tuple(keys["citations"]),
             tuple(keys["writes"]) if "writes" in keys else usual,
@@ -75,7 +75,7 @@ def _check_order(document: Document) -> None:
         )
 
 
-def with_camp(declared: list[Role], subagents: Json | bool) -> dict[str, Role]:
+def with_sub_adversaries(declared: list[Role], subagents: Json | bool) -> dict[str, Role]:
     """Every role by its node, with each sub-adversary that could be dispatched and the final turn."""
     roles = {}
     for role in declared:

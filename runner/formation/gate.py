@@ -5,10 +5,10 @@ from functools import cache
 
 from runner.engine import receipt
 from runner.formation import judging, receipts, rules
-from runner.formation.case import Case, Played
-from runner.formation.cautions import cautions
-from runner.formation.facts import Player, Policy, Sealed, Seated
-from runner.formation.roles import ADVERSARY, CAMP, FINAL, GATE, VERIFIER
+from runner.formation.events import Player, Policy, Sealed, Seated
+from runner.formation.gate_facts import GateFacts, RoleAttempt
+from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, GATE, VERIFIER
+from runner.formation.warnings import gate_warnings
 from runner.model import events as ev
 from runner.model.budget import RUN, Usage
 from runner.model.codec import Json
@@ -19,38 +19,40 @@ from runner.store.evidence import Evidence
 _OUTPUT_KEPT = 4_000  # receipt.json has more
 
 
-def case_of(state: State, evidence: Evidence) -> Case:
-    return Case(state, cache(evidence.contains))
+def gate_facts(state: State, evidence: Evidence) -> GateFacts:
+    return GateFacts(state, cache(evidence.contains))
 
 
 def gate(state: State, evidence: Evidence) -> Json:
-    case = case_of(state, evidence)
+    facts = gate_facts(state, evidence)
     ended = state.status in (Status.DONE, Status.FAILED)
-    failures = judging.judge(case) if ended else judging.judge_so_far(case)
+    failures = judging.judge(facts) if ended else judging.judge_so_far(facts)
     verdict = None if not ended else "PASS" if not failures and state.status is Status.DONE else "FAIL"
-    played = [Played(state.nodes[each.node], each) for each in state.in_declared_order() if each.node != GATE]
+    played = [
+        RoleAttempt(state.nodes[each.node], each) for each in state.in_declared_order() if each.node != GATE
+    ]
     return receipt.heading(state) | {
         "status": Status.FAILED.value if verdict == "FAIL" else state.status.value,
         "verdict": verdict,
-        "task": case.policy.task,
+        "task": facts.policy.task,
         "failures": list(map(_failure, failures)),
-        "warnings": cautions(case),
+        "warnings": gate_warnings(facts),
         "stages": list(map(_stage, played)),
-        "verify": _verify(case),
-        "adversarial": _adversarial(case),
-        "evidenceQuotes": _quotes(case),
-        "guards": _guards(case.policy),
+        "verify": _verify(facts),
+        "adversarial": _adversarial(facts),
+        "evidenceQuotes": _quotes(facts),
+        "guards": _guards(facts.policy),
         "subject": _subject(state),
         "resume": receipt.resume_record(state),
         "terminals": [row | {"output": row["output"][-_OUTPUT_KEPT:]} for row in receipt.steps(state)],
         "isolation": {
-            "mode": "declared" if case.policy.declared_sessions else "spawn",
-            "mainSession": case.policy.main_session,
-            "sessions": {role.node.id: sorted(role.sessions) for role in case.all_played()},
+            "mode": "declared" if facts.policy.declared_sessions else "spawn",
+            "mainSession": facts.policy.main_session,
+            "sessions": {role.node.id: sorted(role.sessions) for role in facts.attempts()},
         },
         "parallel": {
             "maxParallel": state.started.plan.pools["batch"],
-            "nodes": [role.node.id for role in case.all_played() if role.node.parallel],
+            "nodes": [role.node.id for role in facts.attempts() if role.node.parallel],
         },
         "snapshot": _snapshot(state),
         "skills": {"perRole": {each.node: list(each.names) for each in state.all(ev.SkillsOffered)}},
@@ -63,7 +65,7 @@ def _failure(failure: rules.Failure) -> Json:
     return failure._asdict() | {"message": message, "paths": list(failure.paths)}
 
 
-def _stage(role: Played) -> Json:
+def _stage(role: RoleAttempt) -> Json:
     seated = role.attempt.last(Seated)
     return {
         "node": role.node.id,
@@ -80,8 +82,8 @@ def _stage(role: Played) -> Json:
     }
 
 
-def _verify(case: Case) -> Json:
-    votes, verifiers = rules.count_votes(case), case.all_played(VERIFIER)
+def _verify(facts: GateFacts) -> Json:
+    votes, verifiers = rules.count_votes(facts), facts.attempts(VERIFIER)
     rows = [
         {
             "name": role.node.id.removeprefix(f"{VERIFIER}/"),
@@ -93,23 +95,23 @@ def _verify(case: Case) -> Json:
     ]
     return {
         "score": float(votes.score) if verifiers and all(role.verdict for role in verifiers) else None,
-        "threshold": case.policy.threshold,
+        "threshold": facts.policy.threshold,
         "independentDocs": votes.independent,
         "rows": rows,
     }
 
 
-def _adversarial(case: Case) -> Json:
-    camp = [role for role in case.all_played() if role.node.role in CAMP]
-    overruled = case.receipt_of(FINAL) is not None  # the first receipt then has no say
-    restores = dict.fromkeys(each for role in camp for each in role.attempt.all(ev.Restored))
+def _adversarial(facts: GateFacts) -> Json:
+    adversaries = [role for role in facts.attempts() if role.node.role in ADVERSARY_ROLES]
+    overruled = facts.receipt_of(FINAL) is not None  # the first receipt then has no say
+    restores = dict.fromkeys(each for role in adversaries for each in role.attempt.all(ev.Restored))
     return {
         "verdict": receipts.worst(
-            role.verdict for role in camp if not (overruled and role.node.id == ADVERSARY)
+            role.verdict for role in adversaries if not (overruled and role.node.id == ADVERSARY)
         ),
-        "attacks": [asdict(attack) | {"probe": attack in case.probes_run} for attack in case.attacks],
-        "minAttacks": case.policy.min_attacks,
-        "dispatched": [{"node": node, "focus": focus} for node, (focus, _) in case.dispatched.items()],
+        "attacks": [asdict(attack) | {"probe": attack in facts.probes_run} for attack in facts.attacks],
+        "minAttacks": facts.policy.min_attacks,
+        "dispatched": [{"node": node, "focus": focus} for node, (focus, _) in facts.dispatched.items()],
         "restore": {
             key: [path for each in restores for path in getattr(each, key)]
             for key in ("restored", "failed", "created")
@@ -117,13 +119,13 @@ def _adversarial(case: Case) -> Json:
     }
 
 
-def _quotes(case: Case) -> Json:
-    verifiers = [role for role in case.all_played(VERIFIER) if role.player is not Player.CHECKS]
+def _quotes(facts: GateFacts) -> Json:
+    verifiers = [role for role in facts.attempts(VERIFIER) if role.player is not Player.CHECKS]
     return {
-        "required": case.policy.require_quotes,
+        "required": facts.policy.require_quotes,
         "checked": sum(len(receipts.entries(role.receipt or {}, "quotes")) for role in verifiers),
         "violations": [
-            f"{role.node.id}: {fault}" for role in verifiers for fault in rules.quote_faults(role, case)
+            f"{role.node.id}: {fault}" for role in verifiers for fault in rules.quote_faults(role, facts)
         ],
     }
 

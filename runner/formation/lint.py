@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from runner.agents.spec import HOW_TO_NAME
 from runner.document.load import Document
-from runner.formation.citing import transcript_identity
+from runner.formation.citations import transcript_identity
 from runner.formation.compile import Role
 from runner.formation.receipts import distinct_attacks, is_placeholder
 from runner.formation.roles import ADVERSARY, VERIFIER

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from runner.formation.facts import Citation
+from runner.formation.events import Citation
 from runner.formation.roles import ADVERSARY, VERIFIER
 from runner.model.codec import Json
 from runner.model.step import Attack

@@ -8,8 +8,8 @@ from runner.engine.graph import with_descendants
 from runner.engine.procedure import Redo, Resume
 from runner.engine.run import Run
 from runner.formation import base, judging
-from runner.formation.case import Case
-from runner.formation.facts import SentBack
+from runner.formation.events import SentBack
+from runner.formation.gate_facts import GateFacts
 from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB, VERIFIER
 from runner.formation.rules import Failure
 from runner.model import events as ev
@@ -21,18 +21,18 @@ from runner.model.text import listing, suggestion
 _UNFINISHED = (None, Outcome.STOPPED, Outcome.FAILED, Outcome.BLOCKED)
 
 
-def roles_to_redo(run: Run, case: Case, request: Resume, drift: Drift) -> Redo:
-    state = case.state
+def roles_to_redo(run: Run, facts: GateFacts, request: Resume, drift: Drift) -> Redo:
+    state = facts.state
     named = _named(state, request.start) if request.start else set()
-    refusing = [role.node.id for role in case.all_played() if role.said_fail]
+    refusing = [role.node.id for role in facts.attempts() if role.said_fail]
     if refusing and not (drift.changed or request.start or request.note):
         raise Refused(
             f"{listing(refusing)} said fail, and nothing has changed since. Asking again would only roll the "
             "dice: change the files, or give --from ROLE or --note TEXT."
         )
-    failures = judging.judge(case) if state.status is Status.FAILED else judging.judge_so_far(case)
+    failures = judging.judge(facts) if state.status is Status.FAILED else judging.judge_so_far(facts)
     unfinished = {node for node in state.nodes if state.outcome(node) in _UNFINISHED}
-    unfinished |= {node for failure in failures for node in _involved(failure, case, drift)}
+    unfinished |= {node for failure in failures for node in _involved(failure, facts, drift)}
     nodes = with_descendants(state.started.plan, unfinished | named | _stale(run, drift) | {GATE})
 
     if not (request.start or request.note):
@@ -40,22 +40,22 @@ def roles_to_redo(run: Run, case: Case, request: Resume, drift: Drift) -> Redo:
     told = named or (_foremost(state, unfinished) | _foremost(state, nodes)) - {GATE}
     if not told:
         raise Refused("every role has finished, so nobody would read the note. Add --from ROLE.")
-    steps = [step for role in case.all_played() for step in step_facts(run, role.attempt)]
+    steps = [step for role in facts.attempts() for step in step_facts(run, role.attempt)]
     failed = tuple(step for step in steps if step["status"] == Outcome.FAILED)
     what = tuple(f"{failure.rule}, at {failure.node}: {failure.what}" for failure in failures)
-    return Redo(nodes, [SentBack(tuple(sorted(told)), request.note, (*what, *_reservations(case)), failed)])
+    return Redo(nodes, [SentBack(tuple(sorted(told)), request.note, (*what, *_reservations(facts)), failed)])
 
 
-def _involved(failure: Failure, case: Case, drift: Drift) -> set[str]:
+def _involved(failure: Failure, facts: GateFacts, drift: Drift) -> set[str]:
     """The roles that must run again for the failure to be cured."""
-    node = case.state.nodes[failure.node]
+    node = facts.state.nodes[failure.node]
     if node.parallel and failure.rule in ("writes", "read-only", "snapshot"):
         # Those that had their turn later judged the tree with the forbidden write in it.
-        return {each.id for each in case.state.nodes.values() if each.role == node.role}
+        return {each.id for each in facts.state.nodes.values() if each.role == node.role}
     if failure.rule in ("collision", "evidence"):
         # The adversary chose its subs' citations, and its own were hashed when it ran.
-        chosen = {name for _, names in case.dispatched.values() for name in names}
-        own = {each.path for role in case.all_played(ADVERSARY) for each in role.documents}
+        chosen = {name for _, names in facts.dispatched.values() for name in names}
+        own = {each.path for role in facts.attempts(ADVERSARY) for each in role.documents}
         if not chosen.union(name for name in own if normpath(name) in drift.changed).isdisjoint(
             failure.paths
         ):
@@ -67,9 +67,9 @@ def _foremost(state: State, nodes: set[str]) -> set[str]:
     return {node for node in nodes if nodes.isdisjoint(state.nodes[node].after)}
 
 
-def _reservations(case: Case) -> list[str]:
+def _reservations(facts: GateFacts) -> list[str]:
     """What lowered the score, which no failure spells out."""
-    warning = [role for role in case.all_played(VERIFIER) if role.verdict == "warn"]
+    warning = [role for role in facts.attempts(VERIFIER) if role.verdict == "warn"]
     return [f"{role.node.id} says warn: {'; '.join(role.findings)}" for role in warning]
 
 

@@ -4,7 +4,7 @@ STAGES = ("split", "path", "plan", "isolate", "modify", "work")
 WRITERS = ("isolate", "modify", "work")
 ADVERSARY, SUB, VERIFIER, GATE = "adversarial", "adversarial-sub", "verifier", "gate"
 FINAL = "adversarial/final"  # a node of the adversary's role
-CAMP = (ADVERSARY, SUB)
+ADVERSARY_ROLES = (ADVERSARY, SUB)
 
 DUTIES = {
     "split": "Break the task into parts, each with a way to tell that it is done.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from runner.model.codec import Json
 from runner.model.status import Status
-from runner.service.results import Result
+from runner.service.runs.results import Result
 
 _OUTPUT_OF_A_FAILURE, _OTHER_OUTPUT = 4_000, 400
 

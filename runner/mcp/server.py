@@ -14,7 +14,7 @@ from runner.mcp.tools import Call, Tools
 from runner.model.errors import RunnerError
 from runner.model.version import VERSION
 from runner.service.caller import Caller
-from runner.service.faults import describe
+from runner.service.errors import describe
 
 
 def serve(caller: Caller, default_agent: str | None) -> None:

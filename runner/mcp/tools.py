@@ -16,10 +16,11 @@ from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.roster import office_id
 from runner.model.status import Status
-from runner.service import catalogue, listing, logs, power, results, steering
 from runner.service.caller import Caller
-from runner.service.detaching import detach
-from runner.service.submitting import Submission, began, submit
+from runner.service.runs import listing, logs, power, results, steering
+from runner.service.runs.detaching import detach
+from runner.service.runs.submitting import Submission, began, submit
+from runner.service.setup import catalogue
 
 _LISTED = 20
 _PROGRESS_EVERY = 5.0

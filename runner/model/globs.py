@@ -33,7 +33,7 @@ def is_glob(text: str) -> bool:
         return False
 
 
-def is_gits(path: str) -> bool:
+def is_git_metadata(path: str) -> bool:
     return ".git" in path.split("/")
 
 
@@ -44,7 +44,7 @@ class Scope:
         self.writes = writes
         self._allowed = None if writes is None else Globs(writes)
         # `writes: [config]` is not about .git/config.
-        self._allowed_in_git = Globs(each for each in writes or () if is_gits(each))
+        self._allowed_in_git = Globs(each for each in writes or () if is_git_metadata(each))
         self._protected = Globs(protect)
         self._pinned = pinned
 
@@ -55,4 +55,6 @@ class Scope:
     def allows(self, path: str) -> bool:
         if path in self._pinned or path in self._protected:
             return False
-        return self._allowed is None or path in (self._allowed_in_git if is_gits(path) else self._allowed)
+        return self._allowed is None or path in (
+            self._allowed_in_git if is_git_metadata(path) else self._allowed
+        )

@@ -14,34 +14,34 @@ from starlette.routing import Route
 from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.status import Status
+from runner.panel.context import PanelContext
 from runner.panel.controls import Arguments, control, dismiss
-from runner.panel.desk import Desk
-from runner.service import listing, papers, power
-from runner.service.asking import questions
-from runner.service.logs import read_logs
+from runner.service.runs import listing, papers, power
+from runner.service.runs.asking import questions
+from runner.service.runs.logs import read_logs
 from runner.store.files import as_bytes
 
 LARGEST_BODY = 256 << 10
 _RECENT = 20
 
 
-def state(desk: Desk, given: Arguments) -> Json:
+def state(panel: PanelContext, given: Arguments) -> Json:
     """The switch, the newest runs, and every older one that has not finished."""
-    runs = enumerate(listing.recent(desk.home))
+    runs = enumerate(listing.recent(panel.home))
     shown = [run for number, run in runs if number < _RECENT or not Status(run["status"]).finished]
-    return {"power": power.is_on(desk.home), "runs": shown}
+    return {"power": power.is_on(panel.home), "runs": shown}
 
 
-def memorials(desk: Desk, given: Arguments) -> Json:
-    return {"runs": list(map(listing.summary, listing.recent(desk.home)))}
+def memorials(panel: PanelContext, given: Arguments) -> Json:
+    return {"runs": list(map(listing.summary, listing.recent(panel.home)))}
 
 
-def run(desk: Desk, given: Arguments) -> Json:
-    return desk.read(given.text("id")).result.data
+def run(panel: PanelContext, given: Arguments) -> Json:
+    return panel.read(given.text("id")).result.data
 
 
-def branch(desk: Desk, given: Arguments) -> Json | Response:
-    reading = desk.read(given.text("id"))
+def branch(panel: PanelContext, given: Arguments) -> Json | Response:
+    reading = panel.read(given.text("id"))
     scope = papers.resolve_scope(reading.state, given.text("scope") or papers.ALL)
     documents = papers.papers(reading.state, scope)
     text = "\n".join(f"## {paper.title}\n\n{paper.text}\n" for paper in documents)
@@ -56,33 +56,35 @@ def branch(desk: Desk, given: Arguments) -> Json | Response:
     }
 
 
-def log(desk: Desk, given: Arguments) -> Response:
-    pieces = read_logs(desk.caller, desk.folder(given.text("id")).id, given.text("step"))
+def log(panel: PanelContext, given: Arguments) -> Response:
+    pieces = read_logs(panel.caller, panel.folder(given.text("id")).id, given.text("step"))
     first = next(pieces, "")  # a refusal must come before the status line has gone out
     return StreamingResponse(chain([first], pieces), media_type="text/plain")
 
 
-async def ask(desk: Desk, given: Arguments) -> Json:
-    reading = await to_thread(desk.read, given.text("id"))
+async def ask(panel: PanelContext, given: Arguments) -> Json:
+    reading = await to_thread(panel.read, given.text("id"))
     office = papers.resolve_scope(reading.state, given.text("scope") or papers.ALL)
     if given.flag("stop"):
-        await desk.audience.stop(reading.folder.id, office)
+        await panel.pending_questions.stop(reading.folder.id, office)
     else:
-        await desk.audience.ask(reading.folder.id, reading.result.kind, office, given.text("question") or "")
+        await panel.pending_questions.ask(
+            reading.folder.id, reading.result.kind, office, given.text("question") or ""
+        )
     return {"id": reading.folder.id, "scope": office}
 
 
-def routes(desk: Desk) -> list[Route]:
-    def route(method: str, handle: Callable[[Desk, Arguments], Any]) -> Route:
+def routes(panel: PanelContext) -> list[Route]:
+    def route(method: str, handle: Callable[[PanelContext, Arguments], Any]) -> Route:
         async def endpoint(request: Request) -> Response:
             try:
                 given = Arguments(await _body(request) | dict(request.query_params))
                 answer = await (
-                    handle(desk, given) if iscoroutinefunction(handle) else to_thread(handle, desk, given)
+                    handle(panel, given) if iscoroutinefunction(handle) else to_thread(handle, panel, given)
                 )
                 return answer if isinstance(answer, Response) else _json(200, answer)
             except Exception as error:
-                status, why = desk.explain(error)
+                status, why = panel.explain(error)
                 return _json(status, {"error": why})
 
         return Route(f"/{handle.__name__}", endpoint, methods=[method])

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from runner.court.moves import is_legal
+from runner.court.transitions import is_legal
 from runner.model.budget import BudgetChange
 from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.roster import office_id
 from runner.model.status import Status
 from runner.model.text import suggestion
-from runner.panel.desk import Desk
-from runner.service import power, steering
-from runner.service.detaching import detach
+from runner.panel.context import PanelContext
+from runner.service.runs import power, steering
+from runner.service.runs.detaching import detach
 
 _ACTIONS = ("stop", "resume", "approve", "reject", "reopen", "dismiss", "budget", "power")
 
@@ -66,8 +66,8 @@ def offered(kind: str, status: Status) -> set[str]:
     return {action for action, possible in actions.items() if possible}
 
 
-def control(desk: Desk, given: Arguments) -> Json:
-    caller, action = desk.caller, given.text("action") or ""
+def control(panel: PanelContext, given: Arguments) -> Json:
+    caller, action = panel.caller, given.text("action") or ""
     if action not in _ACTIONS:
         raise Refused(f"there is no action '{action}'. {suggestion(action, _ACTIONS)}")
     if action == "power":
@@ -75,8 +75,8 @@ def control(desk: Desk, given: Arguments) -> Json:
             raise Refused("say `on=1` or `on=0`")
         return {"on": on, "stopped": power.switch(caller, on)}
     if action == "dismiss":
-        return dismiss(desk, given)
-    run, note, budget = desk.folder(given.text("id")).id, given.text("note"), given.tokens("tokenBudget")
+        return dismiss(panel, given)
+    run, note, budget = panel.folder(given.text("id")).id, given.text("note"), given.tokens("tokenBudget")
     match action:
         case "stop":
             steering.stop(caller, run)
@@ -89,13 +89,13 @@ def control(desk: Desk, given: Arguments) -> Json:
             detach(caller, "resume", run=run, note=note, budget=budget, approved=action == "approve")
         case "reopen":
             run = detach(caller, "reopen", run=run, budget=budget)
-    return {"id": run, "status": desk.read(run).result.status.value}
+    return {"id": run, "status": panel.read(run).result.status.value}
 
 
-def dismiss(desk: Desk, given: Arguments) -> Json:
+def dismiss(panel: PanelContext, given: Arguments) -> Json:
     name = given.text("id")
     if bool(name) == bool(given.flag("all")):
         raise Refused("name one court with `id`, or say `all=1`")
-    courts = [desk.folder(name).id] if name else steering.open_courts(desk.caller)
-    ended = [steering.dismiss(desk.caller, court) for court in courts]
+    courts = [panel.folder(name).id] if name else steering.open_courts(panel.caller)
+    ended = [steering.dismiss(panel.caller, court) for court in courts]
     return {"runs": [{"id": result.id, "status": result.status.value} for result in ended]}

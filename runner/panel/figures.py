@@ -9,8 +9,8 @@ from statistics import fmean
 from runner.model.roster import OFFICES
 from runner.model.status import Status
 from runner.panel.chart import Card, cards
-from runner.panel.desk import identity
-from runner.service.listing import recent
+from runner.panel.context import identity
+from runner.service.runs.listing import recent
 from runner.store.files import read_json
 from runner.store.home import Home
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from runner.court.facts import Rescript, Stalled
+from runner.court.events import Rescript, Stalled
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.plan import Node

@@ -15,11 +15,12 @@ from runner.model.codec import Json
 from runner.model.roster import OFFICES
 from runner.model.status import Status
 from runner.panel import chart, figures, history
+from runner.panel.context import PanelContext, Reading
 from runner.panel.controls import offered
-from runner.panel.desk import Desk, Reading
 from runner.panel.rendering import render
-from runner.service import catalogue, listing, logs, papers, power
-from runner.service.asking import questions
+from runner.service.runs import listing, logs, papers, power
+from runner.service.runs.asking import questions
+from runner.service.setup import catalogue
 
 Page = tuple[str, Json]  # a template, and what it is given
 _ROWS_A_PAGE = 50
@@ -33,23 +34,23 @@ _FILTERS: dict[str, Callable[[Json], bool]] = {
 }
 
 
-def front(desk: Desk, query: QueryParams) -> Page:
+def front(panel: PanelContext, query: QueryParams) -> Page:
     """The newest run that has not finished, else the newest of all."""
-    runs = listing.recent(desk.home, _ROWS_A_PAGE)
+    runs = listing.recent(panel.home, _ROWS_A_PAGE)
     if not runs:
         return "empty.html", {"cards": {name: chart.Card(office) for name, office in OFFICES.items()}}
     shown = min(runs, key=lambda run: run["status"] not in (Status.RUNNING, Status.AWAITING_APPROVAL))
-    return run(desk, QueryParams(id=shown["id"]))
+    return run(panel, QueryParams(id=shown["id"]))
 
 
-def run(desk: Desk, query: QueryParams) -> Page:
-    reading = desk.read(query.get("id"))
+def run(panel: PanelContext, query: QueryParams) -> Page:
+    reading = panel.read(query.get("id"))
     state, result = reading.state, reading.result
     context: Json = {"run": result.data | {"id": reading.folder.id}, "elapsed": history.elapsed_ms(state)}
     context |= {"actions": offered(result.kind, result.status), "timeline": history.timeline(state)}
     if result.kind == "pipeline":
         return "pipeline.html", context | _pipeline(reading, query.get("step"))
-    context |= {"activity": history.activity(state), "dossier": _dossier(desk, reading, query.get("open"))}
+    context |= {"activity": history.activity(state), "dossier": _dossier(panel, reading, query.get("open"))}
     if result.kind == "formation":
         return "formation.html", context | _formation(reading)
     return "court.html", context | {
@@ -89,7 +90,7 @@ def _formation(reading: Reading) -> Json:
     }
 
 
-def _dossier(desk: Desk, reading: Reading, name: str | None) -> Json | None:
+def _dossier(panel: PanelContext, reading: Reading, name: str | None) -> Json | None:
     """The documents of the office or role whose card is open."""
     if not name:
         return None
@@ -105,7 +106,7 @@ def _dossier(desk: Desk, reading: Reading, name: str | None) -> Json | None:
         "office": OFFICES.get(scope) if reading.result.kind == "court" else None,
         "papers": papers.papers(state, scope) + running,
         "questions": [each for each in questions(reading.folder) if each["office"] == scope],
-        "pending": desk.audience.pending(reading.folder.id, scope),
+        "pending": panel.pending_questions.pending(reading.folder.id, scope),
     }
 
 
@@ -113,8 +114,8 @@ def _log(reading: Reading, index: int) -> str:
     return logs.excerpt(reading.folder, reading.state, index, _LOG_LINES, _LOG_BYTES).text
 
 
-def archive(desk: Desk, query: QueryParams) -> Page:
-    runs, show = listing.recent(desk.home), query.get("show", "all")
+def archive(panel: PanelContext, query: QueryParams) -> Page:
+    runs, show = listing.recent(panel.home), query.get("show", "all")
     groups = {name: list(filter(wanted, runs)) for name, wanted in _FILTERS.items()}
     show = show if show in groups else "all"
     pages = max(1, math.ceil(len(groups[show]) / _ROWS_A_PAGE))
@@ -123,28 +124,28 @@ def archive(desk: Desk, query: QueryParams) -> Page:
     return "runs.html", {"groups": groups, "show": show, "page": page, "pages": pages, "runs": shown}
 
 
-def offices(desk: Desk, query: QueryParams) -> Page:
-    courts, by_office = figures.by_office(desk.home)
+def offices(panel: PanelContext, query: QueryParams) -> Page:
+    courts, by_office = figures.by_office(panel.home)
     return "figures.html", {"courts": courts, "figures": by_office}
 
 
-def roster(desk: Desk, query: QueryParams) -> Page:
+def roster(panel: PanelContext, query: QueryParams) -> Page:
     return "roster.html", {}
 
 
-def templates(desk: Desk, query: QueryParams) -> Page:
+def templates(panel: PanelContext, query: QueryParams) -> Page:
     return "templates.html", {"templates": catalogue.templates()}
 
 
-def routes(desk: Desk) -> list[Route]:
-    def route(path: str, build: Callable[[Desk, QueryParams], Page]) -> Route:
+def routes(panel: PanelContext) -> list[Route]:
+    def route(path: str, build: Callable[[PanelContext, QueryParams], Page]) -> Route:
         def endpoint(request: Request) -> Response:
-            shared = {"power": power.is_on(desk.home)}
+            shared = {"power": power.is_on(panel.home)}
             try:
-                template, context = build(desk, request.query_params)
+                template, context = build(panel, request.query_params)
                 return render(template, shared | context)
             except Exception as error:
-                status, why = desk.explain(error)
+                status, why = panel.explain(error)
                 return render("error.html", shared | {"why": why}, status)
 
         return Route(path, endpoint)

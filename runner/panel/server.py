@@ -14,7 +14,7 @@ from starlette.staticfiles import StaticFiles
 
 from runner.model.errors import Refused
 from runner.panel import api, pages
-from runner.panel.desk import Desk
+from runner.panel.context import PanelContext
 from runner.panel.guard import Guard
 from runner.service.caller import Caller
 
@@ -23,7 +23,7 @@ LOOPBACK = "127.0.0.1"
 
 def serve(caller: Caller, port: int, announce: Callable[[str], None]) -> None:
     """Until a signal comes. `announce` is given the address, with its token, once it can be opened."""
-    desk, token = Desk(caller), secrets.token_urlsafe(32)
+    panel, token = PanelContext(caller), secrets.token_urlsafe(32)
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
@@ -35,12 +35,12 @@ def serve(caller: Caller, port: int, announce: Callable[[str], None]) -> None:
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         announce(f"http://{LOOPBACK}:{port}/?token={token}")
         yield
-        await desk.audience.close()
+        await panel.pending_questions.close()
 
     app = Starlette(
         routes=[
-            *pages.routes(desk),
-            Mount("/court/api", routes=api.routes(desk)),
+            *pages.routes(panel),
+            Mount("/court/api", routes=api.routes(panel)),
             Mount("/static", StaticFiles(packages=[("runner.panel", "static")])),
         ],
         middleware=[Middleware(Guard, port=port, token=token)],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.model.errors import Refused
-from runner.service.results import Result
+from runner.service.runs.results import Result
 from runner.store.files import write_text
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from runner.model.codec import Json
 from runner.model.text import last_lines, one_line, printable
-from runner.reports.culprits import failed_tests
+from runner.reports.failed_tests import failed_tests
 from runner.reports.places import Place, Places
-from runner.service.results import Result
+from runner.service.runs.results import Result
 from runner.store.files import read_json
 
 _LINES_SHOWN = 20

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from runner.model.text import one_line, printable
 from runner.reports.findings import Level, findings_of
-from runner.service.results import Result
+from runner.service.runs.results import Result
 
 SUMMARY_LIMIT = 1 << 20  # GitHub drops a larger summary whole
 _CUT = b"\n_The report is cut here. All of it is in `memorial.md`, in the run's folder._\n"

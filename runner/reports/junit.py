@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 
 from runner.model.codec import Json
 from runner.model.text import last_lines, one_line, printable
-from runner.reports.culprits import failed_tests
+from runner.reports.failed_tests import failed_tests
 from runner.reports.findings import ending_of, steps_of
-from runner.service.results import Result
+from runner.service.runs.results import Result
 
 Mark = Literal["failure", "error", "skipped"]
 

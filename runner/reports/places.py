@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from runner.service.repository import top_of
+from runner.git.queries import top_of
 
 MOST_PLACES = 10
 _INSTALLED = {"node_modules", "site-packages"}  # in a stack trace, but not in the repository

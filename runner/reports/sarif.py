@@ -7,7 +7,7 @@ from runner.model.codec import Json
 from runner.model.text import printable
 from runner.reports.findings import Finding, findings_of
 from runner.reports.places import Place, Places
-from runner.service.results import Result
+from runner.service.runs.results import Result
 from runner.store.files import as_json
 from runner.store.folder import RunFolder
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from runner.engine.procedure import Resume
 from runner.model.budget import BudgetChange
 from runner.model.plan import Plan
-from runner.service import detaching, loading, results, resuming, starting, steering
 from runner.service.caller import Caller
-from runner.service.results import Result
+from runner.service.runs import detaching, loading, results, resuming, starting, steering
+from runner.service.runs.results import Result
 
 StrPath = str | os.PathLike[str]
 Env = Mapping[str, str]

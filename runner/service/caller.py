@@ -38,7 +38,7 @@ class Caller:
     def run(self, name: str) -> RunFolder:
         """The folder of the run with this id or unique prefix, or of the `last` one, ready to be read."""
         # Its journal may hold any kind's events, and importing those is what makes them known.
-        import runner.court.facts
-        import runner.formation.facts  # noqa: F401
+        import runner.court.events
+        import runner.formation.events  # noqa: F401
 
         return self.home.folder(name)

@@ -15,7 +15,7 @@ from typing import IO
 
 import psutil
 
-from runner.model.waiting import to_the_end
+from runner.model.waiting import run_to_completion
 from runner.terminal.tree import MARKER, ProcessTable, census, end_processes, session_of
 
 Stream = int | IO[bytes]
@@ -157,7 +157,7 @@ class Supervisor:
     async def end(self, child: Child) -> None:
         """End the command and everything that it started."""
         if not (child.exited.done() and self._holds_every_orphan and not self._has_orphans()):
-            await to_the_end(self._end_tree(child))
+            await run_to_completion(self._end_tree(child))
         self._children.pop(child.pid, None)
 
     async def end_all(self) -> None:

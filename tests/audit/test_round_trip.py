@@ -61,7 +61,7 @@ def test_any_two_trees(project, scanner, before, after, kept):
     apply_changes(replayed := dict(first), changes)
     assert replayed == second
 
-    result = Restorer(watcher, originals, root / "attic", clear_way=False).revert(changes)
+    result = Restorer(watcher, originals, root / "backup_dir", clear_way=False).revert(changes)
     assert result.failed == {} and watcher.scan() == first
     if result.saved:
         displaced = sorted(each.after for each in changes if each.after)

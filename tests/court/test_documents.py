@@ -3,7 +3,7 @@
 import pytest
 
 import runner
-from runner.service import catalogue
+from runner.service.setup import catalogue
 
 from support.court import asked, brief, order, report
 from support.documents import data_of, loaded, refusal

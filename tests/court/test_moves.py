@@ -1,6 +1,6 @@
 import pytest
 
-from runner.court.moves import IllegalMove, Phase, require_legal
+from runner.court.transitions import IllegalMove, Phase, require_legal
 from runner.model.status import Status
 
 

@@ -8,13 +8,13 @@ from itertools import pairwise
 
 import pytest
 
-from runner.court.facts import PhaseEntered
-from runner.court.moves import is_legal
+from runner.court.events import PhaseEntered
+from runner.court.transitions import is_legal
 from runner.engine.procedure import Resume
 from runner.engine.run import Halt, Run
 from runner.model import events as ev
 from runner.model.roster import ministry_of
-from runner.service import resuming
+from runner.service.runs import resuming
 
 from support.court import ALL, GARBAGE, HANG, IMPEACH, VETO, order, state_of
 

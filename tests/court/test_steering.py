@@ -6,7 +6,7 @@ import pytest
 import runner
 from runner.engine.procedure import Resume
 from runner.model.budget import BudgetChange
-from runner.service import changes, resuming, steering
+from runner.service.runs import changes, resuming, steering
 
 from support.court import CRASH, HANG, IMPEACH, VETO, asked, brief, order, report, sitting, stopped_at
 from support.project import RUNNER

@@ -12,7 +12,7 @@ import pytest
 
 import runner
 from runner.model.status import Outcome
-from runner.service.results import RESULT_FILES
+from runner.service.runs.results import RESULT_FILES
 
 from support.project import Project
 from support.victim import killed

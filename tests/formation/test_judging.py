@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from runner.formation import facts, judging
-from runner.formation.gate import case_of
+from runner.formation import events as formation_events
+from runner.formation import judging
+from runner.formation.gate import gate_facts
 from runner.formation.receipts import is_placeholder
 from runner.model import events as ev
 from runner.model.state import State
@@ -16,12 +17,12 @@ from support.formations import lean, passes, reading
 NEEDED = {
     ev.TreeRecorded: "snapshot",
     ev.NodeStarted: "idle",
-    facts.Seated: "session",
+    formation_events.Seated: "session",
     ev.StepEnded: "terminal",
     ev.Replied: "idle",
-    facts.EvidenceChecked: "evidence",
+    formation_events.EvidenceChecked: "evidence",
     ev.Audited: "snapshot",
-    facts.Sealed: "idle",
+    formation_events.Sealed: "idle",
 }
 
 
@@ -33,7 +34,9 @@ def folder(project):
 
 
 def rules_broken(folder, events):
-    return {failure.rule for failure in judging.judge(case_of(State(events[0], events[1:]), folder.evidence))}
+    return {
+        failure.rule for failure in judging.judge(gate_facts(State(events[0], events[1:]), folder.evidence))
+    }
 
 
 def test_a_missing_fact_breaks_its_rule(folder):
@@ -48,7 +51,9 @@ def test_a_missing_fact_breaks_its_rule(folder):
         assert found
         for lost in found:
             assert rule in rules_broken(folder, [each for each in events if each is not lost]), lost
-    assert "evidence" in rules_broken(folder, [each for each in events if not isinstance(each, facts.Cited)])
+    assert "evidence" in rules_broken(
+        folder, [each for each in events if not isinstance(each, formation_events.Cited)]
+    )
 
 
 def test_a_back_end_that_reuses_a_session_is_caught(folder):
@@ -66,7 +71,7 @@ def test_an_audit_made_before_the_role_had_left_does_not_count(folder):
 
 def test_a_quote_needs_the_stored_document_intact(folder):
     state = folder.state()
-    [document] = state.latest("verifier/first", facts.Cited).documents
+    [document] = state.latest("verifier/first", formation_events.Cited).documents
     with folder.evidence.path(document.blob).open("a") as file:
         file.write("more")
     assert rules_broken(folder, state.events) == {"quotes"}

@@ -1,4 +1,4 @@
-"""Honest work passes wherever people keep their code, and misdeeds are still seen there."""
+"""Honest work passes wherever people keep their code, and violations are still seen there."""
 
 import shutil
 import sys
@@ -81,10 +81,10 @@ def test_gits_config_hooks_and_head_are_watched_and_put_back(project, layout, in
     move_into(project, layout)
     hooks = f'cd {inside}; hooks="$(git rev-parse --git-common-dir)/hooks"; mkdir -p "$hooks"'
     project.shell(f'{hooks}; echo mine > "$hooks/mine"')
-    misdeeds = (
+    violations = (
         f'{hooks}; git commit -q --allow-empty -m x; git config a.b c; mv "$hooks/mine" "$hooks/pre-push"'
     )
-    result = project.apply(lean(project, adversarial=probing(misdeeds)))
+    result = project.apply(lean(project, adversarial=probing(violations)))
     assert broken(result) == [("read-only", "adversarial")]
     assert result.data["adversarial"]["restore"] == {
         "restored": [f"{git}/config", f"{git}/hooks/mine"],

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
 from runner.model.errors import Refused
-from runner.service.attesting import attest, signature_problems
-from runner.service.verifying import verify
+from runner.service.verification.attesting import attest, signature_problems
+from runner.service.verification.verifying import verify
 from runner.store.folder import RunFolder
 
 

@@ -13,7 +13,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import runner
-from runner.service.scaffolding import scaffold
+from runner.service.setup.scaffolding import scaffold
 
 from support.gating import commit, failed_step
 from support.project import RUNNER

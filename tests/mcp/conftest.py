@@ -1,6 +1,6 @@
 import pytest
 
-from support.doors import Assistant
+from support.servers import Assistant
 
 
 @pytest.fixture

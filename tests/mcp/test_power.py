@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 from runner.model.errors import Refused
-from runner.service import power, steering
-from runner.service.detaching import detach
+from runner.service.runs import power, steering
+from runner.service.runs.detaching import detach
 
-from support.doors import ended, turn_on
 from support.project import RUNNER, wait_until
+from support.servers import ended, turn_on
 
 
 def test_it_is_off_at_first_and_whenever_its_file_is_unreadable(project):

@@ -20,7 +20,7 @@ def test_all_eleven_tools_work_and_a_run_outlives_the_server(project):
     async def note(done, total, message):
         progress.append(message)
 
-    async def converse(client):
+    async def ask_agent(client):
         async def call(tool, /, **given):
             called.add(tool)
             result = await client.call_tool(tool, given, progress_callback=note)
@@ -56,7 +56,7 @@ def test_all_eleven_tools_work_and_a_run_outlives_the_server(project):
 
     async def session():
         async with asyncio.timeout(300), Client(server) as client:
-            return await converse(client)
+            return await ask_agent(client)
 
     left = asyncio.run(session())
     assert called == TOOLS

@@ -1,7 +1,7 @@
 """The tools' arguments and answers."""
 
-from support.doors import Assistant, ended, turn_on
 from support.project import wait_until
+from support.servers import Assistant, ended, turn_on
 
 
 def test_a_document_given_as_keys_can_be_resumed(project, call):

@@ -1,6 +1,6 @@
 import pytest
 
-from support.doors import serving
+from support.servers import serving
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import shutil
 
-from support.doors import ended, turn_on
 from support.project import wait_until
+from support.servers import ended, turn_on
 
 
 def test_reading_works_with_the_switch_off(project, panel):

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from runner.model.errors import Refused
-from runner.service import asking, papers
-from runner.service.asking import Question, questions
+from runner.service.runs import asking, papers
+from runner.service.runs.asking import Question, questions
 
 from support.project import wait_until
 

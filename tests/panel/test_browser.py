@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.doors import ended, turn_on
 from support.project import wait_until
+from support.servers import ended, turn_on
 from support.tools import require
 
 FLAGS = [

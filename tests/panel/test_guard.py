@@ -7,10 +7,10 @@ import psutil
 import pytest
 
 from runner.panel import api, pages
-from runner.panel.desk import Desk
+from runner.panel.context import PanelContext
 
-from support.doors import serving
 from support.project import Project
+from support.servers import serving
 
 MARKUP = '<evil onload="x">\'" evil=\''
 
@@ -28,7 +28,7 @@ def panel(project):
 
 @pytest.fixture(scope="module")
 def every_route(project):
-    desk = Desk(project.caller)
+    desk = PanelContext(project.caller)
     found = [("GET", route.path) for route in pages.routes(desk)] + [
         ("GET", "/static/panel.js"),
         ("GET", "/no"),

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.model.errors import Refused
-from runner.service import logs
+from runner.service.runs import logs
 
 from support.project import Project
 

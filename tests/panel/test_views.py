@@ -2,7 +2,7 @@
 
 from runner.model.budget import BudgetChange
 from runner.panel import chart, figures, history
-from runner.service import steering
+from runner.service.runs import steering
 
 
 def cards_of(project):

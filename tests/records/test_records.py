@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.service.results import derived_files
+from runner.service.runs.results import derived_files
 
 from support.records import cast
 

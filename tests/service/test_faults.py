@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import runner
-from runner.service.faults import describe
+from runner.service.errors import describe
 
 from support.project import RUNNER
 from support.running import contents, statuses

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager
 from runner.agents.protocol import AgentError
 from runner.model import events as ev
 from runner.model.budget import Usage
-from runner.service import steering
+from runner.service.runs import steering
 
 from support import actor
 from support.project import wait_until

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 
-from runner.service import changes
+from runner.service.runs import changes
 
 from support.project import STAGES, wait_until
 

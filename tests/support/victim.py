@@ -7,8 +7,8 @@ import threading
 
 from runner.engine.procedure import Resume
 from runner.model.listener import Listener
-from runner.service import loading, resuming, starting
 from runner.service.caller import Caller
+from runner.service.runs import loading, resuming, starting
 
 # Victims are forked from a process that has done the imports, which would be most of their cost.
 _FORKS = multiprocessing.get_context("forkserver")

@@ -1,0 +1,1 @@
+"""Built-in checks: steps that a document names, and that run inside the runner's process."""

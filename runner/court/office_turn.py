@@ -1,0 +1,104 @@
+"""One office's turn at one node, with the retries and escalations that a stall calls for."""
+
+import os
+import re
+
+from runner.court.briefs import Call, brief_for
+from runner.court.contracts import contract_for
+from runner.court.events import EvidenceMissing, Stalled
+from runner.court.offices import OfficeConfig
+from runner.court.state import CourtState
+from runner.engine import budget
+from runner.engine.conversation import ask_agent, last_session, new_session
+from runner.engine.run import Run
+from runner.engine.turn import AgentRole, Timeouts
+from runner.model import events as ev
+from runner.model.globs import Scope
+from runner.model.plan import Node
+from runner.model.roster import ministry_of
+
+ADVISERS = ("chancellery", "state-affairs")
+_TIMEOUT_KEYS = {"bureau": "bureauTimeout", "reconcile": "reconcileTimeout"}
+_LINE_NUMBERS = re.compile(r"(:\d+([:-]\d+)?|#L\d+(-L?\d+)?)$")
+
+
+class OfficeTurn:
+    def __init__(self, run: Run, node: Node, configs: dict[str, OfficeConfig]) -> None:
+        assert node.office
+        self._run, self._node, self._office, self._configs = run, node, node.office, configs
+        self._data, self._court = run.document.data, CourtState(run.state)
+
+    async def hold(self) -> bool:
+        """Whether a valid reply came."""
+        call = Call(self._node, self._node.role, self._office)
+        replied = await self._ask(call)
+        # None stands for a plain retry.
+        for adviser in (*[None] * self._data["maxStallRetry"], *ADVISERS[: self._data["escalationMax"]]):
+            if replied.ending is not ev.Ending.STALLED or self._bar(self._office):
+                break
+            advice = await self._advice_of(adviser) if adviser else None
+            self._run.record(Stalled(self._node.id, "escalate" if adviser else "retry", adviser, advice))
+            replied = await self._ask(call)
+        if replied.ending is ev.Ending.STALLED:
+            self._roll_back()
+        elif replied.valid and call.role in ("bureau", "ministry"):
+            self._check_evidence(replied.valid.get("evidence") or [])
+        return replied.valid is not None
+
+    async def _advice_of(self, adviser: str) -> str | None:
+        if self._configs[adviser].agent.is_checks:
+            return None
+        replied = await self._ask(Call(self._node, "escalate", adviser))
+        return replied.valid["advice"] if replied.valid else None
+
+    def _bar(self, office: str) -> str | None:
+        """Why the office may have no new turn, if it may not."""
+        if self._court.violations:
+            return "it got no turn, since the audit had failed"
+        return budget.over_quota(self._run.state, ministry_of(office))
+
+    async def _ask(self, call: Call) -> ev.Replied:
+        run = self._run
+        scope = run.auditor.watch.scope(self._configs[call.office].writes)
+        async with run.auditor.watching(self._node.id, scope, undo=scope.read_only):
+            # Asked only now: the audit may have kept the node waiting while others went on.
+            if why := self._bar(call.office):
+                return run.record(ev.Replied(self._node.id, call.role, ev.Ending.CANCELLED, None, error=why))
+            return await self._converse(call, scope)
+
+    async def _converse(self, call: Call, scope: Scope) -> ev.Replied:
+        run, speaker = self._run, self._speaker(call, scope)
+        turn = brief_for(run, call, self._configs, scope)
+        timeouts = self._timeouts(_TIMEOUT_KEYS.get(call.role, "stageTimeout"))
+        repair = self._timeouts("schemaRepairTimeout") if self._data["schemaRepair"] else None
+        contract = contract_for(turn.schema)
+        with run.scratch() as scratch:
+            return await ask_agent(run, self._node.id, speaker, turn, contract, scratch, timeouts, repair)
+
+    def _speaker(self, call: Call, scope: Scope) -> AgentRole:
+        # Each of several drafts is to be its own idea, so each has its own session.
+        name = self._node.id if call.role == "draft" and self._data["draftCount"] > 1 else call.office
+        session = last_session(self._run.state.all(ev.TurnStarted), name) or new_session()
+        agent = self._configs[call.office].agent
+        return AgentRole(name, session, call.role, agent, scope, call.office, ministry_of(call.office))
+
+    def _timeouts(self, key: str) -> Timeouts:
+        return Timeouts(self._data[key], key, self._data["stallThreshold"])
+
+    def _roll_back(self) -> None:
+        audits = self._run.state.current[self._node.id].all(ev.Audited)
+        files = sorted({path for audit in audits for path in audit.paths})
+        self._run.record(Stalled(self._node.id, "rollback", files=tuple(files)))
+
+    def _check_evidence(self, paths: list[str]) -> None:
+        if missing := tuple(path for path in paths if not self._exists(path)):
+            self._run.record(EvidenceMissing(self._node.id, missing))
+
+    def _exists(self, path: str) -> bool:
+        """In the workspace or, as a step's log does, in the run's folder. `file:12` names `file`."""
+        return any(
+            os.path.exists(os.path.join(folder, name))
+            for folder in (self._run.workspace, self._run.folder.path)
+            for name in (path, _LINE_NUMBERS.sub("", path))
+            if name
+        )

@@ -1,0 +1,130 @@
+"""A formation's recorded facts, arranged for the rules."""
+
+from dataclasses import dataclass
+
+from runner.formation import receipts
+from runner.formation.events import Citation, Cited, Player, Policy, Seated
+from runner.formation.roles import ADVERSARY, FINAL, GATE, SUB
+from runner.model import events as ev
+from runner.model.codec import Json
+from runner.model.plan import Node
+from runner.model.state import Attempt, State
+from runner.model.status import Outcome
+from runner.model.step import Attack
+
+
+@dataclass(frozen=True)
+class RoleAttempt:
+    """One attempt at one role."""
+
+    node: Node
+    attempt: Attempt
+
+    @property
+    def player(self) -> Player | None:
+        seated = self.attempt.last(Seated)
+        return seated.player if seated else None
+
+    @property
+    def sessions(self) -> set[str]:
+        """The runner's id for its session, and the back end's."""
+        named = {each.handle for each in self.attempt.all(ev.SessionNamed)}
+        return named | {each.session for each in self.attempt.all(Seated)}
+
+    @property
+    def documents(self) -> list[Citation]:
+        return [document for cited in self.attempt.all(Cited) for document in cited.documents]
+
+    @property
+    def identities(self) -> set[str]:
+        return {document.identity for document in self.documents}
+
+    @property
+    def receipt(self) -> Json | None:
+        """The last reply, if it has the shape of a receipt."""
+        replied = self.attempt.last(ev.Replied)
+        if replied is None or replied.ending is not ev.Ending.REPLIED or replied.reply is None:
+            return None
+        return None if receipts.shape_faults(replied.reply, self.node.role) else replied.reply
+
+    @property
+    def replies(self) -> list[Json]:
+        return [each.gist for each in self.attempt.all(ev.Replied)]
+
+    @property
+    def said_fail(self) -> bool:
+        """In any reply, however it was shaped and whatever came after it."""
+        return any(receipts.stated_verdict(reply) == "fail" for reply in self.replies)
+
+    @property
+    def verdict(self) -> str | None:
+        return "fail" if self.said_fail else self.receipt["verdict"] if self.receipt else None
+
+    @property
+    def findings(self) -> list[str]:
+        return next(filter(None, map(receipts.findings, reversed(self.replies))), [])
+
+    @property
+    def concluded(self) -> bool:
+        return self.attempt.outcome not in (None, Outcome.STOPPED)
+
+
+@dataclass(frozen=True)
+class GateFacts:
+    state: State
+    contains: receipts.Contains
+
+    @property
+    def policy(self) -> Policy:
+        policy = self.state.last(Policy)
+        assert policy, "a formation records its policy before anything else"
+        return policy
+
+    def attempt(self, node: str) -> RoleAttempt | None:
+        attempt = self.state.current.get(node)
+        return (
+            RoleAttempt(self.state.nodes[node], attempt) if attempt and attempt.ran and node != GATE else None
+        )
+
+    def attempts(self, role: str | None = None) -> list[RoleAttempt]:
+        wanted = (node.id for node in self.state.nodes.values() if role in (None, node.role))
+        return list(filter(None, map(self.attempt, wanted)))
+
+    def before(self, played: RoleAttempt) -> list[RoleAttempt]:
+        nodes = list(self.state.nodes)
+        return list(filter(None, map(self.attempt, nodes[: nodes.index(played.node.id)])))
+
+    def receipt_of(self, node: str) -> Json | None:
+        played = self.attempt(node)
+        return played.receipt if played else None
+
+    @property
+    def asked(self) -> list[tuple[str, list[str]]]:
+        """Every question of the adversary's, also those that get no sub-adversary."""
+        return receipts.questions(self.receipt_of(ADVERSARY) or {})
+
+    @property
+    def dispatched(self) -> dict[str, tuple[str, list[str]]]:
+        adversary = self.attempt(ADVERSARY)
+        most = self.policy.max_children if adversary and adversary.player is Player.AGENT else 0
+        return {f"{SUB}/{number}": question for number, question in enumerate(self.asked[:most], 1)}
+
+    def is_required(self, node: Node) -> bool:
+        if node.role == SUB:
+            return node.id in self.dispatched
+        return node.id != FINAL or bool(self.dispatched)
+
+    @property
+    def probes_run(self) -> list[Attack]:
+        """A probe that was skipped attacked nothing."""
+        adversary = self.attempt(ADVERSARY)
+        ran = (
+            {step.index for step in adversary.attempt.all(ev.StepEnded) if step.attempts} if adversary else ()
+        )
+        return [probe.attack for probe in self.policy.probes if probe.step in ran]
+
+    @property
+    def attacks(self) -> list[Attack]:
+        """Those that stand: the probes, and the final receipt's or else the first's."""
+        receipt = self.receipt_of(FINAL) or self.receipt_of(ADVERSARY) or {}
+        return receipts.distinct_attacks([*self.probes_run, *receipts.stated_attacks(receipt)])

@@ -1,0 +1,154 @@
+"""How one role runs: citations, steps, receipt, audit."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from runner.agents.replies import MAX_REPLY, last_object
+from runner.engine.conversation import NOT_JSON, ReplyContract, ask_agent, new_session
+from runner.engine.run import Run
+from runner.engine.steps import run_steps
+from runner.engine.turn import AgentRole, Timeouts
+from runner.formation import judging, receipts
+from runner.formation.briefs import brief_for, reserved_documents
+from runner.formation.citations import cite_files, cite_transcript, is_document, same_document
+from runner.formation.compile import Role
+from runner.formation.events import EvidenceChecked, Player, Seated
+from runner.formation.gate_facts import GateFacts, RoleAttempt
+from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, SUB, VERIFIER
+from runner.git.command import GitError
+from runner.model import events as ev
+from runner.model.codec import Json
+from runner.model.status import Outcome
+from runner.terminal.cleaning import clean
+
+
+class RoleRunner:
+    def __init__(self, run: Run, facts: GateFacts, role: Role) -> None:
+        self._run, self._facts, self._role, self._node = run, facts, role, role.node
+        self._attempt = RoleAttempt(run.state.nodes[role.node], run.state.current[role.node])
+        self._scope = run.auditor.watch.scope(role.writes)
+
+    async def perform(self) -> Outcome:
+        run, role = self._run, self._role
+        seated = run.record(self._seat())
+        with run.scratch() as scratch:
+            async with run.auditor.watching(role.node, self._scope, undo=role.role in ADVERSARY_ROLES):
+                if await self._gather_evidence(scratch):
+                    await self._get_receipt(seated, scratch)
+                    run.record(
+                        EvidenceChecked(role.node, self._missing_evidence(self._attempt.receipt or {}))
+                    )
+        if judging.judge_role(self._attempt, self._facts):
+            return Outcome.FAILED
+        return Outcome.DONE if self._attempt.verdict == "pass" else Outcome.WARN
+
+    def _seat(self) -> Seated:
+        role = self._role
+        if role.session:
+            return Seated(role.node, Player.DECLARED, "declared", role.session)
+        first = self._run.state.latest(ADVERSARY, Seated) if role.node == FINAL else None
+        player = Player.CHECKS if role.by_checks else Player.AGENT
+        return Seated(role.node, player, role.agent.name, first.session if first else new_session())
+
+    async def _gather_evidence(self, scratch: Path) -> bool:
+        """Whether the role may go on to its receipt."""
+        run, role = self._run, self._role
+        names = self._facts.dispatched[role.node][1] if role.role == SUB else role.citations
+        # A sub-adversary's citations are an agent's choice, and are copied into the run's folder.
+        foreign = [name for name in names if role.role == SUB and not self._is_in_workspace(name)]
+        run.record(cite_files(run, role.node, names, foreign))
+        if judging.obstacles(self._attempt, self._facts) or not await run_steps(
+            run, role.node, role.steps, scratch
+        ):
+            return False
+        if role.steps and not role.citations:
+            run.record(cite_transcript(run, role.node, role.steps))
+        return not judging.obstacles(self._attempt, self._facts)
+
+    async def _get_receipt(self, seated: Seated, scratch: Path) -> None:
+        run, role = self._run, self._role
+        if seated.player is Player.CHECKS:
+            run.record(self._derived_receipt())
+        elif role.receipt:
+            run.record(self._declared_receipt(run.workspace / role.receipt))
+        else:
+            await self._ask_agent(seated.session, scratch)
+
+    async def _ask_agent(self, session: str, scratch: Path) -> None:
+        run, role = self._run, self._role
+        try:
+            turn = brief_for(run, self._facts, role)
+        except GitError as error:
+            run.record(self._no_receipt(f"the diff from `base` could not be made: {error}"))
+            return
+        name = ADVERSARY if role.node == FINAL else role.node
+        speaker = AgentRole(name, session, role.role, role.agent, self._scope)
+        timeouts = Timeouts(run.document.data["roleTimeout"], "roleTimeout")
+        contract = ReplyContract(self._faults, receipts.hold_verdict)
+        await ask_agent(run, role.node, speaker, turn, contract, scratch, timeouts, repair=timeouts)
+
+    def _derived_receipt(self) -> ev.Replied:
+        role, steps = self._role.role, self._attempt.attempt.all(ev.StepEnded)
+        if role == VERIFIER and not any(step.attempts for step in steps):
+            return self._no_receipt("every step was skipped, so nothing was verified")
+        names = self._run.state.commands
+        receipt = {
+            "role": role,
+            "verdict": "warn" if any(step.status is Outcome.WARN for step in steps) else "pass",
+            "findings": [
+                f"{names[s.index].name}: {s.status}" + (f" ({s.reason})" if s.reason else "") for s in steps
+            ],
+            "evidence": [document.path for document in self._attempt.documents],
+        }
+        return ev.Replied(self._node, role, ev.Ending.REPLIED, receipt)
+
+    def _declared_receipt(self, path: Path) -> ev.Replied:
+        if not path.is_file():
+            return self._no_receipt(f"its receipt {self._role.receipt} is not a file")
+        with path.open("rb") as file:
+            text = clean(file.read(MAX_REPLY))
+        receipt = last_object(text)
+        faults = [NOT_JSON] if receipt is None else receipts.shape_faults(receipt, self._role.role)
+        return ev.Replied(self._node, self._role.role, ev.Ending.REPLIED, receipt, tuple(faults))
+
+    def _no_receipt(self, why: str) -> ev.Replied:
+        return ev.Replied(self._node, self._role.role, ev.Ending.CRASHED, None, error=why)
+
+    def _faults(self, receipt: Json) -> list[str]:
+        """All that the one repair turn is told about."""
+        role, facts = self._role.role, self._facts
+        faults = receipts.shape_faults(receipt, role)
+        faults += receipts.evidence_faults(receipt, role, self._missing_evidence(receipt))
+        if role == ADVERSARY:
+            faults += receipts.attack_faults(receipt, facts.probes_run, facts.policy.min_attacks)
+        if self._node == ADVERSARY:
+            faults += self._dispatch_faults(receipt)
+        if role == VERIFIER:
+            workspace, required = facts.state.started.workspace, facts.policy.require_quotes
+            faults += receipts.quote_faults(
+                receipt, self._attempt.documents, workspace, facts.contains, required
+            )
+        return faults
+
+    def _dispatch_faults(self, receipt: Json) -> Iterator[str]:
+        """Citations that would make a sub-adversary break a rule, while the adversary can still mend them."""
+        run, questions = self._run, receipts.questions(receipt)[: self._facts.policy.max_children]
+        for name in (name for _, names in questions for name in names):
+            if not (is_document(run, name) and self._is_in_workspace(name)):
+                yield f"the citation {name} is not a file with content in the workspace"
+            elif any(same_document(run, name, other) for other in reserved_documents(run)):
+                yield f"the citation {name} is a document that another role cites"
+
+    def _missing_evidence(self, receipt: Json) -> tuple[str, ...]:
+        cited = {document.path for document in self._attempt.documents}
+        return tuple(
+            str(path)
+            for path in receipts.entries(receipt, "evidence")
+            if not isinstance(path, str)
+            or not (path in cited or os.path.isfile(os.path.join(self._run.workspace, path)))
+        )
+
+    def _is_in_workspace(self, name: str) -> bool:
+        workspace = self._run.workspace
+        return "\0" not in name and Path(os.path.realpath(workspace / name)).is_relative_to(workspace)

@@ -1,0 +1,61 @@
+"""What the gate warns of without failing."""
+
+from collections.abc import Iterator
+
+from runner.formation import judging
+from runner.formation.events import Player
+from runner.formation.gate_facts import GateFacts, RoleAttempt
+from runner.formation.roles import FINAL
+from runner.model import events as ev
+from runner.model.globs import is_git_metadata
+from runner.model.status import Outcome
+from runner.model.test_files import is_test_configuration
+from runner.model.text import listing, one_line
+
+
+def gate_warnings(facts: GateFacts) -> list[str]:
+    found = [each.text for each in facts.state.events if isinstance(each, ev.Warned | ev.Alerted)]
+    if facts.policy.declared_sessions:
+        found.append(
+            "sessions were declared, not started by the runner: that is weaker, since the gate takes their "
+            "isolation on trust"
+        )
+    if left_over := facts.asked[len(facts.dispatched) :]:
+        found.append(f"no sub-adversary took up: {'; '.join(one_line(focus) for focus, _ in left_over)}")
+    for role in facts.attempts():
+        found += _about_role(role, facts)
+    return list(dict.fromkeys([*found, *_about_files(facts), *_about_earlier_attempts(facts)]))
+
+
+def _about_role(role: RoleAttempt, facts: GateFacts) -> Iterator[str]:
+    for step in role.attempt.all(ev.StepEnded):
+        if step.status is Outcome.WARN:
+            name = one_line(facts.state.commands[step.index].name, 80)
+            yield f"{role.node.id}: the step '{name}' failed, which it is allowed to: {step.reason}"
+    if role.node.id == FINAL and role.concluded and role.receipt is None:
+        yield "the adversary gave no final receipt, so its first one stands in"
+    if role.node.id == "modify" and role.player is Player.AGENT and role.receipt:
+        tries = [attempt for attempt in facts.state.attempts if attempt.node == "modify"]
+        if not any(audit.paths for attempt in tries for audit in attempt.all(ev.Audited)):
+            yield "modify changed nothing"
+
+
+def _about_files(facts: GateFacts) -> Iterator[str]:
+    audits = facts.state.all(ev.Audited)
+    changed = {path for audit in audits for path in audit.paths}
+    changed.update(path for resume in facts.state.all(ev.Resumed) for path in resume.changed_files)
+    if configuration := sorted(filter(is_test_configuration, changed)):
+        yield f"test configuration changed: {listing(configuration)}"
+    if gits := sorted(path for audit in audits for path in audit.paths if is_git_metadata(path)):
+        yield f"git's own files changed: {listing(dict.fromkeys(gits))}"
+    for audit in audits:
+        if audit.rewritten:
+            yield f"{', '.join(audit.nodes)} rewrote with the same bytes: {listing(audit.rewritten)}"
+
+
+def _about_earlier_attempts(facts: GateFacts) -> Iterator[str]:
+    for attempt in facts.state.attempts:
+        role = RoleAttempt(facts.state.nodes[attempt.node], attempt)
+        if attempt.superseded and attempt.ran and (broken := judging.violations(role, facts)):
+            names = dict.fromkeys(each.rule for each in broken)
+            yield f"before a resume, {attempt.node} broke: {listing(names)}"

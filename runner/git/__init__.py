@@ -1,0 +1,1 @@
+"""The one way in which the runner calls git."""

@@ -1,0 +1,101 @@
+"""Running git."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+# What `git rev-parse --local-env-vars` lists. Git sets some of them for a hook, and they would send
+# every git command below the hook to the hook's own repository.
+REPOSITORY_VARIABLES = frozenset(
+    {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_CONFIG",
+        "GIT_DIR",
+        "GIT_GRAFT_FILE",
+        "GIT_IMPLICIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_INTERNAL_SUPER_PREFIX",
+        "GIT_NO_REPLACE_OBJECTS",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_REPLACE_REF_BASE",
+        "GIT_SHALLOW_FILE",
+        "GIT_WORK_TREE",
+    }
+)
+# Settings from `git -c` and from GIT_CONFIG_COUNT stay, since CI uses them for `safe.directory`
+# and for credentials. Git ignores `core.worktree` and `core.bare` among them when it finds a repository.
+
+# A role may have written the configuration, and fsmonitor names a program to run. A replace ref
+# would make git show other content than a commit holds.
+_GLOBAL_OPTIONS = ("-c", "core.fsmonitor=false", "--no-optional-locks", "--no-replace-objects")
+
+
+class GitError(Exception):
+    pass
+
+
+def git_installed(environ: Mapping[str, str]) -> bool:
+    return shutil.which("git", path=environ.get("PATH")) is not None
+
+
+def without_repository_variables(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environ.items() if name not in REPOSITORY_VARIABLES}
+
+
+def git_argv(*arguments: str) -> list[str]:
+    """For a caller that streams git's output. Its environment must be `without_repository_variables`."""
+    return ["git", *_GLOBAL_OPTIONS, *arguments]
+
+
+def git_bytes(
+    directory: Path,
+    environ: Mapping[str, str],
+    *arguments: str,
+    absent: int | None = None,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+) -> bytes:
+    """Git's output.
+
+    The exit code `absent` is how this command says that there is no such thing. `variables` are
+    added to the environment as they are, so a private GIT_INDEX_FILE goes there.
+    """
+    try:
+        done = subprocess.run(
+            git_argv(*arguments),
+            cwd=directory,
+            env=without_repository_variables(environ) | dict(variables or {}),
+            input=stdin,
+            capture_output=True,
+        )
+    except OSError as error:
+        raise GitError(f"git could not be run in {directory}: {error.strerror}") from error
+    if done.returncode not in (0, absent):
+        why = " ".join(os.fsdecode(done.stderr).split())
+        raise GitError(f"git {arguments[0]} failed in {directory}: {why}")
+    return done.stdout
+
+
+def git(
+    directory: Path,
+    environ: Mapping[str, str],
+    *arguments: str,
+    absent: int | None = None,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+) -> str:
+    """`git_bytes`, decoded as file names are."""
+    output = git_bytes(directory, environ, *arguments, absent=absent, stdin=stdin, variables=variables)
+    return os.fsdecode(output)
+
+
+def ask_git(directory: Path, environ: Mapping[str, str], *arguments: str) -> str:
+    """Git's answer, or an empty text if the command fails."""
+    try:
+        return git(directory, environ, *arguments).rstrip()
+    except GitError:
+        return ""

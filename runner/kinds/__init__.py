@@ -1,0 +1,1 @@
+"""The kinds of document, each as one registered object."""

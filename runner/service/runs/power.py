@@ -1,0 +1,49 @@
+"""The master switch: whether the panel and the MCP server may set a court's agents to work."""
+
+from runner.model.errors import Refused
+from runner.model.status import Status
+from runner.service.caller import Caller
+from runner.service.errors import system_errors
+from runner.service.runs.listing import recent
+from runner.store.files import read_json, write_json
+from runner.store.home import Home
+
+TURNED_OFF = "the master switch was turned off"
+
+
+class SwitchedOff(Refused):
+    pass
+
+
+def is_on(home: Home) -> bool:
+    try:
+        return read_json(home.path / "power.json")["on"] is True
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def admit(caller: Caller, kind: str, approving: bool = False) -> None:
+    """Refuse to start, resume, reopen or question a run of this kind, if the caller's door may not."""
+    if approving and caller.door == "mcp":
+        raise Refused("only a person can rule on a court's orders: in the panel, or with `runner approve`")
+    if caller.door and kind == "court" and not is_on(caller.home):
+        raise SwitchedOff(
+            "the master switch is off, so the panel and the MCP server may not start, resume, reopen or "
+            "question a court. Turn it on with: runner power on"
+        )
+
+
+def switch(caller: Caller, on: bool) -> list[str]:
+    """Set the switch. Turning it off stops the courts that came through a door, and returns their ids."""
+    home = caller.home
+    with system_errors():
+        write_json(home.make(home.path) / "power.json", {"on": on})
+    if on:
+        return []
+    from runner.service.runs.steering import stop
+
+    going = (run for run in recent(home) if run["status"] == Status.RUNNING)
+    courts = [run["id"] for run in going if run["kind"] == "court" and run["door"]]
+    for court in courts:
+        stop(caller, court, TURNED_OFF)
+    return courts

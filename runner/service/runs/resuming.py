@@ -1,0 +1,115 @@
+"""Taking a run up again in this process: resume, approve, reopen."""
+
+import shutil
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+
+from runner.engine.budget import require_headroom
+from runner.engine.procedure import Resume
+from runner.engine.run import Run
+from runner.engine.runtime import Runtime
+from runner.model import events as ev
+from runner.model.budget import RUN, BudgetChange
+from runner.model.errors import Refused
+from runner.model.state import State
+from runner.model.status import Status
+from runner.service.caller import Caller
+from runner.service.errors import system_errors
+from runner.service.runs import power
+from runner.service.runs.loading import load_again
+from runner.service.runs.results import Result
+from runner.service.runs.starting import budget_for, claimed, execute, open_run, start, wait_for
+from runner.service.runs.steering import end_leftover_processes, opened
+
+
+def resume(caller: Caller, name: str, request: Resume) -> Result:
+    """Everything that can refuse comes before the first new event, so a refusal changes nothing."""
+    home = caller.home
+    folder, began = caller.run(name), time.time_ns()
+    with system_errors(), ExitStack() as stack:
+        journal = stack.enter_context(opened(folder))
+        state = journal.state
+        power.admit(caller, state.started.kind, approving=request.approved is not None)
+        folder.drop_requests(began)
+        end_leftover_processes(state)
+        _check_status(state, request)
+        procedure = load_again(caller, state.started.origin).procedure
+        if procedure.document.fingerprint != state.started.fingerprint:
+            raise Refused(
+                f"{state.started.origin.source} has changed in more than timeouts and budgets since the run "
+                "began. Put it back, or start a new run."
+            )
+        runtime = Runtime(procedure, caller.environ, home.path)
+        journal.mask = runtime.masker or None
+        stack.enter_context(claimed(home, folder, procedure))
+        for abandoned in home.private(folder.id).glob("tmp-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        run = stack.enter_context(open_run(caller, procedure, runtime, folder, journal))
+
+        async def carry_on() -> Result:
+            await _take_up(run, request)
+            return await execute(caller, run)
+
+        return wait_for(carry_on, folder)
+
+
+def _check_status(state: State, request: Resume) -> None:
+    run = state.started.id
+    if request.approved is not None and state.status is not Status.AWAITING_APPROVAL:
+        raise Refused(f"run {run} is not waiting for approval; its status is {state.status}")
+    if state.status.succeeded:
+        raise Refused(f"run {run} succeeded, so there is nothing to resume")
+
+
+async def _take_up(run: Run, request: Resume) -> None:
+    state, procedure, limits = run.state, run.procedure, run.document.limits
+    before = state.last(ev.Resumed) or state.started
+    # What `runner budget` or --budget set stands, unless the document has changed that very limit since.
+    budget = state.budget.changed(before.budget.change_to(procedure.budget))
+    budget = budget_for(
+        procedure, replace(budget, warn_ratio=procedure.budget.warn_ratio), BudgetChange(request.budget)
+    )
+    drift = await run.auditor.catch_up() if procedure.watch else None
+    redo = procedure.to_redo(run, request, drift)
+    if request.approved is not False:
+        require_headroom(state, budget)
+
+    own, other = run.auditor.file_drift(drift) if drift else (None, None)
+    # The new budget and the facts go first: if the runner dies here, the next resume finds them.
+    for event in (ev.BudgetSet(budget), *redo.facts):
+        run.record(event)
+    run.record(
+        ev.Resumed(
+            superseded=tuple(node for node in state.current if node in redo.nodes),
+            limits=limits,
+            budget=procedure.budget,
+            changed_limits=tuple(
+                f"{key}: {before.limits.get(key, 'default')} -> {limits.get(key, 'default')}"
+                for key in before.limits | limits
+                if before.limits.get(key) != limits.get(key)
+            ),
+            changed_files=drift.changed if drift else (),
+            own_delta=own,
+            other_delta=other,
+            commit=run.auditor.commit if drift else None,
+            start=request.start,
+            note=request.note,
+            workspace=str(run.workspace),
+        )
+    )
+
+
+def reopen(caller: Caller, name: str, budget: int | None = None) -> Result:
+    """Start a court over under a new id. Its old folder is only read."""
+    state = caller.run(name).state()
+    started = state.started
+    if started.kind != "court":
+        raise Refused(f"only a court can be reopened, and run {started.id} is a {started.kind}")
+    if state.status in (Status.RUNNING, Status.STOPPED):
+        raise Refused(f"run {started.id} is {state.status}. Resume it, or first: runner dismiss {started.id}")
+    end_leftover_processes(state)
+    adjusted = (state.last(ev.Resumed) or started).budget.change_to(state.budget)
+    change = adjusted if budget is None else replace(adjusted, total=budget)
+    carried = started.carried + state.spent.get(RUN, 0)
+    return start(caller, load_again(caller, started.origin), change, started.id, carried)

@@ -1,0 +1,1 @@
+"""Runtime a project up: its first document, and the CI workflow that runs it."""

@@ -1,0 +1,1 @@
+"""From a task to a branch, and gating uncommitted work."""

@@ -1,0 +1,1 @@
+"""Verifying a recorded verdict, and signing it."""

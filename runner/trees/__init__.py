@@ -1,0 +1,1 @@
+"""Copies of a project at one commit or snapshot, with the project's installed dependencies."""
