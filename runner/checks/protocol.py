@@ -1,0 +1,56 @@
+"""What a built-in check is given, and what it answers."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner.git.command import GitError
+
+CLEAN = 0
+HIT = 1
+COULD_NOT_LOOK = 2
+
+
+class CheckError(Exception):
+    """The check could not look. The message says why."""
+
+
+@dataclass(frozen=True)
+class CheckContext:
+    workspace: Path
+    environ: Mapping[str, str]
+    """The step's environment, which holds settings such as PROBE_EXCLUDE."""
+    base: str | None
+    home: Path
+    scratch: Path
+    ignore: tuple[str, ...] = ()
+    policy_files: tuple[Path, ...] = ()
+    working_tree: bool = False
+    """The change is the working tree as it stands, uncommitted and new files included, and not HEAD."""
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    shared: dict[str, object] = field(default_factory=dict)
+    """Lives for one role, so that its checks ask git each question once."""
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    exit_code: int
+    output: str
+    summary: str | None = None
+    """One plain line, which becomes the step's reason and the text of its warning."""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    description: str
+    function: Callable[[CheckContext], CheckResult]
+
+    def run(self, context: CheckContext) -> CheckResult:
+        """Blocks until the check is done. A check that cannot look never counts as clean."""
+        try:
+            return self.function(context)
+        except (CheckError, GitError, OSError) as error:
+            summary = f"Could not look, which counts as a failure: {error}"
+            return CheckResult(COULD_NOT_LOOK, summary + "\n", summary)
