@@ -1,0 +1,77 @@
+"""What judging a verifier's tests gives."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from runner.suites.cases import Case
+
+
+class FindingKind(StrEnum):
+    """In the order in which a reviewer should read them."""
+
+    CONCEALED = "concealed"
+    GREENED = "greened"
+    SUSPECT = "suspect"
+    RESTATED = "restated"
+    DROPPED = "dropped"
+    POLICY = "policy"
+    UNCHECKED = "unchecked"
+    UNPROVEN = "unproven"
+    FLAKY = "flaky"
+
+
+_WARNINGS = (FindingKind.UNPROVEN, FindingKind.FLAKY)
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: FindingKind
+    test: str  # the test's id, or the path for a finding about a file
+    summary: str  # one sentence that says what happened to it
+    file: str = ""
+    line: int = 0  # in the new tree; in the old one if the test is gone; 0 if unknown
+    old: str = ""
+    new: str = ""
+    failure: str = ""  # how the old form fails on the new code
+
+    @property
+    def holds(self) -> bool:
+        return self.kind not in _WARNINGS
+
+
+@dataclass(frozen=True)
+class FailedTest:
+    test: str
+    file: str = ""
+    line: int = 0
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Counts:
+    run: int = 0
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    added: int = 0
+    removed: int = 0
+    proven: int = 0
+
+
+@dataclass(frozen=True)
+class Judgement:
+    failures: tuple[str, ...] = ()  # sentences; any of them breaks the rule `tests`
+    findings: tuple[Finding, ...] = ()
+    failed: tuple[FailedTest, ...] = ()  # of the ordinary runs, and hidden tests by name only
+    proven: tuple[str, ...] = ()  # ids of tests that fail on the old code and pass on the new
+    counts: Counts = Counts()
+    cases: tuple[tuple[Case, ...], ...] = ()  # for each record, the cases of its ordinary run
+
+
+def hold_digest(findings: Iterable[Finding]) -> str:
+    """Names what a person approves. Lines and messages are left out, so that it survives a rebase."""
+    seen = sorted({(each.kind.value, each.test, each.old, each.new) for each in findings if each.holds})
+    return hashlib.sha256(json.dumps(seen).encode()).hexdigest()

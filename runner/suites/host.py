@@ -1,0 +1,73 @@
+"""What judging a verifier's tests needs from the run that the verifier belongs to."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Protocol
+
+REPORT_VARIABLE = "FORMATION_TEST_REPORT"
+# The label of the one run that happens in the workspace. Only its steps decide the verifier's outcome.
+ORDINARY_RUN = "ordinary"
+
+
+class ReportFormat(StrEnum):
+    JUNIT = "junit"
+    TAP = "tap"
+    GO = "go"
+    JEST = "jest"
+    CARGO = "cargo"
+
+
+@dataclass(frozen=True)
+class TestSettings:
+    """A verifier's `tests` key."""
+
+    __test__ = False  # pytest would otherwise collect this class by its name
+
+    format: ReportFormat = ReportFormat.JUNIT
+    files: tuple[str, ...] = ()
+    hidden: Path | None = None
+    must_prove: bool = False
+
+
+@dataclass(frozen=True)
+class StepsRun:
+    """One run of all of a verifier's steps."""
+
+    succeeded: bool
+    reason: str | None
+    # All that the steps printed, in pieces of any size, without terminal escapes. Secrets are not
+    # masked in it, since a secret such as "pass" would change a report. It is read in another thread,
+    # before the next run starts.
+    output: Callable[[], Iterator[str]]
+
+
+class SuiteHost(Protocol):
+    """One verifier node. `store` and `mask` are also called from other threads."""
+
+    @property
+    def scratch(self) -> Path:
+        """A folder outside the workspace where the steps may write. It is removed after a crash too."""
+
+    @property
+    def cache(self) -> Path:
+        """A folder that outlives the run. It need not exist yet."""
+
+    @property
+    def command_key(self) -> str:
+        """Equal for two nodes only if their steps, the variables that they declare and their shell are."""
+
+    @property
+    def environ(self) -> Mapping[str, str]:
+        """The environment of the steps, without a step's own `env`."""
+
+    async def run_steps(
+        self, label: str, workspace: Path, variables: Mapping[str, str], private: bool
+    ) -> StepsRun:
+        """Runs and logs the steps. If `private`, their output reaches no agent and no uploaded file."""
+
+    def store(self, pieces: Iterable[str]) -> str:
+        """Keeps a text as evidence, unchanged, and gives its digest. The caller has masked it."""
+
+    def mask(self, text: str) -> str: ...
