@@ -107,7 +107,10 @@ class Scanner:
             return "does not exist"
         if root.resolve() != root:
             return "is now reached through a link"
-        return "is inside the runner's home; move FORMATION_HOME" if root.is_relative_to(self._home) else None
+        in_private_worktree = Path(self._home, "worktrees") in root.parents
+        if root.is_relative_to(self._home) and not in_private_worktree:
+            return "is inside the runner's home; move FORMATION_HOME"
+        return None
 
     def _scan_root(self, root: Path, label: str, room: float, snapshot: Snapshot) -> None:
         if not root.is_dir():

@@ -133,3 +133,12 @@ def test_the_trees_digest_is_the_same_in_any_checkout(project, scanner):
     assert tree_digest(scanner(project.root / "clone").scan()) == digest
     project.shell("chmod u+x src/greet.py")
     assert tree_digest(scanner().scan()) != digest
+
+
+def test_of_the_home_only_a_private_worktree_can_be_watched(project, scanner):
+    project.commit_all()
+    project.shell("git worktree add -q --detach ../home/worktrees/one; mkdir ../home/runs")
+    assert "src/greet.py" in scanner(project.home / "worktrees/one").scan()
+    for folder in ("runs", "worktrees"):
+        with pytest.raises(Incomplete, match="inside the runner's home"):
+            scanner(project.home / folder).scan()
