@@ -1,4 +1,4 @@
-"""Commands that set a gate up in a repository, and check its verdicts."""
+"""Commands that check and sign a gate's verdicts."""
 
 import sys
 from pathlib import Path
@@ -20,27 +20,6 @@ _UNSIGNED = (
     "No signature was checked, so this shows consistency, not authorship: anyone can write a folder that "
     "agrees with itself. See `runner attest` and --key."
 )
-
-
-@click.command()
-@click.option(
-    "--template",
-    metavar="NAME",
-    default="pull-request",
-    help="pull-request (the default), pipeline, formation, court, or one of `runner templates`.",
-)
-@click.option("--ci", type=click.Choice(["github", "gitlab"]), help="Also write a workflow for this host.")
-def init(template: str, ci: str | None) -> None:
-    """Write a first document for this project. Overwrites nothing."""
-    from runner.service.setup.scaffolding import scaffold
-
-    printer, made = out(), scaffold(options.caller(), template, ci)
-    for word, names in (("wrote", made.written), ("kept", made.kept)):
-        for name in names:
-            printer.text(f"{word:6}{name}")
-    for note in made.notes:
-        printer.line(printer.paint("note  ", "busy"), one_line(note, 1000))
-    printer.text("\n".join(["", "Next:", *(f"  {command}" for command in made.commands)]))
 
 
 @click.command()
@@ -126,4 +105,4 @@ def attest(run: str, key: Path) -> None:
     out().text(f"Signed the verdict {signed.verdict}: {folder.path / attesting.ATTESTATION}")
 
 
-COMMANDS = [init, verify, attest]
+COMMANDS = [verify, attest]
