@@ -1,0 +1,136 @@
+"""What a project's folder holds, sorted by how each thing is copied."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner.git.command import ask_git, git, git_installed
+from runner.git.queries import is_top, top_of, tracked_files
+from runner.model.caches import is_cache
+from runner.trees.index import git_folder
+from runner.trees.packages import policy_for
+
+# For each folder or file that git ignores. Beyond this it is a data set, and copying it would fill the disk.
+MOST_IGNORED_BYTES = 1 << 30
+MOST_IGNORED_FILES = 100_000
+
+
+@dataclass
+class Inventory:
+    """Names are relative to `top`."""
+
+    top: Path
+    files: list[str] = field(default_factory=list)  # links too
+    empty_folders: list[str] = field(default_factory=list)
+    packages: list[str] = field(default_factory=list)
+    repositories: list[str] = field(default_factory=list)  # outermost first; the top itself is ""
+    too_large: list[str] = field(default_factory=list)
+
+    @property
+    def warnings(self) -> list[str]:
+        limit = f"{MOST_IGNORED_BYTES >> 30} GiB or {MOST_IGNORED_FILES:,} files"
+        return [
+            f"{name} was not copied: git ignores it, and it holds over {limit}" for name in self.too_large
+        ]
+
+
+def project_top(workspace: Path, environ: Mapping[str, str]) -> Path:
+    """The repository's top, unless the workspace merely lies inside a repository that tracks none of it."""
+    top = top_of(workspace)
+    if top == workspace or ask_git(workspace, environ, "ls-files"):
+        return top
+    return workspace
+
+
+def whole_project(top: Path, environ: Mapping[str, str], leave_out: Collection[Path]) -> Inventory:
+    walker = _Walker(top, environ, leave_out)
+    if is_top(top) and git_installed(environ):
+        walker.add_repository("")
+    else:
+        walker.add_untracked(os.listdir(top))
+    return walker.found
+
+
+def installed_only(top: Path, environ: Mapping[str, str], leave_out: Collection[Path]) -> Inventory:
+    """What a checkout has beside its work: ignored files, and package folders, ignored or not."""
+    walker = _Walker(top, environ, leave_out)
+    ignored = walker.others("", "--exclude-standard", "--ignored")
+    walker.add_ignored(ignored)
+    for name in set(walker.others("", "--exclude-standard")) - set(ignored):
+        if policy_for(os.path.join(top, name)) or os.path.basename(name).endswith(".egg-info"):
+            walker.add_untracked([name])
+    return walker.found
+
+
+class _Walker:
+    def __init__(self, top: Path, environ: Mapping[str, str], leave_out: Collection[Path]) -> None:
+        self.found = Inventory(top)
+        self._top, self._environ = top, environ
+        self._seen = {os.path.relpath(each, top) for each in leave_out}
+
+    def add_repository(self, name: str) -> None:
+        self.found.repositories.append(name)
+        prefix = os.path.join(name, "")
+        for own in dict.fromkeys(tracked_files(self._top / name, self._environ)):
+            path = f"{self._top}/{prefix}{own}"
+            if os.path.islink(path) or os.path.isfile(path):
+                self.found.files.append(prefix + own)
+            elif is_top(Path(path)):
+                self.add_repository(prefix + own)
+            elif os.path.isdir(path):
+                self.add_untracked([prefix + own])  # a submodule that is not checked out, or a former file
+        self.add_ignored(self.others(name, "--exclude-standard", "--ignored"))
+        self.add_untracked(self.others(name, "--exclude-standard"))
+
+    def others(self, repository: str, *options: str) -> list[str]:
+        listed = git(self._top / repository, self._environ, "ls-files", "-z", "-o", "--directory", *options)
+        return [os.path.join(repository, each.rstrip("/")) for each in listed.split("\0")[:-1]]
+
+    def add_ignored(self, names: list[str]) -> None:
+        for name in sorted(names):
+            if any(os.fspath(parent) in self._seen for parent in Path(name).parents):
+                continue  # git also lists what is inside a folder that ignores itself
+            first = len(self.found.files)
+            if not self._walk([name], MOST_IGNORED_BYTES, MOST_IGNORED_FILES):
+                del self.found.files[first:]
+                self.found.too_large.append(name)
+
+    def add_untracked(self, names: list[str]) -> None:
+        self._walk(names, float("inf"), float("inf"))
+
+    def _walk(self, waiting: list[str], bytes_left: float, files_left: float) -> bool:
+        """False as soon as there is more than the limits allow."""
+        while waiting:
+            name = waiting.pop()
+            path, own = os.path.join(self._top, name), os.path.basename(name)
+            if name in self._seen or own == ".git":
+                continue
+            self._seen.add(name)
+            if os.path.isdir(path) and policy_for(path):
+                self.found.packages.append(name)
+            elif is_cache(own) and not own.endswith(".egg-info") and own != ".eggs":
+                continue
+            elif os.path.islink(path) or os.path.isfile(path):
+                self.found.files.append(name)
+                bytes_left, files_left = bytes_left - os.lstat(path).st_size, files_left - 1
+                if bytes_left < 0 or files_left < 0:
+                    return False
+            elif os.path.isdir(path):
+                waiting.extend(self._enter(name, Path(path)))
+        return True
+
+    def _enter(self, name: str, path: Path) -> list[str]:
+        try:
+            entries = os.listdir(path)
+        except PermissionError:
+            return []  # such as a database's folder, which a container made
+        if "CMakeCache.txt" in entries:
+            return []  # it names the workspace throughout, so a build would compile and write there
+        if ".git" in entries and is_top(path):
+            if (git_folder(path) / "commondir").exists():
+                return []  # another worktree, kept inside this one
+            self.found.repositories.append(name)
+        if not entries:
+            self.found.empty_folders.append(name)
+        return [os.path.join(name, entry) for entry in entries]

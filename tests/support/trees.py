@@ -1,0 +1,49 @@
+"""What the tests of copies and worktrees share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from runner.trees.copies import ProjectCopy
+from runner.trees.old import CommitTree
+
+
+def contents(folder):
+    """Every file below `folder` with its bytes and time of modification, and every link with its target."""
+    found = {}
+    for parent, folders, files in os.walk(folder):
+        for path in (Path(parent, name) for name in folders + files):
+            if path.is_symlink():
+                found[path] = os.readlink(path)
+            elif path.is_file():
+                found[path] = (path.read_bytes(), path.stat().st_mtime_ns)
+    return found
+
+
+def run_in(tree, project, command):
+    env = project.env | tree.variables
+    done = subprocess.run(
+        ["bash", "-ec", command], cwd=tree.workspace, env=env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def copy_of(project, workspace=None):
+    return ProjectCopy(workspace or project.workspace, project.root / "a copy", project.env, [project.home])
+
+
+def on_old_code(project, command):
+    """The command's output in a copy of HEAD. The workspace must be the same afterwards."""
+    old, before = CommitTree(project.workspace, "HEAD", project.env), contents(project.workspace)
+    with copy_of(project) as copy:
+        output = run_in(copy.prepare(old, [each.path for each in old.changes]), project, command)
+    assert contents(project.workspace) == before
+    return output
+
+
+def make_venv(project, folder):
+    """Returns its site-packages."""
+    project.shell(f"{sys.executable} -m venv --without-pip {folder}")
+    return next((project.workspace / folder).glob("lib/*/site-packages"))

@@ -1,0 +1,143 @@
+import sys
+
+import pytest
+
+from runner.trees import inventory
+from runner.trees.copies import ProjectCopy
+from runner.trees.old import CommitTree
+
+from support.trees import contents, copy_of, make_venv, on_old_code, run_in
+
+FINDER = """\
+import importlib.util, sys
+MAPPING = {{'greet': {path!r}}}
+class Finder:
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        return importlib.util.spec_from_file_location(name, MAPPING[name]) if name in MAPPING else None
+sys.meta_path.append(Finder)
+"""
+
+
+@pytest.fixture
+def changed(project):
+    """A repository in which src/greet.py printed `hello`, and now prints `new`."""
+    project.write(".gitignore", "generated/\n")
+    project.commit_all()
+    project.write("src/greet.py", "print('new')\n")
+    return project
+
+
+def install_editable(project, packages, kind):
+    source = project.workspace / "src"
+    if kind == "path":
+        (packages / "greet.pth").write_text(f"{source}\n")
+    elif kind == "path through a link":
+        (project.root / "alias").symlink_to(project.workspace)
+        (packages / "greet.pth").write_text(f"{project.root}/alias/src\n")
+    else:
+        (packages / "__editable___greet_finder.py").write_text(FINDER.format(path=f"{source}/greet.py"))
+        (packages / "__editable__.greet.pth").write_text("import __editable___greet_finder\n")
+
+
+@pytest.mark.parametrize("kind", ["path", "path through a link", "finder"])
+def test_an_editable_install_leads_to_the_copy(changed, kind):
+    install_editable(changed, make_venv(changed, ".venv"), kind)
+    assert changed.shell(".venv/bin/python -c 'import greet'") == "new\n"
+    assert on_old_code(changed, ".venv/bin/python -I -c 'import greet'") == "hello\n"
+
+
+def test_scripts_and_the_activated_environment_are_the_copys(changed):
+    install_editable(changed, make_venv(changed, "env"), "path")
+    changed.write("env/bin/greet", f"#!{changed.workspace}/env/bin/python -I\nimport greet\n").chmod(0o755)
+    changed.env["PATH"] = f"{changed.workspace}/env/bin:{changed.env['PATH']}"
+    assert on_old_code(changed, "greet; . env/bin/activate; python -Ic 'import greet'") == "hello\nhello\n"
+
+
+@pytest.mark.parametrize("kind", ["path", "finder"])
+def test_an_interpreter_outside_the_workspace_imports_the_copy(changed, kind):
+    packages = make_venv(changed, "../outside")
+    install_editable(changed, packages, kind)
+    (changed.root / "extra").mkdir()
+    (changed.root / "extra/sitecustomize.py").write_text("print('customized')")
+    changed.env["PYTHONPATH"] = str(changed.root / "extra")
+    assert on_old_code(changed, "$TEST_ROOT/outside/bin/python -c 'import greet'") == "customized\nhello\n"
+
+
+def test_an_active_environment_outside_the_workspace_is_copied(changed):
+    install_editable(changed, make_venv(changed, "../outside"), "path")
+    outside = changed.root / "outside"
+    changed.env |= {"VIRTUAL_ENV": str(outside), "PATH": f"{outside}/bin:{changed.env['PATH']}"}
+    before = contents(outside)
+    assert on_old_code(changed, 'python -Ic "import greet"; rm -r "$VIRTUAL_ENV/lib"') == "hello\n"
+    assert contents(outside) == before
+
+
+def test_variables_that_name_the_workspace_name_the_copy(changed):
+    changed.env |= {"PYTHONPATH": f"{changed.workspace}/src", "OTHER": f"{changed.workspace}-2/src"}
+    output = on_old_code(changed, f"{sys.executable} -S -c 'import greet'; echo $OTHER")
+    assert output == f"hello\n{changed.workspace}-2/src\n"
+
+
+def test_links_lead_into_the_copy_or_to_the_same_place_outside(changed):
+    (changed.root / "outside.txt").write_text("outside\n")
+    changed.shell(
+        "mkdir node_modules; ln -s ../src node_modules/relative; ln -s $PWD/src node_modules/absolute"
+    )
+    changed.shell("mkdir generated; ln -s ../../outside.txt generated/far")
+    output = on_old_code(changed, "cat node_modules/{relative,absolute}/greet.py generated/far")
+    assert output == "print('hello')\nprint('hello')\noutside\n"
+
+
+def test_generated_files_are_there_and_writing_them_leaves_the_workspace_alone(changed):
+    for name in ("generated/version.py", "node_modules/.prisma/client.js", "node_modules/.package-lock.json"):
+        changed.write(name, "1\n")
+    command = "for f in $(find generated node_modules -type f); do cat $f; echo 2 > $f; done"
+    assert on_old_code(changed, command) == "1\n1\n1\n"
+
+
+def test_git_works_in_a_copy_and_cannot_reach_the_repository(changed):
+    changed.shell("git tag -am one v1; git config user.nickname tea")
+    command = "git describe; git config user.nickname; touch x; git stash -uq; git commit -qm x --allow-empty"
+    assert on_old_code(changed, f"{command}; git config a.b c; git tag -d v1 >&2") == "v1\ntea\n"
+
+
+def test_each_preparation_starts_clean(changed):
+    changed.write("generated/count", "1\n")
+    changed.write("new.txt", "")
+    (changed.root / "hidden/src").mkdir(parents=True)
+    (changed.root / "hidden/src/greet.py").write_text("hidden\n")
+    old = CommitTree(changed.workspace, "HEAD", changed.env)
+    look = "cat src/greet.py generated/count; ls; echo 2 > generated/count; mkdir -p left/x; chmod 500 left"
+    with copy_of(changed) as copy:
+        trees = [(old, ["src/greet.py", "new.txt"]), (old, [], changed.root / "hidden"), (old, [])]
+        seen = [run_in(copy.prepare(*each), changed, look).split() for each in trees]
+    assert seen == [
+        ["print('hello')", "1", "docs", "generated", "src"],
+        ["hidden", "1", "docs", "generated", "new.txt", "src"],
+        ["print('new')", "1", "docs", "generated", "new.txt", "src"],
+    ]
+    assert not (changed.root / "a copy").exists()
+
+
+def test_an_overlay_never_writes_through_a_link(changed):
+    (changed.root / "outside").mkdir()
+    changed.shell("ln -s ../outside tests; mkdir -p ../hidden/tests; touch ../hidden/tests/test_x.py")
+    with copy_of(changed) as copy:
+        assert (copy.prepare(overlay=changed.root / "hidden").workspace / "tests/test_x.py").exists()
+    assert not list((changed.root / "outside").iterdir())
+
+
+def test_a_home_inside_the_workspace_is_not_copied(changed):
+    home = changed.write(".runs/old/log", "").parents[1]
+    with ProjectCopy(changed.workspace, home / "copy", changed.env, [home]) as copy:
+        assert run_in(copy.prepare(), changed, "ls -A").split() == [".git", ".gitignore", "docs", "src"]
+
+
+def test_an_ignored_data_set_is_left_out_with_a_warning(changed, monkeypatch):
+    monkeypatch.setattr(inventory, "MOST_IGNORED_FILES", 2)
+    changed.shell("mkdir generated; touch generated/{1,2,3}")
+    with copy_of(changed) as copy:
+        tree = copy.prepare()
+        assert not (tree.workspace / "generated").exists()
+    assert tree.warnings[0].startswith("generated was not copied")
