@@ -2,9 +2,26 @@
 
 from collections.abc import Mapping
 
-from runner.checks import history
+from runner.checks import clean_tree, configuration, history, probes
 from runner.checks.protocol import Check
 
-_ALL = (Check("head", "Names the commit and the tree that are verified.", history.name_head),)
+_ALL = (
+    Check("base", "The base is one commit, and there is a change to judge.", history.find_base),
+    Check("commits", "Lists the commits of the change.", history.list_commits),
+    Check("clean-tree", "No file is uncommitted, in submodules too.", clean_tree.tree_is_clean),
+    Check("hidden-edits", "No flag, filter or setting of git hides an edit.", clean_tree.no_hidden_edit),
+    Check("conflict-markers", "No added line is a conflict marker.", probes.CONFLICT_MARKERS.run),
+    Check("private-keys", "No commit adds a private key.", probes.PRIVATE_KEYS.run),
+    Check("access-tokens", "No commit adds a well-known kind of access token.", probes.ACCESS_TOKENS.run),
+    Check("breakpoints", "No added line is a debugger's breakpoint.", probes.BREAKPOINTS.run),
+    Check("focused-tests", "No added line focuses a JavaScript test with `.only`.", probes.FOCUSED_TESTS.run),
+    Check(
+        "test-configuration", "No test or CI configuration changed.", configuration.configuration_unchanged
+    ),
+    Check("tracked-files", "Installing changed no tracked file.", clean_tree.tracked_files_unchanged),
+    Check("head", "Names the commit and the tree that are verified.", history.name_head),
+    Check("fixup-commits", "No commit waits to be squashed.", history.no_fixup_commits),
+    Check("whitespace", "No added line has stray white space.", history.no_stray_whitespace),
+)
 
 CHECKS: Mapping[str, Check] = {check.name: check for check in _ALL}

@@ -1,10 +1,15 @@
 """Questions about a repository that several parts of the runner ask."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from runner.git.command import GitError, git
+
+
+class AmbiguousRef(GitError):
+    pass
 
 
 def is_top(directory: Path) -> bool:
@@ -36,9 +41,42 @@ def tracked_files(directory: Path, environ: Mapping[str, str]) -> list[str]:
     return git(directory, environ, "ls-files", "-z").split("\0")[:-1]
 
 
+def unambiguous(revision: str, directory: Path, environ: Mapping[str, str]) -> str:
+    """`revision`, written so that git has no choice about what it names.
+
+    Git prefers a tag to a branch of the same name, and to a commit with that short id. So whoever
+    may push a tag could choose the base. Here the branch wins, and any other tie raises AmbiguousRef.
+    """
+    name = re.split(r"[~^:]|@\{", revision, maxsplit=1)[0]
+    if name in ("", "@", "HEAD") or name.startswith("refs/"):
+        return revision
+    branches = [f"refs/heads/{name}", f"refs/remotes/{name}", f"refs/remotes/{name}/HEAD"]
+    candidates = [f"refs/{name}", f"refs/tags/{name}", *branches]
+    listed = git(directory, environ, "for-each-ref", "--format=%(refname) %(objectname)", *candidates)
+    existing = dict(line.split(" ") for line in listed.split("\n")[:-1])
+    meanings = {ref: existing[ref] for ref in candidates if ref in existing}
+    if any(branch in meanings for branch in branches):
+        meanings = {branch: meanings[branch] for branch in branches if branch in meanings}
+    if meanings and re.fullmatch(r"[0-9a-fA-F]{4,}", name):
+        objects = git(directory, environ, "rev-parse", f"--disambiguate={name}").split()
+        meanings |= {object_id: object_id for object_id in objects}
+    if len(set(meanings.values())) > 1:
+        raise AmbiguousRef(f"'{name}' is ambiguous. Name one of these instead: {', '.join(meanings)}")
+    return next(iter(meanings), name) + revision.removeprefix(name)
+
+
+def resolve_commit(revision: str, directory: Path, environ: Mapping[str, str]) -> str | None:
+    """The id of the commit that a user's `revision` names, if there is one. Raises AmbiguousRef."""
+    exact = unambiguous(revision, directory, environ) + "^{commit}"
+    answer = git(directory, environ, "rev-parse", "--quiet", "--verify", "--end-of-options", exact, absent=1)
+    # For a range such as `a..b`, git prints its ends although it fails.
+    return answer.strip() if re.fullmatch(r"[0-9a-f]+\n", answer) else None
+
+
 def fork_point(base: str, directory: Path, environ: Mapping[str, str]) -> str:
     """The commit at which HEAD left `base`."""
-    fork = git(directory, environ, "merge-base", "--end-of-options", base, "HEAD", absent=1).strip()
+    exact = unambiguous(base, directory, environ)
+    fork = git(directory, environ, "merge-base", "--end-of-options", exact, "HEAD", absent=1).strip()
     if not fork:
         raise GitError(f"{base} and HEAD have no commit in common; a shallow clone needs more history")
     return fork

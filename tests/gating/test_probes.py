@@ -1,24 +1,23 @@
-"""The probes of builtin:pull-request, run by a shell. Secrets here are put together from parts."""
+"""The probes of builtin:pull-request. Secrets here are put together from parts."""
 
+import re
 import shutil
-import subprocess
+import threading
 
 import pytest
-from ruamel.yaml import YAML
 
+from support.checks import run_check
 from support.gating import branch_off, commit, failed_step
 from support.tools import ROOT
 
-STEPS = YAML(typ="safe").load(ROOT / "formations" / "pull-request.yaml")["adversarial"]["steps"]
-PROBES = {step["name"]: step for step in STEPS}
 HEADER = "-----BEGIN RSA " + "PRIVATE KEY-----"
 NOISE = "a1B2c3D4e5" * 10
 TOKEN = "ghp_" + NOISE[:36]
 
 HITS = {
-    "conflict markers": ["<" * 7 + " HEAD", ">" * 7 + " topic\r"],
-    "private keys": [HEADER, f'"key": "{HEADER}\\n{NOISE}"', f'  "{HEADER}\\n" +', f"KEY={HEADER} {NOISE}"],
-    "access tokens": [
+    "conflict-markers": ["<" * 7 + " HEAD", ">" * 7 + " topic\r"],
+    "private-keys": [HEADER, f'"key": "{HEADER}\\n{NOISE}"', f'  "{HEADER}\\n" +', f"KEY={HEADER} {NOISE}"],
+    "access-tokens": [
         f"token = '{TOKEN}'  # an EXAMPLE",
         f"github_pat_{NOISE[:22]}_{NOISE[:59]}",
         "glpat-" + NOISE[:20],
@@ -31,7 +30,7 @@ HITS = {
         "pypi-AgEIcHlwaS5vcmc" + NOISE,
     ],
     "breakpoints": ["    breakpoint()", "import pdb; pdb.set_trace()", "\tdebugger;"],
-    "focused tests": ["  it.only('works', () => {", "describe.only('all', () => {"],
+    "focused-tests": ["  it.only('works', () => {", "describe.only('all', () => {"],
 }
 LOOKALIKES = [
     "=======",
@@ -48,21 +47,12 @@ LOOKALIKES = [
 ]
 
 
-def probe(project, name, **env):
-    scratch = project.root / "scratch"
-    scratch.mkdir(exist_ok=True)
-    given = {"INPUT_BASE": "main", "FORMATION_SCRATCH": str(scratch)}
-    done = subprocess.run(
-        ["sh", "-ec", PROBES[name]["cmd"]],
-        cwd=project.workspace / "src",
-        env=project.env | given | PROBES[name]["env"] | env,
-        capture_output=True,
-        text=True,
-    )
-    return done.returncode, [line.rpartition(": ")[0] for line in done.stdout.splitlines()[:-1]]
+def probe(project, name, **options):
+    result = run_check(project, name, workspace=project.workspace / "src", **options)
+    return result.exit_code, re.findall(r"^(.*:\d+): an? ", result.output, re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", PROBES)
+@pytest.mark.parametrize("name", HITS)
 def test_a_probe_names_the_line_of_each_hit_and_of_no_lookalike(project, name):
     project.write("web/a page.ts", "first\nlast\n")
     branch_off(project)
@@ -71,14 +61,83 @@ def test_a_probe_names_the_line_of_each_hit_and_of_no_lookalike(project, name):
 
     commit(project, {"web/a page.ts": "\n".join(["first", "++ b/decoy", "last", *HITS[name], *LOOKALIKES])})
     assert probe(project, name) == (1, [f"web/a page.ts:{4 + n}" for n in range(len(HITS[name]))])
-    assert probe(project, name, PROBE_EXCLUDE="docs web/*.ts") == (0, [])
+    assert probe(project, name, env={"PROBE_EXCLUDE": "docs web/*.ts"}) == (0, [])
 
 
-@pytest.mark.parametrize("env", [{"INPUT_BASE": "gone"}, {"PROBE_LINES": "[z-a]"}, {"PROBE_FILES": "("}])
-def test_a_probe_that_cannot_look_says_so(project, env):
+@pytest.mark.parametrize("options", [{"base": "gone"}, {"base": None}, {"env": {"PATH": "/nowhere"}}])
+def test_a_probe_that_cannot_look_says_so(project, options):
     branch_off(project)
     commit(project, {"new.txt": "harmless\n"})
-    assert probe(project, "access tokens", **env)[0] == 2
+    assert probe(project, "access-tokens", **options)[0] == 2
+
+
+def test_a_diff_that_breaks_off_is_not_clean(project):
+    branch_off(project)
+    commit(project, {"new.txt": "harmless\n"})
+    project.shell("rm -f new.txt .git/objects/$(git rev-parse HEAD:new.txt | sed 's,..,&/,')")
+    assert probe(project, "access-tokens")[0] == 2
+
+
+def test_a_stopped_probe_is_not_clean(project):
+    branch_off(project)
+    commit(project, {"new.txt": "harmless\n"})
+    stopped = threading.Event()
+    stopped.set()
+    assert probe(project, "access-tokens", cancelled=stopped)[0] == 2
+
+
+@pytest.mark.parametrize("name", ['caf\u00e9 "x".py', "back\\slash.py", "diff --git.py"])
+def test_an_unusual_file_name_is_reported_as_it_is(project, name):
+    branch_off(project)
+    commit(project, {name: "x = 1\n" * 10_001 + "breakpoint()"})
+    assert probe(project, "breakpoints") == (1, [f"{name}:10002"])
+
+
+@pytest.mark.parametrize(("name", "secret"), [("access-tokens", TOKEN), ("private-keys", HEADER)])
+def test_a_secret_that_a_later_commit_removes_is_still_a_hit(project, name, secret):
+    branch_off(project)
+    commit(project, {"settings.py": f"breakpoint()\n{secret}\n"})
+    leak = project.shell("git rev-parse HEAD")[:10]
+    commit(project, {"settings.py": "clean\n"})
+    result = run_check(project, name)
+    assert (result.exit_code, result.summary.endswith(f"settings.py:2 in commit {leak}")) == (1, True)
+    assert probe(project, "breakpoints") == (0, [])
+    assert probe(project, name, env={"PROBE_EXCLUDE": "settings.py"}) == (0, [])
+
+
+def test_a_merge_counts_for_what_it_adds_itself_and_not_for_what_the_base_brings(project):
+    branch_off(project)
+    commit(project, {"mine.txt": "mine\n"})
+    project.shell("git switch -q main")
+    commit(project, {"theirs.txt": f"{TOKEN}\n"})
+    project.shell("git switch -q change; git merge -q --no-edit main")
+    assert probe(project, "access-tokens") == (0, [])
+    project.write("mine.txt", f"mine\n{TOKEN}\n")
+    project.shell("git commit -qa --amend --no-edit")
+    commit(project, {"mine.txt": "mine\n"})
+    assert probe(project, "access-tokens") == (1, ["mine.txt:2"])
+
+
+def test_putting_back_a_line_of_the_base_publishes_nothing(project):
+    project.write("fixture.txt", f"{TOKEN}\n")
+    branch_off(project)
+    commit(project, {"fixture.txt": "gone\n"})
+    project.shell("git revert --no-edit HEAD")
+    assert probe(project, "access-tokens") == (0, [])
+
+
+def test_the_working_tree_is_probed_without_a_write_to_the_repository(project):
+    project.write("old.txt", f"{TOKEN}\n")
+    project.write(".gitignore", "ignored.txt\n")
+    project.commit_all()
+    for name in ("docs/first.md", "docs/second.md", "new/file.txt", "ignored.txt", "node_modules/a.js"):
+        project.write(name, f"a line\nkey={TOKEN}\n")
+    project.shell("git update-index --assume-unchanged docs/second.md; mv old.txt moved.txt")
+    snapshot = "find . -type f | sort | xargs cksum"
+    before = project.shell(snapshot)
+    places = ["docs/first.md:2", "docs/second.md:2", "new/file.txt:2"]
+    assert probe(project, "access-tokens", working_tree=True) == (1, places)
+    assert project.shell(snapshot) == before
 
 
 def test_attributes_settings_and_encodings_hide_nothing(project):
@@ -92,15 +151,18 @@ def test_attributes_settings_and_encodings_hide_nothing(project):
         "diff.relative true",
     ):
         project.shell(f"git config {setting}")
-    assert probe(project, "access tokens") == (1, [f"{name}:1" for name in sorted(files)])
+    assert probe(project, "access-tokens", env={"GIT_LITERAL_PATHSPECS": "1"}) == (
+        1,
+        [f"{name}:1" for name in sorted(files)],
+    )
 
 
-def test_what_the_base_holds_already_is_not_laid_to_the_change(project):
+def test_what_the_base_holds_already_is_no_hit(project):
     project.write("old.pem", f"{HEADER}\n{NOISE}\n")
     project.write("removed.pem", f"{HEADER}\nanother\n")
     branch_off(project)
     project.shell("git mv old.pem moved.pem; git rm -q removed.pem; git commit -q -m tidy")
-    assert probe(project, "private keys") == (0, [])
+    assert probe(project, "private-keys") == (0, [])
 
 
 def test_no_probe_hits_on_the_runners_own_files(project):
@@ -108,7 +170,7 @@ def test_no_probe_hits_on_the_runners_own_files(project):
     for folder in ("runner", "formations", "tests/gating"):
         shutil.copytree(ROOT / folder, project.workspace / folder, ignore=shutil.ignore_patterns("*.pyc"))
     project.commit_all()
-    assert {name: probe(project, name) for name in PROBES} == dict.fromkeys(PROBES, (0, []))
+    assert {name: probe(project, name) for name in HITS} == dict.fromkeys(HITS, (0, []))
 
 
 def test_a_hit_fails_the_gate_and_the_secret_is_written_nowhere(project):

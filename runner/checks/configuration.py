@@ -1,0 +1,130 @@
+"""Changes to the files that decide which tests run, and how."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from runner.checks.change import Change, change_of
+from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
+from runner.model.test_files import is_test_configuration
+from runner.model.text import counted, listing, one_line
+
+_CI_CONFIGURATION = re.compile(r"(^|/)(\.gitlab-ci\.yml|\.github/workflows/[^/]+)$")
+# Manifests hold the tests' settings among much else. These tables describe the package, and these keys
+# of theirs cannot change which tests run.
+_PACKAGE_TABLES = ("", "project", "package", "workspace.package", "tool.poetry", "metadata", "options")
+_DESCRIPTIVE_KEYS = (
+    *("version", "description", "long_description", "readme", "license", "license-files", "author"),
+    *("author_email", "authors", "maintainers", "contributors", "keywords", "classifiers", "categories"),
+    *("urls", "url", "homepage", "repository", "documentation", "bugs", "funding"),
+    *("dependencies", "install_requires"),
+)
+_VERSION_KEYS = ("version", "current_version", "packageManager", "requires")
+_VERSION_RANGE = re.compile(r"[\s,]*(?:[=<>!~^]+\s*|(?<![\w.-]))\d[\w.*+-]*")
+_MOST_LINES_SHOWN = 20
+
+
+def configuration_unchanged(context: CheckContext) -> CheckResult:
+    change = change_of(context)
+    records = change.repository.records(*change.diff_command("-z", "--name-status", "--ignore-submodules"))
+    changed: dict[str, list[str]] = {}
+    for status, path in zip(records[::2], records[1::2], strict=True):
+        wanted = is_test_configuration(path) or _CI_CONFIGURATION.search(path)
+        if wanted and (edits := _edits(change, path, status)):
+            changed[path] = edits
+    if not changed:
+        return CheckResult(CLEAN, "No test or CI configuration changed.\n")
+    output = "".join(
+        f"{path}: {edit}\n" for path, edits in changed.items() for edit in edits[:_MOST_LINES_SHOWN]
+    )
+    files = listing((f"{path} ({_in_short(edits)})" for path, edits in changed.items()), 5)
+    return CheckResult(HIT, output, f"{_subject(list(changed))} configuration changed: {files}")
+
+
+def _subject(paths: list[str]) -> str:
+    of_ci = [path for path in paths if _CI_CONFIGURATION.search(path)]
+    if not of_ci:
+        return "Test"
+    return "CI" if of_ci == paths else "Test and CI"
+
+
+def _in_short(edits: list[str]) -> str:
+    shown = "; ".join(one_line(edit, 100) for edit in edits[:2])
+    if len(edits) > 2:
+        return f"{shown}; {counted(len(edits) - 2, 'more change')}"
+    return shown
+
+
+def _edits(change: Change, path: str, status: str) -> list[str]:
+    if status == "D":
+        return ["deleted"]
+    old, new = change.old_text(path), change.new_text(path)
+    try:
+        edits = list(_edited_keys(_parse_manifest(path, old), _parse_manifest(path, new), ()))
+    except ValueError:
+        edits = _edited_lines(old, new)
+    return ["new file", *edits] if status == "A" else edits
+
+
+def _edited_lines(old: str, new: str) -> list[str]:
+    before, after = _significant_lines(old), _significant_lines(new)
+    if before == after:
+        return []
+    added = [f"added `{one_line(line)}`" for line in Counter(after) - Counter(before)]
+    removed = [f"removed `{one_line(line)}`" for line in Counter(before) - Counter(after)]
+    return added + removed or ["lines were reordered"]
+
+
+def _significant_lines(text: str) -> list[str]:
+    """Without blank lines, and without the version in a manifest that is not parsed, such as pom.xml."""
+    version = re.compile(r"""\s*(<version>[\w.-]+</version>|version\s*=?\s*["'][\w.+-]+["'])\s*""")
+    return [line for line in text.splitlines() if line.strip() and not version.fullmatch(line)]
+
+
+def _parse_manifest(path: str, text: str) -> object:
+    """Raises ValueError for a file that is no manifest, or is broken."""
+    text = text.removeprefix("\ufeff")
+    if path.endswith(".json"):
+        return json.loads(text or "{}")
+    if path.endswith(".toml"):
+        import tomllib
+
+        return tomllib.loads(text)
+    if path.endswith(".cfg"):
+        import configparser
+
+        parser = configparser.ConfigParser(interpolation=None)
+        try:
+            parser.read_string(text)
+        except configparser.Error as error:
+            raise ValueError(error) from error
+        return {name: dict(section) for name, section in parser.items()}
+    raise ValueError(f"{path} is no manifest")
+
+
+def _edited_keys(old: object, new: object, keys: tuple[str, ...]) -> Iterator[str]:
+    if old == new or (keys and ".".join(keys[:-1]) in _PACKAGE_TABLES and keys[-1] in _DESCRIPTIVE_KEYS):
+        return
+    if isinstance(old, dict | None) and isinstance(new, dict | None) and (old or new):
+        before, after = old or {}, new or {}
+        for key in before | after:
+            yield from _edited_keys(before.get(key), after.get(key), (*keys, key))
+        return
+    name = ".".join(keys)
+    if old is None:
+        yield f"{name} is now {_show(new)}"
+    elif new is None:
+        yield f"{name} was removed"
+    elif not _is_version_bump(keys, old, new):
+        yield f"{name} is now {_show(new)}, was {_show(old)}"
+
+
+def _is_version_bump(keys: tuple[str, ...], old: object, new: object) -> bool:
+    """Other numbers, such as the least coverage that passes, are settings."""
+    holds_versions = any(key in _VERSION_KEYS or re.search("ependenc|extras_require", key) for key in keys)
+    return holds_versions and _VERSION_RANGE.sub("", str(old)) == _VERSION_RANGE.sub("", str(new))
+
+
+def _show(value: object) -> str:
+    return f"`{one_line(value if isinstance(value, str) else json.dumps(value, default=str))}`"
