@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -75,7 +75,8 @@ def change_of(context: CheckContext) -> Change:
     change = context.shared.get("change")
     if not isinstance(change, Change):
         change = context.shared["change"] = _find(context)
-    return change
+    # Each step has its own environment, and its own way to be stopped.
+    return replace(change, repository=replace(Repository.of(context), index=change.repository.index))
 
 
 def _find(context: CheckContext) -> Change:

@@ -180,3 +180,13 @@ def test_a_hit_fails_the_gate_and_the_secret_is_written_nowhere(project):
     assert (result.data["verdict"], failed_step(result)["exitCode"]) == ("FAIL", 1)
     assert "settings.py:1: an access token" in failed_step(result)["output"]
     assert not [path for path in result.folder.rglob("*") if path.is_file() and TOKEN in path.read_text()]
+
+
+def test_checks_that_share_a_change_keep_their_own_settings(project):
+    branch_off(project)
+    commit(project, {"settings.py": f"TOKEN = '{TOKEN}'\n"})
+    shared, ended = {}, threading.Event()
+    first = {"env": {"PROBE_EXCLUDE": "settings.py"}, "cancelled": ended}
+    assert probe(project, "access-tokens", shared=shared, **first) == (0, [])
+    ended.set()
+    assert probe(project, "access-tokens", shared=shared) == (1, ["settings.py:1"])
