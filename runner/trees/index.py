@@ -1,6 +1,7 @@
 """Reading a working tree through a private copy of git's index."""
 
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -46,3 +47,12 @@ def new_files(top: Path, environ: Mapping[str, str], variables: Mapping[str, str
         top, environ, "ls-files", "-z", "--others", "--exclude-standard", *caches, variables=variables
     )
     return listed.split("\0")[:-1]
+
+
+def submodules(
+    top: Path, environ: Mapping[str, str], variables: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The path of each, with the commit that the index records."""
+    listed = git(top, environ, "ls-files", "-z", "--stage", variables=variables)
+    found = re.findall(rf"\0{SUBMODULE_MODE} (\w+) \d\t([^\0]+)", f"\0{listed}")
+    return {name: commit for commit, name in found}

@@ -52,14 +52,16 @@ def whole_project(top: Path, environ: Mapping[str, str], leave_out: Collection[P
     return walker.found
 
 
-def installed_only(top: Path, environ: Mapping[str, str], leave_out: Collection[Path]) -> Inventory:
+def installed_only(
+    top: Path, repositories: list[str], environ: Mapping[str, str], leave_out: Collection[Path]
+) -> Inventory:
     """What a checkout has beside its work: ignored files, and package folders, ignored or not."""
     walker = _Walker(top, environ, leave_out)
-    ignored = walker.others("", "--exclude-standard", "--ignored")
-    walker.add_ignored(ignored)
-    for name in set(walker.others("", "--exclude-standard")) - set(ignored):
-        if policy_for(os.path.join(top, name)) or os.path.basename(name).endswith(".egg-info"):
-            walker.add_untracked([name])
+    for repository in repositories:
+        walker.add_ignored(walker.others(repository, "--exclude-standard", "--ignored"))
+        for name in walker.others(repository, "--exclude-standard"):
+            if policy_for(os.path.join(top, name)) or name.endswith(".egg-info"):
+                walker.add_untracked([name])
     return walker.found
 
 

@@ -1,0 +1,190 @@
+"""A run's private worktree, in the runner's home.
+
+It is registered with the user's repository, so `git worktree list` shows it and `git gc` keeps its commit.
+Inside it, git sees a repository of its own: a linked worktree would share the user's stash and settings.
+"""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from runner.git.command import GitError, git
+from runner.git.queries import is_top, tracked_files
+from runner.model.caches import CACHES
+from runner.model.codec import decode, encode
+from runner.store.files import read_json, write_json
+from runner.store.home import Home
+from runner.trees.files import remove, tree_errors
+from runner.trees.index import git_folder, new_files, submodules
+from runner.trees.installed import Installation
+from runner.trees.inventory import Inventory, installed_only
+from runner.trees.repository import borrow_repository
+
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+# Tells a step that the repository around it is the private one.
+WORKTREE_VARIABLE = "FORMATION_WORKTREE"
+_CHECK_OUT = (*NO_HOOKS, "-c", "checkout.workers=0", "read-tree", "-u", "--reset", "--no-recurse-submodules")
+
+
+@dataclass(frozen=True)
+class WorktreeRecord:
+    checkout: str
+    commit: str
+    registration: str  # git's folder for it, in the user's repository
+    packages: tuple[str, ...] = ()
+    installed: tuple[str, ...] = ()  # files from the checkout that the commit's own rules do not ignore
+    complete: bool = False
+
+
+class Worktree:
+    def __init__(self, home: Home, run_id: str) -> None:
+        self._home, self.run_id = home, run_id
+        self.folder = home.path / "worktrees" / run_id
+
+    @classmethod
+    def all(cls, home: Home) -> list["Worktree"]:
+        """Also those of runs that were killed before they began."""
+        return [cls(home, each.name) for each in sorted(home.path.glob("worktrees/*")) if each.is_dir()]
+
+    @cached_property
+    def record(self) -> WorktreeRecord:
+        return decode(WorktreeRecord, read_json(self.folder / "worktree.json"))
+
+    @property
+    def is_complete(self) -> bool:
+        """False if there is none, or if making or removing it was interrupted."""
+        return (self.folder / "worktree.json").exists() and self.record.complete
+
+    @property
+    def top(self) -> Path:
+        return self.top_for(Path(self.record.checkout))
+
+    def top_for(self, checkout: Path) -> Path:
+        # Some tools name things after the project's folder.
+        return self.folder / "tree" / (checkout.name or "project")
+
+    def create(self, checkout: Path, commit: str, environ: Mapping[str, str]) -> list[str]:
+        """Returns warnings."""
+        self.remove()
+        top = self.top_for(checkout)
+        with tree_errors("make the worktree"):
+            self._home.make(top.parent)
+            with self._registry_lock():
+                options = ("--quiet", "--detach", "--no-checkout")
+                git(checkout, environ, *NO_HOOKS, "worktree", "add", *options, str(top), commit)
+            registration = str(git_folder(top))
+            self._save(WorktreeRecord(str(checkout), commit, registration))
+            git(top, environ, *_CHECK_OUT, commit)
+            _make_private(top, top, environ)
+            repositories, warnings = [""], list[str]()
+            _add_submodules(checkout, top, "", environ, repositories, warnings)
+
+            inventory = installed_only(checkout, repositories, environ, [self._home.path])
+            installed = self._install(inventory, top, environ)
+            packages = tuple(inventory.packages)
+            self._save(WorktreeRecord(str(checkout), commit, registration, packages, installed, True))
+        return warnings + inventory.warnings
+
+    def variables(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """To set on top of `environ` for steps and agents."""
+        inventory = Inventory(Path(self.record.checkout), packages=list(self.record.packages))
+        with tree_errors("prepare the worktree"):
+            installation = self._installation(inventory, self.top, environ)
+            variables = installation.variables(inventory.top, tracked_files(self.top, environ))
+        return variables | {WORKTREE_VARIABLE: str(self.top)}
+
+    def remove(self) -> None:
+        """Also git's record of it. The user's repository may be gone."""
+        with tree_errors(f"remove the worktree {self.folder}"):
+            registrations = [git_folder(each.parent) for each in self.folder.glob("tree/*/.git") if each.is_file()]
+            if (self.folder / "worktree.json").exists():
+                record = self.record
+                registrations.append(Path(record.registration))
+                with contextlib.suppress(OSError):  # on a full disk, removing matters most
+                    self._save(WorktreeRecord(record.checkout, record.commit, record.registration))
+            for registration in filter(self._is_registered_at, registrations):
+                with self._registry_lock():
+                    remove(registration)
+            remove(self.folder)
+
+    def _is_registered_at(self, registration: Path) -> bool:
+        """Git gives a freed name to the next worktree, which may be the user's."""
+        try:
+            named = os.fsdecode((registration / "gitdir").read_bytes()).rstrip("\r\n")
+        except OSError:
+            return False
+        return (registration / named).resolve().is_relative_to(self.folder)
+
+    @contextlib.contextmanager
+    def _registry_lock(self) -> Iterator[None]:
+        """`git worktree add` fails if it meets another worktree's half-written record."""
+        import filelock
+
+        with filelock.FileLock(self.folder.parent / "lock"):
+            yield
+
+    def _save(self, record: WorktreeRecord) -> None:
+        write_json(self.folder / "worktree.json", encode(record))
+        self.record = record
+
+    def _installation(self, inventory: Inventory, top: Path, environ: Mapping[str, str]) -> Installation:
+        return Installation(inventory, top, self.folder / "support", environ, [self._home.path])
+
+    def _install(self, inventory: Inventory, top: Path, environ: Mapping[str, str]) -> tuple[str, ...]:
+        installation = self._installation(inventory, top, environ)
+        for name in inventory.files:
+            # What the commit holds wins, and a file that has gone since it was listed was temporary.
+            with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
+                if not os.path.lexists(top / name) and (top / name).resolve().is_relative_to(top):
+                    (top / name).parent.mkdir(parents=True, exist_ok=True)
+                    installation.copy_file(name)
+        installation.copy_packages(editable=True)
+        if not inventory.files and not inventory.packages:
+            return ()
+        _exclude(top, [_literal_pattern(name) for name in inventory.packages])
+        # Such as a `.env` that only an uncommitted rule ignores. It must not reach the branch.
+        unignored = tuple(new_files(top, environ))
+        _exclude(top, list(map(_literal_pattern, unignored)))
+        return unignored
+
+
+def _make_private(source: Path, top: Path, environ: Mapping[str, str]) -> None:
+    borrow_repository(source, top, environ)
+    _exclude(top, list(CACHES))
+
+
+def _exclude(top: Path, patterns: list[str]) -> None:
+    with (top / ".git/info/exclude").open("ab") as file:
+        file.write(os.fsencode("".join(f"\n{pattern}" for pattern in patterns) + "\n"))
+
+
+def _literal_pattern(name: str) -> str:
+    return "/" + re.sub(r"([][*?\\ ])", r"\\\1", name).replace("\n", "?")
+
+
+def _add_submodules(
+    checkout: Path, top: Path, parent: str, environ: Mapping[str, str], added: list[str], warnings: list[str]
+) -> None:
+    """Those that the user has checked out, each at the commit that its parent records. Nothing is fetched."""
+    if not (top / parent / ".gitmodules").exists():
+        return
+    for own, commit in submodules(top / parent, environ).items():
+        name = os.path.join(parent, own)
+        if not is_top(checkout / name) or not (top / name).is_dir():
+            continue
+        _make_private(checkout / name, top / name, environ)
+        remove(top / name / ".git/index")
+        (top / name / ".git/HEAD").write_text(f"{commit}\n")
+        try:
+            git(top / name, environ, *_CHECK_OUT, commit)
+        except GitError as error:
+            remove(top / name)
+            (top / name).mkdir()
+            warnings.append(f"the submodule {name} is empty in the worktree: {error}")
+            continue
+        added.append(name)
+        _add_submodules(checkout, top, name, environ, added, warnings)
