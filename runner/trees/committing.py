@@ -19,7 +19,8 @@ from runner.trees.index import copy_index, new_files, submodules
 from runner.trees.packages import policy_for
 from runner.trees.worktree import NO_HOOKS, Worktree
 
-_OPTIONS = (*NO_HOOKS, "-c", "core.safecrlf=false", "-c", "core.splitIndex=false")
+_SETTINGS = ("safecrlf=false", "splitIndex=false", "trustctime=true", "checkStat=default")
+_OPTIONS = (*NO_HOOKS, *(word for each in _SETTINGS for word in ("-c", f"core.{each}")))
 
 
 class StoredTree(NamedTuple):
@@ -28,7 +29,10 @@ class StoredTree(NamedTuple):
 
 
 def store_tree(
-    worktree: Worktree, environ: Mapping[str, str], created: Collection[str] = (), unwatched: Container[str] = ()
+    worktree: Worktree,
+    environ: Mapping[str, str],
+    created: Collection[str] = (),
+    unwatched: Container[str] = (),
 ) -> StoredTree:
     """Names are relative to the worktree's top.
 
@@ -36,7 +40,10 @@ def store_tree(
     rule ignores them. New files in `unwatched` were not, so they are stored only if a role committed them.
     """
     top, record = worktree.top, worktree.record
-    with tree_errors("store the worktree's files"), tempfile.TemporaryDirectory(dir=worktree.folder) as scratch:
+    with (
+        tree_errors("store the worktree's files"),
+        tempfile.TemporaryDirectory(dir=worktree.folder) as scratch,
+    ):
         index = shutil.copy2(Path(record.registration, "index"), scratch)
         variables = {"GIT_DIR": record.registration, "GIT_WORK_TREE": str(top), "GIT_INDEX_FILE": str(index)}
 
@@ -64,7 +71,9 @@ def unsaved_work(worktree: Worktree, environ: Mapping[str, str]) -> bytes:
         return b""
     tree, record = store_tree(worktree, environ), worktree.record
     with tree_errors("read the worktree's changes"):
-        return git_bytes(Path(record.registration), environ, "diff-tree", "-p", "--binary", record.commit, tree.id)
+        return git_bytes(
+            Path(record.registration), environ, "diff-tree", "-p", "--binary", record.commit, tree.id
+        )
 
 
 def _lies_in(name: str, folders: Iterable[str]) -> bool:
@@ -100,7 +109,9 @@ def _require_reproducible(
         raise TreeError(f"a commit cannot hold the edits inside the submodule {name}: {listing(edits, 5)}")
     if commit == earlier:
         return
-    declared = ask_git(worktree.top, environ, "config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")
+    declared = ask_git(
+        worktree.top, environ, "config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$"
+    )
     if f"\n{name}\0" not in declared:
         raise TreeError(f"{name} is a git repository but not a submodule, so a commit cannot hold its files")
     original = Path(worktree.record.checkout, name)

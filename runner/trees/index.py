@@ -54,5 +54,5 @@ def submodules(
 ) -> dict[str, str]:
     """The path of each, with the commit that the index records."""
     listed = git(top, environ, "ls-files", "-z", "--stage", variables=variables)
-    found = re.findall(rf"\0{SUBMODULE_MODE} (\w+) \d\t([^\0]+)", f"\0{listed}")
+    found = re.findall(rf"\x00{SUBMODULE_MODE} (\w+) \d\t([^\0]+)", f"\0{listed}")
     return {name: commit for commit, name in found}

@@ -12,6 +12,8 @@ from runner.git.command import git
 from runner.trees.files import remove
 from runner.trees.index import git_folder
 
+_LFS_HOOKS = ("pre-push", "post-checkout", "post-commit", "post-merge")
+
 
 def borrow_repository(source: Path, target: Path, environ: Mapping[str, str]) -> None:
     """Make the folder `target` a working tree with the HEAD, index and refs of the one at `source`."""
@@ -25,7 +27,7 @@ def borrow_repository(source: Path, target: Path, environ: Mapping[str, str]) ->
 
     folder = target / ".git"
     remove(folder)
-    for name in ("objects/info", "refs/heads", "refs/tags", "info"):
+    for name in ("objects/info", "refs/heads", "refs/tags", "info", "hooks"):
         (folder / name).mkdir(parents=True)
     texts = {
         "HEAD": head,
@@ -41,6 +43,10 @@ def borrow_repository(source: Path, target: Path, environ: Mapping[str, str]) ->
     for origin, name in copied:
         if (origin / name).is_file():
             shutil.copy2(origin / name, folder / name)
+    # Git LFS writes its hooks whenever they are missing, and the audit would blame the role that ran git.
+    for hook in (common / "hooks" / name for name in _LFS_HOOKS):
+        if hook.is_file() and b"git lfs" in hook.read_bytes():
+            shutil.copy(hook, folder / "hooks")
 
 
 def _head(source: Path, own: Path, environ: Mapping[str, str]) -> str:

@@ -27,7 +27,11 @@ from runner.trees.repository import borrow_repository
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 # Tells a step that the repository around it is the private one.
 WORKTREE_VARIABLE = "FORMATION_WORKTREE"
-_CHECK_OUT = (*NO_HOOKS, "-c", "checkout.workers=0", "read-tree", "-u", "--reset", "--no-recurse-submodules")
+_MOST_PATTERNS = 1000
+_CHECK_OUT = (
+    *(*NO_HOOKS, "-c", "checkout.workers=0", "-c", "core.ignoreStat=false"),
+    *("read-tree", "-u", "--reset", "--no-recurse-submodules"),
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class WorktreeRecord:
     commit: str
     registration: str  # git's folder for it, in the user's repository
     packages: tuple[str, ...] = ()
-    installed: tuple[str, ...] = ()  # files from the checkout that the commit's own rules do not ignore
+    installed: tuple[str, ...] = ()  # the ignored files that came from the checkout
     complete: bool = False
 
 
@@ -100,7 +104,9 @@ class Worktree:
     def remove(self) -> None:
         """Also git's record of it. The user's repository may be gone."""
         with tree_errors(f"remove the worktree {self.folder}"):
-            registrations = [git_folder(each.parent) for each in self.folder.glob("tree/*/.git") if each.is_file()]
+            registrations = [
+                git_folder(each.parent) for each in self.folder.glob("tree/*/.git") if each.is_file()
+            ]
             if (self.folder / "worktree.json").exists():
                 record = self.record
                 registrations.append(Path(record.registration))
@@ -145,11 +151,12 @@ class Worktree:
         installation.copy_packages(editable=True)
         if not inventory.files and not inventory.packages:
             return ()
-        _exclude(top, [_literal_pattern(name) for name in inventory.packages])
-        # Such as a `.env` that only an uncommitted rule ignores. It must not reach the branch.
-        unignored = tuple(new_files(top, environ))
-        _exclude(top, list(map(_literal_pattern, unignored)))
-        return unignored
+        # A file such as `.env` must not reach the branch, even if a role drops the rule that ignores it,
+        # or if that rule is not committed. Git tests every pattern on every file, hence the limit.
+        shallowest = sorted(inventory.files, key=lambda name: name.count("/"))[:_MOST_PATTERNS]
+        _exclude(top, list(map(_literal_pattern, (*inventory.packages, *shallowest))))
+        _exclude(top, list(map(_literal_pattern, new_files(top, environ))))
+        return tuple(inventory.files)
 
 
 def _make_private(source: Path, top: Path, environ: Mapping[str, str]) -> None:
