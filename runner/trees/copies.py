@@ -14,7 +14,11 @@ from runner.trees.old import OldTree
 from runner.trees.repository import borrow_repository
 
 # A copy runs with what is installed. These stop `uv run` and `pnpm run` from installing again.
-_NO_INSTALL = {"UV_NO_SYNC": "1", "npm_config_verify_deps_before_run": "false"}
+_NO_INSTALL = {
+    "UV_NO_SYNC": "1",
+    "npm_config_verify_deps_before_run": "false",
+    "pnpm_config_verify_deps_before_run": "false",
+}
 
 _Stamp = tuple[int, int, int]
 
@@ -86,8 +90,8 @@ class ProjectCopy:
             workspace.mkdir(parents=True, exist_ok=True)
             if overlay:
                 _lay_over(overlay, workspace)
-            variables = installation.variables(workspace, [*inventory.files, *names]) | _NO_INSTALL
-        return Tree(workspace, variables, tuple(inventory.warnings))
+            variables = installation.variables([*inventory.files, *names]) | _NO_INSTALL
+        return Tree(workspace, variables, tuple(installation.warnings))
 
     def _begin(self) -> tuple[Inventory, Installation]:
         remove(self._folder)
@@ -95,7 +99,8 @@ class ProjectCopy:
         top = self._top(inventory)
         top.mkdir(parents=True)
         fixed = [each for each in self._leave_out if not inventory.top.is_relative_to(each)]
-        return inventory, Installation(inventory, top, self._folder / "support", self._environ, fixed)
+        support = self._folder / "support"
+        return inventory, Installation(inventory, self._original, top, support, self._environ, fixed)
 
     def _top(self, inventory: Inventory) -> Path:
         # Some tools name things after the project's folder.

@@ -3,18 +3,20 @@
 import os
 import shutil
 import tomllib
+import zlib
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from runner.trees.inventory import Inventory
-from runner.trees.packages import copy_packages, policy_for
+from runner.trees.packages import copy_packages
+from runner.trees.python_environments import make_installs_editable, outside_environments, poetry_environment
 from runner.trees.relocation import Relocation
 
 _CARGO_FOLDERS = {"target-dir": "CARGO_TARGET_DIR", "build-dir": "CARGO_BUILD_BUILD_DIR"}
 
 
 class Installation:
-    """What is installed for the project `inventory.top`, as the tree at `top` gets it.
+    """What is installed for `workspace` in the project `inventory.top`, as the tree at `top` gets it.
 
     `support` is a folder outside the tree, for what the project keeps outside its own folder.
     """
@@ -22,25 +24,32 @@ class Installation:
     def __init__(
         self,
         inventory: Inventory,
+        workspace: Path,
         top: Path,
         support: Path,
         environ: Mapping[str, str],
         fixed: Collection[Path],
     ) -> None:
         self._inventory, self._top, self._support, self._environ = inventory, top, support, environ
+        self._workspace = workspace
+        self.warnings = inventory.warnings
         moves = dict.fromkeys(_spellings(inventory.top, environ), top)
         self._folders = {inventory.top / name: top / name for name in inventory.packages}
         for source, target in self._folders.items():
             if source.is_symlink() and not source.resolve().is_relative_to(inventory.top):
                 moves[source.resolve()] = target
-        for number, outside in enumerate(self._outside_environments(Relocation(moves, fixed))):
-            moves[outside] = self._folders[outside] = support / f"environment-{number}"
+        outside = outside_environments(environ, Relocation(moves, fixed))
+        self._poetry = poetry_environment(workspace, environ)
+        for source in filter(None, (*outside, self._poetry)):
+            name = f"environment-{zlib.crc32(bytes(source)):08x}"
+            moves[source] = self._folders[source] = support / name
         self.relocation = Relocation(moves, [*fixed, top, support])
 
     def copy_packages(self, editable: bool) -> None:
         for source, target in self._folders.items():
             if not os.path.lexists(target):
                 copy_packages(str(source), str(target), self.relocation, editable)
+                self.warnings += make_installs_editable(target, self._top, self._inventory.top)
 
     def copy_file(self, name: str) -> None:
         source, target = f"{self._inventory.top}/{name}", f"{self._top}/{name}"
@@ -49,7 +58,7 @@ class Installation:
         else:
             shutil.copy2(source, target)
 
-    def variables(self, workspace: Path, names: Collection[str]) -> dict[str, str]:
+    def variables(self, names: Collection[str]) -> dict[str, str]:
         """Those that must differ for a step in the tree. `names` are the tree's files."""
         changed = {}
         for name, value in self._environ.items():
@@ -61,27 +70,16 @@ class Installation:
                 moved = self.relocation.text(value)
             if moved != value:
                 changed[name] = moved
+        if self._poetry:
+            changed["VIRTUAL_ENV"] = str(self._folders[self._poetry])
         if any(name.endswith(".py") for name in names):
             rest = changed.get("PYTHONPATH", self._environ.get("PYTHONPATH"))
             changed["PYTHONPATH"] = os.pathsep.join(filter(None, (self._write_python_startup(), rest)))
         if any(os.path.basename(name) == "Cargo.toml" for name in names):
             # Cargo takes the same crate in two folders for one, so a shared folder would mix their builds.
-            for variable in _shared_cargo_folders(workspace, self._environ):
+            for variable in _shared_cargo_folders(self._workspace, self._environ):
                 changed.setdefault(variable, str(self._support / variable.lower()))
         return changed
-
-    def _outside_environments(self, relocation: Relocation) -> list[Path]:
-        """The virtual environments in use that lie outside the project, and that it is installed in."""
-        folders = [os.path.dirname(each) for each in self._environ.get("PATH", "").split(os.pathsep)]
-        synced = self._environ.get("UV_PROJECT_ENVIRONMENT", "")
-        found = []
-        for name in dict.fromkeys((synced, self._environ.get("VIRTUAL_ENV", ""), *folders)):
-            is_outside = os.path.isabs(name) and relocation.path(name) == name
-            if not is_outside or not os.path.isfile(os.path.join(name, "pyvenv.cfg")) or not policy_for(name):
-                continue
-            if name == synced or _points_at_project(Path(name), relocation):
-                found.append(Path(name))
-        return found
 
     def _write_python_startup(self) -> str:
         folder = self._support / "python"
@@ -96,15 +94,6 @@ def _spellings(top: Path, environ: Mapping[str, str]) -> list[Path]:
     """The folder's real path, and the one through a link by which the user's shell knows it."""
     current = Path(environ.get("PWD") or top)
     return [top, *(each for each in (current, *current.parents) if each.resolve() == top)]
-
-
-def _points_at_project(environment: Path, relocation: Relocation) -> bool:
-    for pattern in ("*.pth", "*.egg-link", "__editable__*.py", "*.dist-info/direct_url.json"):
-        for path in environment.glob(f"lib/*/site-packages/{pattern}"):
-            for line in os.fsdecode(path.read_bytes()).splitlines():
-                if relocation.text(line) != line or relocation.path(line) != line:
-                    return True
-    return False
 
 
 def _shared_cargo_folders(workspace: Path, environ: Mapping[str, str]) -> Iterator[str]:

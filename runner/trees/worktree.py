@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from runner.git.command import GitError, git
-from runner.git.queries import is_top, tracked_files
+from runner.git.queries import is_top, top_of, tracked_files
 from runner.model.caches import CACHES
 from runner.model.codec import decode, encode
 from runner.store.files import read_json, write_json
@@ -71,9 +71,10 @@ class Worktree:
         # Some tools name things after the project's folder.
         return self.folder / "tree" / (checkout.name or "project")
 
-    def create(self, checkout: Path, commit: str, environ: Mapping[str, str]) -> list[str]:
-        """Returns warnings."""
+    def create(self, workspace: Path, commit: str, environ: Mapping[str, str]) -> list[str]:
+        """`workspace` is the checkout or a folder in it. Returns warnings."""
         self.remove()
+        checkout = top_of(workspace)
         top = self.top_for(checkout)
         with tree_errors("make the worktree"):
             self._home.make(top.parent)
@@ -88,17 +89,19 @@ class Worktree:
             _add_submodules(checkout, top, "", environ, repositories, warnings)
 
             inventory = installed_only(checkout, repositories, environ, [self._home.path])
-            installed = self._install(inventory, top, environ)
+            installation = self._installation(inventory, workspace, top, environ)
+            _install(inventory, installation, top, environ)
+            installed = tuple(inventory.files)
             packages = tuple(inventory.packages)
             self._save(WorktreeRecord(str(checkout), commit, registration, packages, installed, True))
-        return warnings + inventory.warnings
+        return warnings + installation.warnings
 
-    def variables(self, environ: Mapping[str, str]) -> dict[str, str]:
+    def variables(self, workspace: Path, environ: Mapping[str, str]) -> dict[str, str]:
         """To set on top of `environ` for steps and agents."""
         inventory = Inventory(Path(self.record.checkout), packages=list(self.record.packages))
         with tree_errors("prepare the worktree"):
-            installation = self._installation(inventory, self.top, environ)
-            variables = installation.variables(inventory.top, tracked_files(self.top, environ))
+            installation = self._installation(inventory, workspace, self.top, environ)
+            variables = installation.variables(tracked_files(self.top, environ))
         return variables | {WORKTREE_VARIABLE: str(self.top)}
 
     def remove(self) -> None:
@@ -137,26 +140,27 @@ class Worktree:
         write_json(self.folder / "worktree.json", encode(record))
         self.record = record
 
-    def _installation(self, inventory: Inventory, top: Path, environ: Mapping[str, str]) -> Installation:
-        return Installation(inventory, top, self.folder / "support", environ, [self._home.path])
+    def _installation(
+        self, inventory: Inventory, workspace: Path, top: Path, environ: Mapping[str, str]
+    ) -> Installation:
+        return Installation(inventory, workspace, top, self.folder / "support", environ, [self._home.path])
 
-    def _install(self, inventory: Inventory, top: Path, environ: Mapping[str, str]) -> tuple[str, ...]:
-        installation = self._installation(inventory, top, environ)
-        for name in inventory.files:
-            # What the commit holds wins, and a file that has gone since it was listed was temporary.
-            with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
-                if not os.path.lexists(top / name) and (top / name).resolve().is_relative_to(top):
-                    (top / name).parent.mkdir(parents=True, exist_ok=True)
-                    installation.copy_file(name)
-        installation.copy_packages(editable=True)
-        if not inventory.files and not inventory.packages:
-            return ()
-        # A file such as `.env` must not reach the branch, even if a role drops the rule that ignores it,
-        # or if that rule is not committed. Git tests every pattern on every file, hence the limit.
-        shallowest = sorted(inventory.files, key=lambda name: name.count("/"))[:_MOST_PATTERNS]
-        _exclude(top, list(map(_literal_pattern, (*inventory.packages, *shallowest))))
-        _exclude(top, list(map(_literal_pattern, new_files(top, environ))))
-        return tuple(inventory.files)
+
+def _install(inventory: Inventory, installation: Installation, top: Path, environ: Mapping[str, str]) -> None:
+    for name in inventory.files:
+        # What the commit holds wins, and a file that has gone since it was listed was temporary.
+        with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
+            if not os.path.lexists(top / name) and (top / name).resolve().is_relative_to(top):
+                (top / name).parent.mkdir(parents=True, exist_ok=True)
+                installation.copy_file(name)
+    installation.copy_packages(editable=True)
+    if not inventory.files and not inventory.packages:
+        return
+    # A file such as `.env` must not reach the branch, even if a role drops the rule that ignores it,
+    # or if that rule is not committed. Git tests every pattern on every file, hence the limit.
+    shallowest = sorted(inventory.files, key=lambda name: name.count("/"))[:_MOST_PATTERNS]
+    _exclude(top, list(map(_literal_pattern, (*inventory.packages, *shallowest))))
+    _exclude(top, list(map(_literal_pattern, new_files(top, environ))))
 
 
 def _make_private(source: Path, top: Path, environ: Mapping[str, str]) -> None:

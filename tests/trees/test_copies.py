@@ -1,3 +1,4 @@
+import json
 import sys
 
 import pytest
@@ -71,6 +72,21 @@ def test_an_active_environment_outside_the_workspace_is_copied(changed):
     before = contents(outside)
     assert on_old_code(changed, 'python -Ic "import greet"; rm -r "$VIRTUAL_ENV/lib"') == "hello\n"
     assert contents(outside) == before
+
+
+@pytest.mark.parametrize("built", [False, True])
+def test_an_install_that_is_not_editable_follows_the_copy_or_gets_a_warning(changed, built):
+    packages = make_venv(changed, ".venv")
+    (packages / "greet-1.dist-info").mkdir()
+    origin = {"url": changed.workspace.as_uri(), "dir_info": {}}
+    (packages / "greet-1.dist-info/direct_url.json").write_text(json.dumps(origin))
+    (packages / "greet-1.dist-info/RECORD").write_text("greet.py,,\n_fast.so,," if built else "greet.py,,")
+    (packages / "greet.py").write_text("print('installed')")
+    if built:
+        with copy_of(changed) as copy:
+            assert copy.prepare().warnings[0].startswith("greet is installed as a built copy")
+    else:
+        assert on_old_code(changed, ".venv/bin/python -c 'import greet'") == "hello\n"
 
 
 def test_variables_that_name_the_workspace_name_the_copy(changed):

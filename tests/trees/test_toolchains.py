@@ -55,7 +55,7 @@ def commit_then_change(project, name):
 def in_worktree(project, command):
     worktree, before = Worktree(Home(project.home), "run"), contents(project.workspace)
     worktree.create(project.workspace, project.shell("git rev-parse HEAD").strip(), project.env)
-    output = run_in(Tree(worktree.top, worktree.variables(project.env)), project, command)
+    output = run_in(Tree(worktree.top, worktree.variables(project.workspace, project.env)), project, command)
     worktree.remove()
     assert contents(project.workspace) == before
     return output

@@ -19,7 +19,7 @@ def made(project, name="run"):
 
 
 def inside(project, worktree, command):
-    return run_in(Tree(worktree.top, worktree.variables(project.env)), project, command)
+    return run_in(Tree(worktree.top, worktree.variables(project.workspace, project.env)), project, command)
 
 
 def stored_changes(project, worktree, **options):
