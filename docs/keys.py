@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from runner.document.schemas import DOCUMENTS, schema
+from runner.document.schemas import schema
 from runner.model.codec import Json
 
+DOCUMENTS = ("pipeline", "formation", "court")
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# Keys
 

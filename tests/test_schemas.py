@@ -6,10 +6,11 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from runner.document.schemas import DOCUMENTS, schema
+from runner.document.schemas import schema
 
 from support.tools import ROOT
 
+DOCUMENTS = ("pipeline", "formation", "court")
 RECORDS = ("state", "receipt", "gate", "memorial")
 
 

@@ -37,7 +37,7 @@ def as_json(procedure: Procedure) -> Json:
 def as_text(procedure: Procedure) -> Iterator[str]:
     document, budget, earlier = procedure.document, procedure.budget, tuple[str, ...]()
     yield f"{one_line(document.title)}: a {document.kind} of {counted(len(procedure.plan.nodes), 'node')}"
-    if description := document.data.get("description"):
+    if description := document.settings.description:
         yield one_line(description, 2000)
     if procedure.watch:
         yield f"Token budget: {budget.total or 'none'}" + "".join(
@@ -64,7 +64,7 @@ def _scope(node: Node) -> str:
 
 
 def _label(procedure: Procedure, node: Node) -> str:
-    return one_line(node.commands[0].name if procedure.document.kind == "pipeline" else node.id, 60)
+    return one_line(node.id if procedure.document.has_agents else node.commands[0].name, 60)
 
 
 def as_mermaid(procedure: Procedure) -> Iterator[str]:

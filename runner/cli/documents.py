@@ -5,6 +5,7 @@ import click
 from runner.cli import options
 from runner.cli.options import json_option
 from runner.cli.printing import complain, out
+from runner.kinds import KINDS
 from runner.model.errors import InvalidDocument, Refused
 
 
@@ -52,9 +53,7 @@ def plan(file: str, form: str, inputs: tuple[str, ...], agent: str | None, as_js
 
 
 @click.command()
-@click.argument(
-    "kind", type=click.Choice(["pipeline", "formation", "court", "state", "receipt", "gate", "memorial"])
-)
+@click.argument("kind", type=click.Choice([*KINDS, "state", "receipt", "gate", "memorial"]))
 def schema(kind: str) -> None:
     """Print the JSON Schema of a document, or of a result file."""
     from runner.document import schemas

@@ -26,3 +26,6 @@ def init(template: str, ci: str | None) -> None:
     for note in made.notes:
         printer.line(printer.paint("note  ", "busy"), one_line(note, 1000))
     printer.text("\n".join(["", "Next:", *(f"  {command}" for command in made.commands)]))
+
+
+COMMANDS = [init]

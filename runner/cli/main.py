@@ -9,8 +9,7 @@ from typing import NoReturn
 
 import click
 
-from runner.cli import documents, gating, reading, running, servers, steering
-from runner.cli.init import init
+from runner.cli import documents, gating, init, reading, running, servers, steering
 from runner.cli.printing import complain
 from runner.model.errors import InvalidDocument, RunnerError
 from runner.model.version import VERSION
@@ -20,7 +19,7 @@ _SECTIONS = {
     "Look at runs": reading.COMMANDS,
     "Steer runs": steering.COMMANDS,
     "Documents": documents.COMMANDS,
-    "Gate a repository": [init, *gating.COMMANDS],
+    "Gate a repository": [*init.COMMANDS, *gating.COMMANDS],
     "Other ways in": servers.COMMANDS,
 }
 

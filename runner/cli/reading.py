@@ -29,12 +29,8 @@ def status(run: str | None, as_json: bool) -> None:
     printer.line(
         printer.paint(one_line(result.data["title"]), "strong"), printer.paint(f"  {result.id}", "dim")
     )
-    for row in result.data.get("stages") or result.data.get("timeline") or result.data.get("steps", ()):
-        if not row.get("superseded"):
-            printer.line(
-                printer.paint(f"{row['status']:8}", style_of(row["status"])),
-                one_line(row.get("name") or row["node"]),
-            )
+    for row in result.summary.rows:
+        printer.line(printer.paint(f"{row.status:8}", style_of(row.status)), one_line(row.name))
     print_summary(printer, result)
 
 

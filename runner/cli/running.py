@@ -42,7 +42,7 @@ def apply(
     loaded = load(options.caller(), file, options.read_inputs(inputs), agent, policy_ref)
     for warning in loaded.procedure.warnings:
         complain(warning.as_warning())
-    if detach or loaded.procedure.document.data["background"]:
+    if detach or loaded.procedure.document.settings.background:
         from runner.service.runs.detaching import detach_apply
 
         if junit or sarif:

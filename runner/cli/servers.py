@@ -29,7 +29,7 @@ def serve(port: int) -> None:
         out().text(address)
         complain("Open that address in a browser. Ctrl-C closes the panel; runs go on.")
 
-    serve(Caller(door="panel"), port, announce)
+    serve(Caller(server="panel"), port, announce)
 
 
 @click.command()
@@ -40,7 +40,7 @@ def mcp(agent: str | None) -> None:
     from runner.mcp.server import serve
     from runner.service.caller import Caller
 
-    serve(Caller(door="mcp"), agent)
+    serve(Caller(server="mcp"), agent)
 
 
 @click.command()

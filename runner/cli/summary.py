@@ -1,6 +1,7 @@
 """How a run ended, what went wrong, and what to do about it."""
 
 from runner.cli.printing import Printer, style_of
+from runner.engine.kind import Action
 from runner.model.codec import Json
 from runner.model.duration import format_duration
 from runner.model.status import Status
@@ -82,22 +83,19 @@ def _court(printer: Printer, result: Result) -> None:
 
 
 def _next_step(result: Result) -> str | None:
-    status, run = result.status, result.id
-    if status is Status.AWAITING_APPROVAL:
-        return f"runner approve {run} [--reject]"
-    if status.paused or status is Status.PARTIAL or (status is Status.FAILED and result.kind == "pipeline"):
-        tokens = result.data.get("usage") or result.data.get("treasury") or {"budget": 0, "used": 0}
-        spent = 0 < tokens["budget"] <= (tokens["used"] or 0)
-        return f"runner resume {run} --budget N" if spent else f"runner resume {run}"
-    return None
+    summary = result.summary
+    if summary.next_action is Action.APPROVE:
+        return f"runner approve {result.id} [--reject]"
+    if summary.next_action is None:
+        return None
+    if summary.tokens and summary.tokens.is_spent:
+        return f"runner resume {result.id} --budget N"
+    return f"runner resume {result.id}"
 
 
 def _tally(result: Result) -> str:
-    data = result.data
-    if result.kind == "pipeline":
-        statuses = [step["status"] for step in data["steps"]]
-        return "".join(f", {statuses.count(each)} {each}" for each in dict.fromkeys(statuses))
-    used = (data.get("usage") or data["treasury"])["used"]
-    score = data["verify"]["score"] if result.kind == "formation" else None
-    scored = "" if score is None else f", score {score:.3g}"
-    return scored if used is None else f"{scored}, {counted(used, 'token')}"
+    summary = result.summary
+    totals = list(summary.totals)
+    if summary.tokens and summary.tokens.used is not None:
+        totals.append(counted(summary.tokens.used, "token"))
+    return "".join(f", {total}" for total in totals)

@@ -10,9 +10,9 @@ from runner.court.events import Rescript, Stalled
 from runner.court.offices import OfficeConfig
 from runner.court.reports import bureau_reports, ministry_reports, report_of, text_given
 from runner.court.state import CourtState
-from runner.engine.briefing import offer_skills, rights, step_facts
+from runner.engine.briefing import rights, step_facts
+from runner.engine.context import RunContext
 from runner.engine.rendering import render
-from runner.engine.run import Run
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.globs import Scope
@@ -31,7 +31,7 @@ class Call:
     office: str
 
 
-def brief_for(run: Run, call: Call, configs: dict[str, OfficeConfig], scope: Scope) -> Turn:
+def brief_for(run: RunContext, call: Call, configs: dict[str, OfficeConfig], scope: Scope) -> Turn:
     court, office = CourtState(run.state), OFFICES[call.office]
     charter = court.charter
     facts: Json = {"edict": charter.edict, "context": charter.context}
@@ -50,30 +50,30 @@ def brief_for(run: Run, call: Call, configs: dict[str, OfficeConfig], scope: Sco
         office=office,
         roster=OFFICES,
         most_bureaus=charter.bureaus_per_ministry,
-        overlapping=run.document.data["maxParallel"] > 1,
-        rights=rights(run, scope),
-        skills=offer_skills(run, call.node.id, office.duty),
-        folder=run.folder.path,
+        overlapping=run.processes.runtime.document.data["maxParallel"] > 1,
+        rights=rights(run.auditor.watch, scope.writes),
+        skills=run.skills.offer(call.node.id, office.duty),
+        folder=run.recorder.folder.path,
         schema=schema,
     )
     return Turn("work", brief, schema, (), facts)
 
 
-def _for_office(run: Run, call: Call, configs: dict[str, OfficeConfig]) -> Json:
+def _for_office(run: RunContext, call: Call, configs: dict[str, OfficeConfig]) -> Json:
     """What the document says to the office. A bureau is bound by what it says to its ministry too."""
     offices = dict.fromkeys([ministry_of(call.office) or call.office, call.office])
     briefs = [brief for office in offices if (brief := configs[office].brief)]
     return {
         "instructions": "\n\n".join(briefs) or None,
-        "steps": step_facts(run, run.state.current.get(f"{call.office}/steps")),
+        "steps": step_facts(run.steps, run.state.current.get(f"{call.office}/steps")),
     }
 
 
-def _for_adviser(run: Run, node: Node) -> Json:
+def _for_adviser(run: RunContext, node: Node) -> Json:
     court, turn = CourtState(run.state), run.state.current[node.id].all(ev.TurnStarted)[0]
     return {
         "node": node.id,
-        "itsBrief": str(run.folder.evidence.path(turn.brief)),
+        "itsBrief": str(run.recorder.folder.evidence.path(turn.brief)),
         "itsWork": _work_given(court, node),
         "itsLastWords": court.replies(node.id)[-1].text[-_LAST_WORDS:],
     }

@@ -9,8 +9,8 @@ from runner.court.events import EvidenceMissing, Stalled
 from runner.court.offices import OfficeConfig
 from runner.court.state import CourtState
 from runner.engine import budget
-from runner.engine.conversation import ask_agent, last_session, new_session
-from runner.engine.run import Run
+from runner.engine.context import RunContext
+from runner.engine.conversation import last_session, new_session
 from runner.engine.turn import AgentRole, Timeouts
 from runner.model import events as ev
 from runner.model.globs import Scope
@@ -23,10 +23,10 @@ _LINE_NUMBERS = re.compile(r"(:\d+([:-]\d+)?|#L\d+(-L?\d+)?)$")
 
 
 class OfficeTurn:
-    def __init__(self, run: Run, node: Node, configs: dict[str, OfficeConfig]) -> None:
+    def __init__(self, run: RunContext, node: Node, configs: dict[str, OfficeConfig]) -> None:
         assert node.office
         self._run, self._node, self._office, self._configs = run, node, node.office, configs
-        self._data, self._court = run.document.data, CourtState(run.state)
+        self._data, self._court = run.processes.runtime.document.data, CourtState(run.state)
 
     async def hold(self) -> bool:
         """Whether a valid reply came."""
@@ -37,7 +37,9 @@ class OfficeTurn:
             if replied.ending is not ev.Ending.STALLED or self._bar(self._office):
                 break
             advice = await self._advice_of(adviser) if adviser else None
-            self._run.record(Stalled(self._node.id, "escalate" if adviser else "retry", adviser, advice))
+            self._run.recorder.record(
+                Stalled(self._node.id, "escalate" if adviser else "retry", adviser, advice)
+            )
             replied = await self._ask(call)
         if replied.ending is ev.Ending.STALLED:
             self._roll_back()
@@ -63,7 +65,9 @@ class OfficeTurn:
         async with run.auditor.watching(self._node.id, scope, undo=scope.read_only):
             # Asked only now: the audit may have kept the node waiting while others went on.
             if why := self._bar(call.office):
-                return run.record(ev.Replied(self._node.id, call.role, ev.Ending.CANCELLED, None, error=why))
+                return run.recorder.record(
+                    ev.Replied(self._node.id, call.role, ev.Ending.CANCELLED, None, error=why)
+                )
             return await self._converse(call, scope)
 
     async def _converse(self, call: Call, scope: Scope) -> ev.Replied:
@@ -72,8 +76,8 @@ class OfficeTurn:
         timeouts = self._timeouts(_TIMEOUT_KEYS.get(call.role, "stageTimeout"))
         repair = self._timeouts("schemaRepairTimeout") if self._data["schemaRepair"] else None
         contract = contract_for(turn.schema)
-        with run.scratch() as scratch:
-            return await ask_agent(run, self._node.id, speaker, turn, contract, scratch, timeouts, repair)
+        with run.processes.scratch() as scratch:
+            return await run.agents.ask(self._node.id, speaker, turn, contract, scratch, timeouts, repair)
 
     def _speaker(self, call: Call, scope: Scope) -> AgentRole:
         # Each of several drafts is to be its own idea, so each has its own session.
@@ -88,17 +92,17 @@ class OfficeTurn:
     def _roll_back(self) -> None:
         audits = self._run.state.current[self._node.id].all(ev.Audited)
         files = sorted({path for audit in audits for path in audit.paths})
-        self._run.record(Stalled(self._node.id, "rollback", files=tuple(files)))
+        self._run.recorder.record(Stalled(self._node.id, "rollback", files=tuple(files)))
 
     def _check_evidence(self, paths: list[str]) -> None:
         if missing := tuple(path for path in paths if not self._exists(path)):
-            self._run.record(EvidenceMissing(self._node.id, missing))
+            self._run.recorder.record(EvidenceMissing(self._node.id, missing))
 
     def _exists(self, path: str) -> bool:
         """In the workspace or, as a step's log does, in the run's folder. `file:12` names `file`."""
         return any(
             os.path.exists(os.path.join(folder, name))
-            for folder in (self._run.workspace, self._run.folder.path)
+            for folder in (self._run.workspace, self._run.recorder.folder.path)
             for name in (path, _LINE_NUMBERS.sub("", path))
             if name
         )

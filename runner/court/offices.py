@@ -35,7 +35,7 @@ def read_offices(
             if order["ministry"] == office:
                 steps += reader.read(order["steps"], "orders", number, "steps")
         above = configs.get(ministry_of(office) or "")  # a bureau's ministry, which the roster lists first
-        agent = agent_config.agent_of(keys, "offices", office) or (
+        agent = agent_config.agent_of(keys.get("agent"), "offices", office) or (
             above.agent if above else agent_config.default
         )
         configs[office] = OfficeConfig(agent, keys.get("brief"), steps, _writes(data, ministry_of(office)))

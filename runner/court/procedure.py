@@ -1,5 +1,8 @@
 """A court, as the engine sees it."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from runner.agents.spec import HOW_TO_NAME, AgentSpec
 from runner.audit.drift import Drift
 from runner.court import offices
@@ -16,9 +19,10 @@ from runner.court.transitions import Phase, require_legal
 from runner.document.load import Document
 from runner.document.steps import StepReader
 from runner.engine.agent_config import AgentConfig, budget_of, watch_of
+from runner.engine.context import RunContext
 from runner.engine.procedure import Procedure, Redo, Resume
-from runner.engine.run import Halt, Run
-from runner.engine.steps import run_steps
+from runner.engine.recorder import Halt
+from runner.engine.runtime import Runtime
 from runner.model.errors import InvalidDocument, Refused
 from runner.model.events import Event, RunEnded
 from runner.model.plan import Node
@@ -56,15 +60,16 @@ class Court(Procedure):
     def agents(self) -> dict[str, AgentSpec]:
         return {office: agent for office, agent in self._agents.items() if not agent.is_checks}
 
-    def check_ready(self) -> None:
+    def prepare(self, environ: Mapping[str, str], home: Path) -> Runtime:
         vacant = [office for office, agent in self._agents.items() if agent.is_checks]
         if needy := [office for office in vacant if offices.needs_an_agent(self.document.data, office)]:
             raise Refused(
                 f"this court needs an agent for {listing(needy, 6)}: only written `orders` with "
                 f"`steps` can be carried out without one. {HOW_TO_NAME}"
             )
+        return super().prepare(environ, home)
 
-    def opening(self) -> list[Event]:
+    def first_events(self) -> list[Event]:
         data = self.document.data
         charter = Charter(
             edict=data["edict"],
@@ -83,47 +88,47 @@ class Court(Procedure):
         without_bureaus = node.role == "assign" and self.configs[str(node.office)].agent.is_checks
         return Outcome.SKIPPED if without_bureaus or not is_chosen(court, node) else None
 
-    async def perform(self, node: Node, run: Run) -> Outcome:
+    async def perform(self, node: Node, run: RunContext) -> Outcome:
         court = CourtState(run.state)
         _enter_phase(run, node)
         if node.role == "approval" and run.state.last(Rescript) is None:
-            run.halt(Halt("the orders are waiting for a person's ruling", Status.AWAITING_APPROVAL))
+            run.recorder.halt(Halt("the orders are waiting for a person's ruling", Status.AWAITING_APPROVAL))
             return Outcome.STOPPED
         if node.role == "dispatch":
-            run.record(Dispatched(node.id, Deliberation(court).accepted))
+            run.recorder.record(Dispatched(node.id, Deliberation(court).accepted))
         if node.office is None:
             return Outcome.DONE
         delivered = await self._act(node, self.configs[node.office], run)
         return Outcome.DONE if delivered and not court.breaches(node.id) else Outcome.FAILED
 
-    def conclude(self, run: Run) -> RunEnded:
-        court = CourtState(run.state)
+    def conclude(self, state: State) -> RunEnded:
+        court = CourtState(state)
         status, reason = conclusion(court)
         require_legal(court.phase, Phase.CLOSED)
-        require_legal(run.state.status, status)
+        require_legal(state.status, status)
         return RunEnded(status, reason)
 
-    def to_redo(self, run: Run, request: Resume, drift: Drift | None) -> Redo:
+    def to_redo(self, run: RunContext, request: Resume, drift: Drift | None) -> Redo:
         return nodes_to_redo(CourtState(run.state), request, drift or Drift())
 
-    async def _act(self, node: Node, config: OfficeConfig, run: Run) -> bool:
+    async def _act(self, node: Node, config: OfficeConfig, run: RunContext) -> bool:
         if node.role == "steps":
             scope = run.auditor.watch.scope(config.writes)
-            with run.scratch() as scratch:
+            with run.processes.scratch() as scratch:
                 async with run.auditor.watching(node.id, scope, undo=scope.read_only):
-                    return await run_steps(run, node.id, config.steps, scratch)
+                    return await run.steps.run_all(node.id, config.steps, run.steps.place(scratch))
         court = CourtState(run.state)
         known = (
             derived_reply(court, node) if config.agent.is_checks else Deliberation(court).earlier_veto(node)
         )
         if known:
-            return run.record(known).valid is not None
+            return run.recorder.record(known).valid is not None
         return await OfficeTurn(run, node, self.configs).hold()
 
 
-def _enter_phase(run: Run, node: Node) -> None:
+def _enter_phase(run: RunContext, node: Node) -> None:
     role = first_turn(run.state, node).role if node.role == "steps" else node.role
     before, phase = CourtState(run.state).phase, _PHASES[role]
     if phase is not before:
         require_legal(before, phase)
-        run.record(PhaseEntered(phase))
+        run.recorder.record(PhaseEntered(phase))

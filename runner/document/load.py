@@ -5,13 +5,15 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 
 from runner.document.dialect import hoist_plan
 from runner.document.extends import overlay
 from runner.document.inputs import resolve_inputs, variable
 from runner.document.parse import parse
-from runner.document.schemas import DOCUMENTS, schema
+from runner.document.schemas import schema
+from runner.document.settings import AgentSettings, CommonSettings, read_settings
 from runner.document.shape import shape
 from runner.document.sources import BUILTIN, Source, Sources, Unreadable
 from runner.document.texts import text_problems
@@ -23,7 +25,6 @@ from runner.model.errors import InvalidDocument, Problem
 from runner.model.text import suggestion
 
 MAX_EXTENDS = 20
-_TELLING_KEYS = {"edict": "court", "stages": "formation", "steps": "pipeline"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,26 @@ class Document:
     fingerprint: str  # of all that must not change before a resume
     limits: dict[str, str]  # the rest
     tree: Item
+    working_tree: bool = False  # the change that it gates includes uncommitted work
+
+    @cached_property
+    def settings(self) -> CommonSettings:
+        return read_settings(CommonSettings, self.data)
+
+    @property
+    def has_agents(self) -> bool:
+        return "agents" in self.data
+
+    @cached_property
+    def agent_settings(self) -> AgentSettings:
+        """Only where `has_agents`."""
+        return read_settings(AgentSettings, self.data)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The paths of the document, of what it extends, and of its report template."""
+        sources = (*self.sources, self.memorial_template)
+        return tuple(source.path for source in sources if source and source.path)
 
     @property
     def digest(self) -> str:
@@ -54,11 +75,12 @@ def sources_digest(digests: list[str]) -> str:
 
 
 def load_document(
-    name: str, sources: Sources, given: Mapping[str, str], need_inputs: bool = True
+    name: str, sources: Sources, given: Mapping[str, str], kinds: Mapping[str, str], need_inputs: bool = True
 ) -> Document:
+    """`kinds` has the name of each kind, with the key by which its documents are recognised."""
     problems: list[Problem] = []
     chain = _read_chain(sources.read(name), sources, problems)
-    kind = _kind([root for _, root in chain], problems)
+    kind = _kind([root for _, root in chain], kinds, problems)
     tree, rules = _merged([root for _, root in chain], schema(kind), problems), schema(kind)
     declared = tree.entries["inputs"].entries if "inputs" in tree.entries else {}
     expected = {key: given.get(key, _default(item)) for key, item in declared.items()}
@@ -107,20 +129,20 @@ def _read_chain(source: Source, sources: Sources, problems: list[Problem]) -> li
             raise InvalidDocument([*problems, Problem(parent.place, str(error))]) from None
 
 
-def _kind(roots: list[Item], problems: list[Problem]) -> str:
+def _kind(roots: list[Item], kinds: Mapping[str, str], problems: list[Problem]) -> str:
     stated = [root.entries["kind"] for root in roots if "kind" in root.entries]
-    told = [kind for key, kind in _TELLING_KEYS.items() if any(key in root.entries for root in roots)]
+    told = [kind for kind, key in kinds.items() if any(key in root.entries for root in roots)]
     # A misspelt key still tells the kind, whose schema then names the right spelling.
     told = told or [
-        kind for key, kind in _TELLING_KEYS.items() if get_close_matches(key, roots[0].entries, cutoff=0.8)
+        kind for kind, key in kinds.items() if get_close_matches(key, roots[0].entries, cutoff=0.8)
     ]
     if not stated and not told:
         problem = Problem(
             roots[0].place, "cannot tell the kind of document: give `steps`, `stages` or `edict`"
         )
-    elif stated and stated[0].value not in DOCUMENTS:
+    elif stated and stated[0].value not in list(kinds):
         name = str(stated[0].plain())
-        problem = Problem(stated[0].place, f"kind cannot be '{name}'. {suggestion(name, DOCUMENTS)}")
+        problem = Problem(stated[0].place, f"kind cannot be '{name}'. {suggestion(name, kinds)}")
     elif any(each.value != stated[0].value for each in stated):
         problem = Problem(stated[0].place, f"a {stated[0].value} can extend only a {stated[0].value}")
     else:

@@ -7,8 +7,6 @@ from typing import Any
 
 from runner.model.codec import Json
 
-DOCUMENTS = ("pipeline", "formation", "court")
-
 
 @cache
 def schema(name: str) -> Json:

@@ -3,7 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 
@@ -48,8 +48,11 @@ class Sources:
     directory: Path
     environ: Mapping[str, str]
     commit: str | None = None  # read files as this commit has them, not from the working tree
+    builtins: Mapping[str, str] = field(default_factory=dict)  # texts that replace this release's, by name
 
     def read(self, name: str, beside: Source | None = None) -> Source:
+        if name in self.builtins:
+            return Source(name, self.builtins[name], None)
         if name.startswith(BUILTIN):
             return read_builtin(name.removeprefix(BUILTIN))
         if beside:

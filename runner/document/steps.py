@@ -1,6 +1,7 @@
 """Steps from a document's data."""
 
 import itertools
+from collections.abc import Sequence
 
 from runner.document.load import Document
 from runner.model.codec import Json
@@ -17,24 +18,29 @@ class StepReader:
         self.steps: list[Step] = []
         self.problems: list[Problem] = []
 
-    def read(self, entries: list[Json], *path: str | int) -> tuple[Step, ...]:
+    def read(self, entries: Sequence[Json], *path: str | int) -> tuple[Step, ...]:
         for number, entry in enumerate(entries):
-            if entry["respond"] and self._document.data["terminal"] == "process":
+            if entry["respond"] and self._document.settings.terminal == "process":
                 message = "`respond` needs a PTY, but the document says `terminal: process`"
                 self.problems.append(self._document.problem(message, *path, number, "respond"))
+            if "check" in entry and "cmd" in entry:
+                message = "a step has either `cmd` or `check`, not both"
+                self.problems.append(self._document.problem(message, *path, number, "check"))
         steps = tuple(map(self._step, entries))
         self.steps += steps
         return steps
 
     def _step(self, entry: Json) -> Step:
-        expect = entry["expect"]
+        expect, check = entry["expect"], entry.get("check")
+        cmd = f"check: {check}" if check else entry["cmd"]
         return Step(
             index=next(self._numbers),
-            name=entry.get("name") or entry["cmd"].strip().partition("\n")[0],
-            cmd=entry["cmd"],
+            name=entry.get("name") or check or cmd.strip().partition("\n")[0],
+            cmd=cmd,
+            check=check,
             cwd=entry["cwd"],
             env=entry["env"],
-            timeout=(entry if "timeout" in entry else self._document.data)["timeout"],
+            timeout=entry.get("timeout", self._document.settings.timeout),
             expect=Expect(expect["exitCode"], expect.get("match"), expect.get("notMatch")),
             allow_fail=entry["allowFail"],
             retries=entry["retries"],

@@ -1,6 +1,6 @@
 """A parsed document in which every value still knows where it was written, and how."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from runner.model.errors import Place
@@ -35,6 +35,13 @@ class Item(NamedTuple):
         if isinstance(self.value, list):
             return [item.plain() for item in self.value]
         return self.value
+
+    def places_of(self, key: str, value: str) -> Iterator[Place]:
+        """Each place, at any depth, where `key` has this value."""
+        if key in self.entries and self.entries[key].value == value:
+            yield self.entries[key].place
+        for child in (*self.entries.values(), *self.items):
+            yield from child.places_of(key, value)
 
     def nearest(self, path: Iterable[str | int]) -> "Item":
         """The item at `path`, or the last one that exists on the way there."""

@@ -18,34 +18,31 @@ class AgentConfig:
     def __init__(self, document: Document, override: str | None) -> None:
         self._document = document
         self.problems: list[Problem] = []
-        for name in document.data["agents"]:
+        for name in document.agent_settings.agents:
             self._resolve(name, "agents", name)
         try:
-            replaced = override and resolve_agent(override, document.data["agents"])
+            replaced = override and resolve_agent(override, document.agent_settings.agents)
         except ValueError as error:
             raise Refused(f"--agent: {error}") from None
-        self.default = replaced or self._resolve(document.data["agent"], "agent")
+        self.default = replaced or self._resolve(document.agent_settings.agent, "agent")
 
-    def agent_of(self, keys: Json, *path: str | int) -> AgentSpec | None:
-        return self._resolve(keys["agent"], *path, "agent") if "agent" in keys else None
+    def agent_of(self, named: str | Json | None, *path: str | int) -> AgentSpec | None:
+        """The agent that the role at `path` names for itself, if it does."""
+        return None if named is None else self._resolve(named, *path, "agent")
 
     def _resolve(self, named: str | Json, *path: str | int) -> AgentSpec:
         try:
-            return resolve_agent(named, self._document.data["agents"])
+            return resolve_agent(named, self._document.agent_settings.agents)
         except ValueError as error:
-            path = (
-                ("agents", named)
-                if isinstance(named, str) and named in self._document.data["agents"]
-                else path
-            )
+            if isinstance(named, str) and named in self._document.agent_settings.agents:
+                path = ("agents", named)
             self.problems.append(self._document.problem(str(error), *path))
             return AgentSpec(CHECKS, "command")  # stands in, so that no further error follows from this one
 
 
 def watch_of(document: Document, also_pinned: Iterable[Path] = ()) -> Watch:
-    data, workspace = document.data, document.workspace
-    sources = (*document.sources, document.memorial_template)
-    files = [source.path for source in sources if source and source.path and source.path.is_file()]
+    settings, workspace = document.agent_settings, document.workspace
+    files = [path for path in document.files if path.is_file()]
     # Both the name by which a file is reached, which may be a link, and the file itself.
     paths = {
         each
@@ -53,18 +50,17 @@ def watch_of(document: Document, also_pinned: Iterable[Path] = ()) -> Watch:
         for each in (file.parent.resolve() / file.name, file.resolve())
     }
     return Watch(
-        roots=tuple(data["watch"]),
-        ignore=tuple(data["ignore"]),
-        protect=tuple(data["protect"]),
+        roots=settings.watch,
+        ignore=settings.ignore,
+        protect=settings.protect,
         pinned=tuple(sorted(relative_name(path, workspace) for path in paths)),
-        max_files=data["snapshotMaxFiles"],
-        hash_limit=data["snapshotHashMaxBytes"],
+        max_files=settings.snapshot_max_files,
+        hash_limit=settings.snapshot_hash_max_bytes,
     )
 
 
 def budget_of(document: Document) -> Budget:
-    data = document.data
-    quotas, redlines = (
-        {name: n for name, n in data.get(key, {}).items() if n} for key in ("quotas", "redlines")
-    )
-    return Budget(data["tokenBudget"], data["tokenWarnRatio"], quotas, redlines)
+    settings = document.agent_settings
+    quotas = {name: limit for name, limit in settings.quotas.items() if limit}
+    redlines = {name: limit for name, limit in settings.redlines.items() if limit}
+    return Budget(settings.token_budget, settings.token_warn_ratio, quotas, redlines)

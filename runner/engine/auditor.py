@@ -5,22 +5,24 @@ every node that was at work in between, and judged against the union of their sc
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from runner.audit.changes import Change, Snapshot, compare, tree_digest
 from runner.audit.drift import CurrentTree, Drift, find_drift
 from runner.audit.ledger import Ledger, has_baseline
 from runner.audit.patch import unified_diff
 from runner.audit.restore import Restorer
-from runner.audit.scanner import Incomplete, Scanner
-from runner.engine.run import Run
+from runner.audit.scanner import Incomplete, Scanner, Watch
+from runner.engine.recorder import Recorder
 from runner.model import events as ev
 from runner.model.errors import Refused
-from runner.model.globs import Scope
+from runner.model.globs import Scope, is_git_metadata
 from runner.model.text import counted, listing
 from runner.model.waiting import run_to_completion
+from runner.store.home import Home
 
 
 @dataclass
@@ -41,19 +43,24 @@ def _put_back(earlier: _Look, later: _Look) -> list[str]:
 
 
 class Auditor:
-    def __init__(self, run: Run) -> None:
-        assert run.procedure.watch
-        self._run, self.watch = run, run.procedure.watch
-        self._ledger = Ledger(run.home.path, run.private)
-        self._allowance = run.document.data["restoreMaxBytes"]
-        environ, known = run.runtime.environment.outer, has_baseline(run.state)
-        store = self._ledger.store if known else self._ledger.store_of(run.workspace)
-        self._originals = self._ledger.originals(store, self._allowance)
-        self._scanner = (
-            self._ledger.scanner(run.workspace, environ, self._originals)
-            if known
-            else Scanner(run.workspace, self.watch, environ, run.home.path, self._originals)
-        )
+    def __init__(
+        self,
+        recorder: Recorder,
+        watch: Watch,
+        workspace: Path,
+        environ: Mapping[str, str],
+        home: Home,
+        allowance: int,
+    ) -> None:
+        """`allowance` is how many bytes of files may be copied for a later restore."""
+        self._recorder, self.watch, self._allowance = recorder, watch, allowance
+        self._ledger = Ledger(home.path, home.private(recorder.run_id))
+        if has_baseline(recorder.state):
+            self._originals = self._ledger.originals(self._ledger.store, allowance)
+            self._scanner = self._ledger.scanner(workspace, environ, self._originals)
+        else:
+            self._originals = self._ledger.originals(self._ledger.store_of(workspace), allowance)
+            self._scanner = Scanner(workspace, watch, environ, home.path, self._originals)
         self._snapshot: Snapshot = {}
         self._suspects: dict[str, Scope] = {}  # at work at some time since the last scan
         self._working: set[str] = set()
@@ -69,23 +76,23 @@ class Auditor:
 
     async def begin(self) -> None:
         """Record the baseline, unless the run has one."""
-        run = self._run
-        if has_baseline(run.state):
+        recorder = self._recorder
+        if has_baseline(recorder.state):
             return
         try:
             self._snapshot = await self._scan()
         except Incomplete as error:
-            run.record(ev.TreeRecorded(0, None, str(error)))
+            recorder.record(ev.TreeRecorded(0, None, str(error)))
             return
         self._ledger.begin(self._scanner, self._snapshot)
-        run.record(ev.TreeRecorded(len(self._snapshot), self.commit))
+        recorder.record(ev.TreeRecorded(len(self._snapshot), self.commit))
         if self._scanner.lacks_git:
-            run.warn(
+            recorder.warn(
                 "git is not installed, so the audit does not watch git's own files, "
                 "nor tracked files that an ignore rule matches"
             )
         if left_out := self._originals.left_out:
-            run.warn(
+            recorder.warn(
                 f"{counted(len(left_out), 'file')} did not fit in `restoreMaxBytes`, and cannot be "
                 f"restored or undone: {listing(left_out, 5)}"
             )
@@ -93,7 +100,7 @@ class Auditor:
 
     async def catch_up(self) -> Drift:
         """Before a resume: see the workspace as it is now. Refuses while a forbidden write stands."""
-        if not has_baseline(self._run.state):
+        if not has_baseline(self._recorder.state):
             return Drift()
         try:
             self._snapshot = await self._scan()
@@ -101,12 +108,12 @@ class Auditor:
             raise Refused(f"the workspace cannot be audited: {error}") from error
         self._originals.allowance = self._allowance
         current = CurrentTree(self._scanner, self._snapshot, self._originals)
-        drift = find_drift(self._ledger, self._run.state, current, self._run.folder.last_beat())
+        drift = find_drift(self._ledger, self._recorder.state, current, self._recorder.folder.last_beat())
         if drift.unreverted:
             raise Refused(
                 "a role that failed or was interrupted was not allowed to write these, and they differ from "
                 f"before it: {listing(drift.unreverted)}. Put them back as they were, or start a new run. "
-                f"To take back all that the run changed: runner undo {self._run.id}"
+                f"To take back all that the run changed: runner undo {self._recorder.run_id}"
             )
         return drift
 
@@ -118,7 +125,7 @@ class Auditor:
         """Audit all that happens inside, also when it is cancelled."""
         while not self._open.is_set():
             await self._open.wait()
-        self._run.record(ev.AuditOpened(node, scope.writes))
+        self._recorder.record(ev.AuditOpened(node, scope.writes))
         self._suspects[node] = scope
         self._working.add(node)
         self._idle.clear()
@@ -131,12 +138,17 @@ class Auditor:
                 self._idle.set()
             await run_to_completion(self._settle(node))
 
+    def watches(self, name: str) -> bool:
+        """Whether the last scan saw this file. Git's own files do not count."""
+        return name in self._snapshot and not is_git_metadata(name)
+
     def digest(self) -> str:
         return tree_digest(self._snapshot)
 
-    def diff(self) -> str:
+    async def diff(self) -> str:
         """From the baseline to the last scan."""
-        return "".join(unified_diff(compare(self._ledger.baseline(), self._snapshot), self._originals))
+        changes = compare(self._ledger.baseline(), self._snapshot)
+        return await asyncio.to_thread("".join, unified_diff(changes, self._originals))
 
     async def _settle(self, node: str) -> None:
         async with self._turn:
@@ -170,7 +182,7 @@ class Auditor:
         return _Look(list(suspects), snapshot, changes, outside, self._scanner.versions.rewritten)
 
     def _commit(self, look: _Look, left: set[str]) -> None:
-        self._run.record(
+        self._recorder.record(
             ev.Audited(
                 tuple(look.nodes),
                 closed=tuple(sorted(left)),
@@ -187,12 +199,12 @@ class Auditor:
             self._snapshot = look.snapshot
 
     async def _restore(self, look: _Look) -> None:
-        run = self._run
+        recorder = self._recorder
         restorer = Restorer(self._scanner, self._originals, self._ledger.new_backup_dir(), clear_way=True)
         result = restorer.revert(change for change in look.outside if change.before)
         after = await self._look()
         self._snapshot = self._snapshot if after.snapshot is None else after.snapshot
-        run.record(
+        recorder.record(
             ev.Restored(
                 tuple(look.nodes),
                 restored=tuple(result.done),

@@ -1,6 +1,6 @@
-"""Holding reported tokens against the budget, the quotas and the red lines."""
+"""Counting reported tokens against the budget, the quotas and the red lines."""
 
-from runner.engine.run import Halt, Run
+from runner.engine.recorder import Halt, Recorder
 from runner.model import events as ev
 from runner.model.budget import ANY_ACCOUNT, RUN, Budget, BudgetChange, Usage
 from runner.model.errors import Refused
@@ -8,14 +8,14 @@ from runner.model.state import State
 from runner.model.status import Status
 
 
-def count(run: Run, node: str, account: str | None, usage: Usage) -> None:
-    run.record(ev.UsageReported(node, usage, account))
-    enforce(run)
+def count(recorder: Recorder, node: str, account: str | None, usage: Usage) -> None:
+    recorder.record(ev.UsageReported(node, usage, account))
+    enforce(recorder)
 
 
-def adjust(run: Run, change: BudgetChange) -> None:
-    run.record(ev.BudgetSet(run.state.budget.changed(change)))
-    enforce(run)
+def adjust(recorder: Recorder, change: BudgetChange) -> None:
+    recorder.record(ev.BudgetSet(recorder.state.budget.changed(change)))
+    enforce(recorder)
 
 
 def over_quota(state: State, account: str | None) -> str | None:
@@ -32,19 +32,19 @@ def require_headroom(state: State, budget: Budget) -> None:
         raise Refused(f"the run has used {used:,} tokens of a budget of {budget.total:,}. Raise it: {how}")
 
 
-def enforce(run: Run) -> None:
-    budget, used = run.state.budget, run.state.spent.get(RUN, 0)
+def enforce(recorder: Recorder) -> None:
+    budget, used = recorder.state.budget, recorder.state.spent.get(RUN, 0)
     if budget.total and used / budget.total >= budget.warn_ratio:
         text = f"{used:,} of the budget of {budget.total:,} tokens are used"
-        _alert(run, ev.Alerted("warning", RUN, budget.total, text))
+        _alert(recorder, ev.Alerted("warning", RUN, budget.total, text))
     for account, limit in {**budget.quotas, RUN: budget.total}.items():
-        line, left = _red_line(budget, account), max(0, limit - run.state.spent.get(account, 0))
+        line, left = _red_line(budget, account), max(0, limit - recorder.state.spent.get(account, 0))
         if limit and left < line:
             who = "the run" if account == RUN else account
             text = f"{who} has {left:,} tokens left, under its red line of {line:,}"
-            _alert(run, ev.Alerted("redline", account, line, text))
+            _alert(recorder, ev.Alerted("redline", account, line, text))
     if 0 < budget.total <= used:
-        run.halt(Halt(f"the token budget is spent: {used:,} of {budget.total:,}"))
+        recorder.halt(Halt(f"the token budget is spent: {used:,} of {budget.total:,}"))
 
 
 def _red_line(budget: Budget, account: str) -> int:
@@ -52,8 +52,8 @@ def _red_line(budget: Budget, account: str) -> int:
     return budget.redlines.get(account, default)
 
 
-def _alert(run: Run, alert: ev.Alerted) -> None:
+def _alert(recorder: Recorder, alert: ev.Alerted) -> None:
     """Once for each limit. A limit that has been changed is a new one."""
-    raised = {(each.kind, each.account, each.limit) for each in run.state.all(ev.Alerted)}
+    raised = {(each.kind, each.account, each.limit) for each in recorder.state.all(ev.Alerted)}
     if (alert.kind, alert.account, alert.limit) not in raised:
-        run.record(alert)
+        recorder.record(alert)

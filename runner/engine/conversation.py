@@ -12,8 +12,9 @@ from runner.agents.backends import backend
 from runner.agents.protocol import AgentContext, Observer, Session, Turn
 from runner.agents.replies import last_object, legible_fields
 from runner.engine import budget
+from runner.engine.processes import Processes
+from runner.engine.recorder import Recorder
 from runner.engine.rendering import render
-from runner.engine.run import Run
 from runner.engine.turn import AgentRole, Timeouts, TurnResult, take_turn
 from runner.model import events as ev
 from runner.model.codec import Json, encode
@@ -44,41 +45,46 @@ def handle_of(history: History, session: str) -> str | None:
     return next((each.handle for each in named if each.session == session), None)
 
 
-async def ask_agent(
-    run: Run,
-    node: str,
-    speaker: AgentRole,
-    turn: Turn,
-    contract: ReplyContract,
-    scratch: Path,
-    timeouts: Timeouts,
-    repair: Timeouts | None,
-) -> ev.Replied:
-    """Records and returns what came of it. A crash, timeout or stall gets no repair."""
-    turn = replace(turn, brief=run.runtime.masker(turn.brief), facts=encode(turn.facts, run.runtime.masker))
-    async with run.speaking.setdefault(speaker.session, asyncio.Lock()), AsyncExitStack() as stack:
-        sessions: list[Session] = []
+class AgentRunner:
+    def __init__(self, recorder: Recorder, processes: Processes) -> None:
+        self._recorder, self._processes = recorder, processes
+        self._session_locks: dict[str, asyncio.Lock] = {}  # a session takes one turn at a time
 
-        async def reply(asked: Turn, observer: Observer) -> str:
-            # Connecting is part of the first turn, so that its timeout and its errors cover that too.
-            if not sessions:
-                connection = backend(speaker.agent).connect(
-                    speaker.agent, _context(run, node, speaker, scratch)
-                )
-                sessions.append(await stack.enter_async_context(connection))
-            return await sessions[0].reply(asked, observer)
+    async def ask(
+        self,
+        node: str,
+        speaker: AgentRole,
+        turn: Turn,
+        contract: ReplyContract,
+        scratch: Path,
+        timeouts: Timeouts,
+        repair: Timeouts | None,
+    ) -> ev.Replied:
+        """Records and returns the reply. A crash, timeout or stall gets no repair."""
+        recorder = self._recorder
+        turn = replace(turn, brief=recorder.masker(turn.brief), facts=encode(turn.facts, recorder.masker))
+        async with self._session_locks.setdefault(speaker.session, asyncio.Lock()), AsyncExitStack() as stack:
+            sessions: list[Session] = []
 
-        judge = partial(_judge, run, node, speaker, turn, contract)
-        first = await take_turn(run, node, speaker, turn, timeouts, reply, partial(judge, None))
-        if not (repair and first.faults) or budget.over_quota(run.state, speaker.account):
-            return first
-        brief = render("runner.engine", "repair.md.j2", faults=first.faults, turn=turn, said=first.text)
-        again = replace(turn, kind="repair", brief=brief, facts=turn.facts | {"errors": first.faults})
-        return await take_turn(run, node, speaker, again, repair, reply, partial(judge, first))
+            async def reply(asked: Turn, observer: Observer) -> str:
+                # Connecting is part of the first turn, so that its timeout and its errors cover that too.
+                if not sessions:
+                    context = _agent_context(recorder, self._processes, node, speaker, scratch)
+                    connection = backend(speaker.agent).connect(speaker.agent, context)
+                    sessions.append(await stack.enter_async_context(connection))
+                return await sessions[0].reply(asked, observer)
+
+            judge = partial(_judge, recorder, node, speaker, turn, contract)
+            first = await take_turn(recorder, node, speaker, turn, timeouts, reply, partial(judge, None))
+            if not (repair and first.faults) or budget.over_quota(recorder.state, speaker.account):
+                return first
+            brief = render("runner.engine", "repair.md.j2", faults=first.faults, turn=turn, said=first.text)
+            again = replace(turn, kind="repair", brief=brief, facts=turn.facts | {"errors": first.faults})
+            return await take_turn(recorder, node, speaker, again, repair, reply, partial(judge, first))
 
 
 def _judge(
-    run: Run,
+    recorder: Recorder,
     node: str,
     speaker: AgentRole,
     turn: Turn,
@@ -87,7 +93,7 @@ def _judge(
     said: TurnResult,
 ) -> ev.Replied:
     # Masked once more: JSON escapes may have hidden a secret from the first time.
-    reply = encode(last_object(said.text), run.runtime.masker)
+    reply = encode(last_object(said.text), recorder.masker)
     faults: list[str] = []
     if said.ending is ev.Ending.REPLIED:
         if reply is not None and first:
@@ -100,30 +106,30 @@ def _judge(
     )
 
 
-def _context(run: Run, node: str, speaker: AgentRole, scratch: Path) -> AgentContext:
-    sandbox = run.runtime.sandbox
+def _agent_context(
+    recorder: Recorder, processes: Processes, node: str, speaker: AgentRole, scratch: Path
+) -> AgentContext:
+    runtime, sandbox = processes.runtime, processes.runtime.sandbox
     launch = Launch(
         argv=(),
-        cwd=run.workspace,
-        env=run.runtime.environment.for_agent(speaker.agent, speaker.role, run.scratch_variables(scratch)),
+        cwd=runtime.workspace,
+        env=runtime.environment.for_agent(speaker.agent, speaker.role, processes.scratch_variables(scratch)),
         writable=sandbox.for_agent(speaker.agent, scratch, speaker.scope.read_only) if sandbox else None,
-        announce=lambda pid, born: run.record(ev.Spawned(node, pid, born)),
+        announce=lambda pid, born: recorder.record(ev.Spawned(node, pid, born)),
     )
     return AgentContext(
-        run=run.id,
+        run=recorder.run_id,
         node=node,
         role=speaker.role,
         office=speaker.office,
         session=speaker.session,
-        handle=handle_of(run.state, speaker.session),
-        workspace=run.workspace,
+        handle=handle_of(recorder.state, speaker.session),
+        workspace=runtime.workspace,
         scope=speaker.scope,
         scratch=scratch,
-        memory=run.home.make(run.private / "sessions" / speaker.session),
+        memory=processes.home.make(processes.private / "sessions" / speaker.session),
         launch=launch,
-        supervisor=run.supervisor,
-        unrestricted_ok=run.document.data["unsandboxedFallback"],
-        key_variables=frozenset(
-            each.api_key_env for each in run.procedure.agents.values() if each.api_key_env
-        ),
+        supervisor=processes.supervisor,
+        unrestricted_ok=runtime.agent_settings.unsandboxed_fallback,
+        key_variables=frozenset(each.api_key_env for each in runtime.agents.values() if each.api_key_env),
     )

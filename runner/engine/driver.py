@@ -1,4 +1,4 @@
-"""Carrying a run from its launch to its end, while signals and other processes steer it."""
+"""Running a procedure from launch to end, while signals and other processes steer it."""
 
 import asyncio
 import os
@@ -12,8 +12,10 @@ from types import FrameType
 from typing import TypeVar
 
 from runner.engine import budget
+from runner.engine.context import RunContext
+from runner.engine.procedure import Procedure
 from runner.engine.receipt import progress
-from runner.engine.run import Halt, Run
+from runner.engine.recorder import Halt, Recorder
 from runner.engine.scheduler import Scheduler
 from runner.model import events as ev
 from runner.model.budget import BudgetChange
@@ -29,77 +31,80 @@ _TICK = 0.1
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
-async def drive(run: Run, door: str | None, publish: Callable[[], T]) -> T:
-    """`publish` writes the result files."""
-    with halting_on_signals(run):
-        run.record(
-            ev.Launched(
-                os.getpid(), "pty" if run.runtime.pty else "process", run.runtime.terminal_fallback, door
-            )
-        )
-        run.folder.beat()
+async def drive(procedure: Procedure, run: RunContext, server: str | None, publish: Callable[[], T]) -> T:
+    """`publish` writes the result files. `server` is the panel or the MCP server, if one started the run."""
+    recorder, runtime = run.recorder, run.processes.runtime
+    with halting_on_signals(recorder):
+        terminal_mode = "pty" if runtime.pty else "process"
+        recorder.record(ev.Launched(os.getpid(), terminal_mode, runtime.terminal_fallback, server))
+        recorder.folder.beat()
         publish()
-        run.listener.launched(run.state, run.folder.path)
-        work = asyncio.create_task(_work(run))
+        recorder.listener.launched(run.state, recorder.folder.path)
+        work = asyncio.create_task(_run_plan(procedure, run))
         try:
-            await _tend(run, work)
+            await _supervise(run, work, procedure.time_limit)
         finally:
-            work.cancel()  # only a fault leaves it unfinished
+            work.cancel()  # only an internal error leaves it unfinished
             await run_to_completion(asyncio.wait([work]))
         work.result()
-        halt = run.halted
-        run.record(
-            ev.RunEnded(halt.status, halt.reason, halt.signal) if halt else run.procedure.conclude(run)
-        )
-        run.journal.sync()
+        if halt := recorder.halted:
+            recorder.record(ev.RunEnded(halt.status, halt.reason, halt.signal))
+        else:
+            recorder.record(procedure.conclude(run.state))
         return publish()
 
 
-async def _work(run: Run) -> None:
+async def _run_plan(procedure: Procedure, run: RunContext) -> None:
     try:
-        async with run.terminal.kept:
-            if run.procedure.watch:
+        async with run.processes.terminal.kept:
+            if procedure.watch:
                 await run.auditor.begin()
-            await Scheduler(run).run()
+            await Scheduler(procedure, run).run()
+            while not run.recorder.halted and (superseded := procedure.next_round(run)):
+                run.recorder.record(superseded)
+                await Scheduler(procedure, run).run()
     finally:
-        await run_to_completion(run.supervisor.end_all())
+        await run_to_completion(run.processes.supervisor.end_all())
 
 
-async def _tend(run: Run, work: "asyncio.Task[None]") -> None:
-    began = due = time.monotonic()
-    saved, limit = run.state.seal, run.procedure.time_limit
+async def _supervise(run: RunContext, work: "asyncio.Task[None]", time_limit: float) -> None:
+    """Until `work` ends: show that the runner is alive, act on requests, and keep state.json current."""
+    recorder, state = run.recorder, run.state
+    began = next_save = time.monotonic()
+    saved_seal = state.seal
     while not (await asyncio.wait([work], timeout=_TICK))[0]:
         now = time.monotonic()
-        run.folder.beat()
-        run.supervisor.reap()
-        for request in run.folder.take_requests():
-            _obey(run, request)
-        if limit and now - began >= limit:
-            run.halt(Halt(f"`totalTimeout` has passed ({format_duration(limit)})"))
-        if now >= due and saved != run.state.seal:
-            run.journal.sync()
-            write_json(run.folder.path / "state.json", progress(run.state))
+        recorder.folder.beat()
+        run.processes.supervisor.reap()
+        for request in recorder.folder.take_requests():
+            _handle_request(recorder, request)
+        if time_limit and now - began >= time_limit:
+            recorder.halt(Halt(f"`totalTimeout` has passed ({format_duration(time_limit)})"))
+        if now >= next_save and saved_seal != state.seal:
+            recorder.journal.sync()
+            write_json(recorder.folder.path / "state.json", progress(state))
+            saved_seal = state.seal
             # The file grows with the run, so the pause grows with the time that it takes to write.
-            saved, due = run.state.seal, now + max(0.25, 100 * (time.monotonic() - now))
+            next_save = now + max(0.25, 100 * (time.monotonic() - now))
 
 
-def _obey(run: Run, request: Json) -> None:
+def _handle_request(recorder: Recorder, request: Json) -> None:
     match request.get("action"):
         case "stop":
-            run.halt(Halt(request.get("reason", "a stop was requested")))
+            recorder.halt(Halt(request.get("reason", "a stop was requested")))
         case "dismiss":
-            run.halt(Halt("it was dismissed", Status.DISMISSED))
+            recorder.halt(Halt("it was dismissed", Status.DISMISSED))
         case "budget":
-            budget.adjust(run, decode(BudgetChange, request["change"]))
+            budget.adjust(recorder, decode(BudgetChange, request["change"]))
 
 
 @contextmanager
-def halting_on_signals(run: Run) -> Iterator[None]:
+def halting_on_signals(recorder: Recorder) -> Iterator[None]:
     loop = asyncio.get_running_loop()
 
     def on_signal(number: int, frame: FrameType | None) -> None:
         why = Halt(f"the runner got {signal.Signals(number).name}", signal=number)
-        loop.call_soon_threadsafe(run.halt, why, True)
+        loop.call_soon_threadsafe(recorder.halt, why, True)
 
     # Only the main thread may set handlers, and under `nohup` a hang-up is to stay ignored.
     numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else []

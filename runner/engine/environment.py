@@ -7,6 +7,7 @@ from runner.agents.keys import KEY_VARIABLES, SHORTEST_KEY
 from runner.agents.spec import AgentSpec
 from runner.document.inputs import variable
 from runner.document.load import Document
+from runner.git.command import without_repository_variables
 from runner.model.errors import Refused
 from runner.model.step import Step
 
@@ -33,8 +34,12 @@ class Environment:
     ) -> None:
         self.outer = outer
         agents = list(agents)
-        named, own = document.data["secrets"], document.data["env"]
-        inherited = {name: value for name, value in outer.items() if name not in _OUTER_TERMINAL}
+        named, own = document.settings.secrets, document.settings.env
+        inherited = {
+            name: value
+            for name, value in without_repository_variables(outer).items()
+            if name not in _OUTER_TERMINAL
+        }
         inputs = {variable(name): value for name, value in document.inputs.items()}
         self._base: dict[str, str] = inherited | _UNATTENDED | inputs | own
         scopes = [self._base, *(step.env for step in steps if step.env)]

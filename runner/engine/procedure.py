@@ -1,15 +1,18 @@
-"""What the engine needs from a kind of document."""
+"""What the engine needs from a compiled document."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.agents.spec import AgentSpec
 from runner.document.load import Document
+from runner.engine.context import RunContext
+from runner.engine.runtime import Runtime
 from runner.model.budget import Budget
 from runner.model.errors import Problem
-from runner.model.events import Event, RunEnded
+from runner.model.events import Event, RunEnded, Superseded
 from runner.model.plan import Node, Plan
 from runner.model.state import State
 from runner.model.status import Outcome
@@ -18,12 +21,11 @@ from runner.model.step import Step
 if TYPE_CHECKING:
     from runner.audit.drift import Drift
     from runner.audit.scanner import Watch
-    from runner.engine.run import Run
 
 
 @dataclass(frozen=True)
 class Resume:
-    """What a person asked for in taking a run up again."""
+    """The options of one `resume` or `approve`."""
 
     start: str | None = None
     note: str | None = None
@@ -33,12 +35,12 @@ class Resume:
 
 @dataclass(frozen=True)
 class Redo:
-    nodes: set[str]  # that a resume runs again
-    facts: Sequence[Event] = ()  # to record once it has been accepted
+    nodes: set[str]  # to run again
+    events: Sequence[Event] = ()  # to record before they do
 
 
 class Procedure(ABC):
-    """A compiled document."""
+    """A compiled document: its plan, and how to run each node of it."""
 
     document: Document
     plan: Plan
@@ -50,27 +52,32 @@ class Procedure(ABC):
 
     @property
     def agents(self) -> dict[str, AgentSpec]:
-        """The agent of each role that is played by more than its steps."""
+        """The agent of each role that has one."""
         return {}
 
-    def check_ready(self) -> None:  # noqa: B027 - most kinds have nothing to check
-        """Refuse a document that is valid but cannot run as it was called."""
+    def prepare(self, environ: Mapping[str, str], home: Path) -> Runtime:
+        """Raises Refused if the document is valid, but cannot run here as it was called."""
+        return Runtime(self.document, self.agents, self.steps, environ, home)
 
-    def opening(self) -> list[Event]:
-        """Facts to record before the first node."""
+    def first_events(self) -> list[Event]:
+        """What to record before the first node."""
         return []
 
     def skip_outcome(self, node: Node, state: State) -> Outcome | None:
-        """SKIPPED or BLOCKED if the node is not to run. Asked once all before it have ended."""
+        """SKIPPED or BLOCKED if the node is not to run. Asked when all nodes before it have ended."""
         return None
 
     @abstractmethod
-    async def perform(self, node: Node, run: "Run") -> Outcome: ...
+    async def perform(self, node: Node, run: RunContext) -> Outcome: ...
+
+    def next_round(self, run: RunContext) -> Superseded | None:
+        """Asked each time that the plan has run to its end. The nodes that it names then run again."""
+        return None
 
     @abstractmethod
-    def conclude(self, run: "Run") -> RunEnded:
+    def conclude(self, state: State) -> RunEnded:
         """The end of a run that went through its plan without a halt."""
 
     @abstractmethod
-    def to_redo(self, run: "Run", request: Resume, drift: "Drift | None") -> Redo:
-        """Raises Refused if there may be no resume. `drift` is None where nothing is audited."""
+    def to_redo(self, run: RunContext, request: Resume, drift: "Drift | None") -> Redo:
+        """What a resume runs again. Raises Refused if there may be none. Only an audited run has `drift`."""

@@ -7,13 +7,13 @@ from runner.model.codec import Json
 from runner.model.plan import Command
 from runner.model.state import Attempt, State
 from runner.model.status import Outcome, Status
-from runner.model.version import FORMAT_VERSION
+from runner.model.version import RESULT_FORMAT
 
 
 def heading(state: State) -> Json:
     started, ended = state.started, state.ended
     return {
-        "formatVersion": FORMAT_VERSION,
+        "formatVersion": RESULT_FORMAT,
         "id": started.id,
         "kind": started.kind,
         "status": state.status.value,
@@ -100,6 +100,7 @@ def _row(command: Command, step: ev.StepEnded) -> Json:
         "node": step.node,
         "name": command.name,
         "cmd": command.cmd,
+        **({"check": command.check} if command.check else {}),
         "status": step.status.value,
         "exitCode": step.exit_code,
         "signal": step.signal,

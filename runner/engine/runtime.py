@@ -1,14 +1,17 @@
-"""All that is settled before a run starts, and can still refuse it."""
+"""A document's environment, shell, terminal and sandbox. Each is found before the run, and can refuse it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from runner.agents.backends import backend
+from runner.agents.spec import AgentSpec
+from runner.document.load import Document
+from runner.document.settings import AgentSettings
 from runner.engine.environment import Environment
-from runner.engine.procedure import Procedure
 from runner.engine.sandbox import Sandbox
 from runner.model.errors import Refused
+from runner.model.step import Step
 from runner.model.text import listing
 from runner.terminal.channel import pty_unavailable
 from runner.terminal.console import find_tmux
@@ -17,32 +20,51 @@ from runner.terminal.shell import Shell
 
 
 class Runtime:
-    def __init__(self, procedure: Procedure, environ: Mapping[str, str], home: Path) -> None:
-        document, agents = procedure.document, procedure.agents.values()
-        data, workspace = document.data, document.workspace
+    def __init__(
+        self,
+        document: Document,
+        agents: Mapping[str, AgentSpec],
+        steps: Sequence[Step],
+        environ: Mapping[str, str],
+        home: Path,
+    ) -> None:
+        self.document = document
+        self.settings = settings = document.settings
+        self.workspace = workspace = document.workspace
+        self.agents = agents
         if not workspace.is_dir():
             raise Refused(str(document.problem(f"the workspace {workspace} is not a folder", "cwd")))
-        procedure.check_ready()
-        self.environment = Environment(
-            document, environ, agents, procedure.watch is not None, procedure.steps
-        )
+        self.environment = Environment(document, environ, agents.values(), document.has_agents, steps)
         self.masker = Masker(self.environment.secrets.values())
-        path = os.pathsep.join(filter(None, (environ.get("PATH", os.defpath), data["env"].get("PATH"))))
-        self.shell = Shell.find(data["shell"], {"PATH": path}, workspace)
-        self.tmux = find_tmux(environ, workspace) if data["console"] else None
-        self.terminal_fallback = None if data["terminal"] == "process" else pty_unavailable()
-        self.pty = data["terminal"] != "process" and not self.terminal_fallback
-        if not self.pty and (data["terminal"] == "pty" or any(step.respond for step in procedure.steps)):
-            raise Refused(f"`terminal: pty` and `respond` need a PTY, but {self.terminal_fallback}")
-        self._check_agents(procedure)
-        wanted = data.get("sandbox", False) is not False
-        self.sandbox = Sandbox(document, self.environment, agents, home) if wanted else None
 
-    def _check_agents(self, procedure: Procedure) -> None:
-        roles: dict[str, list[str]] = {}
-        for role, agent in procedure.agents.items():
+        path = os.pathsep.join(filter(None, (environ.get("PATH", os.defpath), settings.env.get("PATH"))))
+        self.shell = Shell.find(settings.shell, {"PATH": path}, workspace)
+        self.tmux = find_tmux(environ, workspace) if settings.console else None
+        self.terminal_fallback = None if settings.terminal == "process" else pty_unavailable()
+        self.pty = settings.terminal != "process" and not self.terminal_fallback
+        if not self.pty and (settings.terminal == "pty" or any(step.respond for step in steps)):
+            raise Refused(f"`terminal: pty` and `respond` need a PTY, but {self.terminal_fallback}")
+
+        self._check_agents()
+        self.sandbox: Sandbox | None = None
+        if document.has_agents and self.agent_settings.sandbox:
+            writable = self.agent_settings.sandbox.writable
+            self.sandbox = Sandbox(workspace, writable, self.environment, agents.values(), home)
+
+    @property
+    def agent_settings(self) -> AgentSettings:
+        return self.document.agent_settings
+
+    def _check_agents(self) -> None:
+        roles_by_problem: dict[tuple[str, str], list[str]] = {}
+        for role, agent in self.agents.items():
             env = self.environment.for_agent(agent, role, {})
-            if why := backend(agent).missing(agent, env, procedure.document.workspace):
-                roles.setdefault(f"the agent '{agent.name}' cannot play {{}}: {why}", []).append(role)
-        if roles:
-            raise Refused("\n".join(text.replace("{}", listing(who, 9), 1) for text, who in roles.items()))
+            if why := backend(agent).missing(agent, env, self.workspace):
+                roles_by_problem.setdefault((agent.name, why), []).append(role)
+        if roles_by_problem:
+            raise Refused(
+                "\n".join(
+                    f"the agent '{name}' cannot play {listing(roles, 9)}: {why}"
+                    for (name, why), roles in roles_by_problem.items()
+                )
+            )

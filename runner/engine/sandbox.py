@@ -7,22 +7,26 @@ from pathlib import Path
 
 from runner.agents.backends import backend
 from runner.agents.spec import AgentSpec
-from runner.document.load import Document
 from runner.engine.environment import Environment
 from runner.model.errors import Refused
 
 
 class Sandbox:
     def __init__(
-        self, document: Document, environment: Environment, agents: Iterable[AgentSpec], home: Path
+        self,
+        workspace: Path,
+        writable: Iterable[str],
+        environment: Environment,
+        agents: Iterable[AgentSpec],
+        home: Path,
     ) -> None:
         from runner.terminal.landlock import unavailable
 
         if why := unavailable():
             raise Refused(f"`sandbox` needs Landlock, and {why}. Remove the key to rely on the audit alone.")
-        self._workspace = workspace = document.workspace
+        self._workspace = workspace
         cache = environment.expand(environment.outer.get("XDG_CACHE_HOME") or "~/.cache", workspace)
-        named = [environment.expand(path, workspace) for path in document.data["sandbox"]["writable"]]
+        named = [environment.expand(path, workspace) for path in writable]
         self._cache = cache.resolve()
         self._shared = [Path("/dev"), self._cache, *map(Path.resolve, named)]
         self._environment = environment
@@ -34,8 +38,8 @@ class Sandbox:
                     "may write. Set FORMATION_HOME to another place."
                 )
 
-    def for_steps(self, scratch: Path) -> list[Path]:
-        return self._beside_the_shared(scratch, [self._workspace])
+    def for_steps(self, scratch: Path, workspace: Path) -> list[Path]:
+        return self._beside_the_shared(scratch, [workspace])
 
     def for_agent(self, agent: AgentSpec, scratch: Path, read_only: bool) -> list[Path]:
         own = self._state_of(agent)

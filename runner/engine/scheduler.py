@@ -4,8 +4,9 @@ import asyncio
 import bisect
 from collections import Counter, defaultdict
 
+from runner.engine.context import RunContext
 from runner.engine.graph import build_graph
-from runner.engine.run import Run
+from runner.engine.procedure import Procedure
 from runner.model.events import NodeEnded, NodeStarted
 from runner.model.plan import Node
 from runner.model.status import Outcome
@@ -15,8 +16,9 @@ from runner.model.waiting import run_to_completion
 class Scheduler:
     """A node that the journal has an outcome for is not run again, so a fresh run is a resume of nothing."""
 
-    def __init__(self, run: Run) -> None:
-        self._run, self._plan = run, run.procedure.plan
+    def __init__(self, procedure: Procedure, run: RunContext) -> None:
+        self._procedure, self._plan = procedure, procedure.plan
+        self._run, self._recorder = run, run.recorder
         self._graph = build_graph(self._plan)
         self._position = {node.id: number for number, node in enumerate(self._plan.nodes)}
         self._awaited = dict(self._graph.in_degree)
@@ -24,7 +26,7 @@ class Scheduler:
         self._running: dict[asyncio.Task[None], Node] = {}
         self._holders: dict[str, set[str]] = defaultdict(set)
         self._unended = Counter(slot for node in self._plan.nodes for slot in node.slots)
-        run.on_halt = self._cancel
+        run.recorder.on_halt = self._cancel
 
     async def run(self) -> None:
         try:
@@ -54,16 +56,18 @@ class Scheduler:
 
     def _settle(self, node: Node) -> bool:
         """Whether the node needs no running."""
-        run = self._run
-        if run.state.outcome(node.id) or (run.halted and not node.always):
+        recorder = self._recorder
+        if recorder.state.outcome(node.id) or (recorder.halted and not node.always):
             return True
-        outcome = Outcome.BLOCKED if self._is_blocked(node) else run.procedure.skip_outcome(node, run.state)
+        outcome = (
+            Outcome.BLOCKED if self._is_blocked(node) else self._procedure.skip_outcome(node, recorder.state)
+        )
         if outcome:
-            run.record(NodeEnded(node.id, outcome))
+            recorder.record(NodeEnded(node.id, outcome))
         return outcome is not None
 
     def _is_blocked(self, node: Node) -> bool:
-        state = self._run.state
+        state = self._recorder.state
         return not node.always and any(
             state.outcome(before) is Outcome.BLOCKED
             or (state.outcome(before) is Outcome.FAILED and state.nodes[before].critical)
@@ -80,12 +84,12 @@ class Scheduler:
         )
 
     async def _perform(self, node: Node) -> None:
-        self._run.record(NodeStarted(node.id))
+        self._recorder.record(NodeStarted(node.id))
         try:
-            outcome = await self._run.procedure.perform(node, self._run)
+            outcome = await self._procedure.perform(node, self._run)
         except asyncio.CancelledError:
             outcome = Outcome.STOPPED
-        self._run.record(NodeEnded(node.id, outcome))
+        self._recorder.record(NodeEnded(node.id, outcome))
 
     async def _collect(self) -> None:
         done, _ = await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)

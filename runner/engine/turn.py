@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from runner.agents.protocol import AgentError, Observer, Turn
 from runner.agents.spec import AgentSpec
 from runner.engine import budget
-from runner.engine.run import Run
+from runner.engine.recorder import Recorder
 from runner.model import events as ev
 from runner.model.budget import Usage
 from runner.model.duration import format_duration
@@ -49,7 +49,7 @@ class TurnResult:
 
 
 async def take_turn(
-    run: Run,
+    recorder: Recorder,
     node: str,
     speaker: AgentRole,
     turn: Turn,
@@ -57,13 +57,13 @@ async def take_turn(
     reply: Callable[[Turn, Observer], Awaitable[str]],
     judge: Callable[[TurnResult], ev.Replied],
 ) -> ev.Replied:
-    brief = run.keep(turn.brief)
-    run.record(
+    brief = recorder.store(turn.brief)
+    recorder.record(
         ev.TurnStarted(
             node, turn.kind, speaker.role, speaker.name, speaker.session, speaker.agent.name, brief
         )
     )
-    watcher = _Watcher(run, node, speaker)
+    watcher = _Watcher(recorder, node, speaker)
     task = asyncio.ensure_future(reply(turn, watcher))
     ending, error = ev.Ending.CANCELLED, None
     try:
@@ -74,19 +74,21 @@ async def take_turn(
                 task.cancel()
                 await run_to_completion(asyncio.wait([task]))
         finally:
-            text = run.runtime.masker(watcher.text)
-            run.record(ev.TurnEnded(node, turn.kind, ending, run.keep(text), watcher.metered, error))
+            text = recorder.masker(watcher.text)
+            recorder.record(
+                ev.TurnEnded(node, turn.kind, ending, recorder.store(text), watcher.metered, error)
+            )
             replied = judge(TurnResult(ending, text, error))
             # A "no" must outlast a stop or a spent budget, or a resume could ask until it hears "yes".
             if ending is not ev.Ending.CANCELLED or replied.gist:
-                replied = run.record(replied)
-            if not watcher.metered and ending is ev.Ending.REPLIED and _has_limits(run):
-                run.warn(f"the agent '{speaker.agent.name}' reports no usage, so no budget can hold it")
+                replied = recorder.record(replied)
+            if not watcher.metered and ending is ev.Ending.REPLIED and _has_limits(recorder):
+                recorder.warn(f"the agent '{speaker.agent.name}' reports no usage, so no budget can hold it")
     return replied
 
 
-def _has_limits(run: Run) -> bool:
-    return bool(run.state.budget.total or run.state.budget.quotas)
+def _has_limits(recorder: Recorder) -> bool:
+    return bool(recorder.state.budget.total or recorder.state.budget.quotas)
 
 
 async def _await_ending(
@@ -112,8 +114,8 @@ async def _await_ending(
 
 
 class _Watcher:
-    def __init__(self, run: Run, node: str, speaker: AgentRole) -> None:
-        self._run, self._node, self._speaker = run, node, speaker
+    def __init__(self, recorder: Recorder, node: str, speaker: AgentRole) -> None:
+        self._recorder, self._node, self._speaker = recorder, node, speaker
         self._active_at = time.monotonic()
         self._tool_calls = 0
         self._held = ""
@@ -127,8 +129,8 @@ class _Watcher:
     def activity(self, text: str = "") -> None:
         self._active_at = time.monotonic()
         if text:
-            safe, self._held = self._run.runtime.masker.split(self._held + text)
-            self._run.listener.output(self._node, safe)
+            safe, self._held = self._recorder.masker.split(self._held + text)
+            self._recorder.listener.output(self._node, safe)
 
     def said(self, text: str) -> None:
         self.activity()
@@ -137,11 +139,11 @@ class _Watcher:
     def usage(self, usage: Usage) -> None:
         self.activity()
         self.metered = True
-        budget.count(self._run, self._node, self._speaker.account, usage)
+        budget.count(self._recorder, self._node, self._speaker.account, usage)
 
     def session_named(self, handle: str) -> None:
         self.activity()
-        self._run.record(ev.SessionNamed(self._node, self._speaker.session, handle))
+        self._recorder.record(ev.SessionNamed(self._node, self._speaker.session, handle))
 
     @contextmanager
     def tool_call(self, description: str) -> Iterator[None]:

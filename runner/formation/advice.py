@@ -11,34 +11,38 @@ from runner.model.globs import is_git_metadata
 from runner.model.text import listing
 
 
-def again(facts: GateFacts) -> str:
+def resume_command(facts: GateFacts) -> str:
     return f"runner resume {facts.state.started.id}"
 
 
-def send_back(facts: GateFacts, judge: RoleAttempt | None) -> str:
-    """The way on from a judgement against the work: by `judge`, or with None, by the score."""
-    if judge is None or judge.node.role == VERIFIER:
-        menders = ["modify", "work"]
-    else:
-        menders = (
-            ["path"]
-            if judge.node.role in ADVERSARY_ROLES
-            else ["modify" if judge.node.id == "work" else judge.node.id]
-        )
-    for mender in filter(None, map(facts.attempt, menders)):
-        if mender.player is Player.AGENT:
-            return f"Send it back with: {again(facts)} --from {mender.node.id} --note 'what to change'"
-    return _by_hand(facts)
+def send_back(facts: GateFacts, objector: RoleAttempt | None) -> str:
+    """How to go on after `objector` ruled against the work. None stands for a rule of the gate itself."""
+    for node in _responsible_roles(objector):
+        role = facts.attempt(node)
+        if role and role.player is Player.AGENT:
+            return f"Send it back with: {resume_command(facts)} --from {node} --note 'what to change'"
+    return _fix_by_hand(facts)
+
+
+def _responsible_roles(objector: RoleAttempt | None) -> list[str]:
+    if objector is None or objector.node.role == VERIFIER:
+        return ["modify", "work"]
+    if objector.node.role in ADVERSARY_ROLES:
+        return ["path"]
+    if objector.node.id == "work":
+        return ["modify"]
+    return [objector.node.id]
 
 
 def step_advice(facts: GateFacts, role: RoleAttempt, step: ev.StepEnded) -> str:
-    # A step that runs before the edits would fail again before any agent could mend its cause.
-    way_on = send_back(facts, role) if role.node.role in ("work", VERIFIER) else _by_hand(facts)
-    return f"Its output is in {step.log}. {way_on}"
+    if role.node.role in ("work", VERIFIER):
+        return f"Its output is in {step.log}. {send_back(facts, role)}"
+    # A step that runs before the edits would fail again before any agent could fix its cause.
+    return f"Its output is in {step.log}. {_fix_by_hand(facts)}"
 
 
-def _by_hand(facts: GateFacts) -> str:
-    return f"Mend the cause, then: {again(facts)}"
+def _fix_by_hand(facts: GateFacts) -> str:
+    return f"Fix the error, then: {resume_command(facts)}"
 
 
 def ignore_hint(audit: ev.Audited) -> str:
@@ -56,10 +60,13 @@ def _glob_for(path: str) -> str:
 def restore_note(restore: ev.Restored | None) -> str:
     if restore is None:
         return "Nothing was put back. "
-    parts = (
-        (restore.restored, f"Put back: {listing(restore.restored)}. "),
-        (restore.saved, f"What that overwrote is saved in {restore.saved}. "),
-        (restore.failed, f"Could not be put back: {listing(restore.failed)}. "),
-        (restore.created, f"Left for you to remove: {listing(restore.created)}. "),
-    )
-    return "".join(sentence for present, sentence in parts if present)
+    note = ""
+    if restore.restored:
+        note += f"Put back: {listing(restore.restored)}. "
+    if restore.saved:
+        note += f"What that overwrote is saved in {restore.saved}. "
+    if restore.failed:
+        note += f"Could not be put back: {listing(restore.failed)}. "
+    if restore.created:
+        note += f"Left for you to remove: {listing(restore.created)}. "
+    return note

@@ -3,22 +3,23 @@
 from dataclasses import asdict
 
 from runner.agents.protocol import Turn
-from runner.engine.briefing import offer_skills, rights, step_facts
+from runner.engine.briefing import rights, step_facts
+from runner.engine.context import RunContext
 from runner.engine.rendering import render
-from runner.engine.run import Run
 from runner.formation import receipts
 from runner.formation.base import existing_change
 from runner.formation.compile import Role
 from runner.formation.events import Citation, SentBack
 from runner.formation.gate_facts import GateFacts, RoleAttempt
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, DUTIES, FINAL, SUB, VERIFIER
+from runner.formation.settings import FormationSettings
 from runner.model.codec import Json
 
 DOCUMENT_SHOWN = 12_000
 DIFF_SHOWN = 60_000
 
 
-def brief_for(run: Run, facts: GateFacts, role: Role) -> Turn:
+async def brief_for(run: RunContext, settings: FormationSettings, facts: GateFacts, role: Role) -> Turn:
     played = facts.attempt(role.node)
     assert played
     adversary = facts.attempt(ADVERSARY)
@@ -28,12 +29,14 @@ def brief_for(run: Run, facts: GateFacts, role: Role) -> Turn:
         "task": facts.policy.task,
         "duty": DUTIES[role.role],
         "instructions": role.brief,
-        "steps": step_facts(run, played.attempt),
+        "steps": step_facts(run.steps, played.attempt),
         "documents": [_document(run, each) for each in documents],
-        "skills": offer_skills(run, role.node, DUTIES[role.role]),
+        "skills": run.skills.offer(role.node, DUTIES[role.role]),
         **_sent_back(facts, role),
-        **_for_the_role(run, facts, role, played),
+        **_for_the_role(settings, facts, role, played),
     }
+    if role.role == VERIFIER or (role.node == ADVERSARY and settings.base):
+        context["diff"] = await _diff(run)
     schema = receipts.receipt_schema(role.role, may_dispatch)
     brief = render(
         "runner.formation",
@@ -43,16 +46,16 @@ def brief_for(run: Run, facts: GateFacts, role: Role) -> Turn:
         node=role.node,
         policy=facts.policy,
         may_dispatch=may_dispatch,
-        rights=rights(run, run.auditor.watch.scope(role.writes)),
+        rights=rights(run.auditor.watch, role.writes),
         schema=schema,
     )
     paths = tuple(each.path for each in documents)
     return Turn("final" if role.node == FINAL else "work", brief, schema, paths, context)
 
 
-def _for_the_role(run: Run, facts: GateFacts, role: Role, played: RoleAttempt) -> Json:
+def _for_the_role(settings: FormationSettings, facts: GateFacts, role: Role, played: RoleAttempt) -> Json:
     if role.role == VERIFIER:  # no other role's words
-        return {"diff": _diff(run)}
+        return {}
     if role.role == SUB:
         return {"focus": facts.dispatched[role.node][0]}
     if role.node == FINAL:
@@ -67,15 +70,14 @@ def _for_the_role(run: Run, facts: GateFacts, role: Role, played: RoleAttempt) -
         context["attacks"] = list(map(asdict, receipts.distinct_attacks(facts.attacks + subs_attacks)))
     if role.role == ADVERSARY:
         context["probes"] = len(facts.probes_run)
-        context["reserved"] = reserved_documents(run)
-        context |= {"diff": _diff(run)} if "base" in run.document.data else {}
+        context["reserved"] = reserved_documents(settings)
     return context
 
 
-def reserved_documents(run: Run) -> list[str]:
+def reserved_documents(settings: FormationSettings) -> list[str]:
     """The files that roles other than the adversaries cite, and so no sub-adversary may."""
-    roles = [*run.document.data["stages"], *run.document.data["verifiers"]]
-    return list(dict.fromkeys(name for role in roles for name in role["citations"]))
+    roles = (*settings.stages, *settings.verifiers)
+    return list(dict.fromkeys(name for role in roles for name in role.citations))
 
 
 def _words(role: RoleAttempt) -> Json:
@@ -94,10 +96,10 @@ def _sent_back(facts: GateFacts, role: Role) -> Json:
     }
 
 
-def _document(run: Run, document: Citation) -> Json:
+def _document(run: RunContext, document: Citation) -> Json:
     # A transcript's output is in the brief already, under its commands.
     transcript = document.is_transcript
-    text = "" if transcript else run.folder.evidence.text(document.blob, DOCUMENT_SHOWN + 1)
+    text = "" if transcript else run.recorder.folder.evidence.text(document.blob, DOCUMENT_SHOWN + 1)
     return {
         "path": document.path,
         "transcript": transcript,
@@ -106,7 +108,9 @@ def _document(run: Run, document: Citation) -> Json:
     }
 
 
-def _diff(run: Run) -> Json:
-    diff = existing_change(run) + run.auditor.diff()
-    whole = str(run.folder.evidence.path(run.keep(diff))) if len(diff) > DIFF_SHOWN else None
-    return {"text": run.runtime.masker(diff)[:DIFF_SHOWN], "whole": whole}
+async def _diff(run: RunContext) -> Json:
+    diff = existing_change(run) + await run.auditor.diff()
+    whole = (
+        str(run.recorder.folder.evidence.path(run.recorder.store(diff))) if len(diff) > DIFF_SHOWN else None
+    )
+    return {"text": run.recorder.masker(diff)[:DIFF_SHOWN], "whole": whole}

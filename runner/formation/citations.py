@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Container, Iterable, Iterator, Sequence
 
-from runner.engine.run import Run
+from runner.engine.context import RunContext
 from runner.formation.events import TRANSCRIPT, Citation, Cited
 from runner.model.events import StepEnded
 from runner.model.step import Step
@@ -14,24 +14,24 @@ from runner.store.evidence import file_digest, read_pieces
 from runner.terminal.output import HEADER_END
 
 
-def is_document(run: Run, name: str) -> bool:
+def is_document(run: RunContext, name: str) -> bool:
     path = os.path.join(run.workspace, name)
     return os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) > 0
 
 
-def same_document(run: Run, one: str, other: str) -> bool:
+def same_document(run: RunContext, one: str, other: str) -> bool:
     names = (one, other)
     return all(is_document(run, each) for each in names) and (
         file_digest(run.workspace / one) == file_digest(run.workspace / other)
     )
 
 
-def cite_files(run: Run, node: str, names: Iterable[str], barred: Container[str]) -> Cited:
+def cite_files(run: RunContext, node: str, names: Iterable[str], barred: Container[str]) -> Cited:
     documents, missing = [], []
     for name in names:
         if name not in barred and is_document(run, name):
             path = run.workspace / name
-            blob = run.folder.evidence.put(run.runtime.masker.stream(read_pieces(path)))
+            blob = run.recorder.folder.evidence.put(run.recorder.masker.stream(read_pieces(path)))
             documents.append(Citation(name, file_digest(path), blob))
         else:
             missing.append(name)
@@ -44,20 +44,20 @@ def transcript_identity(steps: Sequence[Step]) -> str:
     return TRANSCRIPT + hashlib.sha256("\n".join(ran).encode()).hexdigest()
 
 
-def cite_transcript(run: Run, node: str, steps: Sequence[Step]) -> Cited:
+def cite_transcript(run: RunContext, node: str, steps: Sequence[Step]) -> Cited:
     results = run.state.current[node].all(StepEnded)
-    blob = run.folder.evidence.put(piece for result in results for piece in _transcript(run, result))
+    blob = run.recorder.folder.evidence.put(piece for result in results for piece in _transcript(run, result))
     ran = {result.index for result in results if result.attempts}
     identity = transcript_identity([step for step in steps if step.index in ran])
-    documents = (Citation(str(run.folder.evidence.path(blob)), identity, blob),)
+    documents = (Citation(str(run.recorder.folder.evidence.path(blob)), identity, blob),)
     return Cited(node, documents if ran else ())
 
 
-def _transcript(run: Run, step: StepEnded) -> Iterator[str]:
+def _transcript(run: RunContext, step: StepEnded) -> Iterator[str]:
     yield f"$ {run.state.commands[step.index].cmd.rstrip()}\n"
     last = "\n"
     if step.log:
-        pieces, head = read_pieces(run.folder.path / step.log), ""
+        pieces, head = read_pieces(run.recorder.folder.path / step.log), ""
         while f"\n{HEADER_END}" not in head and (piece := next(pieces, None)):
             head += piece
         for piece in filter(None, itertools.chain([head.partition(f"\n{HEADER_END}")[2]], pieces)):

@@ -7,7 +7,7 @@ from runner.document.load import Document
 from runner.document.steps import StepReader
 from runner.engine.agent_config import AgentConfig
 from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB, VERIFIER, WRITERS
-from runner.model.codec import Json
+from runner.formation.settings import FormationSettings, RoleSettings, SubAdversarySettings
 from runner.model.errors import InvalidDocument
 from runner.model.plan import Node, Plan, Slot, Writes
 from runner.model.step import Step
@@ -31,60 +31,62 @@ class Role:
         return self.agent.is_checks and self.receipt is None
 
 
-def read_roles(document: Document, agent_config: AgentConfig, reader: StepReader) -> list[Role]:
+def read_roles(
+    document: Document, settings: FormationSettings, agent_config: AgentConfig, reader: StepReader
+) -> list[Role]:
     """The declared roles, in the order in which they run."""
-    data = document.data
-    _check_order(document)
+    _check_order(document, settings)
 
-    def read(node: str, role: str, keys: Json, *path: str | int) -> Role:
-        usual: Writes = None if role in WRITERS else ()
+    def read(node: str, role: str, keys: RoleSettings, *path: str | int) -> Role:
+        writes = keys.writes
+        if writes is None and role not in WRITERS:
+            writes = ()
         return Role(
-            node,
-            role,
-            agent_config.agent_of(keys, *path) or agent_config.default,
-            reader.read(keys["steps"], *path, "steps"),
-            tuple(keys["citations"]),
-            tuple(keys["writes"]) if "writes" in keys else usual,
-            keys.get("brief"),
-            keys.get("session"),
-            keys.get("receipt"),
-            path,
+            node=node,
+            role=role,
+            agent=agent_config.agent_of(keys.agent, *path) or agent_config.default,
+            steps=reader.read(keys.steps, *path, "steps"),
+            citations=keys.citations,
+            writes=writes,
+            brief=keys.brief,
+            session=keys.session,
+            receipt=keys.receipt,
+            path=path,
         )
 
     roles = []
-    for number, keys in enumerate(data["stages"]):
-        roles.append(read(keys["role"], keys["role"], keys, "stages", number))
-        if keys["role"] == "path":
-            roles.append(read(ADVERSARY, ADVERSARY, data[ADVERSARY], ADVERSARY))
-    for number, keys in enumerate(data["verifiers"]):
-        roles.append(read(f"{VERIFIER}/{keys['name']}", VERIFIER, keys, "verifiers", number))
+    for number, stage in enumerate(settings.stages):
+        roles.append(read(stage.role, stage.role, stage, "stages", number))
+        if stage.role == "path":
+            roles.append(read(ADVERSARY, ADVERSARY, settings.adversarial, ADVERSARY))
+    for number, verifier in enumerate(settings.verifiers):
+        roles.append(read(f"{VERIFIER}/{verifier.name}", VERIFIER, verifier, "verifiers", number))
     return roles
 
 
-def _check_order(document: Document) -> None:
-    given = tuple(stage["role"] for stage in document.data["stages"])
-    if given != STAGES:
-        wrong = next(
-            (n for n, pair in enumerate(zip(given, (*STAGES, ""), strict=False)) if pair[0] != pair[1]), None
-        )
-        missing = [role for role in STAGES if role not in given]
-        message = f"stages must be {', '.join(STAGES)}: each once, in this order"
-        message += f". Missing: {', '.join(missing)}" if missing else ""
-        raise InvalidDocument(
-            [document.problem(message, "stages", *(() if wrong is None else (wrong, "role")))]
-        )
+def _check_order(document: Document, settings: FormationSettings) -> None:
+    given = tuple(stage.role for stage in settings.stages)
+    if given == STAGES:
+        return
+    message = f"stages must be {', '.join(STAGES)}: each once, in this order"
+    if missing := [role for role in STAGES if role not in given]:
+        message += f". Missing: {', '.join(missing)}"
+    for number, role in enumerate(given):
+        if (role,) != STAGES[number : number + 1]:
+            raise InvalidDocument([document.problem(message, "stages", number, "role")])
+    raise InvalidDocument([document.problem(message, "stages")])
 
 
-def with_sub_adversaries(declared: list[Role], subagents: Json | bool) -> dict[str, Role]:
+def with_sub_adversaries(declared: list[Role], subagents: SubAdversarySettings | None) -> dict[str, Role]:
     """Every role by its node, with each sub-adversary that could be dispatched and the final turn."""
     roles = {}
     for role in declared:
         roles[role.node] = role
-        if role.node == ADVERSARY and isinstance(subagents, dict):
+        if role.node == ADVERSARY and subagents:
             bare = replace(role, steps=(), citations=())
-            for number in range(1, subagents["maxChildren"] + 1):
+            for number in range(1, subagents.max_children + 1):
                 roles[f"{SUB}/{number}"] = replace(bare, node=f"{SUB}/{number}", role=SUB)
-            if subagents["adjudicate"]:
+            if subagents.adjudicate:
                 roles[FINAL] = replace(bare, node=FINAL)
     return roles
 

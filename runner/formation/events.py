@@ -1,6 +1,6 @@
 """What a formation records beyond the engine's events. The gate is judged from these and nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from runner.audit.scanner import Watch
@@ -9,6 +9,14 @@ from runner.model.events import Event, NodeEvent
 from runner.model.step import Attack
 
 TRANSCRIPT = "transcript:"  # begins the identity of one; a file's is its SHA-256
+# The rule set of release 0.1.0, which did not record it.
+FIRST_RULES = dict.fromkeys(
+    (
+        *("terminal", "idle", "session", "read-only", "writes", "snapshot", "evidence"),
+        *("collision", "attacks", "verdict", "quotes", "independence", "score"),
+    ),
+    1,
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Policy(Event):
     sandbox: bool
     protect: tuple[str, ...]
     watch: Watch  # so that another checkout can be scanned as this one was
+    rules: dict[str, int] = field(default_factory=dict)  # each rule's revision
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,8 @@ class Player(StrEnum):
 
 @dataclass(frozen=True)
 class Seated(NodeEvent):
+    """Who plays a role, and in which session."""
+
     player: Player
     agent: str
     session: Id

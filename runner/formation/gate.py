@@ -1,13 +1,15 @@
-"""gate.json: the rules' verdict on the journal, with the ledgers behind it."""
+"""gate.json: the rules' verdict on the journal, with the facts behind it."""
 
 from dataclasses import asdict
 from functools import cache
 
 from runner.engine import receipt
-from runner.formation import judging, receipts, rules
+from runner.formation import judging, receipts, role_rules
 from runner.formation.events import Player, Policy, Sealed, Seated
 from runner.formation.gate_facts import GateFacts, RoleAttempt
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, GATE, VERIFIER
+from runner.formation.rule import Failure
+from runner.formation.rules import rules_of
 from runner.formation.warnings import gate_warnings
 from runner.model import events as ev
 from runner.model.budget import RUN, Usage
@@ -60,7 +62,7 @@ def gate(state: State, evidence: Evidence) -> Json:
     }
 
 
-def _failure(failure: rules.Failure) -> Json:
+def _failure(failure: Failure) -> Json:
     message = f"{failure.what} {failure.advice}"
     return failure._asdict() | {"message": message, "paths": list(failure.paths)}
 
@@ -83,7 +85,7 @@ def _stage(role: RoleAttempt) -> Json:
 
 
 def _verify(facts: GateFacts) -> Json:
-    votes, verifiers = rules.count_votes(facts), facts.attempts(VERIFIER)
+    votes, verifiers = facts.votes, facts.attempts(VERIFIER)
     rows = [
         {
             "name": role.node.id.removeprefix(f"{VERIFIER}/"),
@@ -125,13 +127,13 @@ def _quotes(facts: GateFacts) -> Json:
         "required": facts.policy.require_quotes,
         "checked": sum(len(receipts.entries(role.receipt or {}, "quotes")) for role in verifiers),
         "violations": [
-            f"{role.node.id}: {fault}" for role in verifiers for fault in rules.quote_faults(role, facts)
+            f"{role.node.id}: {fault}" for role in verifiers for fault in role_rules.quote_faults(role, facts)
         ],
     }
 
 
 def _guards(policy: Policy) -> Json:
-    return dict.fromkeys(rules.RULES, True) | {
+    return {rule.name: True for rule in rules_of(policy)} | {
         "quotes": policy.require_quotes,
         "spawnedSessions": not policy.declared_sessions,
         "protect": bool(policy.protect),
@@ -148,7 +150,7 @@ def _subject(state: State) -> Json:
         "policyCommit": state.started.origin.policy_commit,
         "commit": sealed.commit if sealed else commits[-1],
         "tree": sealed.tree if sealed else None,
-        "journal": state.seal,
+        "journal": state.result_seal,
     }
 
 

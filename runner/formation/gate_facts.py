@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from runner.formation import receipts
 from runner.formation.events import Citation, Cited, Player, Policy, Seated
-from runner.formation.roles import ADVERSARY, FINAL, GATE, SUB
+from runner.formation.roles import ADVERSARY, FINAL, GATE, SUB, VERIFIER
+from runner.formation.weights import Tally, tally
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.plan import Node
@@ -113,6 +114,12 @@ class GateFacts:
         if node.role == SUB:
             return node.id in self.dispatched
         return node.id != FINAL or bool(self.dispatched)
+
+    @property
+    def votes(self) -> Tally:
+        verifiers = self.attempts(VERIFIER)
+        documents = {role.node.id: role.identities for role in verifiers}
+        return tally(documents, {role.node.id: role.verdict for role in verifiers})
 
     @property
     def probes_run(self) -> list[Attack]:

@@ -1,60 +1,48 @@
-"""In what order the rules apply, so that one fault is reported once."""
+"""Applying a run's rules in order, so that one fault is reported once."""
 
-from runner.formation import rules
-from runner.formation.events import Sealed
 from runner.formation.gate_facts import GateFacts, RoleAttempt
-from runner.formation.roles import GATE
-from runner.formation.rules import Failure
+from runner.formation.rule import Failure, Phase
+from runner.formation.rules import rules_of
 
 
-def obstacles(role: RoleAttempt, facts: GateFacts) -> list[Failure]:
-    """What keeps a role from going on to its steps, or from them to its agent."""
-    return [*rules.citations(role, facts), *rules.collision(role, facts)]
+def failures_in(phase: Phase, role: RoleAttempt, facts: GateFacts) -> list[Failure]:
+    checks = [rule.role_checks[phase] for rule in rules_of(facts.policy) if phase in rule.role_checks]
+    return [failure for check in checks for failure in check(role, facts)]
 
 
 def judge_role(role: RoleAttempt, facts: GateFacts) -> list[Failure]:
-    audit = [*rules.snapshot(role, facts), *rules.read_only(role, facts), *rules.writes(role, facts)]
-    failures = [*audit, *rules.session(role, facts)]
-    if prevented := obstacles(role, facts) or list(rules.terminal(role, facts)):
-        return failures + prevented
-    failures += [*rules.idle(role, facts), *rules.verdict(role, facts)]
+    failures = failures_in(Phase.AUDIT, role, facts)
+    if before_reply := failures_in(Phase.CITATIONS, role, facts) or failures_in(Phase.STEPS, role, facts):
+        return failures + before_reply
+    failures += failures_in(Phase.REPLY, role, facts)
     if role.receipt is not None:
-        failures += [*rules.evidence(role, facts), *rules.attacks(role, facts), *rules.quotes(role, facts)]
+        failures += failures_in(Phase.RECEIPT, role, facts)
     return failures
+
+
+def violations(role: RoleAttempt, facts: GateFacts) -> list[Failure]:
+    """What counts against an attempt even though it was stopped or superseded."""
+    checks = [check for rule in rules_of(facts.policy) if rule.lasting for check in rule.role_checks.values()]
+    return [failure for check in checks for failure in check(role, facts)]
 
 
 def judge_so_far(facts: GateFacts) -> list[Failure]:
     """The rules broken in a run that has not come to its end."""
-    return [
-        failure
-        for role in facts.attempts()
-        for failure in (judge_role if role.concluded else violations)(role, facts)
-    ]
-
-
-def violations(role: RoleAttempt, facts: GateFacts) -> list[Failure]:
-    """What counts against an attempt even though it was cut short or superseded."""
-    return [*rules.read_only(role, facts), *rules.writes(role, facts), *rules.verdict(role, facts)]
+    failures = []
+    for role in facts.attempts():
+        failures += judge_role(role, facts) if role.concluded else violations(role, facts)
+    return failures
 
 
 def judge(facts: GateFacts) -> list[Failure]:
-    """The gate: it passes if, and only if, this finds nothing."""
-    return (
-        list(rules.snapshot(None, facts))
-        or [failure for role in facts.attempts() for failure in judge_role(role, facts)]
-        or _absentees(facts)
-        or list(rules.independence(facts))
-        or list(rules.score(facts))
-    )
-
-
-def _absentees(facts: GateFacts) -> list[Failure]:
-    """The scheduler leaves nobody out of a run without failures. The gate does not take its word."""
-    absent = [
-        node.id
-        for node in facts.state.nodes.values()
-        if node.id != GATE and facts.is_required(node) and facts.attempt(node.id) is None
-    ]
-    if facts.state.latest(GATE, Sealed) is None:
-        absent.append(GATE)
-    return [Failure("idle", node, f"{node} never ran.", "Start a new run.") for node in absent[:1]]
+    """The gate fails if, and only if, this finds something."""
+    rules = rules_of(facts.policy)
+    for rule in rules:
+        if rule.baseline_check and (failures := list(rule.baseline_check(facts))):
+            return failures
+    if failures := [failure for role in facts.attempts() for failure in judge_role(role, facts)]:
+        return failures
+    for rule in rules:
+        if rule.gate_check and (failures := list(rule.gate_check(facts))):
+            return failures
+    return []

@@ -11,14 +11,14 @@ from runner.formation.citations import transcript_identity
 from runner.formation.compile import Role
 from runner.formation.receipts import distinct_attacks, is_placeholder
 from runner.formation.roles import ADVERSARY, VERIFIER
+from runner.formation.settings import FormationSettings
 from runner.model.errors import Problem
 
 _NEGATED_PIPELINE = re.compile(r"(?:^|[;&(])\s*!\s[^\n;]*?(?<!\|)\|(?!\|)", re.MULTILINE)
 
 
-def errors(document: Document, roles: list[Role]) -> Iterator[Problem]:
-    data = document.data
-    if data["sessionPolicy"] == "declared" and not data["allowDeclaredSessions"]:
+def errors(document: Document, settings: FormationSettings, roles: list[Role]) -> Iterator[Problem]:
+    if settings.declared_sessions and not settings.allow_declared_sessions:
         message = "declared sessions are a weaker guarantee; accept that with `allowDeclaredSessions: true`"
         yield document.problem(message, "sessionPolicy")
     seen = set()
@@ -26,10 +26,10 @@ def errors(document: Document, roles: list[Role]) -> Iterator[Problem]:
         if role.node in seen:
             yield document.problem("another verifier has this name", *role.path, "name")
         seen.add(role.node)
-        for message, *path in _role_errors(role, data["sessionPolicy"] == "declared"):
+        for message, *path in _role_errors(role, settings.declared_sessions):
             yield document.problem(str(message), *role.path, *path)
         if role.role == ADVERSARY:
-            yield from _probe_errors(document, role)
+            yield from _probe_errors(document, role, settings.adversarial.min_attacks)
 
 
 def _role_errors(role: Role, declared: bool) -> Iterator[tuple[str, ...]]:
@@ -49,7 +49,7 @@ def _role_errors(role: Role, declared: bool) -> Iterator[tuple[str, ...]]:
         yield f"{role.node} has no agent, so nobody would read its `citations`. {HOW_TO_NAME}", "citations"
 
 
-def _probe_errors(document: Document, role: Role) -> Iterator[Problem]:
+def _probe_errors(document: Document, role: Role, wanted: int) -> Iterator[Problem]:
     for number, step in enumerate(role.steps):
         if step.attack and step.allow_fail:
             message = "a probe cannot have `allowFail`: it must fail the gate when it hits"
@@ -57,7 +57,7 @@ def _probe_errors(document: Document, role: Role) -> Iterator[Problem]:
         if step.attack and any(map(is_placeholder, (step.attack.target, step.attack.failure_mode))):
             yield document.problem("an attack cannot be a placeholder", ADVERSARY, "steps", number, "attack")
     probes = len(distinct_attacks(step.attack for step in role.steps if step.attack))
-    if role.by_checks and role.steps and probes < (wanted := document.data[ADVERSARY]["minAttacks"]):
+    if role.by_checks and role.steps and probes < wanted:
         yield document.problem(
             f"with no agent, the adversary needs {wanted} distinct probes (`minAttacks`), and has {probes}. "
             "A probe is a step with `attack: {target, failure_mode}`.",

@@ -4,14 +4,15 @@ from posixpath import normpath
 
 from runner.audit.drift import Drift
 from runner.engine.briefing import step_facts
+from runner.engine.context import RunContext
 from runner.engine.graph import with_descendants
 from runner.engine.procedure import Redo, Resume
-from runner.engine.run import Run
 from runner.formation import base, judging
 from runner.formation.events import SentBack
 from runner.formation.gate_facts import GateFacts
 from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB, VERIFIER
-from runner.formation.rules import Failure
+from runner.formation.rule import Failure
+from runner.formation.settings import FormationSettings
 from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.state import State
@@ -21,33 +22,37 @@ from runner.model.text import listing, suggestion
 _UNFINISHED = (None, Outcome.STOPPED, Outcome.FAILED, Outcome.BLOCKED)
 
 
-def roles_to_redo(run: Run, facts: GateFacts, request: Resume, drift: Drift) -> Redo:
+def roles_to_redo(
+    run: RunContext, settings: FormationSettings, facts: GateFacts, request: Resume, drift: Drift
+) -> Redo:
     state = facts.state
     named = _named(state, request.start) if request.start else set()
     refusing = [role.node.id for role in facts.attempts() if role.said_fail]
     if refusing and not (drift.changed or request.start or request.note):
         raise Refused(
-            f"{listing(refusing)} said fail, and nothing has changed since. Asking again would only roll the "
-            "dice: change the files, or give --from ROLE or --note TEXT."
+            f"{listing(refusing)} said fail. Nothing has changed since, so the verdict would not either. "
+            "Change the files, or give --from ROLE or --note TEXT."
         )
     failures = judging.judge(facts) if state.status is Status.FAILED else judging.judge_so_far(facts)
     unfinished = {node for node in state.nodes if state.outcome(node) in _UNFINISHED}
     unfinished |= {node for failure in failures for node in _involved(failure, facts, drift)}
-    nodes = with_descendants(state.started.plan, unfinished | named | _stale(run, drift) | {GATE})
+    nodes = with_descendants(
+        state.started.plan, unfinished | named | _stale(run, settings.base, drift) | {GATE}
+    )
 
     if not (request.start or request.note):
         return Redo(nodes, [] if _message_is_pending(state) else [SentBack((), None, (), ())])
-    told = named or (_foremost(state, unfinished) | _foremost(state, nodes)) - {GATE}
+    told = named or (_earliest(state, unfinished) | _earliest(state, nodes)) - {GATE}
     if not told:
         raise Refused("every role has finished, so nobody would read the note. Add --from ROLE.")
-    steps = [step for role in facts.attempts() for step in step_facts(run, role.attempt)]
+    steps = [step for role in facts.attempts() for step in step_facts(run.steps, role.attempt)]
     failed = tuple(step for step in steps if step["status"] == Outcome.FAILED)
     what = tuple(f"{failure.rule}, at {failure.node}: {failure.what}" for failure in failures)
     return Redo(nodes, [SentBack(tuple(sorted(told)), request.note, (*what, *_reservations(facts)), failed)])
 
 
 def _involved(failure: Failure, facts: GateFacts, drift: Drift) -> set[str]:
-    """The roles that must run again for the failure to be cured."""
+    """The roles that must run again for the failure to go away."""
     node = facts.state.nodes[failure.node]
     if node.parallel and failure.rule in ("writes", "read-only", "snapshot"):
         # Those that had their turn later judged the tree with the forbidden write in it.
@@ -63,7 +68,7 @@ def _involved(failure: Failure, facts: GateFacts, drift: Drift) -> set[str]:
     return {node.id}
 
 
-def _foremost(state: State, nodes: set[str]) -> set[str]:
+def _earliest(state: State, nodes: set[str]) -> set[str]:
     return {node for node in nodes if nodes.isdisjoint(state.nodes[node].after)}
 
 
@@ -89,13 +94,13 @@ def _named(state: State, start: str) -> set[str]:
     raise Refused(f"--from: there is no role '{start}'. {suggestion(start, known)}")
 
 
-def _stale(run: Run, drift: Drift) -> set[str]:
+def _stale(run: RunContext, base_ref: str | None, drift: Drift) -> set[str]:
     """The first role whose judgement was of other code than is there now.
 
     Where a formation gates a change that was made elsewhere, each of its roles has judged that change.
     """
-    gates_only = "base" in run.document.data or not _has_written(run.state, drift)
-    if base.has_moved(run) or (drift.changed and drift.other and gates_only):
+    gates_only = base_ref is not None or not _has_written(run.state, drift)
+    if (base_ref and base.has_moved(run, base_ref)) or (drift.changed and drift.other and gates_only):
         return {STAGES[0]}
     return {"work"} if drift.changed else set()
 

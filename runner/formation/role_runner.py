@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from runner.agents.replies import MAX_REPLY, last_object
-from runner.engine.conversation import NOT_JSON, ReplyContract, ask_agent, new_session
-from runner.engine.run import Run
-from runner.engine.steps import run_steps
+from runner.engine.context import RunContext
+from runner.engine.conversation import NOT_JSON, ReplyContract, new_session
 from runner.engine.turn import AgentRole, Timeouts
 from runner.formation import judging, receipts
 from runner.formation.briefs import brief_for, reserved_documents
@@ -16,6 +15,8 @@ from runner.formation.compile import Role
 from runner.formation.events import EvidenceChecked, Player, Seated
 from runner.formation.gate_facts import GateFacts, RoleAttempt
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, SUB, VERIFIER
+from runner.formation.rule import Phase
+from runner.formation.settings import FormationSettings
 from runner.git.command import GitError
 from runner.model import events as ev
 from runner.model.codec import Json
@@ -24,26 +25,27 @@ from runner.terminal.cleaning import clean
 
 
 class RoleRunner:
-    def __init__(self, run: Run, facts: GateFacts, role: Role) -> None:
+    def __init__(self, run: RunContext, settings: FormationSettings, facts: GateFacts, role: Role) -> None:
         self._run, self._facts, self._role, self._node = run, facts, role, role.node
         self._attempt = RoleAttempt(run.state.nodes[role.node], run.state.current[role.node])
+        self._settings = settings
         self._scope = run.auditor.watch.scope(role.writes)
 
     async def perform(self) -> Outcome:
         run, role = self._run, self._role
-        seated = run.record(self._seat())
-        with run.scratch() as scratch:
+        seated = run.recorder.record(self._assign_player())
+        with run.processes.scratch() as scratch:
             async with run.auditor.watching(role.node, self._scope, undo=role.role in ADVERSARY_ROLES):
                 if await self._gather_evidence(scratch):
                     await self._get_receipt(seated, scratch)
-                    run.record(
+                    run.recorder.record(
                         EvidenceChecked(role.node, self._missing_evidence(self._attempt.receipt or {}))
                     )
         if judging.judge_role(self._attempt, self._facts):
             return Outcome.FAILED
         return Outcome.DONE if self._attempt.verdict == "pass" else Outcome.WARN
 
-    def _seat(self) -> Seated:
+    def _assign_player(self) -> Seated:
         role = self._role
         if role.session:
             return Seated(role.node, Player.DECLARED, "declared", role.session)
@@ -55,38 +57,37 @@ class RoleRunner:
         """Whether the role may go on to its receipt."""
         run, role = self._run, self._role
         names = self._facts.dispatched[role.node][1] if role.role == SUB else role.citations
-        # A sub-adversary's citations are an agent's choice, and are copied into the run's folder.
-        foreign = [name for name in names if role.role == SUB and not self._is_in_workspace(name)]
-        run.record(cite_files(run, role.node, names, foreign))
-        if judging.obstacles(self._attempt, self._facts) or not await run_steps(
-            run, role.node, role.steps, scratch
-        ):
+        barred = [name for name in names if role.role == SUB and not self._agent_may_cite(name)]
+        run.recorder.record(cite_files(run, role.node, names, barred))
+        if judging.failures_in(Phase.CITATIONS, self._attempt, self._facts):
+            return False
+        if not await run.steps.run_all(role.node, role.steps, run.steps.place(scratch)):
             return False
         if role.steps and not role.citations:
-            run.record(cite_transcript(run, role.node, role.steps))
-        return not judging.obstacles(self._attempt, self._facts)
+            run.recorder.record(cite_transcript(run, role.node, role.steps))
+        return not judging.failures_in(Phase.CITATIONS, self._attempt, self._facts)
 
     async def _get_receipt(self, seated: Seated, scratch: Path) -> None:
         run, role = self._run, self._role
         if seated.player is Player.CHECKS:
-            run.record(self._derived_receipt())
+            run.recorder.record(self._derived_receipt())
         elif role.receipt:
-            run.record(self._declared_receipt(run.workspace / role.receipt))
+            run.recorder.record(self._declared_receipt(run.workspace / role.receipt))
         else:
             await self._ask_agent(seated.session, scratch)
 
     async def _ask_agent(self, session: str, scratch: Path) -> None:
         run, role = self._run, self._role
         try:
-            turn = brief_for(run, self._facts, role)
+            turn = await brief_for(run, self._settings, self._facts, role)
         except GitError as error:
-            run.record(self._no_receipt(f"the diff from `base` could not be made: {error}"))
+            run.recorder.record(self._no_receipt(f"the diff from `base` could not be made: {error}"))
             return
         name = ADVERSARY if role.node == FINAL else role.node
         speaker = AgentRole(name, session, role.role, role.agent, self._scope)
-        timeouts = Timeouts(run.document.data["roleTimeout"], "roleTimeout")
+        timeouts = Timeouts(self._settings.role_timeout, "roleTimeout")
         contract = ReplyContract(self._faults, receipts.hold_verdict)
-        await ask_agent(run, role.node, speaker, turn, contract, scratch, timeouts, repair=timeouts)
+        await run.agents.ask(role.node, speaker, turn, contract, scratch, timeouts, repair=timeouts)
 
     def _derived_receipt(self) -> ev.Replied:
         role, steps = self._role.role, self._attempt.attempt.all(ev.StepEnded)
@@ -132,12 +133,12 @@ class RoleRunner:
         return faults
 
     def _dispatch_faults(self, receipt: Json) -> Iterator[str]:
-        """Citations that would make a sub-adversary break a rule, while the adversary can still mend them."""
+        """Citations that would make a sub-adversary break a rule, while the adversary can still fix them."""
         run, questions = self._run, receipts.questions(receipt)[: self._facts.policy.max_children]
         for name in (name for _, names in questions for name in names):
-            if not (is_document(run, name) and self._is_in_workspace(name)):
-                yield f"the citation {name} is not a file with content in the workspace"
-            elif any(same_document(run, name, other) for other in reserved_documents(run)):
+            if not (is_document(run, name) and self._agent_may_cite(name)):
+                yield f"the citation {name} is not a file with content in the workspace, or git ignores it"
+            elif any(same_document(run, name, other) for other in reserved_documents(self._settings)):
                 yield f"the citation {name} is a document that another role cites"
 
     def _missing_evidence(self, receipt: Json) -> tuple[str, ...]:
@@ -149,6 +150,12 @@ class RoleRunner:
             or not (path in cited or os.path.isfile(os.path.join(self._run.workspace, path)))
         )
 
-    def _is_in_workspace(self, name: str) -> bool:
+    def _agent_may_cite(self, name: str) -> bool:
+        """A cited file is copied into the run's folder, which may be uploaded. So not `.env`, for example."""
+        if "\0" in name:
+            return False
         workspace = self._run.workspace
-        return "\0" not in name and Path(os.path.realpath(workspace / name)).is_relative_to(workspace)
+        path = Path(os.path.realpath(workspace / name))
+        return path.is_relative_to(workspace) and self._run.auditor.watches(
+            path.relative_to(workspace).as_posix()
+        )

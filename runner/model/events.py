@@ -37,6 +37,9 @@ class Origin:
     inputs: dict[str, str] = field(default_factory=dict)
     agent: Id | None = None
     policy_commit: Id | None = None
+    working_tree: bool = False  # the change is the working tree as it stands, committed or not
+    part: Id | None = None  # the one part of the document that runs
+    approves: Id | None = None  # the digest of findings that a person approved beforehand
 
 
 @dataclass(frozen=True)
@@ -69,12 +72,12 @@ class RunStarted(Event):
 
 @dataclass(frozen=True)
 class Launched(Event):
-    """A process took the run up: at its start, and at each resume."""
+    """A process began to run it: at its start, and at each resume."""
 
     pid: int
     terminal_mode: Id
     terminal_fallback: str | None
-    door: Id | None = None
+    door: Id | None = None  # "panel" or "mcp", if one of those servers started it
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,20 @@ class Resumed(Event):
     start: Id | None = None
     note: str | None = None
     workspace: Id | None = None  # the project may have been moved
+
+
+@dataclass(frozen=True)
+class Superseded(Event):
+    """The current attempts at these nodes no longer count, and the nodes run again."""
+
+    nodes: tuple[Id, ...]
+
+
+@dataclass(frozen=True)
+class Published(Event):
+    """The result files, as they were written after the event before this one."""
+
+    digests: dict[str, Id]
 
 
 @dataclass(frozen=True)
@@ -121,7 +138,7 @@ class NodeWarned(NodeEvent):
 
 @dataclass(frozen=True)
 class Spawned(NodeEvent):
-    """Enough to know the process again after a crash, when its pid may have been reused."""
+    """Enough to recognise the process after a crash, when its pid may have been reused."""
 
     pid: int
     born: float
@@ -194,7 +211,7 @@ class TurnEnded(NodeEvent):
 
 @dataclass(frozen=True)
 class Replied(NodeEvent):
-    """What came of asking once, after the repair if there was one."""
+    """The result of one turn."""
 
     role: Id
     ending: Ending
@@ -203,11 +220,13 @@ class Replied(NodeEvent):
     repaired: bool = False
     error: str | None = None
     text: str = ""  # the end of the raw reply, when the reply is not valid
-    legible: dict[str, str] = field(default_factory=dict)  # where there is no `reply`, what can be made out
+    legible: dict[str, str] = field(
+        default_factory=dict
+    )  # where there is no `reply`, the fields that can be read
 
     @property
     def gist(self) -> Json:
-        """All that the agent can be held to."""
+        """What the agent stated, also in a reply that is not valid."""
         return self.reply or self.legible
 
     @property
@@ -249,7 +268,7 @@ class AuditOpened(NodeEvent):
 
 @dataclass(frozen=True)
 class Audited(Event):
-    """What changed while `nodes` were at work. `outside` is the part that they had no right to."""
+    """What changed while `nodes` were running. `outside` is the part that they had no right to."""
 
     nodes: tuple[Id, ...]
     closed: tuple[Id, ...]  # those that had finished when the scan began

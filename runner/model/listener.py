@@ -1,4 +1,4 @@
-"""How a front end follows a run that its own process carries out."""
+"""How a front end follows a run in its own process."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Listener:
-    """Hears nothing; subclasses override what they need. Everything given to it is already masked."""
+    """A listener that ignores all events. Subclasses override what they need. Secrets are already masked."""
 
     def launched(self, state: State, folder: Path) -> None:
         """The run has been accepted, and other processes can now find and stop it."""

@@ -23,6 +23,7 @@ class Command:
     index: int
     name: str
     cmd: str
+    check: Id | None = None  # the name of a built-in check
 
 
 @dataclass(frozen=True)

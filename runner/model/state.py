@@ -31,7 +31,7 @@ class History:
 
 
 class Attempt(History):
-    """One go at one node. A resume supersedes it with another."""
+    """One attempt at one node. A resume or a new round supersedes it with another."""
 
     def __init__(self, node: str) -> None:
         super().__init__()
@@ -75,7 +75,9 @@ class State(History):
         self.current: dict[str, Attempt] = {}
         self.budget: Budget = started.budget
         self.spent: dict[str, int] = {}  # by account; the whole run's is under RUN
-        self.seal = ""  # the journal's running digest, which vouches for every event so far
+        self.seal = ""  # the journal's running digest, which covers every event so far
+        # The seal that the result files name. It cannot cover `Published`, which holds their digests.
+        self.result_seal = ""
         for event in (started, *later):
             self.add(event)
 
@@ -93,10 +95,17 @@ class State(History):
                 self.budget = event.budget
             case ev.Resumed():
                 self.status, self.ended = Status.RUNNING, None
-                for node in event.superseded:
-                    self.current.pop(node).superseded = True
+                self._supersede(event.superseded)
+            case ev.Superseded():
+                self._supersede(event.nodes)
             case ev.RunEnded():
                 self.status, self.ended = event.status, event
+
+    def note_seal(self, seal: str) -> None:
+        """`seal` is that of the last event."""
+        self.seal = seal
+        if not isinstance(self.events[-1], ev.Published):
+            self.result_seal = seal
 
     def outcome(self, node: str) -> Outcome | None:
         attempt = self.current.get(node)
@@ -113,12 +122,16 @@ class State(History):
 
     @property
     def workspace(self) -> str:
-        """Where it was when the run was last taken up."""
+        """Where it was when the run was last started or resumed."""
         return (self.last(ev.Resumed) or self.started).workspace or self.started.workspace
 
     @property
     def seconds(self) -> float:
         return self.events[-1].at - self.started.at
+
+    def _supersede(self, nodes: Iterable[str]) -> None:
+        for node in nodes:
+            self.current.pop(node).superseded = True
 
     def _concerned(self, event: ev.Event) -> list[Attempt]:
         if isinstance(event, ev.NodeEvent):

@@ -39,7 +39,8 @@ class Step:
     respond: tuple[Answer, ...] = ()
     keep_alive: bool = False
     attack: Attack | None = None
+    check: str | None = None  # a built-in check, which runs in place of `cmd`
 
     @property
     def command(self) -> Command:
-        return Command(self.index, self.name, self.cmd)
+        return Command(self.index, self.name, self.cmd, self.check)

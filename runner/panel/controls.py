@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from runner.court.transitions import is_legal
 from runner.model.budget import BudgetChange
 from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.roster import office_id
-from runner.model.status import Status
 from runner.model.text import suggestion
 from runner.panel.context import PanelContext
 from runner.service.runs import power, steering
@@ -47,23 +45,6 @@ def _tokens(name: str, value: object) -> int:
     if not (digits := str(value)).isdecimal() or len(digits) > 15:
         raise Refused(f"`{name}` takes a whole number of tokens, 0 or more")
     return int(digits)
-
-
-def offered(kind: str, status: Status) -> set[str]:
-    """The actions that make sense now. The service has the last word on each."""
-    actions = {"stop": status is Status.RUNNING, "budget": kind != "pipeline" and not status.succeeded}
-    if kind == "court":
-        waiting, may_go_on = status is Status.AWAITING_APPROVAL, is_legal(status, Status.RUNNING)
-        actions |= {
-            "approve": waiting,
-            "resume": may_go_on and not waiting,
-            "dismiss": not status.finished,
-            "reopen": status.finished or status is Status.INTERRUPTED,
-            "budget": may_go_on or status is Status.RUNNING,
-        }
-    else:
-        actions["resume"] = status is not Status.RUNNING and not status.succeeded
-    return {action for action, possible in actions.items() if possible}
 
 
 def control(panel: PanelContext, given: Arguments) -> Json:

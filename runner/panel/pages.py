@@ -10,13 +10,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from runner.engine import receipt
-from runner.formation.rules import RULES
+from runner.formation.events import Policy
+from runner.formation.rules import rules_of
 from runner.model.codec import Json
 from runner.model.roster import OFFICES
 from runner.model.status import Status
 from runner.panel import chart, figures, history
 from runner.panel.context import PanelContext, Reading
-from runner.panel.controls import offered
 from runner.panel.rendering import render
 from runner.service.runs import listing, logs, papers, power
 from runner.service.runs.asking import questions
@@ -47,7 +47,7 @@ def run(panel: PanelContext, query: QueryParams) -> Page:
     reading = panel.read(query.get("id"))
     state, result = reading.state, reading.result
     context: Json = {"run": result.data | {"id": reading.folder.id}, "elapsed": history.elapsed_ms(state)}
-    context |= {"actions": offered(result.kind, result.status), "timeline": history.timeline(state)}
+    context |= {"actions": result.actions, "timeline": history.timeline(state)}
     if result.kind == "pipeline":
         return "pipeline.html", context | _pipeline(reading, query.get("step"))
     context |= {"activity": history.activity(state), "dossier": _dossier(panel, reading, query.get("open"))}
@@ -84,7 +84,7 @@ def _formation(reading: Reading) -> Json:
         "owner": papers.owner,
         "outcome": state.outcome,
         "stages": {stage["node"]: stage for stage in gate["stages"] if not stage["superseded"]},
-        "rules": RULES,
+        "rules": [rule.name for policy in state.all(Policy) for rule in rules_of(policy)],
         "seal": seals.get(gate["verdict"]),
         "accounts": chart.accounts(gate["usage"]),
     }

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from runner.document.load import Document
 from runner.document.steps import StepReader
+from runner.engine.context import RunContext
 from runner.engine.procedure import Procedure, Redo, Resume
-from runner.engine.run import Run
-from runner.engine.steps import run_step
 from runner.model.errors import InvalidDocument, Refused
 from runner.model.events import NodeEnded, RunEnded, StepEnded
 from runner.model.plan import Node, Plan
+from runner.model.state import State
 from runner.model.status import Outcome, Status
 from runner.model.text import suggestion
 
@@ -20,7 +20,7 @@ _UNFINISHED = (None, Outcome.FAILED, Outcome.STOPPED, Outcome.BLOCKED)
 
 
 class Pipeline(Procedure):
-    def __init__(self, document: Document, agent: str | None = None) -> None:
+    def __init__(self, document: Document) -> None:
         self.document = document
         reader, nodes = StepReader(document), list[Node]()
         for key, role in (("steps", "step"), ("finally", "finally")):
@@ -39,16 +39,16 @@ class Pipeline(Procedure):
             raise InvalidDocument(reader.problems)
         self.steps, self.plan = reader.steps, Plan(tuple(nodes))
 
-    async def perform(self, node: Node, run: Run) -> Outcome:
-        return await run_step(run, node.id, self.steps[node.commands[0].index])
+    async def perform(self, node: Node, run: RunContext) -> Outcome:
+        return await run.steps.run_one(node.id, self.steps[node.commands[0].index], run.steps.place(None))
 
-    def conclude(self, run: Run) -> RunEnded:
-        outcomes = {run.state.outcome(node.id) for node in self.plan.nodes}
+    def conclude(self, state: State) -> RunEnded:
+        outcomes = {state.outcome(node.id) for node in self.plan.nodes}
         if outcomes.intersection(_UNFINISHED):
             return RunEnded(Status.FAILED)
         return RunEnded(Status.WARN if Outcome.WARN in outcomes else Status.DONE)
 
-    def to_redo(self, run: Run, request: Resume, drift: "Drift | None") -> Redo:
+    def to_redo(self, run: RunContext, request: Resume, drift: "Drift | None") -> Redo:
         nodes, state = self.plan.nodes, run.state
         # The runner may have died between a step's end and its node's. That step has finished all the same.
         late = {

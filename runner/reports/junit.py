@@ -60,9 +60,9 @@ def _step(result: Result, step: Json) -> _Case:
 
 
 def _rules(gate: Json) -> Iterator[_Case]:
-    from runner.formation.rules import RULES
+    from runner.formation.rules import current_revisions
 
-    for rule in RULES:
+    for rule in (name for name in current_revisions() if name in gate["guards"]):
         if broken := [
             f"{each['node']}: {each['message']}" for each in gate["failures"] if each["rule"] == rule
         ]:

@@ -58,7 +58,7 @@ def apply(
         raise TypeError("inputs, agent, policy_ref and cwd go to load() when apply() is given its result")
     loaded = file._loaded
     caller = _caller(loaded.origin.directory, file._env if env is None else env)
-    if detach or loaded.procedure.document.data["background"]:
+    if detach or loaded.procedure.document.settings.background:
         return results.status(caller, detaching.detach_apply(caller, loaded.origin, budget))
     return starting.start(caller, loaded, BudgetChange(budget))
 

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from runner.kinds import register_events
 from runner.model.errors import Refused
 from runner.model.listener import Listener
 from runner.store.folder import RunFolder
 from runner.store.home import Home
 
-# Names the door in the environment of a run that came through one, and so of that run's steps.
-DOOR_VARIABLE = "FORMATION_DOOR"
+# Names the panel or the MCP server in the environment of a run that it started, and so of that run's steps.
+SERVER_VARIABLE = "FORMATION_DOOR"
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,16 @@ class Caller:
     directory: Path = field(default_factory=Path.cwd)
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     listener: Listener = field(default_factory=Listener)
-    door: str | None = None  # "panel" or "mcp", for a run that one of those starts
+    server: str | None = None  # "panel" or "mcp", for a run that one of those starts
     owns_process: bool = False  # the process exists for this run alone, and may adopt its orphans
 
     def __post_init__(self) -> None:
-        if self.door is None:  # a step of a run that came through a door has that door's rights
-            object.__setattr__(self, "door", self.environ.get(DOOR_VARIABLE) or None)
+        if self.server is None:  # a step has only the rights of the server that started its run
+            object.__setattr__(self, "server", self.environ.get(SERVER_VARIABLE) or None)
 
     @property
     def home(self) -> Home:
-        """Every way to a run leads through here."""
+        """Every command that touches a run asks for this first."""
         if role := self.environ.get("FORMATION_ROLE"):
             raise Refused(
                 f"an agent (here: {role}) may not start, read or steer a run; FORMATION_ROLE is set"
@@ -37,8 +38,5 @@ class Caller:
 
     def run(self, name: str) -> RunFolder:
         """The folder of the run with this id or unique prefix, or of the `last` one, ready to be read."""
-        # Its journal may hold any kind's events, and importing those is what makes them known.
-        import runner.court.events
-        import runner.formation.events  # noqa: F401
-
+        register_events()
         return self.home.folder(name)

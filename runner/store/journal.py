@@ -14,7 +14,7 @@ from runner.model.codec import Mask, decode, encode
 from runner.model.errors import Refused
 from runner.model.events import Event, RunStarted
 from runner.model.state import State
-from runner.model.version import FORMAT_VERSION
+from runner.model.version import JOURNAL_FORMAT
 
 _SEAL = b',"seal":"'
 
@@ -49,7 +49,8 @@ def _replay(path: Path) -> tuple[State, int]:
                 state = _fold(state, event)
             except (ValueError, TypeError, KeyError, RecursionError) as error:
                 raise CorruptJournal(f"the journal {path} is corrupt at line {number}: {error}") from error
-            state.seal, length = seal, length + len(line)
+            state.note_seal(seal)
+            length += len(line)
     if state is None:
         raise CorruptJournal(f"the journal {path} is corrupt: it holds no event")
     return state, length
@@ -68,7 +69,7 @@ def _read_line(line: bytes, previous: str) -> tuple[Event, str]:
     if rest != seal.encode() + b'"}':
         raise ValueError("the line does not match its seal")
     record = json.loads(body + b"}")
-    if record.get("format_version", 0) > FORMAT_VERSION or record["type"] not in Event.types:
+    if record.get("format_version", 0) > JOURNAL_FORMAT or record["type"] not in Event.types:
         raise Refused("this run was recorded by a later release of formation-runner; upgrade to open it")
     return decode(Event.types[record["type"]], record), seal
 
@@ -93,7 +94,7 @@ class Journal:
                 self._length = 0
                 event, seal = self._write(start, "")
                 self.state = _fold(None, event)
-                self.state.seal = seal
+                self.state.note_seal(seal)
             else:
                 self.state, self._length = _replay(path)
         except BaseException:
@@ -105,8 +106,9 @@ class Journal:
         """Record `event`, and return it as recorded: with its secrets masked."""
         if self._torn:
             self._file.truncate(self._file.seek(self._length))
-        recorded, self.state.seal = self._write(event, self.state.seal)
+        recorded, seal = self._write(event, self.state.seal)
         self.state.add(recorded)
+        self.state.note_seal(seal)
         return recorded
 
     def sync(self) -> None:

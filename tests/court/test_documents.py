@@ -141,7 +141,7 @@ def test_a_template_runs_to_done(project, understudy, name):
 )
 def test_a_templates_scopes_suit_any_layout(project, name, office, allowed, forbidden):
     procedure = loaded(project, {"extends": f"builtin:{name}"}, need_inputs=False)
-    scope = procedure.watch.scope(procedure.posts[office].writes)
+    scope = procedure.watch.scope(procedure.configs[office].writes)
     assert list(filter(scope.allows, allowed + forbidden)) == allowed
 
 

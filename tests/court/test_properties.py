@@ -11,7 +11,7 @@ import pytest
 from runner.court.events import PhaseEntered
 from runner.court.transitions import is_legal
 from runner.engine.procedure import Resume
-from runner.engine.run import Halt, Run
+from runner.engine.recorder import Halt, Recorder
 from runner.model import events as ev
 from runner.model.roster import ministry_of
 from runner.service.runs import resuming
@@ -121,9 +121,9 @@ def play(project, chaos):
 
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_a_court_keeps_its_rules_whatever_its_agents_do(project, understudy, monkeypatch, seed):
-    chaos, record = Chaos(seed), Run.record
+    chaos, record = Chaos(seed), Recorder.record
     monkeypatch.setattr(understudy, "cue_for", chaos.cue_for)
-    monkeypatch.setattr(Run, "record", lambda run, event: (chaos.tick(run), record(run, event))[1])
+    monkeypatch.setattr(Recorder, "record", lambda run, event: (chaos.tick(run), record(run, event))[1])
     result = play(project, chaos)
     state, treasury = state_of(project), result.data["treasury"]
 

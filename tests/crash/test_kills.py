@@ -11,8 +11,8 @@ from collections import Counter
 import pytest
 
 import runner
+from runner.kinds import KINDS
 from runner.model.status import Outcome
-from runner.service.runs.results import RESULT_FILES
 
 from support.project import Project
 from support.victim import killed
@@ -82,7 +82,7 @@ def executions(project):
 
 def outcome(project):
     result = project.status()
-    data = json.loads((result.folder / RESULT_FILES[result.kind]).read_text())
+    data = json.loads((result.folder / KINDS[result.kind].result_file).read_text())
     steps = json.loads((result.folder / "receipt.json").read_text())["steps"]
     return {
         "status": (data["status"], json.loads((result.folder / "state.json").read_text())["status"]),

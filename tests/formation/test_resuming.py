@@ -161,11 +161,11 @@ class TestRefusals:
         shutil.rmtree(project.home / "private")
         assert refused(project, "missing or corrupt")
 
-    def test_no_rolling_the_dice_again(self, project):
+    def test_a_fail_is_not_asked_again_until_something_changes(self, project):
         project.cue({"split": [{"set": {"verdict": "fail"}}, {}]})
         project.apply(lean(project, split=ACTOR))
         project.shell("touch src/greet.py")
-        assert refused(project, "roll the dice")
+        assert refused(project, "Nothing has changed")
         project.shell(EDIT)
         assert passes(project.resume())
 
@@ -173,7 +173,7 @@ class TestRefusals:
         project.cue({"split": {"run": "touch stray", "set": {"verdict": "fail"}}})
         project.apply(lean(project, split=ACTOR))
         (project.workspace / "stray").unlink()
-        assert refused(project, "roll the dice")
+        assert refused(project, "Nothing has changed")
 
     def test_a_forbidden_write_until_it_is_taken_back(self, project):
         project.apply(lean(project, modify=once("touch src/allowed docs/stray"), protect=["docs/"]))

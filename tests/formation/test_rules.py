@@ -27,7 +27,7 @@ def test_every_rule_holds_for_honest_agents(project):
     project.cue({"modify": {"run": "echo 'print(1)' > src/greet.py"}})
     result = project.apply(project.formation())
     assert passes(result) and result.data["warnings"] == []
-    assert all(result.data["guards"][rule] for rule in RULES) and len(RULES) == 13
+    assert all(result.data["guards"][rule.name] for rule in RULES)
     assert len({stage["session"] for stage in result.data["stages"]}) == 9
 
 

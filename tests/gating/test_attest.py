@@ -95,12 +95,12 @@ def test_a_run_that_is_not_consistent_is_not_signed(project, copy):
     assert not (copy / "attestation.json").exists()
 
 
-def test_signing_renders_no_template_of_the_runs_and_verifying_does(project):
+def test_an_edited_report_from_the_runs_own_template_is_not_signed(project):
     project.write("report.j2", "{{ verdict }}")
     folder = project.apply(project.formation(memorialTemplate="report.j2")).folder
     (folder / "memorial.md").write_text("FAIL")
-    attest(project.caller, RunFolder(folder), key_pair(project)[0])
-    assert verify(RunFolder(folder)).problems == ("memorial.md is not what the journal gives",)
+    with pytest.raises(Refused, match=r"memorial\.md is not what the journal recorded"):
+        attest(project.caller, RunFolder(folder), key_pair(project)[0])
 
 
 def test_a_key_of_the_wrong_kind_is_refused_and_a_locked_one_opens(project, copy):

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from runner.formation.rules import RULES
+from runner.formation.rules import current_revisions
 from runner.model.errors import Refused
 from runner.reports.failed_tests import failed_tests
 from runner.reports.files import ReportFiles
@@ -69,7 +69,7 @@ def test_a_pipeline_has_a_case_for_each_step_and_its_text_stays_text(project):
 def test_a_gate_that_passed_has_every_rule_and_only_notes(passed_once):
     result = passed_once.status()
     assert cases(junit(result)) == {("verifier/ran", "echo all is well"): "pass"} | {
-        ("gate", rule): "pass" for rule in RULES
+        ("gate", rule): "pass" for rule in current_revisions()
     }
     assert results(sarif(result)) == [("attack", "note", "doc.yaml", None)] * 2
 

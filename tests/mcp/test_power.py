@@ -52,7 +52,7 @@ def test_no_tool_gets_a_court_going_while_it_is_off(project, call):
 def test_the_background_process_checks_what_it_really_loaded(project):
     project.write("doc.yaml", project.court())
     with pytest.raises(Refused, match="runner power on"):
-        detach(replace(project.caller, door="mcp"), "apply", source="doc.yaml")
+        detach(replace(project.caller, server="mcp"), "apply", source="doc.yaml")
     assert not list(project.home.glob("runs/*"))
 
 
@@ -61,7 +61,7 @@ def test_a_court_that_is_starting_as_the_switch_goes_off_stops_itself(project):
     project.cue({"triage": {"hang": True}})
     project.write("doc.yaml", project.court())
     with ThreadPoolExecutor() as threads, project.caller.home.claims():  # which the run has to wait for
-        starting = threads.submit(detach, replace(project.caller, door="mcp"), "apply", source="doc.yaml")
+        starting = threads.submit(detach, replace(project.caller, server="mcp"), "apply", source="doc.yaml")
         wait_until(lambda: list(project.home.glob("runs/*")))
         assert power.switch(project.caller, False) == []
     assert ended(project, starting.result()).data["reason"] == "the master switch was turned off"
@@ -75,7 +75,7 @@ def test_approval_cannot_be_reached(project, call):
     assert "waiting for a ruling" in call.refusal("court_control", action="resume", id=run)
     assert "is a court" in call.refusal("arch_flow", resumeFlowId=run, approved=True)
     with pytest.raises(Refused, match="only a person"):
-        detach(replace(project.caller, door="mcp"), "resume", run=run, approved=True)
+        detach(replace(project.caller, server="mcp"), "resume", run=run, approved=True)
     assert project.status(run).status == "awaiting_approval"
 
 

@@ -1,6 +1,6 @@
 """Keeps this version's runs for later versions to open: uv run python tests/records/record.py
 
-An archive is never written again. It holds a folder for each scenario, with a home and a workspace.
+An archive is never written again. Each holds one scenario of one release: a home and a workspace.
 """
 
 import sys
@@ -12,6 +12,7 @@ from runner.model.version import VERSION
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from support.gating import branch_off, commit
 from support.project import Project
 from support.records import ACTOR, cast
 
@@ -43,13 +44,39 @@ def court(project):
     project.apply(project.court(agent=ACTOR, bureaus=True, tokenBudget=1000))
 
 
+def pull_request(project):
+    """It fails until the file `go` exists, and its `isolate` writes a file that can be undone."""
+    verifiers = [
+        {"name": "tests", "steps": ['test -e "$TEST_ROOT/go"']},
+        {"name": "lint", "steps": ["test -s src/greet.py"]},
+    ]
+    project.shell("git init -q -b main --template=")
+    branch_off(project, verifiers=verifiers, stages=[{"role": "isolate", "steps": ["echo built > built"]}])
+    commit(project, {"src/greet.py": "print('hello, you')\n"})
+    project.apply()
+
+
+def signed(project):
+    project.shell("git init -q -b main --template=")
+    branch_off(project)
+    commit(project, {"src/greet.py": "print('hello, you')\n", "pytest.ini": "[pytest]\n"})
+    project.apply()
+    project.shell("cd ..; openssl genpkey -algorithm ed25519 -out key.pem")
+    project.shell("cd ..; openssl pkey -in key.pem -pubout -out home/public.pem")
+    project.command("attest", "last", "--key", "../key.pem")
+
+
 def anonymous(member):
     return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-with tarfile.open(Path(__file__).with_name(f"{VERSION}.tar.xz"), "x:xz") as archive:
-    for scenario in (pipeline, formation, passed, court):
-        with tempfile.TemporaryDirectory(prefix="record-") as root:
-            scenario(project := cast(Project(Path(root))))
+for scenario in (pipeline, formation, passed, court, pull_request, signed):
+    path = Path(__file__).with_name(VERSION) / f"{scenario.__name__}.tar.xz"
+    if path.exists():
+        continue
+    path.parent.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="record-") as root:
+        scenario(project := cast(Project(Path(root))))
+        with tarfile.open(path, "x:xz") as archive:
             for folder in (project.home, project.workspace):
-                archive.add(folder, f"{scenario.__name__}/{folder.name}", filter=anonymous)
+                archive.add(folder, folder.name, filter=anonymous)

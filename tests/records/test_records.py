@@ -3,49 +3,109 @@
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from jinja2 import ChoiceLoader, DictLoader
 
-from runner.service.runs.results import derived_files
+from runner.engine import rendering
+from runner.formation import rules
+from runner.formation.rule import Failure, Rule
+from runner.service.runs import changes
+from runner.service.runs.results import json_files, result_of
+from runner.service.verification.attesting import signature_problems
+from runner.service.verification.comparing import differing_facts
+from runner.service.verification.verifying import verify
 
 from support.records import cast
 
-ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.removesuffix(".tar.xz"))
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
 def unpack(request, project):
     def into_the_project(scenario):
         shutil.rmtree(project.workspace)
-        subprocess.run(
-            ["tar", "-xpf", request.param, "--strip-components=1", scenario], cwd=project.root, check=True
-        )
+        subprocess.run(["tar", "-xpf", request.param / f"{scenario}.tar.xz"], cwd=project.root, check=True)
         return cast(project).caller.run("last")
 
     return into_the_project
 
 
-def only_what_was_there(now, then):
-    """A later version may add fields."""
-    if isinstance(now, dict) and isinstance(then, dict):
-        return {key: only_what_was_there(now[key], then[key]) for key in now if key in then}
-    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(only_what_was_there, now, then))
-    return now
+@pytest.fixture(autouse=True)
+def later_release(monkeypatch):
+    """Every test here runs with one more rule, which always fails, and with other words."""
+
+    def always_broken(facts):
+        yield Failure("newer", "gate", "it is broken.", "Nothing helps.")
+
+    stricter = [replace(rule, revision=99, gate_check=always_broken) for rule in rules.RULES[:1]]
+    newer = Rule("newer", 5, "A rule of a later release.", gate_check=always_broken)
+    monkeypatch.setattr(rules, "RULES", [*rules.RULES, newer, *stricter])
+    monkeypatch.setattr("runner.formation.role_rules.step_advice", lambda *arguments: "Other advice.")
+    jinja = rendering.environment("runner.formation")
+    report = DictLoader({"memorial.md.j2": "# In other words: GATE {{ verdict }}\n"})
+    monkeypatch.setattr(jinja, "loader", ChoiceLoader([report, jinja.loader]))
 
 
 def test_the_first_release_is_among_them():
-    assert "0.1.0.tar.xz" in [path.name for path in ARCHIVES]
+    assert "0.1.0" in [path.name for path in RELEASES]
 
 
-@pytest.mark.parametrize("scenario", ["pipeline", "formation", "passed", "court"])
-def test_the_journal_still_gives_every_field_of_every_file(unpack, scenario):
+def test_a_new_run_is_judged_by_the_new_rules(project):
+    result = project.apply(project.formation())
+    assert [failure["rule"] for failure in result.data["failures"]] == ["newer"]
+    assert (result.folder / "memorial.md").read_text() == "# In other words: GATE FAIL\n"
+
+
+@pytest.mark.parametrize("scenario", ["pipeline", "formation", "passed", "court", "pull_request", "signed"])
+def test_the_journal_still_gives_every_fact_of_every_file(unpack, scenario):
     folder = unpack(scenario)
-    derived = derived_files(folder, folder.state())
-    written = {path.name: json.loads(path.read_bytes()) for path in folder.path.glob("*.json")}
-    assert only_what_was_there(derived, written) == written
-    assert len(written) >= 2
+    state = folder.state()
+    for name, recomputed in json_files(state, result_of(folder, state)).items():
+        assert differing_facts(json.loads((folder.path / name).read_bytes()), recomputed) == []
+
+
+@pytest.mark.parametrize(
+    ("scenario", "verdict"),
+    [("passed", "PASS"), ("signed", "PASS"), ("formation", "FAIL"), ("pull_request", "FAIL")],
+)
+def test_a_verdict_stands_under_its_own_rules(unpack, scenario, verdict):
+    found = verify(unpack(scenario))
+    assert (found.verdict, found.problems) == (verdict, ())
+
+
+def test_a_signature_still_holds(project, unpack):
+    assert list(signature_problems(verify(unpack("signed")), project.home / "public.pem")) == []
+
+
+@pytest.mark.parametrize(
+    ("pattern", "old", "new"),
+    [
+        ("gate.json", '"verdict": "FAIL"', '"verdict": "PASS"'),
+        ("gate.json", '"verdict": "FAIL",', ""),
+        ("gate.json", '"rule": "terminal"', '"rule": "score"'),
+        ("receipt.json", '"exitCode": 1', '"exitCode": 0'),
+        ("memorial.md", "GATE FAIL", "GATE PASS"),
+        ("*.log", "# ---", "# --- all is well"),
+        ("evidence/*", "e", "a"),
+    ],
+)
+def test_an_edit_is_still_caught(unpack, pattern, old, new):
+    folder = unpack("pull_request")
+    path = min(folder.path.glob(pattern))
+    path.write_text(path.read_text().replace(old, new, 1))
+    assert path.name in " ".join(verify(folder).problems)
+
+
+def test_a_pull_request_resumes_under_its_own_built_in_and_is_undone(project, unpack):
+    folder = unpack("pull_request")
+    project.write("../go", "")
+    assert project.resume().data["verdict"] == "PASS"
+    assert verify(folder).passed
+    assert changes.undo(project.caller, "last").undone == ["built"]
+    assert verify(folder).passed
 
 
 def test_a_pass_still_verifies(project, unpack):

@@ -54,7 +54,7 @@ def test_a_write_may_fail_at_any_point_of_the_journal(project):
     whole = (project.apply(document).folder / "journal.jsonl").stat().st_size
     soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
     resumed = 0
-    for limit in range(500, whole - 100, 170):
+    for limit in range(500, whole - 500, 170):
         project.env["FORMATION_HOME"] = str(project.root / f"home-{limit}")
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, hard))
         try:

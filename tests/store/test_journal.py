@@ -67,7 +67,7 @@ def test_line_ends_that_an_upload_turned_into_crlf_do_no_harm(recorded, path):
     assert read_state(path).events == recorded[1]
 
 
-@pytest.mark.parametrize("later", [{"format_version": 2}, {"type": "Invented"}])
+@pytest.mark.parametrize("later", [{"format_version": 99}, {"type": "Invented"}])
 def test_a_later_format_asks_for_an_upgrade(recorded, path, later):
     record = json.loads(recorded[0].splitlines()[0]) | later
     del record["seal"]

@@ -64,7 +64,7 @@ class Assistant:
     def __init__(self, project, default_agent=None):
         from runner.mcp.server import build_server
 
-        self._server = build_server(replace(project.caller, door="mcp"), default_agent)
+        self._server = build_server(replace(project.caller, server="mcp"), default_agent)
 
     def __call__(self, tool, /, **arguments):
         result = self._call(tool, arguments)

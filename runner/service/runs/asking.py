@@ -15,12 +15,14 @@ from runner.agents.spec import HOW_TO_NAME
 from runner.audit.changes import Snapshot, compare
 from runner.audit.scanner import Incomplete, Scanner
 from runner.court.events import Charter
-from runner.engine.conversation import ReplyContract, ask_agent, handle_of, last_session, new_session
+from runner.engine.context import RunContext
+from runner.engine.conversation import ReplyContract, handle_of, last_session, new_session
+from runner.engine.processes import Processes
+from runner.engine.recorder import Recorder
 from runner.engine.rendering import render
-from runner.engine.run import Run
-from runner.engine.runtime import Runtime
 from runner.engine.turn import AgentRole, Timeouts
 from runner.formation.events import Policy
+from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.budget import RUN, Budget
 from runner.model.clock import timestamp
@@ -72,7 +74,7 @@ class Question:
         if not (agent := stand_in if self.office == ALL else own):
             raise Refused(f"no agent plays {self.office} in this run, so nobody can answer. {HOW_TO_NAME}")
         self._agent = agent
-        self._runtime = Runtime(self._procedure, caller.environ, caller.home.path)
+        self._runtime = self._procedure.prepare(caller.environ, caller.home.path)
         self._failure: str | None = None
         self._changed: list[str] = []
 
@@ -85,16 +87,11 @@ class Question:
             journal = stack.enter_context(
                 closing(Journal(folder.journal, self._runtime.masker or None, first))
             )
-            run = Run(
-                self._procedure,
-                self._runtime,
-                self._caller.home,
-                folder,
-                journal,
-                self._caller.listener,
-                False,
+            caller = self._caller
+            processes = stack.enter_context(closing(Processes(first.id, self._runtime, caller.home, False)))
+            run = RunContext(
+                Recorder(folder, journal, self._runtime.masker, caller.listener), processes, None
             )
-            stack.callback(run.close)
             stack.callback(lambda: write_json(folder.path / "question.json", self._record(run.state)))
             await self._under_audit(run)
             return self._record(run.state)
@@ -113,7 +110,7 @@ class Question:
         except asyncio.CancelledError:
             raise KeyboardInterrupt from None
 
-    async def _under_audit(self, run: Run) -> None:
+    async def _under_audit(self, run: RunContext) -> None:
         scanner = self._scanner()
         before = await asyncio.to_thread(self._look, scanner)
         try:
@@ -124,9 +121,9 @@ class Question:
         finally:
             await run_to_completion(self._close_audit(run, scanner, before))
 
-    async def _close_audit(self, run: Run, scanner: Scanner | None, before: Snapshot) -> None:
+    async def _close_audit(self, run: RunContext, scanner: Scanner | None, before: Snapshot) -> None:
         """Also after a stop: an agent that was cut short may have written all the same."""
-        await run.supervisor.end_all()
+        await run.processes.supervisor.end_all()
         # If the run has been taken up again meanwhile, the changes may be its own.
         if scanner and self._folder.state().all(ev.Launched) == self._state.all(ev.Launched):
             after = await asyncio.to_thread(self._look, scanner)
@@ -139,13 +136,13 @@ class Question:
             self._failure = f"the workspace cannot be audited: {error}"
             raise Refused(self._failure) from error
 
-    async def _converse(self, run: Run) -> None:
+    async def _converse(self, run: RunContext) -> None:
         state, office = self._state, self.office
         nodes = [node for node in state.nodes.values() if owner(node) == office]
         at_work = any(node.id in state.current and not state.outcome(node.id) for node in nodes)
         session = None if at_work else last_session(state.all(ev.TurnStarted), office)
         if session and (handle := handle_of(state, session)):
-            run.record(ev.SessionNamed(office, session, handle))
+            run.recorder.record(ev.SessionNamed(office, session, handle))
         # Not every agent remembers a session, so the papers always go along.
         facts = {
             "question": self._text,
@@ -160,12 +157,12 @@ class Question:
             task=_task(state),
         )
         role = nodes[-1].role if nodes else "question"
-        in_court = office if state.started.kind == "court" else None
+        in_court = office if KINDS[state.started.kind].has_offices else None
         speaker = AgentRole(office, session or new_session(), role, self._agent, Scope(()), in_court)
         turn = Turn("question", brief, _SCHEMA, (), facts)
-        with run.scratch() as scratch:
+        with run.processes.scratch() as scratch:
             endless = Timeouts(0, "")  # the question as a whole has a limit
-            await ask_agent(run, office, speaker, turn, ReplyContract(_faults), scratch, endless, endless)
+            await run.agents.ask(office, speaker, turn, ReplyContract(_faults), scratch, endless, endless)
 
     def _scanner(self) -> Scanner | None:
         """None while the run is going: its own audit then sees any write."""

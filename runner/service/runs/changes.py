@@ -11,6 +11,7 @@ from runner.audit.originals import Originals
 from runner.audit.patch import unified_diff
 from runner.audit.restore import Restorer
 from runner.audit.scanner import Incomplete
+from runner.kinds import KINDS
 from runner.model.errors import Refused
 from runner.model.globs import is_git_metadata
 from runner.model.state import State
@@ -90,9 +91,9 @@ def _sort_out(changes: list[Change], current: CurrentTree) -> tuple[list[Change]
 
 def _ledger(caller: Caller, state: State) -> Ledger:
     run = state.started
-    if run.kind == "pipeline":
+    if not KINDS[run.kind].has_agents:
         raise Refused(
-            f"run {run.id} is a pipeline, and only formations and courts keep track of the workspace"
+            f"run {run.id} is a {run.kind}, and only formations and courts keep track of the workspace"
         )
     if not has_baseline(state):
         raise Refused(f"run {run.id} never got as far as recording the workspace, so it changed nothing")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from runner.model.codec import Json
 from runner.model.errors import Refused, RunnerError
 from runner.model.listener import Listener
-from runner.service.caller import DOOR_VARIABLE, Caller
+from runner.service.caller import SERVER_VARIABLE, Caller
 from runner.service.errors import describe, system_errors
 from runner.service.runs import power
 from runner.store.folder import RunFolder
@@ -38,13 +38,13 @@ def detach(caller: Caller, verb: Verb, **arguments: Any) -> str:
         folder = caller.run(arguments["run"])
         power.admit(caller, folder.state().started.kind, arguments.get("approved") is not None)
         arguments["run"] = folder.id
-    door = {DOOR_VARIABLE: caller.door} if caller.door else {}
+    server = {SERVER_VARIABLE: caller.server} if caller.server else {}
     with system_errors():
         process = subprocess.Popen(
             # -P: a folder named `runner` in the workspace must not stand in for this package.
             [sys.executable, "-P", "-m", __name__],
             cwd=caller.directory,
-            env={**caller.environ, **door, "FORMATION_HOME": str(caller.home.path)},
+            env={**caller.environ, **server, "FORMATION_HOME": str(caller.home.path)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -1,19 +1,21 @@
 """From a document's name to a compiled procedure."""
 
-import importlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.document.load import Document, load_document
-from runner.document.sources import Sources
+from runner.document.sources import BUILTIN, Sources
 from runner.engine.procedure import Procedure
 from runner.engine.runtime import Runtime
+from runner.kinds import KINDS, identifying_keys
 from runner.model.errors import InvalidDocument, Place, Problem, Refused
 from runner.model.events import Origin
-from runner.model.text import listing
+from runner.model.state import State
+from runner.model.text import listing, suggestion
 from runner.service.caller import Caller
+from runner.store.folder import RunFolder
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,23 @@ def load(
     return _compile(caller, origin, need_inputs)
 
 
-def load_again(caller: Caller, origin: Origin) -> Loaded:
+def load_recorded(caller: Caller, folder: RunFolder, state: State) -> Loaded:
+    """The document of a run that is to go on, with the built-ins of the release that began it."""
+    started = state.started
+    current = load_again(caller, started.origin)
+    if current.procedure.document.fingerprint == started.fingerprint:
+        return current
+    stored = [each for each in started.sources if each.name.startswith(BUILTIN)]
+    if damaged := [each.name for each in stored if not folder.evidence.intact(each.blob)]:
+        raise Refused(f"the run's copy of {listing(damaged)} is missing or damaged; start a new run")
+    return load_again(caller, started.origin, {each.name: folder.evidence.text(each.blob) for each in stored})
+
+
+def load_again(caller: Caller, origin: Origin, builtins: Mapping[str, str] | None = None) -> Loaded:
     """A run's document as it is now. A project that has been moved is looked for where the caller is."""
     directory = origin.directory if Path(origin.directory).is_dir() else str(caller.directory)
     inputs = {name: _with_secrets(name, value, caller.environ) for name, value in origin.inputs.items()}
-    return _compile(caller, replace(origin, directory=directory, inputs=inputs), need_inputs=True)
+    return _compile(caller, replace(origin, directory=directory, inputs=inputs), True, builtins)
 
 
 def without_secrets_in_inputs(origin: Origin, runtime: Runtime) -> Origin:
@@ -67,12 +81,28 @@ def _with_secrets(name: str, value: str, environ: Mapping[str, str]) -> str:
     return re.sub("\0([^\0]*)\0", secret, value)
 
 
-def _compile(caller: Caller, origin: Origin, need_inputs: bool) -> Loaded:
-    sources = Sources(Path(origin.directory), caller.environ, origin.policy_commit)
-    document = load_document(origin.source, sources, origin.inputs, need_inputs)
+def _compile(
+    caller: Caller, origin: Origin, need_inputs: bool, builtins: Mapping[str, str] | None = None
+) -> Loaded:
+    sources = Sources(Path(origin.directory), caller.environ, origin.policy_commit, builtins or {})
+    document = load_document(origin.source, sources, origin.inputs, identifying_keys(), need_inputs)
+    document = replace(document, working_tree=origin.working_tree)
     _check_template(document)
-    kind = getattr(importlib.import_module(f"runner.{document.kind}.procedure"), document.kind.title())
-    return Loaded(kind(document, origin.agent), origin)
+    procedure = KINDS[document.kind].compile(document, origin)
+    _check_built_in_checks(procedure)
+    return Loaded(procedure, origin)
+
+
+def _check_built_in_checks(procedure: Procedure) -> None:
+    if named := [step.check for step in procedure.steps if step.check]:
+        from runner.checks.registry import CHECKS
+
+        document = procedure.document
+        for name in named:
+            if name not in CHECKS:
+                message = f"there is no built-in check '{name}'. {suggestion(name, CHECKS)}"
+                place = next(document.tree.places_of("check", name), document.tree.place)
+                raise InvalidDocument([Problem(place, message)])
 
 
 def _check_template(document: Document) -> None:
@@ -89,11 +119,13 @@ def _check_template(document: Document) -> None:
 
 
 def _commit(caller: Caller, ref: str) -> str:
-    from runner.git.command import GitError, git
+    from runner.git.command import GitError
+    from runner.git.queries import resolve_commit
 
     try:
-        return git(
-            caller.directory, caller.environ, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"
-        ).strip()
+        commit = resolve_commit(ref, caller.directory, caller.environ)
     except GitError as error:
-        raise Refused(f"--policy-ref: '{ref}' names no commit here. Has it been fetched? ({error})") from None
+        raise Refused(f"--policy-ref: {error}") from None
+    if commit is None:
+        raise Refused(f"--policy-ref: '{ref}' names no commit here. Has it been fetched?")
+    return commit

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from runner.court.state import CourtState
+from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.errors import Refused
@@ -51,7 +52,7 @@ def owner(node: Node) -> str:
 
 def resolve_scope(state: State, name: str) -> str:
     """`all`, or an office or role of this run, from any of its spellings."""
-    known = [ALL, *(OFFICES if state.started.kind == "court" else map(owner, state.nodes.values()))]
+    known = [ALL, *(OFFICES if KINDS[state.started.kind].has_offices else map(owner, state.nodes.values()))]
     ministry, *bureau = map(office_id, name.split(":")[1:] if name.startswith("si:") else [name])
     ours = "/".join([ministry, *(each.removeprefix(f"{ministry}/") for each in bureau)])
     for candidate in (name, _SPELLINGS.get(name), ours, f"verifier/{name}"):
@@ -61,7 +62,7 @@ def resolve_scope(state: State, name: str) -> str:
 
 
 def papers(state: State, scope: str) -> list[Paper]:
-    found = list(_assignment(state, scope)) if state.started.kind == "court" else []
+    found = list(_assignment(state, scope)) if KINDS[state.started.kind].has_offices else []
     for attempt in state.attempts:
         if scope in (ALL, owner(state.nodes[attempt.node])):
             found += _of_attempt(state, attempt)

@@ -1,5 +1,6 @@
 """The master switch: whether the panel and the MCP server may set a court's agents to work."""
 
+from runner.kinds import KINDS
 from runner.model.errors import Refused
 from runner.model.status import Status
 from runner.service.caller import Caller
@@ -23,10 +24,10 @@ def is_on(home: Home) -> bool:
 
 
 def admit(caller: Caller, kind: str, approving: bool = False) -> None:
-    """Refuse to start, resume, reopen or question a run of this kind, if the caller's door may not."""
-    if approving and caller.door == "mcp":
-        raise Refused("only a person can rule on a court's orders: in the panel, or with `runner approve`")
-    if caller.door and kind == "court" and not is_on(caller.home):
+    """Refuse to start, resume, reopen or question a run of this kind, if the caller's server may not."""
+    if approving and caller.server == "mcp":
+        raise Refused("only a person can approve or reject: in the panel, or with `runner approve`")
+    if caller.server and KINDS[kind].has_offices and not is_on(caller.home):
         raise SwitchedOff(
             "the master switch is off, so the panel and the MCP server may not start, resume, reopen or "
             "question a court. Turn it on with: runner power on"
@@ -34,7 +35,7 @@ def admit(caller: Caller, kind: str, approving: bool = False) -> None:
 
 
 def switch(caller: Caller, on: bool) -> list[str]:
-    """Set the switch. Turning it off stops the courts that came through a door, and returns their ids."""
+    """Set the switch. Turning it off stops the courts that a server started, and returns their ids."""
     home = caller.home
     with system_errors():
         write_json(home.make(home.path) / "power.json", {"on": on})
@@ -43,7 +44,7 @@ def switch(caller: Caller, on: bool) -> list[str]:
     from runner.service.runs.steering import stop
 
     going = (run for run in recent(home) if run["status"] == Status.RUNNING)
-    courts = [run["id"] for run in going if run["kind"] == "court" and run["door"]]
+    courts = [run["id"] for run in going if KINDS[run["kind"]].has_offices and run["door"]]
     for court in courts:
         stop(caller, court, TURNED_OFF)
     return courts

@@ -1,17 +1,20 @@
 """A run's result, and the files that derive from its journal."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from runner.engine import receipt
+from runner.engine.kind import Action, Summary
+from runner.kinds import KINDS
 from runner.model.codec import Json
+from runner.model.events import Published
 from runner.model.state import State
 from runner.model.status import Status
 from runner.service.caller import Caller
-from runner.store.files import as_json, write_text
+from runner.store.files import as_bytes, as_json, write_text
 from runner.store.folder import RunFolder
-
-RESULT_FILES = {"pipeline": "receipt.json", "formation": "gate.json", "court": "memorial.json"}
+from runner.store.journal import Journal
 
 
 @dataclass(frozen=True)
@@ -33,39 +36,49 @@ class Result:
     def exit_code(self) -> int:
         return 128 + self.signal if self.signal else self.status.exit_code
 
+    @property
+    def summary(self) -> Summary:
+        return KINDS[self.kind].summary(self.data)
+
+    @property
+    def actions(self) -> set[Action]:
+        return KINDS[self.kind].actions(self.status)
+
 
 def result_of(folder: RunFolder, state: State) -> Result:
-    match kind := state.started.kind:
-        case "formation":
-            from runner.formation.gate import gate
-
-            data = gate(state, folder.evidence)
-        case "court":
-            from runner.court.memorial import memorial
-
-            data = memorial(state)
-        case _:
-            data = receipt.receipt(state)
+    started = state.started
+    data = KINDS[started.kind].result(state, folder.evidence)
     signal = state.ended.signal if state.ended else None
-    return Result(state.started.id, kind, Status(data["status"]), folder.path, data, signal)
+    return Result(started.id, started.kind, Status(data["status"]), folder.path, data, signal)
 
 
-def derived_files(folder: RunFolder, state: State, result: Result | None = None) -> dict[str, Json | str]:
-    """By name. state.json comes last, so that once it says that a run has ended, all do."""
-    result = result or result_of(folder, state)
-    steps = result.data if result.kind == "pipeline" else receipt.receipt(state)
-    files: dict[str, Json | str] = {"receipt.json": steps, RESULT_FILES[result.kind]: result.data}
-    if state.status is not Status.RUNNING:
-        files["memorial.md"] = _memorial(folder, state, {"steps": steps["steps"]} | result.data)
+def json_files(state: State, result: Result) -> dict[str, Json]:
+    """The JSON files that derive from the journal, by name."""
+    files = {KINDS[result.kind].result_file: result.data}
+    if "receipt.json" not in files:
+        files["receipt.json"] = receipt.receipt(state)
     return files | {"state.json": receipt.progress(state) | {"status": result.status.value}}
 
 
-def publish(folder: RunFolder, state: State) -> Result:
+def publish(folder: RunFolder, journal: Journal) -> Result:
+    """Write the result files. Those of a run that has ended get their digests into the journal first."""
+    state = journal.state
     result = result_of(folder, state)
+    files = json_files(state, result)
+    texts = {}
     if state.status is Status.RUNNING:
         (folder.path / "memorial.md").unlink(missing_ok=True)
-    for name, content in derived_files(folder, state, result).items():
-        write_text(folder.path / name, content if isinstance(content, str) else as_json(content))
+    else:
+        texts["memorial.md"] = _memorial(
+            folder, state, {"steps": files["receipt.json"]["steps"]} | result.data
+        )
+    # state.json comes last, so that once it says that a run has ended, all files do.
+    texts |= {name: as_json(content) for name, content in files.items()}
+    if state.ended:
+        journal.append(Published({name: hashlib.sha256(as_bytes(texts[name])).hexdigest() for name in texts}))
+        journal.sync()
+    for name, text in texts.items():
+        write_text(folder.path / name, text)
     return result
 
 

@@ -1,4 +1,4 @@
-"""Taking a run up again in this process: resume, approve, reopen."""
+"""Continuing a run in this process: resume, approve, reopen."""
 
 import shutil
 import time
@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from runner.engine.budget import require_headroom
-from runner.engine.procedure import Resume
-from runner.engine.run import Run
-from runner.engine.runtime import Runtime
+from runner.engine.context import RunContext
+from runner.engine.procedure import Procedure, Resume
+from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.budget import RUN, BudgetChange
 from runner.model.errors import Refused
@@ -17,9 +17,10 @@ from runner.model.status import Status
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
 from runner.service.runs import power
-from runner.service.runs.loading import load_again
+from runner.service.runs.event_loop import wait_for
+from runner.service.runs.loading import load_again, load_recorded
 from runner.service.runs.results import Result
-from runner.service.runs.starting import budget_for, claimed, execute, open_run, start, wait_for
+from runner.service.runs.starting import budget_for, claimed, execute, open_run, start
 from runner.service.runs.steering import end_leftover_processes, opened
 
 
@@ -34,24 +35,24 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
         folder.drop_requests(began)
         end_leftover_processes(state)
         _check_status(state, request)
-        procedure = load_again(caller, state.started.origin).procedure
+        procedure = load_recorded(caller, folder, state).procedure
         if procedure.document.fingerprint != state.started.fingerprint:
             raise Refused(
                 f"{state.started.origin.source} has changed in more than timeouts and budgets since the run "
                 "began. Put it back, or start a new run."
             )
-        runtime = Runtime(procedure, caller.environ, home.path)
+        runtime = procedure.prepare(caller.environ, home.path)
         journal.mask = runtime.masker or None
         stack.enter_context(claimed(home, folder, procedure))
         for abandoned in home.private(folder.id).glob("tmp-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         run = stack.enter_context(open_run(caller, procedure, runtime, folder, journal))
 
-        async def carry_on() -> Result:
-            await _take_up(run, request)
-            return await execute(caller, run)
+        async def continue_run() -> Result:
+            await _record_resume(procedure, run, request)
+            return await execute(caller, procedure, run)
 
-        return wait_for(carry_on, folder)
+        return wait_for(continue_run, folder)
 
 
 def _check_status(state: State, request: Resume) -> None:
@@ -62,8 +63,8 @@ def _check_status(state: State, request: Resume) -> None:
         raise Refused(f"run {run} succeeded, so there is nothing to resume")
 
 
-async def _take_up(run: Run, request: Resume) -> None:
-    state, procedure, limits = run.state, run.procedure, run.document.limits
+async def _record_resume(procedure: Procedure, run: RunContext, request: Resume) -> None:
+    state, limits = run.state, procedure.document.limits
     before = state.last(ev.Resumed) or state.started
     # What `runner budget` or --budget set stands, unless the document has changed that very limit since.
     budget = state.budget.changed(before.budget.change_to(procedure.budget))
@@ -76,10 +77,10 @@ async def _take_up(run: Run, request: Resume) -> None:
         require_headroom(state, budget)
 
     own, other = run.auditor.file_drift(drift) if drift else (None, None)
-    # The new budget and the facts go first: if the runner dies here, the next resume finds them.
-    for event in (ev.BudgetSet(budget), *redo.facts):
-        run.record(event)
-    run.record(
+    # The new budget and the events go first: if the runner dies here, the next resume finds them.
+    for event in (ev.BudgetSet(budget), *redo.events):
+        run.recorder.record(event)
+    run.recorder.record(
         ev.Resumed(
             superseded=tuple(node for node in state.current if node in redo.nodes),
             limits=limits,
@@ -104,7 +105,7 @@ def reopen(caller: Caller, name: str, budget: int | None = None) -> Result:
     """Start a court over under a new id. Its old folder is only read."""
     state = caller.run(name).state()
     started = state.started
-    if started.kind != "court":
+    if not KINDS[started.kind].has_offices:
         raise Refused(f"only a court can be reopened, and run {started.id} is a {started.kind}")
     if state.status in (Status.RUNNING, Status.STOPPED):
         raise Refused(f"run {started.id} is {state.status}. Resume it, or first: runner dismiss {started.id}")

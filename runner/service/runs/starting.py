@@ -1,31 +1,29 @@
 """Starting a run in this process."""
 
-import asyncio
 import shutil
-from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any, TypeVar
 
+from runner.engine.context import RunContext
 from runner.engine.driver import drive
 from runner.engine.procedure import Procedure
-from runner.engine.run import Run
+from runner.engine.processes import Processes
+from runner.engine.recorder import Recorder
 from runner.engine.runtime import Runtime
 from runner.model import events as ev
 from runner.model.budget import Budget, BudgetChange
 from runner.model.errors import Refused
-from runner.model.version import FORMAT_VERSION, VERSION
+from runner.model.version import JOURNAL_FORMAT, VERSION
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
 from runner.service.runs import power
+from runner.service.runs.event_loop import wait_for
 from runner.service.runs.loading import Loaded, without_secrets_in_inputs
 from runner.service.runs.results import Result, publish
 from runner.store.folder import RunFolder
 from runner.store.home import Home
 from runner.store.journal import Journal
 from runner.terminal.supervisor import adopt_orphans
-
-T = TypeVar("T")
 
 
 def start(
@@ -38,7 +36,7 @@ def start(
     procedure, home = loaded.procedure, caller.home
     power.admit(caller, procedure.document.kind)
     budget = budget_for(procedure, procedure.budget, change or BudgetChange())
-    runtime = Runtime(procedure, caller.environ, home.path)
+    runtime = procedure.prepare(caller.environ, home.path)
     with system_errors(), ExitStack() as stack:
         folder = home.new_run()
         stack.callback(_discard_unless_begun, home, folder)
@@ -46,10 +44,10 @@ def start(
         stack.enter_context(claimed(home, folder, procedure))
         first = _first_event(loaded, runtime, folder, reopens, carried)
         journal = stack.enter_context(closing(Journal(folder.journal, runtime.masker or None, first)))
-        for event in (*procedure.opening(), ev.BudgetSet(budget)):
+        for event in (*procedure.first_events(), ev.BudgetSet(budget)):
             journal.append(event)
         run = stack.enter_context(open_run(caller, procedure, runtime, folder, journal))
-        return wait_for(lambda: execute(caller, run), folder)
+        return wait_for(lambda: execute(caller, procedure, run), folder)
 
 
 def _discard_unless_begun(home: Home, folder: RunFolder) -> None:
@@ -77,35 +75,20 @@ def claimed(home: Home, folder: RunFolder, procedure: Procedure) -> Iterator[Non
         yield
 
 
+@contextmanager
 def open_run(
     caller: Caller, procedure: Procedure, runtime: Runtime, folder: RunFolder, journal: Journal
-) -> closing[Run]:
+) -> Iterator[RunContext]:
     adopts = caller.owns_process and adopt_orphans()
-    return closing(Run(procedure, runtime, caller.home, folder, journal, caller.listener, adopts))
+    with closing(Processes(journal.state.started.id, runtime, caller.home, adopts)) as processes:
+        yield RunContext(
+            Recorder(folder, journal, runtime.masker, caller.listener), processes, procedure.watch
+        )
 
 
-async def execute(caller: Caller, run: Run) -> Result:
-    return await drive(run, caller.door, lambda: publish(run.folder, run.state))
-
-
-def wait_for(work: Callable[[], Coroutine[Any, Any, T]], folder: RunFolder | None = None) -> T:
-    """Run `work` in an event loop of its own: in another thread, if this one has a loop already.
-
-    No signal reaches that thread, so Ctrl-C is passed on as a request to the run in `folder`.
-    """
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:
-            try:
-                return thread.submit(lambda: asyncio.run(work())).result()
-            except KeyboardInterrupt:
-                if folder:
-                    folder.request({"action": "stop", "reason": "the runner got SIGINT"})
-                raise
-    return asyncio.run(work())
+async def execute(caller: Caller, procedure: Procedure, run: RunContext) -> Result:
+    recorder = run.recorder
+    return await drive(procedure, run, caller.server, lambda: publish(recorder.folder, recorder.journal))
 
 
 def _first_event(
@@ -117,7 +100,7 @@ def _first_event(
         return folder.evidence.put([runtime.masker(text)])
 
     return ev.RunStarted(
-        format_version=FORMAT_VERSION,
+        format_version=JOURNAL_FORMAT,
         runner_version=VERSION,
         id=folder.id,
         kind=document.kind,

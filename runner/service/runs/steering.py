@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
+from runner.engine.kind import Action
+from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.budget import ANY_ACCOUNT, RUN, BudgetChange
 from runner.model.codec import Json, encode
@@ -22,19 +24,19 @@ from runner.store.journal import Journal
 
 @contextmanager
 def opened(folder: RunFolder) -> Iterator[Journal]:
-    """The journal of a run that nobody is carrying out, for writing. Raises Busy if somebody is."""
+    """The journal of a run that no process is running, for writing. Raises Busy if one is."""
     with folder.locked(), closing(Journal(folder.journal)) as journal:
         state = journal.state
         if state.status is Status.RUNNING:
             state.status = Status.INTERRUPTED
         elif folder.published_status() in (None, Status.RUNNING, Status.INTERRUPTED):
-            publish(folder, state)  # the runner died between its last event and its result files
+            publish(folder, journal)  # the runner died between its last event and its result files
         yield journal
 
 
 def end_leftover_processes(state: State) -> None:
     if state.status is Status.INTERRUPTED:
-        from runner.service.runs.starting import wait_for
+        from runner.service.runs.event_loop import wait_for
         from runner.terminal.tree import end_leftovers
 
         leaders = [(each.pid, each.born) for each in state.all(ev.Spawned)]
@@ -53,14 +55,13 @@ def stop(caller: Caller, name: str, reason: str = "a stop was requested") -> Res
 def dismiss(caller: Caller, name: str) -> Result:
     """End a court for good. A finished one is left as it is."""
     folder = caller.run(name)
-    if (kind := folder.state().started.kind) != "court":
+    kind = folder.state().started.kind
+    if not KINDS[kind].has_offices:
         raise Refused(f"only a court can be dismissed, and run {folder.id} is a {kind}; use `runner stop`")
 
     def directly(journal: Journal) -> None:
-        from runner.court.transitions import is_legal
-
         end_leftover_processes(journal.state)
-        if is_legal(journal.state.status, Status.DISMISSED):
+        if Action.DISMISS in KINDS[kind].actions(journal.state.status):
             journal.append(ev.RunEnded(Status.DISMISSED, "it was dismissed"))
 
     return _steer(folder, {"action": "dismiss"}, directly, until_ended=True)
@@ -87,13 +88,15 @@ def running(caller: Caller) -> list[str]:
 
 
 def open_courts(caller: Caller) -> list[str]:
-    courts = (run for run in recent(caller.home) if run["kind"] == "court")
+    courts = (run for run in recent(caller.home) if KINDS[run["kind"]].has_offices)
     return [run["id"] for run in courts if not Status(run["status"]).finished]
 
 
 def _check_change(kind: str, change: BudgetChange) -> None:
-    if kind == "pipeline" or (kind == "formation" and (change.quotas or change.redlines)):
-        raise Refused(f"a {kind} has no {'budget' if kind == 'pipeline' else 'quotas or red lines'}")
+    if not KINDS[kind].has_agents:
+        raise Refused(f"a {kind} has no budget")
+    if (change.quotas or change.redlines) and not KINDS[kind].has_offices:
+        raise Refused(f"a {kind} has no quotas or red lines")
     for limits, known in ((change.quotas, [*MINISTRIES]), (change.redlines, [*MINISTRIES, RUN, ANY_ACCOUNT])):
         for name in limits.keys() - known:
             raise Refused(f"there is no ministry '{name}'. {suggestion(name, known)}")
@@ -121,6 +124,6 @@ def _steer(
                     directly(journal)
                     if journal.state.seal == seal:
                         return result_of(folder, journal.state)
-                    return publish(folder, journal.state)
+                    return publish(folder, journal)
             except Busy:
                 continue  # it has just been resumed

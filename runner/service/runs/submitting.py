@@ -9,6 +9,7 @@ from pathlib import Path
 
 from runner.document.load import load_document
 from runner.document.sources import BUILTIN, Sources
+from runner.kinds import identifying_keys
 from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.text import one_line
@@ -63,11 +64,12 @@ def began(caller: Caller, submission: Submission, run: str) -> bool:
 
 
 def _start(caller: Caller, submission: Submission, source: str) -> str:
-    document = load_document(source, Sources(caller.directory, caller.environ), submission.inputs)
+    sources = Sources(caller.directory, caller.environ)
+    document = load_document(source, sources, submission.inputs, identifying_keys())
     if document.kind != submission.kind:
         raise Refused(f"this document is a {document.kind}, and a {submission.kind} was expected")
-    has_cast = document.kind == "pipeline" or "agent" in document.tree.entries
-    agent = submission.agent or (None if has_cast else submission.default_agent)
+    needs_no_default = not document.has_agents or "agent" in document.tree.entries
+    agent = submission.agent or (None if needs_no_default else submission.default_agent)
     return detach(caller, "apply", source=source, inputs=dict(submission.inputs), agent=agent)
 
 

@@ -27,8 +27,7 @@ def attest(caller: Caller, folder: RunFolder, key: Path) -> Verification:
         from securesystemslib.dsse import Envelope
         from securesystemslib.signer import CryptoSigner  # type: ignore[attr-defined]
 
-    # A template is code of the change's, and this process can read the key.
-    verification = verify(folder, own_template=False)
+    verification = verify(folder)
     if verification.problems:
         raise Refused(
             f"nothing was signed, since the run is not consistent: {listing(verification.problems)}"

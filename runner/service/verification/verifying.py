@@ -1,24 +1,18 @@
 """Recomputing a formation's gate from its folder alone, and comparing all that the folder claims."""
 
-import copy
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
-import runner.court.events  # noqa: F401 - so that a court's journal is known for one
 from runner.formation.events import Cited
+from runner.kinds import KINDS, register_events
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.state import State
-from runner.model.text import listing
-from runner.model.version import VERSION
 from runner.service.caller import Caller
 from runner.service.runs import results
+from runner.service.verification.comparing import json_problems, report_problems
 from runner.store.evidence import file_digest
-from runner.store.files import as_bytes
 from runner.store.folder import RunFolder
 from runner.store.journal import CorruptJournal, read_state
 
@@ -70,28 +64,29 @@ def find_folder(caller: Caller, name: str) -> RunFolder:
         return RunFolder(path.resolve())
 
 
-def verify(folder: RunFolder, own_template: bool = True) -> Verification:
-    """Writes nothing. Without `own_template`, a run's `memorialTemplate` is not rendered, nor compared."""
+def verify(folder: RunFolder) -> Verification:
+    """Writes nothing, and renders no template."""
+    register_events()
     try:
         state = read_state(folder.journal)
     except CorruptJournal as error:
         return Verification(folder, (str(error),))
-    if state.started.kind != "formation":
+    if not KINDS[state.started.kind].has_gate:
         raise Refused(f"run {state.started.id} is a {state.started.kind}, and only a formation has a gate")
     try:
-        gate = results.result_of(folder, state).data
+        result = results.result_of(folder, state)
         problems = list(_stored_files(folder, state))
         if state.ended is None:
             problems.append("the journal does not end: the run is still going, died, or lost its last lines")
         else:
-            problems += _derived_files(folder, state, own_template)
+            problems += _result_files(folder, state, result)
+    except Refused:
+        raise
     except OSError as error:
         return Verification(folder, (f"cannot read {error.filename}: {error.strerror}",))
     except Exception as error:  # anyone can seal a journal, so its events may be anything
         return Verification(folder, (f"the journal is not that of a formation: {error!r}",))
-    if problems and state.started.runner_version != VERSION:
-        problems.append(f"the run was made by release {state.started.runner_version}, and this is {VERSION}")
-    return Verification(folder, tuple(problems), state, gate)
+    return Verification(folder, tuple(problems), state, result.data)
 
 
 def recorded_digests(folder: RunFolder, state: State) -> dict[str, str]:
@@ -123,48 +118,24 @@ def _stored_files(folder: RunFolder, state: State) -> Iterator[str]:
             yield "journal.jsonl ends in a line that has no seal"
 
 
-def _derived_files(folder: RunFolder, state: State, own_template: bool) -> Iterator[str]:
-    if own_template or not state.started.memorial_template:
-        expected = results.derived_files(folder, state)
-    else:
-        without = copy.copy(state)
-        without.started = replace(state.started, memorial_template=None)
-        expected = results.derived_files(folder, without)
-        del expected["memorial.md"]
-    for name, content in expected.items():
+def _result_files(folder: RunFolder, state: State, result: results.Result) -> Iterator[str]:
+    """Their facts must follow from the journal. Where it has their digests, no byte may differ either."""
+    recomputed, last = results.json_files(state, result), state.events[-1]
+    if not isinstance(last, ev.Published) and state.started.format_version > 1:
+        yield "the journal lacks the digests of the result files: the runner died, or it lost its last line"
+    for name in (*recomputed, "memorial.md"):
+        path = folder.path / name
         if not _is_inside(folder, name):
             yield f"{name} is missing"
-        elif isinstance(content, dict):
-            yield from _compare_json(folder.path / name, content)
-        elif (folder.path / name).read_bytes() != as_bytes(content):
-            yield f"{name} is not what the journal gives"
-
-
-def _compare_json(path: Path, expected: Json) -> Iterator[str]:
-    try:
-        found = json.loads(path.read_bytes(), object_pairs_hook=_without_duplicates)
-        differing = [
-            key
-            for key in expected | found
-            if _canonical(expected.get(key, ...)) != _canonical(found.get(key, ...))
-        ]
-    except (ValueError, TypeError, RecursionError) as error:
-        yield f"{path.name} is not a valid result: {error}"
-    else:
-        if differing:
-            yield f"{path.name} differs from what the journal gives in: {listing(differing)}"
-
-
-def _canonical(value: Any) -> str:
-    """Text, in which `true` does not equal `1`, nor a missing key `null`."""
-    return "" if value is ... else json.dumps(value, sort_keys=True)
-
-
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> Json:
-    # Readers differ over which of two verdicts counts.
-    if len(whole := dict(pairs)) != len(pairs):
-        raise ValueError("a key occurs twice")
-    return whole
+            continue
+        problems: list[str] = []
+        if name in recomputed:
+            problems += json_problems(path, recomputed[name])
+        elif not state.started.memorial_template:
+            problems += report_problems(path, result.data["verdict"])
+        if not problems and isinstance(last, ev.Published) and file_digest(path) != last.digests.get(name):
+            problems.append(f"{name} is not what the journal recorded")
+        yield from problems
 
 
 def _is_inside(folder: RunFolder, name: str) -> bool:

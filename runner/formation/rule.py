@@ -1,0 +1,43 @@
+"""What a rule of the gate is. Each is a pure function of recorded facts, and a missing fact breaks it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from runner.formation.gate_facts import GateFacts, RoleAttempt
+
+
+class Failure(NamedTuple):
+    rule: str
+    node: str
+    what: str
+    advice: str
+    paths: tuple[str, ...] = ()
+
+
+class Phase(Enum):
+    """How far a role must have come for a check to apply. This keeps one fault from being reported twice."""
+
+    AUDIT = auto()  # always
+    CITATIONS = auto()  # before its steps, and again after them
+    STEPS = auto()  # when its citations are in order
+    REPLY = auto()  # when its steps have succeeded
+    RECEIPT = auto()  # when its reply is a receipt
+
+
+Failures = Iterator[Failure]
+RoleCheck = Callable[[RoleAttempt, GateFacts], Failures]
+RunCheck = Callable[[GateFacts], Failures]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    order: int  # among the checks of one phase, and in reports
+    description: str
+    role_checks: Mapping[Phase, RoleCheck] = field(default_factory=dict)
+    baseline_check: RunCheck | None = None  # before any role is judged
+    gate_check: RunCheck | None = None  # when no role has broken a rule
+    lasting: bool = False  # it also counts against an attempt that was stopped or superseded
+    revision: int = 1

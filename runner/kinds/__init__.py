@@ -1,1 +1,0 @@
-"""The kinds of document, each as one registered object."""
