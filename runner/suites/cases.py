@@ -1,7 +1,15 @@
-"""Test cases, as every report format is reduced to them."""
+"""Test cases, as every report format is reduced to them, and as they are stored."""
 
+import json
+import re
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
+
+_ROWS_PER_PIECE = 2000
+_REPEAT = re.compile(r" #(\d+)$")
+# pytest's `name[parameters]` and Go's `TestName/subtest`.
+_PARAMETERS = re.compile(r"^(?:([\w.]+)\[.*\]|((?:Test|Example|Fuzz)\w*)/.*)$", re.DOTALL)
 
 
 class Result(StrEnum):
@@ -13,7 +21,7 @@ class Result(StrEnum):
 
 
 class Case(NamedTuple):
-    """A tuple, since a report may hold a million of them."""
+    """A tuple, since a report may hold hundreds of thousands of them."""
 
     suite: str  # the file, module, class or package, as the report names it
     name: str
@@ -22,9 +30,59 @@ class Case(NamedTuple):
     file: str = ""  # relative to the workspace, if known
     line: int = 0
     seconds: float = 0.0
+    expected_failure: bool = False
 
     @property
     def id(self) -> str:
         if self.suite and self.name:
             return f"{self.suite}::{self.name}"
         return self.suite or self.name
+
+    @property
+    def is_failure(self) -> bool:
+        return self.result is Result.FAILED or self.result is Result.UNLOADED
+
+
+def without_parameters(name: str) -> str:
+    """The name that all the cases of one test share."""
+    name = _REPEAT.sub("", name)
+    if found := _PARAMETERS.match(name):
+        return found[1] or found[2]
+    return name
+
+
+def repeat_number(name: str) -> int:
+    """Which of the cases with one id this is, counted from 1."""
+    found = _REPEAT.search(name)
+    return int(found[1][:9]) if found else 1
+
+
+def number_repeats(cases: Sequence[Case]) -> list[Case]:
+    """Gives each case an id of its own, so that a passing test cannot stand in for another of its name."""
+    seen: dict[str, int] = {}
+    numbered = []
+    for case in cases:
+        first_id = case.id
+        unique = case
+        while unique.id in seen:
+            seen[first_id] += 1
+            unique = case._replace(name=f"{case.name} #{seen[first_id]}")
+        seen[unique.id] = 1
+        numbered.append(unique)
+    return numbered
+
+
+def dump_cases(cases: Sequence[Case]) -> Iterator[str]:
+    """Lines of JSON, each a list of cases."""
+    for start in range(0, len(cases), _ROWS_PER_PIECE):
+        yield json.dumps(cases[start : start + _ROWS_PER_PIECE], separators=(",", ":")) + "\n"
+
+
+def load_cases(text: str) -> list[Case]:
+    results = {result.value: result for result in Result}
+    cases = []
+    for line in text.splitlines():
+        for row in json.loads(line):
+            row[2] = results[row[2]]
+            cases.append(Case(*row))
+    return cases
