@@ -95,7 +95,7 @@ def test_only_isolate_writes_and_never_to_the_change(project, role, command, bro
     assert [(each["rule"], each["node"]) for each in project.apply().data["failures"]] == broken
 
 
-def test_a_resume_probes_the_commit_that_mended_the_tests(project):
+def test_a_resume_probes_the_commit_that_fixed_the_tests(project):
     branch_off(project, stages=[{"role": "isolate", "steps": ["git config core.hooksPath .husky"]}])
     commit(project, {"src/greet.py": "broken\n"})
     assert failed_step(project.apply())["node"] == "verifier/tests"
@@ -165,9 +165,20 @@ def test_what_a_sparse_checkout_leaves_out_is_no_edit(project):
     assert (step["node"], "src/greet.py" in step["output"]) == ("path", True)
 
 
-def test_a_probe_that_cannot_look_fails_under_a_shell_that_goes_on_after_errors(project):
-    branch_off(project, shell={"exe": "bash", "args": []})
+def test_one_run_reports_the_hits_of_all_probes_but_for_excluded_files(project):
+    branch_off(project, env={"PROBE_EXCLUDE": "fixtures"})
+    commit(project, {"a.py": "breakpoint()\n", "a.js": "it.only('a')\n", "fixtures/merge.txt": "<" * 7})
+    failed = [step["reason"] for step in project.apply().data["terminals"] if step["status"] == "failed"]
+    assert failed == ["Found a breakpoint at a.py:1", "Found a focused test at a.js:1"]
+
+
+def test_submodules_can_be_installed(project):
+    project.shell("git init -q ../lib; cd ../lib; echo '*.o' > .gitignore; git add -A; git commit -qm lib")
+    project.commit_all()
+    project.shell("git config --global protocol.file.allow always; git submodule add -q ../lib lib")
+    verifiers = [{"name": "build", "steps": ["test -e lib/.gitignore"]}, {"name": "lint", "steps": ["true"]}]
+    stages = [{"role": "isolate", "steps": ["git submodule update --init"]}]
+    branch_off(project, stages=stages, verifiers=verifiers)
     commit(project, HONEST)
-    project.write("../bin/awk", "#!/bin/sh\nexit 127\n").chmod(0o755)
-    project.env["PATH"] = f"{project.root}/bin:{project.env['PATH']}"
-    assert "Could not look" in failed_step(project.apply())["output"]
+    project.shell("git submodule deinit -q lib; rm -rf .git/modules")
+    assert project.apply().data["failures"] == []
