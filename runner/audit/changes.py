@@ -1,13 +1,14 @@
 """Snapshots, and the differences between them."""
 
 import hashlib
-from collections.abc import Iterable
+import stat
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from runner.model.globs import is_git_metadata
 
 # Each workspace-relative path with its version, `MODE:DIGEST`. The digest of a file too large to
-# hash is of a sample, and is followed by `~` and the file's times.
+# hash is of a sample, and is followed by `~` and the file's times. `.git/HEAD` has `0:COMMIT`.
 Snapshot = dict[str, str]
 
 
@@ -30,9 +31,23 @@ def content_of(version: str) -> str:
     return digest_of(version).partition("~")[0]
 
 
-def alike(one: str | None, other: str | None) -> bool:
-    """Equal but for times. Two large files that are alike may still differ in the middle."""
+def is_sampled(digest: str) -> bool:
+    return "~" in digest
+
+
+def is_file_or_link(version: str) -> bool:
+    return stat.S_ISREG(mode_of(version)) or stat.S_ISLNK(mode_of(version))
+
+
+def same_but_for_times(one: str | None, other: str | None) -> bool:
+    """Two large files for which this holds may still differ in the middle."""
     return (one or "").partition("~")[0] == (other or "").partition("~")[0]
+
+
+def folders_above(name: str) -> Iterator[str]:
+    """Innermost first."""
+    while name := name.rpartition("/")[0]:
+        yield name
 
 
 def compare(before: Snapshot, after: Snapshot) -> list[Change]:
@@ -53,10 +68,11 @@ def apply_changes(snapshot: Snapshot, changes: Iterable[Change]) -> None:
 def tree_digest(snapshot: Snapshot) -> str:
     """The same for the same files in any checkout: git's own files, times and the umask play no part."""
     digest = hashlib.sha256()
+    kinds: dict[str, str] = {}  # by mode: the file's type, and whether its owner can run it
     for path in sorted(snapshot):
         if ".git" not in path or not is_git_metadata(path):
-            version = snapshot[path]
-            kind = mode_of(version) & 0o170100  # the file's type, and whether its owner can run it
-            line = f"{kind:o} {content_of(version)} {path}\0"
-            digest.update(line.encode("utf-8", "surrogateescape"))
+            mode, _, content = snapshot[path].partition("~")[0].partition(":")
+            if mode not in kinds:
+                kinds[mode] = f"{int(mode, 8) & 0o170100:o}"
+            digest.update(f"{kinds[mode]} {content} {path}\0".encode("utf-8", "surrogateescape"))
     return digest.hexdigest()

@@ -42,15 +42,15 @@ class _Pattern(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rules:
+class IgnoreRules:
     """One ignore file, and the weaker ones that it overrides."""
 
     directory: str  # absolute, and ending in a separator
     patterns: list[_Pattern]
-    weaker: "Rules | None"
+    weaker: "IgnoreRules | None"
 
     def ignore(self, path: str, is_directory: bool) -> bool:
-        """Whether the rules name `path` itself. Its parents are the walk's concern."""
+        """Whether the rules name `path` itself. The scanner checks its parents on the way down."""
         relative = _bytewise(path[len(self.directory) :]).replace(os.sep, "/").replace("\n", "\ufffd")
         for pattern, ignores, folders_only in self.patterns:
             if (is_directory or not folders_only) and pattern.search(relative):
@@ -58,15 +58,17 @@ class Rules:
         return self.weaker is not None and self.weaker.ignore(path, is_directory)
 
 
-def stacked(weaker: Rules | None, directory: str, lines: list[str]) -> Rules | None:
-    return Rules(os.path.join(directory, ""), _compile(tuple(lines)), weaker) if lines else weaker
+def with_ignore_file(weaker: IgnoreRules | None, directory: str, lines: list[str]) -> IgnoreRules | None:
+    if not lines:
+        return weaker
+    return IgnoreRules(os.path.join(directory, ""), _compile(tuple(lines)), weaker)
 
 
-def left_out(entry: os.DirEntry[str], rules: Rules | None) -> bool:
-    """Whether it is, unless git tracks it."""
-    if is_cache(entry.name):
+def is_ignored(folder: str, name: str, is_directory: bool, rules: IgnoreRules | None) -> bool:
+    """Whether an entry of `folder` is left out, if git does not track it."""
+    if is_cache(name):
         return True
-    return rules is not None and rules.ignore(entry.path, entry.is_dir(follow_symlinks=False))
+    return rules is not None and rules.ignore(os.path.join(folder, name), is_directory)
 
 
 def _bytewise(text: str) -> str:
@@ -76,7 +78,7 @@ def _bytewise(text: str) -> str:
 
 @cache
 def _compile(lines: tuple[str, ...]) -> list[_Pattern]:
-    """Strongest first. As in git, a line that is no pattern is passed over."""
+    """Strongest first. As in git, a line that is no pattern is skipped."""
     compiled = []
     for line in map(_bytewise, reversed(lines)):
         for name, members in _CLASSES.items():

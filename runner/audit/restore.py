@@ -1,68 +1,103 @@
-"""Putting files back. Whatever that displaces is saved first, and no link is ever followed."""
+"""Putting files and folders back. Whatever that replaces is saved first, and no link is ever followed."""
 
-import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from runner.audit.changes import Change, digest_of, mode_of
+from runner.audit.changes import Change, digest_of, is_file_or_link, mode_of
+from runner.audit.folders import FolderModes
 from runner.audit.originals import NotKept, Originals
 from runner.audit.scanner import Scanner
-from runner.model.globs import is_git_metadata
 
 
 @dataclass
 class Restoration:
+    """A folder's name ends in a slash."""
+
     done: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)  # each path with the reason
     saved: Path | None = None
 
 
 class Restorer:
-    """With `clear_way`, a folder where a file was, or a link where a folder was, is moved aside too."""
+    """`folder_modes` are for the folders that have to be made again.
 
-    def __init__(self, scanner: Scanner, originals: Originals, backup_dir: Path, clear_way: bool) -> None:
-        self._workspace, self._way_to, self._originals = scanner.workspace, scanner.way_to, originals
-        self._were_empty = {scanner.workspace / name for name in scanner.ground.empty_folders}
-        self._backup_dir, self._clear_way = backup_dir, clear_way
+    With `clear_way`, a folder where a file was, or a link where a folder was, is moved aside too.
+    """
+
+    def __init__(
+        self,
+        scanner: Scanner,
+        originals: Originals,
+        backup_dir: Path,
+        folder_modes: FolderModes,
+        clear_way: bool,
+    ) -> None:
+        self._scanner, self._originals, self._backup_dir = scanner, originals, backup_dir
+        self._folder_modes, self._clear_way = folder_modes, clear_way
+        # Set last, because a folder's final mode may not allow writing in it.
+        self._final_modes: dict[Path, int] = {}
         self._result = Restoration()
 
-    def revert(self, changes: Iterable[Change]) -> Restoration:
-        # New files go first, since one may stand where an old folder belongs.
-        for name, before, after in sorted(
-            changes, key=lambda change: (change.before is not None, change.path)
-        ):
-            try:
-                if not _is_file(before or after or "0:"):
-                    raise NotKept("only files and links are put back, not commits or repositories")
-                if before is None:
-                    self._remove(name)
-                else:
-                    self._put_back(name, before)
-                self._result.done.append(name)
-            except (NotKept, OSError) as error:
-                self._result.failed[name] = getattr(error, "strerror", None) or str(error)
+    def revert(self, changes: Iterable[Change], folders: Mapping[str, int | None] = {}) -> Restoration:
+        """`folders` has the mode that each is to have, or None for one that is to be removed."""
+        changes = sorted(changes)
+        for name in sorted(folders):
+            self._make_writable(name)
+        # Removals go first, since a new file or folder may stand where an old one belongs.
+        for name, before, after in changes:
+            if before is None and after:
+                self._attempt(name, partial(self._remove_file, name, after))
+        for name in sorted(folders, reverse=True):
+            if folders[name] is None:
+                self._attempt(f"{name}/", partial(self._remove_folder, name))
+        for name, before, _ in changes:
+            if before:
+                self._attempt(name, partial(self._put_back_file, name, before))
+        for name, mode in sorted(folders.items()):
+            if mode is not None:
+                self._attempt(f"{name}/", partial(self._put_back_folder, name, mode))
+        for path, mode in sorted(self._final_modes.items(), reverse=True):
+            if _is_folder(path):
+                path.chmod(mode)
         return self._result
 
-    def _remove(self, name: str) -> None:
-        path = self._reach(name)
-        self._set_aside(path, name)
-        with contextlib.suppress(OSError):  # stops at the first folder that still holds something
-            for folder in path.parents:
-                if (
-                    is_git_metadata(name)
-                    or folder in self._were_empty
-                    or self._workspace not in folder.parents
-                ):
-                    break
-                folder.rmdir()
+    def _attempt(self, name: str, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except NotKept as error:
+            self._result.failed[name] = str(error)
+        except OSError as error:
+            self._result.failed[name] = error.strerror or str(error)
+        else:
+            self._result.done.append(name)
 
-    def _put_back(self, name: str, version: str) -> None:
-        content = self._originals.read(digest_of(version))
+    def _make_writable(self, name: str) -> None:
+        path = self._scanner.path_of(name)
+        if _is_folder(path) and os.path.realpath(path) == os.path.normpath(path):
+            mode = stat.S_IMODE(path.stat().st_mode)
+            if mode & stat.S_IRWXU != stat.S_IRWXU:
+                self._final_modes[path] = mode
+                path.chmod(mode | stat.S_IRWXU)
+
+    def _remove_file(self, name: str, version: str) -> None:
+        _require_file(version)
+        self._set_aside(self._reach(name), name)
+
+    def _remove_folder(self, name: str) -> None:
+        path = self._reach(name)
+        if any(path.iterdir()):
+            raise NotKept("it is not empty")
+        path.rmdir()
+
+    def _put_back_file(self, name: str, version: str) -> None:
+        _require_file(version)
         self._originals.size(digest_of(version))  # fails early, before anything has been moved
+        content = self._originals.read(digest_of(version))
         path = self._reach(name)
         if _is_folder(path) and any(path.iterdir()) and not self._clear_way:
             raise NotKept("a folder is there now")
@@ -79,36 +114,54 @@ class Restorer:
         finally:
             draft.unlink(missing_ok=True)
 
+    def _put_back_folder(self, name: str, mode: int) -> None:
+        path = self._reach(name)
+        self._make_folder(path, name)
+        self._final_modes[path] = mode
+
     def _reach(self, name: str) -> Path:
         """Where `name` is, once every folder on the way there is a real one."""
-        folder, (*way, last) = self._workspace, self._way_to(name).split("/")
-        for depth, part in enumerate(way, 1):
+        *parts, last = self._scanner.real_name(name).split("/")
+        folder = self._scanner.workspace
+        for depth, part in enumerate(parts, 1):
             folder = folder.parent if part == ".." else folder / part
-            if os.path.lexists(folder) and not _is_folder(folder):
-                if not self._clear_way:
-                    raise NotKept(f"{part} is no longer a folder")
-                self._set_aside(folder, "/".join(way[:depth]))
-            folder.mkdir(exist_ok=True)
+            self._make_folder(folder, "/".join(parts[:depth]))
         return folder / last
 
-    def _set_aside(self, path: Path, name: str) -> None:
-        if not os.path.lexists(path):
+    def _make_folder(self, path: Path, name: str) -> None:
+        if _is_folder(path):
             return
-        *way, last = ("_up" if part == ".." else part for part in name.split("/"))
-        folder = self._backup_dir
-        for part in way:  # what was saved earlier may be a link, or stand in the way
-            folder = folder / part if _is_folder(folder / part) else _vacant(folder / part)
-        folder.mkdir(parents=True, exist_ok=True)
-        shutil.move(path, _vacant(folder / last))
-        self._result.saved = self._backup_dir
+        if os.path.lexists(path) and not self._clear_way:
+            raise NotKept(f"{path.name} is no longer a folder")
+        self._set_aside(path, name)
+        if name in self._folder_modes:
+            path.mkdir(mode=0o700)
+            self._final_modes[path] = self._folder_modes[name]
+        else:
+            path.mkdir()
+
+    def _set_aside(self, path: Path, name: str) -> None:
+        if os.path.lexists(path):
+            shutil.move(path, place_for(name, self._backup_dir))
+            self._result.saved = self._backup_dir
 
 
-def _vacant(path: Path) -> Path:
-    return _vacant(path.with_name(f"{path.name}~")) if os.path.lexists(path) else path
+def place_for(name: str, folder: Path) -> Path:
+    """An unused path below `folder` for the workspace's file `name`. The folders above it are made."""
+    *parts, last = ("_up" if part == ".." else part for part in name.split("/"))
+    for part in parts:  # what was saved earlier may be a link, or a file with a folder's name
+        folder /= part
+        while os.path.lexists(folder) and not _is_folder(folder):
+            folder = folder.with_name(f"{folder.name}~")
+    folder.mkdir(parents=True, exist_ok=True)
+    while os.path.lexists(folder / last):
+        last += "~"
+    return folder / last
 
 
-def _is_file(version: str) -> bool:
-    return stat.S_ISREG(mode_of(version)) or stat.S_ISLNK(mode_of(version))
+def _require_file(version: str) -> None:
+    if not is_file_or_link(version):
+        raise NotKept("only files and links are put back, not commits or repositories")
 
 
 def _is_folder(path: Path) -> bool:

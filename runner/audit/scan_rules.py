@@ -1,107 +1,162 @@
 """What decides which paths the audit sees, as it stood when the run began.
 
-It is learnt during the first scan and never again, so that no role can hide a file, or bring a
-stranger's files into view, by adding an ignore rule, editing git's index or turning a root into a link.
+It is recorded during the first scan and never again. So no role can hide a file, or make the audit read
+files elsewhere, by adding an ignore rule, editing git's index or turning a root into a link.
 """
 
 import os
+import posixpath
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.audit.ignoring import Rules, read_rules, stacked
-from runner.git.command import git_installed
+from runner.audit.changes import Snapshot
+from runner.audit.ignoring import IgnoreRules, read_rules, with_ignore_file
+from runner.audit.submodules import CommitFiles, read_gitmodules, submodules_in
+from runner.git.command import git, git_installed
 from runner.git.queries import common_folder, is_top, tracked_files, users_excludes
 
 
 @dataclass(frozen=True)
 class ScanRules:
-    """Names are relative to the workspace."""
+    """Names are relative to the workspace. A top is the folder at which a working tree starts."""
 
     roots: dict[str, str] = field(default_factory=dict)  # where each entry of `watch` led
     ignore_files: dict[str, list[str]] = field(default_factory=dict)
-    repositories: dict[str, str] = field(default_factory=dict)  # each top, with git's folder for it
+    repositories: dict[str, str] = field(default_factory=dict)  # by top: where its config and hooks are
+    git_folders: dict[str, str] = field(default_factory=dict)  # by top: where its `config.worktree` is
+    gitmodules: dict[str, dict[str, str]] = field(default_factory=dict)  # by top: that file's settings
     tracked: list[str] = field(default_factory=list)
-    empty_folders: list[str] = field(default_factory=list)
+    empty_submodules: dict[str, str] = field(default_factory=dict)  # each with its commit
+    submodule_files: Snapshot = field(default_factory=dict)  # of those that were checked out later
+    empty_folders: list[str] = field(default_factory=list)  # only release 0.1.0 recorded these
 
 
 def relative_name(path: Path | str, workspace: Path) -> str:
     return Path(os.path.relpath(path, workspace)).as_posix()
 
 
-class Survey:
-    """Answers from `ground`. Without one it looks, and notes the answers down, while `learning`."""
+class RuleReader:
+    """Answers the scanner from `rules`. While `recording`, it first fills them from the workspace."""
 
-    def __init__(self, workspace: Path, environ: Mapping[str, str], ground: ScanRules | None) -> None:
+    def __init__(self, workspace: Path, environ: Mapping[str, str], rules: ScanRules | None) -> None:
         self._workspace, self._environ = workspace, environ
-        self.learning, self.ground = ground is None, ground or ScanRules()
+        self.recording, self.rules = rules is None, rules or ScanRules()
         self.lacks_git = False
-        self.in_view: set[str] = set()  # files that no ignore rule hides, and the folders that hold them
-        self.keep_in_view(self.ground.tracked)
+        self.never_ignored: set[str] = set()  # files that no ignore rule hides, and the folders above them
+        self.never_ignore(self.rules.tracked)
 
-    def keep_in_view(self, files: Iterable[str]) -> None:
+    def never_ignore(self, files: Iterable[str]) -> None:
         names = set(files)
         while names:
-            self.in_view |= names
-            names = {each.rpartition("/")[0] for each in names} - self.in_view
+            self.never_ignored |= names
+            names = {each.rpartition("/")[0] for each in names} - self.never_ignored
 
     def name(self, path: Path | str) -> str:
         return relative_name(path, self._workspace)
 
+    def path(self, name: str) -> Path:
+        return Path(os.path.normpath(self._workspace / name))
+
     def prefix(self, folder: Path | str) -> str:
         """What the names of the folder's files begin with."""
-        return "" if (name := self.name(folder)) == "." else f"{name}/"
+        name = self.name(folder)
+        return "" if name == "." else f"{name}/"
 
     def root(self, label: str) -> Path:
-        name = self.ground.roots.setdefault(label, self.name(os.path.realpath(self._workspace / label)))
-        return self._path(name)
+        name = self.rules.roots.setdefault(label, self.name(os.path.realpath(self._workspace / label)))
+        return self.path(name)
 
-    def rules_above(self, root: Path) -> Rules | None:
-        """The rules that reach `root` from above it; none if they ignore the root itself."""
+    def ignores_above(self, root: Path) -> IgnoreRules | None:
+        """The ignore rules that reach `root` from above it; none if they ignore the root itself."""
         top = next(filter(self.is_repository, (root, *root.parents)), None)
-        rules = self.enter(top, root) if top and top != root else None
-        folder = top or (self._workspace if root.is_relative_to(self._workspace) else root)
+        ignores = None
+        if top is None:
+            folder = self._workspace if root.is_relative_to(self._workspace) else root
+        else:
+            folder = top
+            if top != root:
+                ignores = self.enter_repository(top, root)
         for part in root.relative_to(folder).parts:
-            rules, folder = self.rules_in(str(folder), self.prefix(folder), rules), folder / part
-            if rules and rules.ignore(str(folder), True):
+            ignores = self.ignores_in(str(folder), self.prefix(folder), ignores)
+            folder /= part
+            if ignores and ignores.ignore(str(folder), True):
                 return None
-        return rules
+        return ignores
 
-    def rules_in(self, folder: str, prefix: str, weaker: Rules | None) -> Rules | None:
-        name, file = f"{prefix}.gitignore", os.path.join(folder, ".gitignore")
-        if self.learning and os.path.lexists(file) and not os.path.islink(file):  # git follows none here
-            self.ground.ignore_files[name] = read_rules(Path(file))
-        return stacked(weaker, folder, self.ground.ignore_files.get(name, []))
+    def ignores_in(self, folder: str, prefix: str, weaker: IgnoreRules | None) -> IgnoreRules | None:
+        name = f"{prefix}.gitignore"
+        if self.recording:
+            self._record_ignore_file(name, os.path.join(folder, ".gitignore"))
+        return with_ignore_file(weaker, folder, self.rules.ignore_files.get(name, []))
 
     def is_repository(self, top: Path) -> bool:
         name = self.name(top)
-        if self.learning and name not in self.ground.repositories and is_top(top):
+        if self.recording and name not in self.rules.repositories and is_top(top):
             self.lacks_git = not git_installed(self._environ)
             if not self.lacks_git:
-                self.ground.repositories[name] = self.name(common_folder(top, self._environ))
-        return name in self.ground.repositories
+                self._record_repository(top)
+        return name in self.rules.repositories
 
     def repositories(self) -> dict[Path, Path]:
-        """The top of each working tree, with the folder in which git keeps its configuration and hooks."""
-        return {self._path(top): self._path(common) for top, common in self.ground.repositories.items()}
+        """Each top, with the folder in which git keeps its configuration and hooks."""
+        return {self.path(top): self.path(common) for top, common in self.rules.repositories.items()}
 
-    def enter(self, top: Path, folder: Path) -> Rules | None:
+    def enter_repository(self, top: Path, folder: Path) -> IgnoreRules | None:
         """The ignore rules of the repository at `top`, of which `folder` is about to be walked."""
-        name = f"{self.name(top)}/.git/info/exclude"
-        if self.learning:
-            self._learn_tracked(folder)
+        name = _exclude_file(self.name(top))
+        if self.recording:
+            self._record_tracked(folder, tracked_files(folder, self._environ))
+            if self.name(top) in self.rules.gitmodules:
+                self._record_empty_submodules(folder)
             files = users_excludes(top, self._environ), self.repositories()[top] / "info" / "exclude"
-            self.ground.ignore_files[name] = [line for file in files for line in read_rules(file)]
-        return stacked(None, str(top), self.ground.ignore_files.get(name, []))
+            self.rules.ignore_files[name] = [line for file in files for line in read_rules(file)]
+        return with_ignore_file(None, str(top), self.rules.ignore_files.get(name, []))
 
-    def _learn_tracked(self, folder: Path) -> None:
+    def outer_repository(self, top: Path) -> Path:
+        return next(folder for folder in top.parents if self.name(folder) in self.rules.repositories)
+
+    def add_submodule(self, top: Path, content: CommitFiles) -> None:
+        """Record the rules of a submodule that was empty at first, and now has the files of its commit."""
+        name, prefix = self.name(top), self.prefix(top)
+        # The user's own ignore file may have been edited since the run began, so it is not read again.
+        outer_excludes = self.rules.ignore_files.get(_exclude_file(self.name(self.outer_repository(top))), [])
+        self.rules.ignore_files[_exclude_file(name)] = outer_excludes
+        self._record_repository(top)
+        self._record_tracked(top, [*content.files, *content.submodules])
+        for file in content.files:
+            if posixpath.basename(file) == ".gitignore":
+                self._record_ignore_file(prefix + file, str(top / file))
+        del self.rules.empty_submodules[name]
+        self.rules.empty_submodules.update({prefix + each: at for each, at in content.submodules.items()})
+
+    def _record_repository(self, top: Path) -> None:
+        name, git_folder = self.name(top), top / ".git"
+        if not git_folder.is_dir():  # a linked worktree or a submodule
+            git_folder = Path(git(top, self._environ, "rev-parse", "--absolute-git-dir").removesuffix("\n"))
+        self.rules.repositories[name] = self.name(common_folder(top, self._environ))
+        self.rules.git_folders[name] = self.name(git_folder.resolve())
+        if (top / ".gitmodules").is_file():
+            self.rules.gitmodules[name] = read_gitmodules(top, self._environ)
+
+    def _record_ignore_file(self, name: str, path: str) -> None:
+        if os.path.lexists(path) and not os.path.islink(path):  # git follows no link here
+            self.rules.ignore_files[name] = read_rules(Path(path))
+
+    def _record_tracked(self, folder: Path, files: list[str]) -> None:
         prefix = self.prefix(folder)
-        names = [sys.intern(prefix + each) for each in tracked_files(folder, self._environ)]
+        names = [sys.intern(prefix + each) for each in files]
         if prefix.startswith("../"):  # some may lead back down into the workspace
             names = [self.name(self._workspace / each) for each in names]
-        self.ground.tracked.extend(names)
-        self.keep_in_view(names)
+        self.rules.tracked.extend(names)
+        self.never_ignore(names)
 
-    def _path(self, name: str) -> Path:
-        return Path(os.path.normpath(self._workspace / name))
+    def _record_empty_submodules(self, folder: Path) -> None:
+        for name, commit in submodules_in(folder, self._environ).items():
+            if not any((folder / name).glob("*")):
+                self.rules.empty_submodules[self.name(folder / name)] = commit
+
+
+def _exclude_file(top: str) -> str:
+    return f"{top}/.git/info/exclude"

@@ -1,27 +1,31 @@
 """Walking the audited roots."""
 
+import errno
 import math
 import os
 import posixpath
 import stat
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from runner.audit import submodules
 from runner.audit.changes import Snapshot
-from runner.audit.ignoring import Rules, left_out
+from runner.audit.git_config import ConfigVersions
+from runner.audit.ignoring import IgnoreRules, is_ignored
 from runner.audit.originals import Originals
-from runner.audit.scan_rules import ScanRules, Survey
-from runner.audit.versions import CannotRead, Versions
+from runner.audit.scan_rules import RuleReader, ScanRules
+from runner.audit.versions import CannotRead, Stamp, Versions, folder_stamp
 from runner.git.command import GitError
-from runner.git.queries import head_commit
+from runner.git.queries import head_commit, is_top
 from runner.model.codec import Id
+from runner.model.errors import Refused
 from runner.model.globs import Globs, Scope
 from runner.model.plan import Writes
 
 _GIT_FOLDER = f"{stat.S_IFDIR:o}:"
+_WORKTREE_CONFIG = "config.worktree"
 
 
 class Incomplete(Exception):
@@ -42,16 +46,37 @@ class Watch:
     def scope(self, writes: Writes) -> Scope:
         return Scope(writes, self.protect, self.pinned)
 
+    def resolved_roots(self, workspace: Path) -> list[Path]:
+        """Refuses a link that loops. A root that is only missing breaks a rule of the gate instead."""
+        for root in self.roots:
+            try:
+                (workspace / root).stat()
+            except OSError as error:
+                if error.errno == errno.ELOOP:
+                    raise Refused(
+                        f"`watch` names {root}, which cannot be reached: {error.strerror}"
+                    ) from None
+        return [Path(os.path.realpath(workspace / root)) for root in self.roots]
+
 
 class _Folder(NamedTuple):
     path: str
     prefix: str
-    rules: Rules | None  # from above
+    ignores: IgnoreRules | None  # from above
     ignored: bool  # and walked only for the tracked files in it
 
 
+class _Listing(NamedTuple):
+    """What is watched in a folder."""
+
+    stamp: Stamp | None  # of the folder, if that will show any entry that is added, removed or renamed
+    files: list[str]
+    subfolders: list[_Folder]
+    has_git_folder: bool
+
+
 class Scanner:
-    """Without `ground`, the first scan records it. `home` is never looked into."""
+    """Without `rules`, the first scan records them. `home` is never looked into."""
 
     def __init__(
         self,
@@ -60,46 +85,70 @@ class Scanner:
         environ: Mapping[str, str],
         home: Path,
         originals: Originals | None = None,
-        ground: ScanRules | None = None,
+        rules: ScanRules | None = None,
     ) -> None:
-        self.workspace, self.watch, self._environ, self._home = workspace, watch, environ, str(home)
+        self.workspace, self.watch, self.environ, self._home = workspace, watch, environ, str(home)
         self.versions = Versions(watch.hash_limit, originals)
-        self.commit: str | None = None
+        self._originals = originals
         self._ignore = Globs(watch.ignore)
-        self._survey = Survey(workspace, environ, ground)
+        self._reader = RuleReader(workspace, environ, rules)
         # Whoever protects `.env` by name wants it watched, although git ignores it.
-        self._survey.keep_in_view(map(posixpath.normpath, (each.lstrip("/") for each in watch.protect)))
-        self.ground = self._survey.ground
+        self._reader.never_ignore(posixpath.normpath(each.lstrip("/")) for each in watch.protect)
+        self.rules = self._reader.rules
+        self._listings: dict[tuple[str, str], _Listing] = {}  # by root and folder
+        self._configs: dict[str, ConfigVersions] = {}
+        # What the last scan found beside its snapshot:
+        self.commit: str | None = None
+        self.folders: dict[str, os.stat_result] = {}
 
     @property
     def lacks_git(self) -> bool:
-        return self._survey.lacks_git
+        return self._reader.lacks_git
 
     def path_of(self, name: str) -> Path:
-        return self.workspace / self.way_to(name)
+        return self.workspace / self.real_name(name)
 
-    def way_to(self, name: str) -> str:
-        """From the workspace. A worktree or submodule keeps the files that are named `.git/…` elsewhere."""
+    def name_of(self, path: Path) -> str:
+        return self._reader.name(path)
+
+    def real_name(self, name: str) -> str:
+        """A worktree or submodule keeps the files that a snapshot calls `.git/…` somewhere else."""
         top, inside_git, rest = f"./{name}".rpartition("/.git/")
-        common = self.ground.repositories.get(posixpath.normpath(top)) if inside_git else None
-        return name if common is None else f"{common}/{rest}"
+        folders = self.rules.git_folders if rest == _WORKTREE_CONFIG else self.rules.repositories
+        if inside_git and (folder := folders.get(posixpath.normpath(top))):
+            return f"{folder}/{rest}"
+        return name
+
+    def config_versions(self, name: str) -> ConfigVersions:
+        """`name` is that of a `.git/config`."""
+        if name not in self._configs:
+            top = posixpath.normpath(name.removesuffix(".git/config"))
+            self._configs[name] = ConfigVersions(self.environ, self.rules.gitmodules.get(top, {}))
+        return self._configs[name]
 
     def scan(self, salvage: bool = False) -> Snapshot:
-        """To `salvage` is to see what is left after a disaster: roots may be gone, or hold too much."""
+        """With `salvage`, it is no error that a root is gone or holds too many files."""
         snapshot: Snapshot = {}
-        self.versions.rewritten = []
+        self.versions.rewritten, self.folders = [], {}
+        max_files = math.inf if salvage else self.watch.max_files
         try:
+            self._add_checked_out_submodules()
             for label in self.watch.roots:
-                root = self._survey.root(label)
+                root = self._reader.root(label)
                 if not (fault := self._fault_of(root)):
-                    self._scan_root(root, label, math.inf if salvage else self.watch.max_files, snapshot)
+                    self._scan_root(root, label, max_files, snapshot)
                 elif not salvage:
                     raise Incomplete(f"the watched root {label} {fault}")
-            self._add(self.watch.pinned, snapshot)
-            self._add_gits_own(snapshot)
+            self._add_files(self.watch.pinned, snapshot)
+            # Outermost first, so that the workspace's commit is that of the nearest repository around it.
+            for top in sorted(self._reader.repositories()):
+                self._add_git_files(top, snapshot)
         except (CannotRead, GitError) as error:
             raise Incomplete(str(error)) from error
-        self._survey.learning = False
+        finally:
+            if self._originals:
+                self._originals.flush()
+        self._reader.recording = False
         return snapshot
 
     def _fault_of(self, root: Path) -> str | None:
@@ -112,77 +161,127 @@ class Scanner:
             return "is inside the runner's home; move FORMATION_HOME"
         return None
 
-    def _scan_root(self, root: Path, label: str, room: float, snapshot: Snapshot) -> None:
+    def _scan_root(self, root: Path, label: str, max_files: float, snapshot: Snapshot) -> None:
         if not root.is_dir():
-            self._add([self._survey.name(root)], snapshot)
+            self._add_files([self._reader.name(root)], snapshot)
             return
-        waiting = [_Folder(str(root), self._survey.prefix(root), self._survey.rules_above(root), False)]
+        waiting = [_Folder(str(root), self._reader.prefix(root), self._reader.ignores_above(root), False)]
+        count = 0
         while waiting:
-            files = self._list(waiting.pop(), waiting, snapshot)
-            if (room := room - len(files)) < 0:
+            folder = waiting.pop()
+            try:
+                listing = self._list(folder, label)
+            except (FileNotFoundError, NotADirectoryError):
+                continue  # it has just vanished
+            except OSError as error:
+                raise CannotRead(folder.prefix or "./", error) from error
+            count += len(listing.files)
+            if count > max_files:
                 raise Incomplete(
                     f"the watched root {label} holds more than {self.watch.max_files:,} files; "
                     "narrow `watch`, add to `ignore`, or raise `snapshotMaxFiles`"
                 )
-            self.versions.add(files, snapshot)
+            self.versions.add_folder(folder.path, folder.prefix, listing.files, snapshot)
+            if listing.has_git_folder:
+                snapshot[f"{folder.prefix}.git"] = _GIT_FOLDER
+            waiting += listing.subfolders
 
-    def _add(self, names: Iterable[str], snapshot: Snapshot) -> None:
-        self.versions.add(((name, str(self.path_of(name))) for name in names), snapshot)
+    def _list(self, folder: _Folder, root: str) -> _Listing:
+        info = os.lstat(folder.path)
+        if folder.prefix:
+            self.folders[folder.prefix[:-1]] = info
+        # The rules are fixed, so a folder with the same entries has the same watched files.
+        stamp, listing = folder_stamp(info), self._listings.get((root, folder.path))
+        if listing is None or stamp is None or stamp != listing.stamp:
+            with os.scandir(folder.path) as found:
+                entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in found}
+            listing = self._listings[root, folder.path] = self._select_watched(folder, entries, stamp)
+        return listing
 
-    def _list(self, folder: _Folder, waiting: list[_Folder], snapshot: Snapshot) -> list[tuple[str, str]]:
-        """The name and path of each watched file in `folder`. Its subfolders join those `waiting`."""
-        path, prefix, rules, ignored = folder
-        survey, entries = self._survey, _entries(folder)
-        if survey.learning and not entries:
-            self.ground.empty_folders.append(prefix[:-1])
-        if ".git" in entries and survey.is_repository(Path(path)):
-            rules, ignored = survey.enter(Path(path), Path(path)), False
-        rules = survey.rules_in(path, prefix, rules)
+    def _select_watched(self, folder: _Folder, entries: dict[str, bool], stamp: Stamp | None) -> _Listing:
+        """`entries` says of each whether it is a folder."""
+        path, prefix, ignores, ignored = folder
+        reader, listing = self._reader, _Listing(stamp, [], [], entries.get(".git", False))
+        if ".git" in entries and reader.is_repository(Path(path)):
+            ignores, ignored = reader.enter_repository(Path(path), Path(path)), False
+        ignores = reader.ignores_in(path, prefix, ignores)
+        has_ignore_globs = bool(self._ignore)
+        for entry, is_folder in entries.items():
+            name = prefix + entry
+            if not is_folder:
+                seen = name in reader.never_ignored or not (
+                    ignored or is_ignored(path, entry, False, ignores)
+                )
+                if seen and not (has_ignore_globs and name in self._ignore):
+                    listing.files.append(entry)
+                continue
+            subfolder = os.path.join(path, entry)
+            if entry == ".git" or subfolder == self._home or f"{name}/" in self._ignore:
+                continue
+            # From above the workspace, the path may lead back down into it.
+            inner_prefix = reader.prefix(subfolder) if prefix.startswith("../") else f"{name}/"
+            hidden = ignored or is_ignored(path, entry, True, ignores)
+            if not hidden or inner_prefix[:-1] in reader.never_ignored:
+                listing.subfolders.append(_Folder(subfolder, inner_prefix, ignores, hidden))
+        return listing
 
-        files, known = [], self.versions.known
-        for own, entry in entries.items():
-            name = sys.intern(prefix + own)  # one copy for all scans
-            if not entry.is_dir(follow_symlinks=False):
-                if name in known or (
-                    (name in survey.in_view or not (ignored or left_out(entry, rules)))
-                    and not (self._ignore and name in self._ignore)
-                ):
-                    files.append((name, entry.path))
-            elif own == ".git":
-                snapshot[name] = _GIT_FOLDER
-            elif entry.path != self._home and f"{name}/" not in self._ignore:
-                # From above the workspace, the way may lead back down into it.
-                inside = survey.prefix(entry.path) if prefix.startswith("../") else f"{name}/"
-                hidden = ignored or left_out(entry, rules)
-                if not hidden or inside[:-1] in survey.in_view:
-                    waiting.append(_Folder(entry.path, inside, rules, hidden))
-        return files
+    def _add_files(self, names: Iterable[str], snapshot: Snapshot) -> None:
+        for name in names:
+            self.versions.add_file(name, str(self.path_of(name)), snapshot)
 
-    def _add_gits_own(self, snapshot: Snapshot) -> None:
-        # Outermost first, so that the workspace's commit is that of the nearest repository around it.
-        for top, common in sorted(self._survey.repositories().items()):
-            prefix = self._survey.prefix(top) + ".git/"
-            files = (common / "config", *_hooks(common / "hooks"))
-            self._add((prefix + path.relative_to(common).as_posix() for path in files), snapshot)
-            try:
-                commit = head_commit(top, self._environ)
-            except GitError:
-                if self._survey.learning:
-                    raise
-                commit = "unreadable"  # a role broke the repository: a change, which may yet be put back
-            snapshot[f"{prefix}HEAD"] = f"0:{commit or ''}"
-            if self.workspace.is_relative_to(top):
-                self.commit = commit
+    def _add_git_files(self, top: Path, snapshot: Snapshot) -> None:
+        prefix, common = f"{self._reader.prefix(top)}.git/", self._reader.repositories()[top]
+        names = ["config", *(hook.relative_to(common).as_posix() for hook in _hooks(common / "hooks"))]
+        if self._reader.name(top) in self.rules.git_folders:
+            names.append(_WORKTREE_CONFIG)
+        self._add_files((prefix + name for name in names), snapshot)
+        if (config := f"{prefix}config") in snapshot:
+            snapshot[config] = self.config_versions(config).resolve(snapshot[config], self.path_of(config))
+            if config in self.versions.rewritten:  # git rewrites it even to set what is set already
+                self.versions.rewritten.remove(config)
+        try:
+            commit = head_commit(top, self.environ)
+        except GitError:
+            if self._reader.recording:
+                raise
+            commit = "unreadable"  # a role broke the repository: a change, which may yet be put back
+        snapshot[f"{prefix}HEAD"] = f"0:{commit or ''}"
+        if self.workspace.is_relative_to(top):
+            self.commit = commit
 
+    def _add_checked_out_submodules(self) -> None:
+        # Adding one records its own submodules, which may have been checked out with it.
+        tried: set[str] = set()
+        while untried := self.rules.empty_submodules.keys() - tried:
+            for name in untried:
+                top, commit = self._reader.path(name), self.rules.empty_submodules[name]
+                is_watched = (
+                    is_top(top) and os.path.realpath(top) == str(top) and f"{name}/" not in self._ignore
+                )
+                if is_watched and submodules.is_fresh_clone(top, commit, self.environ):
+                    self._add_submodule(top, commit)
+            tried |= untried
 
-def _entries(folder: _Folder) -> dict[str, os.DirEntry[str]]:
-    try:
-        with os.scandir(folder.path) as listing:
-            return {entry.name: entry for entry in listing}
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        raise CannotRead(f"cannot read {folder.prefix or './'}: {error.strerror}") from error
+    def _add_submodule(self, top: Path, commit: str) -> None:
+        prefix, found = self._reader.prefix(top), Snapshot()
+        content = submodules.files_of(top, commit, self.environ)
+        # Hashed before they are compared with the commit, so that no later write joins the baseline.
+        names = (prefix + file for file in (*content.files, ".git"))
+        self._add_files((name for name in names if name not in self._ignore), found)
+        if not submodules.has_files_of(top, commit, self.environ):
+            return
+        if (top / ".git").is_dir():
+            found[f"{prefix}.git"] = _GIT_FOLDER
+        self._reader.add_submodule(top, content)
+        self._listings.clear()
+        self._add_git_files(top, found)
+        outer = Snapshot()
+        self._add_git_files(self._reader.outer_repository(top), outer)
+        for name, version in found.items():
+            # A clone gets its hooks from git's template: samples, or the same as the outer repository has.
+            is_own_hook = name.startswith(f"{prefix}.git/hooks") and not name.endswith(".sample")
+            if not is_own_hook or version in outer.values():
+                self.rules.submodule_files[name] = version
 
 
 def _hooks(folder: Path) -> list[Path]:

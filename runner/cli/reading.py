@@ -5,9 +5,10 @@ import click
 from runner.cli import options
 from runner.cli.options import json_option, run_argument
 from runner.cli.printing import Printer, complain, is_terminal, out, style_of
-from runner.model.text import one_line, printable
+from runner.model.text import listing, one_line, printable
 
 _LISTED = 20
+_LINE_STYLES = {"+": "good", "-": "bad", "d": "strong", "@": "dim"}  # by a patch line's first character
 
 
 @click.command()
@@ -72,15 +73,26 @@ def diff(run: str) -> None:
     """Show what a formation or court changed in the workspace."""
     from runner.service.runs import changes
 
-    printer = out()
-    for piece in changes.diff(options.caller(), run):
+    printer, patches = out(), changes.diff(options.caller(), run)
+    for patch in patches:
         if is_terminal(printer.stream):
-            style = {"+": "good", "-": "bad", "d": "strong", "@": "dim"}.get(piece[0])
-            printer.line(
-                printer.paint(piece.rstrip("\r\n"), style) if style else printable(piece.rstrip("\r\n"))
-            )
+            _print_in_colour(printer, patch)
         else:
-            printer.write(piece, "utf-8")
+            printer.write(patch.decode("latin-1"), "latin-1")  # which leaves every byte as it is
+        if printer.gone:
+            return
+    if patches.masked:
+        complain(
+            f"runner: secrets are shown as ***, so the patch is not exact for: {listing(patches.masked)}"
+        )
+
+
+def _print_in_colour(printer: Printer, patch: bytes) -> None:
+    lines = []
+    for line in patch.decode("utf-8", "backslashreplace").removesuffix("\n").split("\n"):
+        text, style = line.rstrip("\r"), _LINE_STYLES.get(line[:1])
+        lines.append(printer.paint(text, style) if style else printable(text))
+    printer.line("\n".join(lines))
 
 
 @click.command()
@@ -90,7 +102,6 @@ def diff(run: str) -> None:
 @json_option
 def ask(run: str, office: str, question: str, as_json: bool) -> int:
     """Put a question to an office, a role, or `all`."""
-    from runner.model.text import listing
     from runner.service.runs.asking import Question
 
     record = Question(options.caller(), run, office, question).wait()

@@ -87,18 +87,21 @@ def undo(run: str) -> None:
     if not (result.undone or result.left):
         printer.text("Nothing to undo.")
     if result.saved:
-        complain(f"What the run had made of those files is saved in {result.saved}")
+        complain(f"The run's versions of those files are saved in {result.saved}")
 
 
 @click.command()
 @click.option(
     "--keep", metavar="N", type=click.IntRange(0), default=50, show_default=True, help="How many stay."
 )
-def prune(keep: int) -> None:
-    """Remove finished runs, but for the newest."""
+@click.option("--force", is_flag=True, help="Save nothing, even where a run has the only copy of a file.")
+def prune(keep: int, force: bool) -> None:
+    """Remove finished runs and their worktrees, but not the newest."""
     from runner.service.runs import pruning
 
-    out().text(f"Removed {counted(len(pruning.prune(options.caller(), keep)), 'run')}.")
+    printer = out()
+    removed = pruning.prune(options.caller(), keep, force, printer.text)
+    printer.text(f"Removed {counted(len(removed), 'run')}.")
 
 
 COMMANDS = [stop, dismiss, budget, undo, prune]

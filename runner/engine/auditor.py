@@ -1,21 +1,25 @@
 """Holding nodes to their write scopes.
 
-The workspace is scanned each time that a node leaves. What changed since the last scan is laid to
-every node that was at work in between, and judged against the union of their scopes.
+The workspace is scanned each time that a node finishes. What changed since the last scan is attributed to
+every node that was running in between, and judged against the union of their scopes.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+import os
+import threading
+import time
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.audit.changes import Change, Snapshot, compare, tree_digest
-from runner.audit.drift import CurrentTree, Drift, find_drift
-from runner.audit.ledger import Ledger, has_baseline
-from runner.audit.patch import unified_diff
-from runner.audit.restore import Restorer
-from runner.audit.scanner import Incomplete, Scanner, Watch
+from runner.audit.changes import Change, tree_digest
+from runner.audit.drift import Drift
+from runner.audit.ledger import Ledger, has_baseline, store_name
+from runner.audit.restore import Restoration
+from runner.audit.scanner import Incomplete, Watch
+from runner.audit.tracker import Scan, Tracker
+from runner.audit.written_secrets import FindSecrets
 from runner.engine.recorder import Recorder
 from runner.model import events as ev
 from runner.model.errors import Refused
@@ -23,23 +27,17 @@ from runner.model.globs import Scope, is_git_metadata
 from runner.model.text import counted, listing
 from runner.model.waiting import run_to_completion
 from runner.store.home import Home
+from runner.terminal.tree import MARKER
 
 
 @dataclass
-class _Look:
+class _Audit:
     nodes: list[str]
-    snapshot: Snapshot | None = None
+    scan: Scan | None = None  # None if it could not be completed
     changes: list[Change] = field(default_factory=list)
     outside: list[Change] = field(default_factory=list)
-    rewritten: list[str] = field(default_factory=list)
+    rewritten: set[str] = field(default_factory=set)
     error: str | None = None
-
-
-def _put_back(earlier: _Look, later: _Look) -> list[str]:
-    """The files that were seen changed, and are as they were again."""
-    return list(
-        {each.path for each in earlier.changes if each.before} - {each.path for each in later.changes}
-    )
 
 
 class Auditor:
@@ -51,172 +49,209 @@ class Auditor:
         environ: Mapping[str, str],
         home: Home,
         allowance: int,
+        secret_variables: Iterable[str] = (),
     ) -> None:
-        """`allowance` is how many bytes of files may be copied for a later restore."""
-        self._recorder, self.watch, self._allowance = recorder, watch, allowance
-        self._ledger = Ledger(home.path, home.private(recorder.run_id))
-        if has_baseline(recorder.state):
-            self._originals = self._ledger.originals(self._ledger.store, allowance)
-            self._scanner = self._ledger.scanner(workspace, environ, self._originals)
-        else:
-            self._originals = self._ledger.originals(self._ledger.store_of(workspace), allowance)
-            self._scanner = Scanner(workspace, watch, environ, home.path, self._originals)
-        self._snapshot: Snapshot = {}
-        self._suspects: dict[str, Scope] = {}  # at work at some time since the last scan
-        self._working: set[str] = set()
-        self._undone: set[str] = set()  # nodes whose forbidden writes are put back
-        self._turn = asyncio.Lock()
-        self._idle = asyncio.Event()
-        self._open = asyncio.Event()
-        self._open.set()
+        """`allowance` is how many bytes of files may be copied for a later restore.
+
+        `secret_variables` are the names of the variables that hold secrets.
+        """
+        self._recorder, self.watch, self._home, self._environ = recorder, watch, home, environ
+        self._roots = [Path(os.path.realpath(workspace / root)) for root in watch.roots]
+        self._secret_variables = secret_variables
+        new_store = None
+        if not has_baseline(recorder.state):
+            new_store = store_name(_project_of(workspace, home, recorder.run_id), environ)
+        ledger = Ledger(home.path, home.private(recorder.run_id))
+        self._tracker = Tracker(ledger, workspace, watch, environ, allowance, new_store)
+        self._last_accepted_at = time.time()
+        self._unaudited: dict[str, Scope] = {}  # nodes that were running at some time since the last scan
+        self._running: set[str] = set()
+        self._restorable: set[str] = set()  # nodes whose forbidden writes are put back
+        self._scan_lock = asyncio.Lock()
+        self._none_running = asyncio.Event()
+        self._may_start = asyncio.Event()
+        self._may_start.set()
 
     @property
     def commit(self) -> str | None:
-        return self._scanner.commit
+        return self._tracker.scanner.commit
 
     async def begin(self) -> None:
         """Record the baseline, unless the run has one."""
-        recorder = self._recorder
+        recorder, tracker = self._recorder, self._tracker
         if has_baseline(recorder.state):
             return
         try:
-            self._snapshot = await self._scan()
+            await asyncio.to_thread(tracker.begin)
         except Incomplete as error:
             recorder.record(ev.TreeRecorded(0, None, str(error)))
             return
-        self._ledger.begin(self._scanner, self._snapshot)
-        recorder.record(ev.TreeRecorded(len(self._snapshot), self.commit))
-        if self._scanner.lacks_git:
+        tracker.secrets.note_variables(self._secret_variables)
+        recorder.record(ev.TreeRecorded(len(tracker.snapshot), self.commit))
+        if tracker.scanner.lacks_git:
             recorder.warn(
                 "git is not installed, so the audit does not watch git's own files, "
                 "nor tracked files that an ignore rule matches"
             )
-        if left_out := self._originals.left_out:
+        if left_out := tracker.originals.left_out:
             recorder.warn(
                 f"{counted(len(left_out), 'file')} did not fit in `restoreMaxBytes`, and cannot be "
                 f"restored or undone: {listing(left_out, 5)}"
             )
-        self._originals.allowance = self._allowance  # as much again for what the run writes
 
     async def catch_up(self) -> Drift:
-        """Before a resume: see the workspace as it is now. Refuses while a forbidden write stands."""
-        if not has_baseline(self._recorder.state):
+        """Before a resume: see the workspace as it is now. Refuses while a forbidden write is still there."""
+        recorder = self._recorder
+        if not has_baseline(recorder.state):
             return Drift()
+        # A secret may have a new value by now, while the old one is still in a file that a role wrote.
+        recorder.masker.add(self._tracker.secrets.values())
         try:
-            self._snapshot = await self._scan()
+            drift = await asyncio.to_thread(
+                self._tracker.catch_up, recorder.state, recorder.folder.last_beat()
+            )
         except Incomplete as error:
             raise Refused(f"the workspace cannot be audited: {error}") from error
-        self._originals.allowance = self._allowance
-        current = CurrentTree(self._scanner, self._snapshot, self._originals)
-        drift = find_drift(self._ledger, self._recorder.state, current, self._recorder.folder.last_beat())
         if drift.unreverted:
             raise Refused(
                 "a role that failed or was interrupted was not allowed to write these, and they differ from "
                 f"before it: {listing(drift.unreverted)}. Put them back as they were, or start a new run. "
-                f"To take back all that the run changed: runner undo {self._recorder.run_id}"
+                f"To take back all that the run changed: runner undo {recorder.run_id}"
             )
         return drift
 
     def file_drift(self, drift: Drift) -> tuple[str | None, str | None]:
-        return self._ledger.put(drift.own), self._ledger.put(drift.other)
+        """Store what `catch_up` found. Returns the ledger's names for the run's changes and for others."""
+        if not has_baseline(self._recorder.state):
+            return None, None
+        self._tracker.secrets.note_variables(self._secret_variables)
+        return self._tracker.accept_drift(drift, self._find_secrets)
 
     @asynccontextmanager
     async def watching(self, node: str, scope: Scope, undo: bool = False) -> AsyncIterator[None]:
-        """Audit all that happens inside, also when it is cancelled."""
-        while not self._open.is_set():
-            await self._open.wait()
+        """Audit all that happens inside, also when it is cancelled. `undo` puts forbidden writes back."""
+        while not self._may_start.is_set():
+            await self._may_start.wait()
         self._recorder.record(ev.AuditOpened(node, scope.writes))
-        self._suspects[node] = scope
-        self._working.add(node)
-        self._idle.clear()
-        self._undone = self._undone | {node} if undo else self._undone - {node}
+        self._unaudited[node] = scope
+        self._running.add(node)
+        self._none_running.clear()
+        if undo:
+            self._restorable.add(node)
+        else:
+            self._restorable.discard(node)
         try:
             yield
         finally:
-            self._working.remove(node)
-            if not self._working:
-                self._idle.set()
-            await run_to_completion(self._settle(node))
+            self._running.remove(node)
+            if not self._running:
+                self._none_running.set()
+            await run_to_completion(self._audit_after(node))
 
     def watches(self, name: str) -> bool:
-        """Whether the last scan saw this file. Git's own files do not count."""
-        return name in self._snapshot and not is_git_metadata(name)
+        """Whether the last scan saw this file, which is not one of git's own."""
+        return name in self._tracker.snapshot and not is_git_metadata(name)
 
     def digest(self) -> str:
-        return tree_digest(self._snapshot)
+        return tree_digest(self._tracker.snapshot)
 
     async def diff(self) -> str:
-        """From the baseline to the last scan."""
-        changes = compare(self._ledger.baseline(), self._snapshot)
-        return await asyncio.to_thread("".join, unified_diff(changes, self._originals))
-
-    async def _settle(self, node: str) -> None:
-        async with self._turn:
-            if node not in self._suspects:
-                return  # a scan that began after it had left has covered it
-            left = self._suspects.keys() - self._working
-            look = await self._look()
-            if (look.outside or look.error) and self._suspects.keys() - left:
-                # This may be the passing state of a node that is still at work. Judge once all are done.
-                self._open.clear()
-                await self._idle.wait()
-                left, glimpse, look = set(self._suspects), look, await self._look()
-                look.rewritten += glimpse.rewritten + _put_back(glimpse, look)
-            self._commit(look, left)
-            if look.outside and self._undone.issuperset(look.nodes):
-                await self._restore(look)
-            for each in left:
-                del self._suspects[each]
-            self._open.set()
-
-    async def _look(self) -> _Look:
-        suspects = dict(self._suspects)
+        """From the baseline to the last scan, with secrets masked."""
+        stop = threading.Event()
         try:
-            snapshot = await self._scan()
-        except Incomplete as error:
-            return _Look(list(suspects), error=str(error))
-        changes = compare(self._snapshot, snapshot)
-        outside = [
-            each for each in changes if not any(scope.allows(each.path) for scope in suspects.values())
-        ]
-        return _Look(list(suspects), snapshot, changes, outside, self._scanner.versions.rewritten)
+            patch = await asyncio.to_thread(self._tracker.diff, self._recorder.masker or None, stop)
+        finally:
+            stop.set()  # cancelling the wait does not end the thread
+        return patch.decode("utf-8", "backslashreplace")
 
-    def _commit(self, look: _Look, left: set[str]) -> None:
+    @property
+    def _find_secrets(self) -> FindSecrets | None:
+        masker = self._recorder.masker
+        return masker.spans if masker else None
+
+    async def _audit_after(self, node: str) -> None:
+        async with self._scan_lock:
+            if node not in self._unaudited:
+                return  # a scan that began after it had finished has covered it
+            finished = self._unaudited.keys() - self._running
+            audit = await self._audit()
+            if (audit.outside or audit.error) and self._unaudited.keys() - finished:
+                # This may be a temporary state of a node that is still running. Judge once all are done.
+                self._may_start.clear()
+                await self._none_running.wait()
+                finished, earlier = set(self._unaudited), audit
+                audit = await self._audit()
+                audit.rewritten |= earlier.rewritten | _changed_back(earlier, audit)
+            since = self._last_accepted_at
+            await self._record(audit, finished)
+            if audit.outside and self._restorable.issuperset(audit.nodes):
+                await self._restore(audit, since)
+            for each in finished:
+                del self._unaudited[each]
+            self._may_start.set()
+
+    async def _audit(self) -> _Audit:
+        nodes, scopes = list(self._unaudited), list(self._unaudited.values())
+        try:
+            scan = await asyncio.to_thread(self._tracker.scan)
+        except Incomplete as error:
+            return _Audit(nodes, error=str(error))
+        outside = [each for each in scan.changes if not any(scope.allows(each.path) for scope in scopes)]
+        return _Audit(nodes, scan, scan.changes, outside, set(scan.rewritten))
+
+    async def _accept(self, audit: _Audit) -> str | None:
+        if audit.scan is None:
+            return None
+        self._last_accepted_at = audit.scan.began_at
+        return await asyncio.to_thread(self._tracker.accept, audit.scan, self._find_secrets)
+
+    async def _record(self, audit: _Audit, finished: set[str]) -> None:
         self._recorder.record(
             ev.Audited(
-                tuple(look.nodes),
-                closed=tuple(sorted(left)),
-                added=tuple(each.path for each in look.changes if not each.before),
-                removed=tuple(each.path for each in look.changes if not each.after),
-                changed=tuple(each.path for each in look.changes if each.before and each.after),
-                rewritten=tuple(sorted(set(look.rewritten))),
-                outside=tuple(each.path for each in look.outside),
-                delta=self._ledger.put(look.changes),
-                error=look.error,
+                tuple(audit.nodes),
+                closed=tuple(sorted(finished)),
+                added=tuple(each.path for each in audit.changes if not each.before),
+                removed=tuple(each.path for each in audit.changes if not each.after),
+                changed=tuple(each.path for each in audit.changes if each.before and each.after),
+                rewritten=tuple(sorted(audit.rewritten)),
+                outside=tuple(each.path for each in audit.outside),
+                delta=await self._accept(audit),
+                error=audit.error,
             )
         )
-        if look.snapshot is not None:
-            self._snapshot = look.snapshot
 
-    async def _restore(self, look: _Look) -> None:
-        recorder = self._recorder
-        restorer = Restorer(self._scanner, self._originals, self._ledger.new_backup_dir(), clear_way=True)
-        result = restorer.revert(change for change in look.outside if change.before)
-        after = await self._look()
-        self._snapshot = self._snapshot if after.snapshot is None else after.snapshot
-        recorder.record(
+    async def _restore(self, audit: _Audit, since: float) -> None:
+        damaged = [change for change in audit.outside if change.before]
+        # A pipeline that started this run as one of its steps is only waiting for it.
+        parents = self._environ.get(MARKER, "")
+        if others := [run for run in self._home.pipelines_in(self._roots, since) if run not in parents]:
+            why = f"the pipeline {listing(others)} was running in the workspace, and may have written them"
+            self._recorder.warn(f"the changed files were not put back: {why}")
+            result = Restoration(failed=dict.fromkeys((change.path for change in damaged), why))
+        else:
+            result = self._tracker.restore(damaged)
+        self._recorder.record(
             ev.Restored(
-                tuple(look.nodes),
+                tuple(audit.nodes),
                 restored=tuple(result.done),
                 failed=tuple(result.failed),
-                created=tuple(change.path for change in look.outside if not change.before),
+                created=tuple(change.path for change in audit.outside if not change.before),
                 saved=str(result.saved) if result.saved else None,
-                delta=self._ledger.put(after.changes),
+                delta=await self._accept(await self._audit()),
             )
         )
 
-    async def _scan(self) -> Snapshot:
-        try:
-            return await asyncio.to_thread(self._scanner.scan)
-        finally:
-            self._originals.flush()
+
+def _changed_back(earlier: _Audit, later: _Audit) -> set[str]:
+    """The files that were seen changed, and are as they were again."""
+    return {each.path for each in earlier.changes if each.before} - {each.path for each in later.changes}
+
+
+def _project_of(workspace: Path, home: Home, run_id: str) -> Path:
+    """For a run in a private worktree, the checkout that it was made from."""
+    if not workspace.is_relative_to(home.worktrees):
+        return workspace
+    from runner.trees.worktree import Worktree
+
+    worktree = Worktree(home, run_id)
+    return Path(worktree.record.checkout) if worktree.is_complete else workspace

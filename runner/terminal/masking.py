@@ -42,22 +42,27 @@ class Masker:
     """Finds secrets also where a line break has been put into them, as `base64` does."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        forms = {form for secret in secrets for form in _spellings(secret)}
-        self._needles = {form.replace("\n", "") for form in forms}
+        self._needles: set[str] = set()
         # How many line breaks may stand between two characters: more than one if a secret has blank lines.
-        self._gap = max((len(run) for form in forms for run in re.findall("\n+", form)), default=1)
+        self._gap = 1
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        forms = {form for secret in secrets for form in _spellings(secret)}
+        self._needles |= {form.replace("\n", "") for form in forms}
+        self._gap = max([self._gap, *(len(run) for form in forms for run in re.findall("\n+", form))])
 
     def __bool__(self) -> bool:
         return bool(self._needles)
 
     def __call__(self, text: str) -> str:
-        return _blank(text, self._spans(text))
+        return _blank(text, self.spans(text))
 
     def split(self, text: str) -> tuple[str, str]:
         """The masked part of `text` that is safe to pass on, and the rest, which may begin a secret."""
         if not self._needles:
             return text, ""
-        spans, cut = self._spans(text), self._unfinished(text)
+        spans, cut = self.spans(text), self._unfinished(text)
         while spans and spans[-1][1] > cut:
             cut = min(cut, spans.pop()[0])
         return _blank(text[:cut], spans), text[cut:]
@@ -69,7 +74,7 @@ class Masker:
             yield safe
         yield self(held)
 
-    def _spans(self, text: str) -> list[tuple[int, int]]:
+    def spans(self, text: str) -> list[tuple[int, int]]:
         """Where the secrets are, in order, with overlapping ones merged."""
         flat = text.replace("\n", "") if self._needles else ""
         merged: list[tuple[int, int]] = []

@@ -6,7 +6,7 @@ from runner.audit.scanner import Scanner, Watch
 
 @pytest.fixture
 def scanner(project):
-    def make(workspace=None, originals=None, ground=None, **keys):
+    def make(workspace=None, originals=None, rules=None, **keys):
         usual = {
             "roots": (".",),
             "ignore": (),
@@ -16,7 +16,7 @@ def scanner(project):
             "hash_limit": 1 << 26,
         }
         watch = Watch(**usual | keys)
-        return Scanner(workspace or project.workspace, watch, project.env, project.home, originals, ground)
+        return Scanner(workspace or project.workspace, watch, project.env, project.home, originals, rules)
 
     return make
 

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from runner.audit.changes import apply_changes, compare
 from runner.audit.originals import Originals
-from runner.audit.patch import unified_diff
+from runner.audit.patch import PatchWriter
 from runner.audit.restore import Restorer
 
 NAMES = ["a", "a~", "b c", 'q"\\', "new\nline", "-é", os.fsdecode(b"\xff")]
 paths = st.lists(st.sampled_from(NAMES), min_size=1, max_size=2).map("/".join)
-files = st.tuples(st.sampled_from([0o644, 0o755]), st.text("ab\n\r", max_size=6))
+files = st.tuples(st.sampled_from([0o644, 0o755]), st.text("ab\n\r\xe9", max_size=6))
 links = st.tuples(st.just("link"), st.sampled_from(["a", "..", "nowhere"]))
 trees = st.dictionaries(paths, files | links, max_size=6).map(
     lambda tree: {path: entry for path, entry in tree.items() if path.rpartition("/")[0] not in tree}
@@ -33,7 +33,7 @@ def plant(folder, tree):
         if mode == "link":
             path.symlink_to(content)
         else:
-            path.write_bytes(content.encode())
+            path.write_bytes(content.encode("latin-1"))
             path.chmod(mode)
         os.utime(path, (0, 0), follow_symlinks=False)
 
@@ -51,47 +51,43 @@ def test_any_two_trees(project, scanner, before, after, kept):
     workspace, originals = root / "tree", Originals(root / "originals", 1 << 20)
     watcher = scanner(workspace, originals)
     plant(workspace, before)
-    first = watcher.scan()
+    first, folders = watcher.scan(), set(watcher.folders)
     plant(workspace, after)
     second = watcher.scan()
-    originals.flush()
 
     changes = compare(first, second)
     assert {each.path for each in changes} == {p for p in before | after if before.get(p) != after.get(p)}
     apply_changes(replayed := dict(first), changes)
     assert replayed == second
 
-    result = Restorer(watcher, originals, root / "backup_dir", clear_way=False).revert(changes)
-    assert result.failed == {} and watcher.scan() == first
+    new_folders = dict.fromkeys(watcher.folders.keys() - folders)
+    result = Restorer(watcher, originals, root / "backup", {}, clear_way=False).revert(changes, new_folders)
+    assert result.failed == {} and watcher.scan() == first and watcher.folders.keys() == folders
     if result.saved:
         displaced = sorted(each.after for each in changes if each.after)
         assert sorted(scanner(result.saved).scan().values()) == displaced
     else:
         assert not any(each.after for each in changes)
 
+    patch = b"".join(PatchWriter(originals, project.env).patches(changes))
     # Git applies no patch, not even its own, that puts a folder where a link leads to itself.
-    if (patch := "".join(unified_diff(changes, originals))) and before.get("a") != ("link", "a"):
+    if patch and before.get("a") != ("link", "a"):
         command = ["git", "apply", "--whitespace=nowarn"]
-        subprocess.run(command, input=patch.encode(), cwd=workspace, env=project.env, check=True, umask=0o022)
+        subprocess.run(command, input=patch, cwd=workspace, env=project.env, check=True, umask=0o022)
         assert watcher.scan() == second
 
 
 def test_what_a_patch_cannot_hold_is_named(project, scanner):
     originals = Originals(project.root / "originals", 1 << 30)
-    project.write("latin", b"caf\xe9\n")
     project.shell("chmod 644 src/greet.py")
     watcher = scanner(originals=originals)
     before = watcher.scan()
-    project.shell(
-        "printf 'a\\0' > binary; seq 300000 > large; printf 'caf\\350\\n' > latin; chmod 600 src/greet.py"
-    )
+    project.shell("printf 'a\\0' > binary; truncate -s 17M large; chmod 600 src/greet.py")
     changes = compare(before, watcher.scan())
-    originals.flush()
-    patch = "".join(unified_diff(changes, originals))
+    patch = b"".join(PatchWriter(originals, project.env).patches(changes)).decode()
     expected = (
         "it is a binary file",
-        "it is larger than 1 MiB",
-        "-caf\\xe9\n+caf\\xe8",
+        "it is larger than 16 MiB",
         "from 100644 to 100600",
     )
     assert [words for words in expected if words not in patch] == []

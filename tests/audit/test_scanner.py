@@ -117,7 +117,7 @@ def test_what_cannot_be_read_makes_the_audit_incomplete(project, scanner, monkey
     real = getattr(os, call)
 
     def denying(path, *more, **options):  # no mode would stop root
-        if path == str(project.workspace / name):
+        if os.path.basename(path) == os.path.basename(name):
             raise PermissionError(13, "Permission denied")
         return real(path, *more, **options)
 
@@ -142,3 +142,19 @@ def test_of_the_home_only_a_private_worktree_can_be_watched(project, scanner):
     for folder in ("runs", "worktrees"):
         with pytest.raises(Incomplete, match="inside the runner's home"):
             scanner(project.home / folder).scan()
+
+
+@pytest.mark.parametrize(
+    ("command", "changed"),
+    [
+        ("touch src/new", ["src/new"]),
+        ("mv src/greet.py src/moved.py", ["src/greet.py", "src/moved.py"]),
+        ("rmdir src/build; touch src/build", ["src/build"]),
+        ("rm src/greet.py; mkdir src/greet.py; touch src/greet.py/in", ["src/greet.py", "src/greet.py/in"]),
+    ],
+)
+def test_a_folders_entries_are_seen_whatever_is_done_to_its_times(project, seen, command, changed):
+    project.shell("echo build/ > .gitignore; mkdir src/build; touch -r src ../was")
+    settled = time.time() + 0.06  # only then is a folder's stat relied on
+    wait_until(lambda: time.time() > settled)
+    assert seen(f"{command}; touch -r ../was src") == changed

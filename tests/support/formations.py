@@ -76,7 +76,7 @@ def ran_again(result):
 
 
 def diff(project):
-    return "".join(changes.diff(project.caller, "last"))
+    return b"".join(changes.diff(project.caller, "last")).decode()
 
 
 def undo(project):

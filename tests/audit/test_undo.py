@@ -1,13 +1,14 @@
 """`diff` and `undo`, and the restore after a read-only failure: none may cost a user a file."""
 
 import os
-import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import runner
 from runner import Refused
 
+from support.files import tree
 from support.formations import (
     PAUSE,
     broken,
@@ -20,6 +21,7 @@ from support.formations import (
     undo,
     warned,
 )
+from support.project import wait_until
 
 HELLO = "print('hello')\n"
 UPHEAVAL = """
@@ -27,16 +29,6 @@ echo more >> src/greet.py; echo run >> draft.txt; chmod +x docs/first.md; rm doc
 mkdir -p new/deep; echo new > new/deep/file; touch empty/file; ln -s greet.py src/link
 rm docs/common.md; mkdir docs/common.md; touch docs/common.md/inside; rm -r old; echo flat > old
 """
-
-
-def tree(folder):
-    found = {}
-    for parent, folders, files in os.walk(folder):
-        for path in (folder / parent / name for name in folders + files):
-            if ".git" not in path.parts and path.name != "doc.yaml":
-                content = path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes()
-                found[path] = (stat.filemode(path.lstat().st_mode), content)
-    return found
 
 
 def test_undo_brings_back_uncommitted_work_and_diff_is_a_patch(project):
@@ -138,8 +130,8 @@ def test_what_did_not_fit_is_a_warning_and_is_left_alone(project):
 
 def test_a_damaged_copy_is_never_put_in_a_files_place(project):
     project.apply(lean(project, modify="echo run > src/greet.py"))
-    [pack] = project.home.glob("originals/*/*.pack")
-    pack.write_bytes(pack.read_bytes().replace(b"hello", b"jello"))
+    for pack in project.home.glob("originals/*/*.pack"):
+        pack.write_bytes(pack.read_bytes().replace(b"hello", b"jello"))
     assert undo(project).left == {"src/greet.py": "its copy is damaged"}
     assert os.listdir(project.workspace / "src") == ["greet.py"] and project.read("src/greet.py") == "run\n"
 
@@ -211,3 +203,139 @@ def test_undo_last_refuses_the_run_of_another_project(project):
     assert project.exists("new")
     project.command("-C", "../user", "undo", run)
     assert not project.exists("new")
+
+
+@pytest.mark.parametrize(
+    ("move", "now"),
+    [
+        ("mv data datasets", "datasets/db"),
+        ("mv data/db db", "db"),
+        ("mv data datasets; echo more >> datasets/db", "datasets/db"),
+        ("mv ../outside .", "outside"),
+        ("mkdir new; mv data new/moved", "new/moved/db"),
+    ],
+)
+def test_what_a_role_moved_in_from_an_unwatched_place_stays(project, move, now):
+    project.shell("echo /data/ > .gitignore; mkdir data; echo only copy | tee data/db ../outside")
+    project.apply(lean(project, modify=f"{move}; touch made"))
+    result = undo(project)
+    assert result.undone == ["made"] and list(result.left) == [now]
+    assert project.read(now).startswith("only copy")
+
+
+def test_an_ignored_file_made_between_two_attempts_is_not_the_runs(project):
+    project.write(".gitignore", "/data\n")
+    project.apply(lean(project, work="mv data moved"))
+    project.write("data", "only copy")
+    assert project.resume().ok
+    assert list(undo(project).left) == ["moved"] and project.read("moved") == "only copy"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv src lib; echo more >> lib/greet.py",
+        "cp -p docs/first.md old-copy; tar c docs | tar x -C src",
+        "rm -r private",
+        "chmod 755 private; chmod 500 src",
+        "rmdir empty/inner empty",
+        "mkdir -p new/inner; touch new/file; chmod 555 new",
+        "rmdir empty/inner; touch empty/inner",
+        "touch empty/inner/file empty/file",
+        "rm -r private; mkdir private",
+    ],
+)
+def test_folders_and_renamed_files_are_exactly_as_before(project, command):
+    project.shell("mkdir -p empty/inner; mkdir -m 700 private; echo key > private/key")
+    before = tree(project.workspace)
+    assert project.apply(lean(project, modify=command)).ok
+    result = undo(project)
+    assert result.undone and result.left == {} and tree(project.workspace) == before
+
+
+def test_folders_that_the_user_changed_since_are_left(project):
+    project.apply(lean(project, modify="mkdir made filled; chmod 700 src docs"))
+    project.shell("mkdir mine; touch filled/mine; chmod 750 docs")
+    result = undo(project)
+    assert (result.undone, sorted(result.left)) == (["made/", "src/"], ["docs/", "filled/"])
+    assert tree(project.workspace)["docs"][0] == "drwxr-x---" and project.exists("mine")
+
+
+def test_folders_after_a_crash(project):
+    project.shell("mkdir -p src/empty; mkdir -m 700 docs/private; touch docs/private/key")
+    before = tree(project.workspace)
+    crash(project, lean(project, modify=f"rm -r src/empty docs/private; mkdir -p src/a/b; {PAUSE}"))
+    outlast_the_run(project)
+    project.shell("mkdir mine")
+    assert list(undo(project).left) == ["mine/"]
+    project.shell("rmdir mine")
+    assert tree(project.workspace) == before
+
+
+NESTED = "git init -q vendor; cd vendor; echo code > file; git add .; git commit -qm one; cd .."
+
+
+@pytest.mark.parametrize(
+    ("before", "command", "top"),
+    [
+        (":", NESTED, "vendor"),
+        (NESTED, "mv vendor moved", "moved"),
+        (NESTED, "git -C vendor worktree add -q --detach ../linked", "linked"),
+    ],
+)
+def test_a_repository_that_the_run_made_or_moved_stays_whole(project, before, command, top):
+    project.shell(before)
+    project.apply(lean(project, modify=command))
+    assert f"{top}/file" in undo(project).left
+    assert project.shell(f"git -C {top} status --porcelain; git -C {top} log --format=%s") == "one\n"
+
+
+def test_a_removed_repository_gets_its_files_back_and_no_broken_git_folder(project):
+    project.shell(NESTED)
+    project.apply(lean(project, modify="rm -rf vendor"))
+    assert list(undo(project).left) == ["vendor/.git"]
+    assert os.listdir(project.workspace / "vendor") == ["file"]
+
+
+def test_after_a_crash_and_a_change_of_branch_the_other_branch_is_left_alone(project):
+    project.commit_all()
+    project.shell("git switch -qc other; git rm -q docs/common.md; git commit -qm less; git switch -q main")
+    crash(project, lean(project, modify=f"echo half > src/greet.py; {PAUSE}"))
+    outlast_the_run(project)
+    project.shell("git switch -q other")
+    result = undo(project)
+    assert result.undone == ["src/greet.py"] and "docs/common.md" in result.left
+    assert project.shell("git status --porcelain") == "?? doc.yaml\n"
+
+
+def test_a_file_that_another_branch_lacks_is_not_brought_into_it(project):
+    project.commit_all()
+    project.shell("git branch other; echo new > topic; git add topic; git commit -qm topic")
+    project.apply(lean(project, modify="rm topic"))
+    project.shell("git switch -qf other")
+    assert list(undo(project).left) == ["topic"] and not project.exists("topic")
+
+
+def test_work_that_the_user_has_committed_can_still_be_undone(project):
+    project.commit_all()
+    project.apply(lean(project, modify="echo run > src/greet.py"))
+    project.shell("git switch -qc topic; git commit -qam run")
+    assert undo(project).undone == ["src/greet.py"]
+
+
+def test_a_pipeline_beside_an_adversary_keeps_its_writes(project):
+    project.write("pipeline.yaml", {"steps": ["echo pipeline > src/greet.py"]})
+    wait = 'touch "$TEST_ROOT/paused"; until test -e "$TEST_ROOT/go"; do sleep 0.01; done'
+    with ThreadPoolExecutor(1) as thread:
+        going = thread.submit(project.apply, lean(project, adversarial=probing(wait)))
+        wait_until((project.root / "paused").exists)
+        pipeline = runner.apply("pipeline.yaml", cwd=project.workspace, env=project.env)
+        (project.root / "go").touch()
+    assert broken(going.result()) == [("read-only", "adversarial")]
+    assert project.read("src/greet.py") == "pipeline\n" and warned(going.result(), pipeline.id)
+
+
+def test_a_pipeline_that_ended_earlier_does_not_prevent_the_restore(project):
+    project.apply({"steps": ["true"]})
+    project.apply(lean(project, adversarial=probing("echo damage > src/greet.py")))
+    assert project.read("src/greet.py") == HELLO
