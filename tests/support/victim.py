@@ -11,30 +11,32 @@ from runner.service.caller import Caller
 from runner.service.runs import loading, resuming, starting
 
 # Victims are forked from a process that has done the imports, which would be most of their cost.
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(
     ["runner.service.api", *(f"runner.{kind}.procedure" for kind in ("pipeline", "formation", "court"))]
 )
 
 
-class _Fuse(Listener):
-    def __init__(self, events, delay):
-        self._events, self._delay = events, delay
-        self._burn()
+class Fuse(Listener):
+    """Sends this process a signal, `delay` seconds after it has recorded so many events."""
+
+    def __init__(self, events, delay, number=signal.SIGKILL):
+        self._events, self._delay, self._number = events, delay, number
+        self._check()
 
     def event(self, event, state):
         self._events -= 1
-        self._burn()
+        self._check()
 
-    def _burn(self):
+    def _check(self):
         if self._events == 0:
-            threading.Timer(self._delay, os.kill, (os.getpid(), signal.SIGKILL)).start()
+            threading.Timer(self._delay, os.kill, (os.getpid(), self._number)).start()
 
 
 def _live(workspace, env, resume, events, delay):
     os.setsid()
     loaded = None if resume else loading.load(Caller(workspace, env), "doc.yaml")
-    caller = Caller(workspace, env, _Fuse(events, delay), owns_process=True)
+    caller = Caller(workspace, env, Fuse(events, delay), owns_process=True)
     resuming.resume(caller, "last", Resume()) if resume else starting.start(caller, loaded)
     os._exit(0)  # without waiting for the fuse
 
@@ -44,7 +46,7 @@ def killed(project, resume, events, delay):
 
     False if the run was over by then.
     """
-    victim = _FORKS.Process(target=_live, args=(project.workspace, project.env, resume, events, delay))
+    victim = FORKS.Process(target=_live, args=(project.workspace, project.env, resume, events, delay))
     victim.start()
     victim.join(300)
     code = victim.exitcode

@@ -1,0 +1,29 @@
+"""Random sequences of apply, stop, kill, edit, commit, switch branch, resume, undo and prune.
+
+After each action: a PASS means that the verifiers pass on that tree when run afresh, and no content of the
+user's has stopped existing, unless a role deleted it where the audit does not look.
+
+FORMATION_SEQUENCES=2000 pytest tests/crash/test_sequences.py   is the full test.
+FORMATION_FIRST_SEED=N starts at another seed. A failure names its seed and lists its actions.
+"""
+
+import os
+from concurrent.futures import ProcessPoolExecutor
+
+import pytest
+
+from support.sequences import play_all
+from support.victim import FORKS
+
+COUNT = int(os.environ.get("FORMATION_SEQUENCES", 12))
+FIRST = int(os.environ.get("FORMATION_FIRST_SEED", 0))
+BATCH = 50
+
+
+@pytest.mark.parametrize("first", range(FIRST, FIRST + COUNT, BATCH))
+def test_no_false_pass_and_no_lost_content(tmp_path, first):
+    seeds = range(first, min(first + BATCH, FIRST + COUNT))
+    with ProcessPoolExecutor(1, FORKS) as process:
+        failures = process.submit(play_all, tmp_path, seeds).result()
+    if failures:
+        pytest.fail("\n".join(failures), pytrace=False)
