@@ -69,6 +69,7 @@ class Judgement:
     proven: tuple[str, ...] = ()  # ids of tests that fail on the old code and pass on the new
     counts: Counts = Counts()
     cases: tuple[tuple[Case, ...], ...] = ()  # for each record, the cases of its ordinary run
+    warnings: tuple[str, ...] = ()  # sentences for the gate's warnings
 
 
 def hold_digest(findings: Iterable[Finding]) -> str:

@@ -14,6 +14,7 @@ class Combination(StrEnum):
     BEFORE = "before"  # old code, old tests
     OLD_TESTS = "old-tests"  # new code, old tests
     OLD_CODE = "old-code"  # old code, new tests
+    CONTROL = "control"  # new code, new tests, in a copy: shows tests that pass only in the workspace
     HIDDEN = "hidden"  # new code, with the hidden tests laid over it
 
 
@@ -23,11 +24,10 @@ class SuiteRun:
 
     combination: Combination
     succeeded: bool  # whether the steps did
-    cases: Id | None = None  # the digest of its cases; None if it left no readable report
-    problem: str | None = None  # why it left none
+    cases: Id | None = None  # the digest of its cases; None if it reported none
+    problem: str | None = None  # why its report is missing or incomplete
     cached: bool = False
-    # Test files that this run left out or took from the other tree, because they stopped an earlier run.
-    without: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()  # test files that it left out, because they stopped an earlier run
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,11 @@ class SuiteRecord:
     version: int
     runs: tuple[SuiteRun, ...]  # the ordinary run comes first
     must_prove: bool = False
-    change: Id | None = None  # the digest of what is known about the change's files
+    change: Id | None = None  # the digest of its ChangeFacts
     problem: str | None = None  # why the change could not be compared with the old tree
+    sources: Id | None = None  # the digest of its Sources
+    old_tree_has_tests: bool = True
+    warnings: tuple[str, ...] = ()
 
     @property
     def steps_succeeded(self) -> bool:
@@ -46,5 +49,8 @@ class SuiteRecord:
     @property
     def digests(self) -> list[str]:
         """All the evidence that judging this record reads."""
-        named = [*(run.cases for run in self.runs), self.change]
+        named = [*(run.cases for run in self.runs), self.change, self.sources]
         return list(dict.fromkeys(digest for digest in named if digest))
+
+    def runs_of(self, combination: Combination) -> list[SuiteRun]:
+        return [run for run in self.runs if run.combination is combination]

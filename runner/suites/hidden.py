@@ -1,0 +1,64 @@
+"""Hidden tests: what is recorded of their run, and when that fails the gate.
+
+Only names are recorded. Messages would show a test's text, and parameters its inputs. In a recorded
+case, `suite` is the name to show, and `name` tells apart the cases that share it.
+"""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from runner.model.test_files import TestFiles, is_test_configuration
+from runner.model.text import counted, listing
+from runner.suites.cases import Case, Result, without_parameters
+from runner.suites.change import list_files, read_text
+from runner.suites.locating import Locator
+
+_PLACEHOLDERS = ("$", "%")
+
+
+def hidden_cases(
+    cases: Sequence[Case], ordinary: Sequence[Case], folder: Path, test_files: TestFiles
+) -> list[Case]:
+    """The hidden tests among `cases`, every failure, and each hidden test that is missing, as skipped."""
+    files = list_files(folder)
+    locator = Locator(files, lambda path: read_text(folder / path), test_files)
+    visible = {case.id for case in ordinary}
+    recorded, found = [], set()
+    for case in cases:
+        source = locator.locate(case)
+        is_own = bool(source.name)
+        if not (is_own or case.is_failure or case.id not in visible):
+            continue
+        name = case._replace(name=without_parameters(case.name)).id
+        if is_own:
+            name = f"{source.file}::{source.name}"
+            found.add((source.file, source.line))
+        recorded.append(Case(name, hashlib.sha256(case.id.encode()).hexdigest()[:12], case.result))
+    for path in files:
+        if path not in test_files or is_test_configuration(path):
+            continue
+        definitions = locator.definitions(path)
+        parents = {group for each in definitions for group in each.groups}
+        for each in definitions:
+            is_plain = each.name not in parents and not any(sign in each.name for sign in _PLACEHOLDERS)
+            if is_plain and (path, each.line) not in found:
+                recorded.append(Case(f"{path}::{each.name}", "", Result.SKIPPED))
+    return recorded
+
+
+def failed_names(cases: Iterable[Case]) -> list[str]:
+    return list(dict.fromkeys(case.suite for case in cases if case.is_failure))
+
+
+def not_run_failures(cases: Sequence[Case]) -> list[str]:
+    """`cases` are those of all cells, since a hidden test may belong to one shard."""
+    passed = {
+        (case.suite, name) for case in cases if case.result is Result.PASSED for name in (case.name, "")
+    }
+    if not cases:
+        return ["No hidden test ran. Put them where the steps look for tests, such as tests/ in that folder."]
+    missing = list(dict.fromkeys(case.suite for case in cases if (case.suite, case.name) not in passed))
+    if missing:
+        return [f"Skipped or not run: {counted(len(missing), 'hidden test')}: {listing(missing, 10)}."]
+    return []

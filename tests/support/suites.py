@@ -1,0 +1,91 @@
+"""A git repository whose tests are judged without the rest of the engine."""
+
+import asyncio
+import hashlib
+import os
+import subprocess
+import sys
+
+from runner.suites.host import ReportFormat, StepsRun, TestSettings
+from runner.suites.judging import judge
+from runner.suites.running import run_tests
+from runner.terminal.masking import Masker
+from runner.trees.old import CommitTree
+
+PYTEST = f'{sys.executable} -B -m pytest -q -p no:cacheprovider --junitxml "$FORMATION_TEST_REPORT"'
+
+
+class Host:
+    """Runs one shell command as a verifier's steps, and keeps the evidence in memory."""
+
+    def __init__(self, root, command, environ, secrets=()):
+        self.scratch, self.cache = root / "scratch", root / "cache"
+        self.scratch.mkdir(exist_ok=True)
+        self.command_key, self.environ = command, environ
+        self.mask = Masker(secrets)
+        self.evidence, self.labels = {}, []
+
+    async def run_steps(self, label, workspace, variables, private):
+        self.labels.append(label)
+        done = subprocess.run(
+            ["sh", "-c", self.command_key],
+            cwd=workspace,
+            env=self.environ | dict(variables),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        return StepsRun(done.returncode == 0, None, lambda: iter([done.stdout]))
+
+    def store(self, pieces):
+        text = "".join(pieces)
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        self.evidence[digest] = text
+        return digest
+
+
+class Suite:
+    """`files` are committed as the old tree. Later edits are the change."""
+
+    def __init__(self, root, files, command=PYTEST, format="junit", **variables):
+        self.root, self.dir, self.command, self.format = root, root / "project", command, ReportFormat(format)
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
+        self.environ = inherited | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **variables}
+        self.write(files)
+        commit = (
+            "git init -q . && git add -A && git -c user.name=t -c user.email=t@example.org commit -qm old"
+        )
+        subprocess.run(commit, shell=True, cwd=self.dir, check=True)
+
+    def write(self, files, folder=None):
+        for name, text in files.items():
+            path = (folder or self.dir) / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if text is None:
+                path.unlink()
+            else:
+                path.write_text(text)
+
+    def edit(self, name, old, new):
+        text = (self.dir / name).read_text()
+        assert old in text
+        self.write({name: text.replace(old, new)})
+
+    def append(self, name, text):
+        self.write({name: (self.dir / name).read_text() + text})
+
+    def record(self, secrets=(), policy=(), **settings):
+        self.host = Host(self.root, self.command, self.environ, secrets)
+        old_tree = CommitTree(self.dir, "HEAD", self.environ)
+        settings = TestSettings(self.format, **settings)
+        return asyncio.run(
+            run_tests(self.host, settings, self.dir, old_tree, [self.dir / each for each in policy])
+        )
+
+    def judge(self, **options):
+        return judge([self.record(**options)], self.host.evidence.__getitem__)
+
+
+def found(judgement):
+    """The findings, as a mapping from the last part of each test's id to its kind."""
+    return {each.test.rpartition("::")[2]: each.kind.value for each in judgement.findings}
