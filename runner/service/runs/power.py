@@ -34,6 +34,13 @@ def admit(caller: Caller, kind: str, approving: bool = False) -> None:
         )
 
 
+def admit_resume(caller: Caller, kind: str, approved: bool | None) -> None:
+    """As `admit`. A rejection needs no switch, since it starts no agent."""
+    if approved is False and caller.server != "mcp":
+        return
+    admit(caller, kind, approving=approved is not None)
+
+
 def switch(caller: Caller, on: bool) -> list[str]:
     """Set the switch. Turning it off stops the courts that a server started, and returns their ids."""
     home = caller.home
