@@ -39,7 +39,7 @@ WATCHED_FOLDERS = ["src/deep", "private", "empty", "lib"]
 FILES = [*WATCHED_FILES, "data/db", "src/run.log", "nested/file", "lib/db", "lib/b"]
 FOLDERS = [*WATCHED_FOLDERS, "src", "data", "data/more", "nested"]
 VERIFIERS = ["grep -qx right answer", "test ! -e blocker"]
-BLOCKING = ["", "; rm blocker", "; test -e ../blocked || touch ../blocked blocker"]
+BLOCKING = ["", "; test -e ../blocked || touch ../blocked blocker"]
 
 # Roles call `destroying` on what they are about to remove or overwrite, so that the test knows of it.
 ROLE_PRELUDE = """
@@ -79,7 +79,6 @@ USERS_EDITS = [
     "echo wrong > answer",
     "touch blocker",
     "rm blocker",
-    "rm blocker; echo wrong > answer",
 ]
 
 
@@ -118,7 +117,10 @@ class Sequence:
             self.before_plain_run = before
 
     def resume(self):
-        request = Resume(self.random.choice([None, None, "modify"]))
+        # A false PASS is likeliest where one verifier has passed, and the user then fixes what failed.
+        if self.project.exists("blocker"):
+            self.as_user(self.random.choice(["rm blocker", "rm blocker; echo wrong > answer"]))
+        request = Resume(self.random.choice([None, None, None, "modify"]))
         self.launch(f"resume {request.start}", False, lambda caller: resuming.resume(caller, "last", request))
 
     def launch(self, name, is_plain, start):
