@@ -7,7 +7,8 @@ import sys
 
 import pytest
 from cryptography.hazmat.primitives import serialization as pem
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
+from cryptography.hazmat.primitives.hashes import SHA256
 
 from runner.model.errors import Refused
 from runner.service.verification.attesting import attest, signature_problems
@@ -75,6 +76,34 @@ def test_an_edited_envelope_fails(project, copy, edit, said):
     edit(envelope)
     (copy / "attestation.json").write_text(json.dumps(envelope))
     assert said in problems(copy, public)
+
+
+@pytest.mark.parametrize("hint", [{}, {"keyid": ""}, {"keyid": "another tool's"}])
+def test_a_signature_needs_no_keyid_and_may_stand_among_others(project, copy, hint):
+    private, public = key_pair(project)
+    attest(project.caller, RunFolder(copy), private)
+    envelope = json.loads((copy / "attestation.json").read_text())
+    signatures = (base64.b64encode(bytes(64)).decode(), envelope["signatures"][0]["sig"])
+    envelope["signatures"] = [hint | {"sig": each} for each in signatures]
+    (copy / "attestation.json").write_text(json.dumps(envelope))
+    assert problems(copy, public) == ""
+    assert "no valid signature" in problems(copy, key_pair(project, "other")[1])
+
+
+def test_rsa_signs_with_the_padding_that_cosign_verifies_and_pss_still_verifies(project, copy):
+    key = rsa.generate_private_key(65537, 2048)
+    private, public = key_pair(project, key=key)
+    attest(project.caller, RunFolder(copy), private)
+    assert problems(copy, public) == ""
+    envelope = json.loads((copy / "attestation.json").read_text())
+    payload, (signature,) = base64.b64decode(envelope["payload"]), envelope["signatures"]
+    signed = b"DSSEv1 28 application/vnd.in-toto+json %d %b" % (len(payload), payload)
+    key.public_key().verify(base64.b64decode(signature["sig"]), signed, padding.PKCS1v15(), SHA256())
+
+    pss = padding.PSS(padding.MGF1(SHA256()), padding.PSS.DIGEST_LENGTH)
+    signature["sig"] = base64.b64encode(key.sign(signed, pss, SHA256())).decode()
+    (copy / "attestation.json").write_text(json.dumps(envelope))
+    assert problems(copy, public) == ""
 
 
 def test_a_signature_holds_for_one_key_and_one_run(project, copy):
