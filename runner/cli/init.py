@@ -3,6 +3,7 @@
 import click
 
 from runner.cli import options
+from runner.cli.ci import ci as ci_group
 from runner.cli.printing import out
 from runner.model.text import one_line
 
@@ -15,11 +16,21 @@ from runner.model.text import one_line
     help="pull-request (the default), pipeline, formation, court, or one of `runner templates`.",
 )
 @click.option("--ci", type=click.Choice(["github", "gitlab"]), help="Also write a workflow for this host.")
-def init(template: str, ci: str | None) -> None:
+@click.option("--split", is_flag=True, help="With --ci: run each verifier in a job of its own.")
+@click.option("--no-try", is_flag=True, help="Do not try the project's commands in a temporary clone first.")
+def init(template: str, ci: str | None, split: bool, no_try: bool) -> None:
     """Write a first document for this project. Overwrites nothing."""
     from runner.service.setup.scaffolding import scaffold
 
-    printer, made = out(), scaffold(options.caller(), template, ci)
+    printer = out()
+    made = scaffold(
+        options.caller(),
+        template,
+        ci,
+        split=split,
+        try_commands=not no_try,
+        announce=lambda command: printer.line(printer.paint(f"try   {command}", "dim")),
+    )
     for word, names in (("wrote", made.written), ("kept", made.kept)):
         for name in names:
             printer.text(f"{word:6}{name}")
@@ -28,4 +39,4 @@ def init(template: str, ci: str | None) -> None:
     printer.text("\n".join(["", "Next:", *(f"  {command}" for command in made.commands)]))
 
 
-COMMANDS = [init]
+COMMANDS = [init, ci_group]

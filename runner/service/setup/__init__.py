@@ -1,1 +1,1 @@
-"""Runtime a project up: its first document, and the CI workflow that runs it."""
+"""Setting a project up: its first document, the CI workflow that runs it, and that workflow's API calls."""

@@ -1,0 +1,79 @@
+"""The toolchains that a CI job must install before it can run a project's gate."""
+
+import posixpath
+from dataclasses import dataclass
+
+from runner.service.setup.project_files import ProjectFiles
+from runner.service.setup.toolchains import Toolchain
+
+# All are Debian with compilers and git. The job's other languages come from Debian's packages.
+_GITLAB_IMAGES = {"node": "node:lts-trixie", "rust": "rust:trixie", "go": "golang:trixie"}
+_PYTHON_IMAGE = "python:3-trixie"
+
+
+@dataclass(frozen=True)
+class CiTools:
+    languages: tuple[str, ...]
+    python_programs: tuple[str, ...]
+    node_commands: tuple[str, ...]
+    python_version_file: str | None
+    node_version_file: str | None
+    submodules: bool
+    lfs: bool
+
+    @property
+    def gitlab_image(self) -> str:
+        images = (image for language, image in _GITLAB_IMAGES.items() if language in self.languages)
+        return next(images, _PYTHON_IMAGE)
+
+    @property
+    def gitlab_commands(self) -> list[str]:
+        commands = []
+        if self.gitlab_image == _GITLAB_IMAGES["rust"]:
+            commands.append("rustup component add clippy")
+        elif "rust" in self.languages:
+            commands += ["apt-get install -y -qq rustup", "rustup default stable"]
+        if "go" in self.languages and self.gitlab_image != _GITLAB_IMAGES["go"]:
+            # Debian's Go then fetches the version that go.mod asks for.
+            commands += ["apt-get install -y -qq golang-go", "export GOTOOLCHAIN=auto"]
+        for program in self.python_programs:
+            commands += [
+                f"python3 -m venv /opt/{program}",
+                f"/opt/{program}/bin/pip install --quiet {program}",
+                f"ln -s /opt/{program}/bin/{program} /usr/local/bin/",
+            ]
+        return [*commands, *self.node_commands]
+
+
+def ci_tools(repository: ProjectFiles, folder: str, toolchains: tuple[Toolchain, ...]) -> CiTools:
+    """`folder` is where the policy is, in the repository."""
+
+    def of(language: str) -> list[Toolchain]:
+        return [toolchain for toolchain in toolchains if toolchain.language == language]
+
+    def path(toolchain: Toolchain, name: str) -> str:
+        return posixpath.normpath(posixpath.join(folder, toolchain.folder, name))
+
+    def version_file(language: str, *names: str) -> str | None:
+        paths = [path(toolchain, name) for toolchain in of(language) for name in names]
+        return next((each for each in (*paths, *names) if each in repository.names), None)
+
+    node_commands = []
+    for toolchain in of("node"):
+        if not toolchain.manager:
+            continue
+        pinned = "packageManager" in repository.json(path(toolchain, "package.json"))
+        # --force, since an image may have another program of the same name.
+        if pinned and toolchain.manager != "bun":
+            node_commands += ["npm install --global --force corepack", "corepack enable"]
+        else:
+            node_commands.append(f"npm install --global --force {toolchain.manager}")
+    return CiTools(
+        languages=tuple(dict.fromkeys(toolchain.language for toolchain in toolchains)),
+        python_programs=tuple(dict.fromkeys(each.manager for each in of("python") if each.manager)),
+        node_commands=tuple(dict.fromkeys(node_commands)),
+        python_version_file=version_file("python", ".python-version"),
+        node_version_file=version_file("node", ".nvmrc", ".node-version"),
+        submodules=".gitmodules" in repository.names,
+        lfs="filter=lfs" in repository.text(".gitattributes"),
+    )

@@ -1,0 +1,188 @@
+"""JavaScript projects: npm, pnpm, Yarn or Bun."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from runner.model.codec import Json
+from runner.model.text import slug
+from runner.service.setup.package_scripts import Scripts, test_command
+from runner.service.setup.project_files import ProjectFiles, table
+from runner.service.setup.toolchains import LINT, TESTS, Check, Command, Toolchain
+
+_LINT_SCRIPTS = ("lint", "lint:check", "lint:ci", "typecheck", "type-check", "check-types", "check")
+_TEST_SCRIPTS = ("test", "test:unit", "test:ci", "tests")
+_IN_NODE_MODULES = 'PATH="$PWD/node_modules/.bin:$PATH" '
+_NEEDS_NO_PATH = re.compile(r"(\w+=\S* )*(node|npm|pnpm|yarn|bun) [^;|&]*")
+# Its result changes from day to day, whatever the change does.
+_AUDIT = re.compile(r"\baudit\b|^aud\b")
+
+
+@dataclass(frozen=True)
+class _Manager:
+    program: str
+    locks: tuple[str, ...]
+    locked_install: str
+    install: str
+    test_workspaces: str
+
+
+_NPM = _Manager(
+    "npm",
+    ("package-lock.json", "npm-shrinkwrap.json"),
+    "npm ci",
+    "npm install --no-package-lock",
+    "npm test --workspaces --if-present",
+)
+_PNPM = _Manager(
+    "pnpm",
+    ("pnpm-lock.yaml",),
+    "pnpm install --frozen-lockfile",
+    "pnpm install --no-lockfile",
+    "pnpm -r test",
+)
+_YARN = _Manager(
+    "yarn",
+    ("yarn.lock",),
+    "yarn install --frozen-lockfile",
+    "yarn install --no-lockfile",
+    "yarn workspaces run test",
+)
+_YARN_BERRY = _Manager(
+    "yarn", ("yarn.lock",), "yarn install --immutable", "yarn install", "yarn workspaces foreach -A run test"
+)
+_BUN = _Manager(
+    "bun",
+    ("bun.lock", "bun.lockb"),
+    "bun install --frozen-lockfile",
+    "bun install --no-save",
+    "bun run --filter '*' test",
+)
+
+
+def detect(files: ProjectFiles) -> Toolchain | None:
+    package = files.json("package.json")
+    if not package:
+        return None
+    project = _Project(files, package)
+    checks = list(project.test_checks())
+    if not checks:
+        return None
+    checks += project.lint_checks()
+    outputs: tuple[str, ...] = ()
+    if re.search(r"\b(nyc|c8)\b|--coverage", " ".join(project.scripts.scripts.values())):
+        outputs = ("coverage/",)
+    manager = project.manager.program
+    return Toolchain(
+        "node",
+        project.install(),
+        tuple(checks),
+        manager=None if manager == "npm" else manager,
+        outputs=outputs,
+        notes=tuple(project.notes),
+    )
+
+
+def _manager_of(files: ProjectFiles, package: Json) -> _Manager:
+    named, _, version = str(package.get("packageManager", "")).partition("@")
+    managers = (_PNPM, _BUN, _YARN, _NPM)
+    found = [each for each in managers if each.program == named]
+    found += [each for each in managers if _has_lock(files, each)]
+    if not found:
+        return _NPM
+    is_berry = files.has("/.yarnrc.yml") or "__metadata:" in files.text("yarn.lock")
+    if found[0] is _YARN and (is_berry or (version and not version.startswith("1."))):
+        return _YARN_BERRY
+    return found[0]
+
+
+def _has_lock(files: ProjectFiles, manager: _Manager) -> bool:
+    return files.has(*(f"/{name}" for name in manager.locks))
+
+
+class _Project:
+    def __init__(self, files: ProjectFiles, package: Json) -> None:
+        self.files, self.package = files, package
+        self.manager = _manager_of(files, package)
+        self.scripts = Scripts(table(package, "scripts"))
+        self.has_workspaces = "workspaces" in package or files.has("/pnpm-workspace.yaml")
+        self.notes: list[str] = []
+        self._other_commands: list[str] = []  # what the test script runs besides tests and their build
+
+    def install(self) -> tuple[Command, ...]:
+        if not (self.has_workspaces or {"dependencies", "devDependencies"} & self.package.keys()):
+            return ()
+        if _has_lock(self.files, self.manager):
+            return (Command(self.manager.locked_install),)
+        return (Command(self.manager.install),)
+
+    def test_checks(self) -> Iterator[Check]:
+        for check in self._test_checks():
+            yield check
+            if "build" in self.scripts.scripts and not check.build:
+                yield replace(check, build=(self._run("build"),))
+
+    def _test_checks(self) -> Iterator[Check]:
+        name = next((name for name in _TEST_SCRIPTS if name in self.scripts.scripts), None)
+        if name is None or "no test specified" in self.scripts.scripts[name]:  # what `npm init` writes
+            if self.has_workspaces and self.files.has("*.test.*", "*.spec.*", "test/", "__tests__/"):
+                yield Check(TESTS, Command(self.manager.test_workspaces))
+            return
+        # What is built during the install must be built again for each tree that the gate tests.
+        hooks = [hook for hook in ("prepare", "postinstall") if self.scripts.builds(hook)]
+        build = [self._run(hook) for hook in hooks]
+        built = {leaf for hook in hooks for leaf in self.scripts.leaves_of(hook)}
+        suites = 0
+        parts = list(self.scripts.parts(name))
+        for part in parts:
+            if tests := test_command(part):
+                suites += 1
+                command = self._command(tests.with_report)
+                plain = self._command(tests.without_report).cmd
+                suite = TESTS if suites == 1 else f"{TESTS}-{suites}"
+                yield Check(suite, command, tests.format, tuple(build), without_report=plain)
+            elif suites == 0 and not self.scripts.lints(part):
+                if not built.issuperset(self.scripts.leaves(part)):
+                    build.append(self._command(part))
+            elif not _AUDIT.search(part):
+                self._other_commands.append(part)
+        if suites == 0:
+            self._other_commands.clear()
+        if not any(map(self.scripts.rewrites_files, parts)):
+            yield Check(TESTS, self._run(name))
+
+    def lint_checks(self) -> Iterator[Check]:
+        covered: set[str] = set()
+        for name in _LINT_SCRIPTS:
+            command = self._run(name)
+            leaves = set(self.scripts.leaves_of(name))
+            if leaves and not any(map(test_command, leaves)) and self._only_reads(command.cmd):
+                covered = covered or leaves
+                yield Check(LINT, command)
+        others = [each for each in self._other_commands if not covered.issuperset(self.scripts.leaves(each))]
+        names = []
+        for other in filter(self._only_reads, others):
+            names.append(slug(re.sub(r"^(npm|pnpm|yarn|bun)( run)? ", "", other).split()[0]))
+            repeated = names.count(names[-1])
+            suffix = f"-{repeated}" if repeated > 1 else ""
+            yield Check(f"check-{names[-1]}{suffix}", self._command(other))
+
+    def _only_reads(self, command: str) -> bool:
+        if self.scripts.rewrites_files(command):
+            self.notes.append(f"`{command}` is left out: it rewrites files.")
+            return False
+        return True
+
+    def _run(self, script: str) -> Command:
+        return Command(f"{self.manager.program} run {script}")
+
+    def _command(self, text: str) -> Command:
+        """A command of a script, with the project's own programs at hand as they are for a script."""
+        has_node_modules = re.search(r"nodeLinker:\W*(node-modules|pnpm)", self.files.text(".yarnrc.yml"))
+        if self.manager is _YARN_BERRY and not has_node_modules:
+            return Command(re.sub(r"^((?:\w+=\S* )*)", r"\1yarn exec ", text))
+        if _NEEDS_NO_PATH.fullmatch(text):
+            return Command(text)
+        if re.search(r"[;|&]", text):
+            return Command(f"export {_IN_NODE_MODULES.strip()}\n{text}")
+        return Command(_IN_NODE_MODULES + text)

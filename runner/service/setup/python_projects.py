@@ -1,0 +1,169 @@
+"""Python projects: pip, uv, Poetry or PDM, with pytest or tox."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from runner.service.setup.project_files import ProjectFiles, table
+from runner.service.setup.python_requirements import RequirementList, requirement_lists, test_environment
+from runner.service.setup.toolchains import LINT, REPORT, TESTS, Check, Command, Toolchain
+
+# The workflows and the trial set this, to get a new environment even if pytest is installed.
+INSTALL_VARIABLE = "GATE_INSTALL"
+# Poetry's and PDM's own `run` find an environment by the project's path, so they miss it in a copy.
+_IN_VENV = 'PATH="$PWD/.venv/bin:$PATH" '
+_PIP = ".venv/bin/python -m pip install --quiet"
+_MAKE_VENV = "test -d .venv || python3 -m venv .venv"
+# The gate compares results test by test, so one failure must not stop the others.
+_PYTEST_OPTIONS = f"--maxfail=0 --continue-on-collection-errors --junitxml {REPORT}"
+_LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
+_LINTERS = {"ruff": "ruff check --no-fix", "flake8": "flake8 --extend-exclude .venv"}
+
+
+@dataclass(frozen=True)
+class _Needs:
+    lists: list[RequirementList]  # all that the project has
+    for_tests: RequirementList | None
+    linters: dict[str, RequirementList]  # each with the list that names it
+
+    @property
+    def has_pytest(self) -> bool:
+        return any(each.requirement_for("pytest") for each in self.lists)
+
+    def names(self, kind: str) -> list[str]:
+        wanted = [self.for_tests, *self.linters.values()]
+        return list(dict.fromkeys(each.name for each in wanted if each and each.kind == kind))
+
+
+def detect(files: ProjectFiles) -> Toolchain | None:
+    if not _has_tests(files):
+        return None
+    manager = next((name for lock, name in _LOCKS.items() if files.has(f"/{lock}")), None)
+    lists = requirement_lists(files)
+    if manager:
+        lists = [each for each in lists if each.kind in ("main", "extra", "group")]
+    linters, notes = {}, []
+    for name in _configured_linters(files):
+        if found := _list_with(name, lists):
+            linters[name] = found
+        else:
+            notes.append(f"{name} is left out: it has settings, but is not among the project's dependencies.")
+    for_tests = _list_with("pytest", lists) or next((each for each in lists if each.named_for_tests), None)
+    needs = _Needs(lists, for_tests, linters)
+
+    env, outputs = {}, (".venv/",)
+    prefix = test_prefix = _IN_VENV
+    if manager == "uv":
+        install = _uv_install(files, needs)
+        prefix = test_prefix = "uv run --no-sync "
+        if not needs.has_pytest:
+            test_prefix += "--with pytest "
+    elif manager:
+        install = _locked_install(manager, needs)
+    else:
+        install = _pip_install(files, needs)
+        # So that the tests import this checkout, and not a copy that was installed earlier.
+        env = {"PYTHONPATH": "src" if files.has("/src/**/*.py") else "."}
+
+    checks = []
+    for program in ("pytest", "python -m pytest"):  # the second also puts the folder on sys.path
+        plain = f"{test_prefix}{program} -q"
+        command = Command(f"{plain} {_PYTEST_OPTIONS}", env)
+        checks.append(Check(TESTS, command, "junit", without_report=plain))
+    if not manager and files.has("/tox.ini", "/tox.toml"):
+        tox = Command(f"{_MAKE_VENV}\n{_PIP} tox", condition=_missing("tox"))
+        checks.append(Check(TESTS, Command(f"{_IN_VENV}tox run -e py"), install=(tox,)))
+    checks += [Check(LINT, Command(prefix + _LINTERS[name])) for name in linters]
+    return Toolchain("python", (install,), tuple(checks), manager, outputs=outputs, notes=tuple(notes))
+
+
+def _is_package(files: ProjectFiles) -> bool:
+    return files.has("/setup.py") or bool({"project", "build-system"} & files.toml("pyproject.toml").keys())
+
+
+def _has_tests(files: ProjectFiles) -> bool:
+    if files.has("/pytest.ini", "/conftest.py", "/test_*.py", "/test*/**/test_*.py", "/test*/**/*_test.py"):
+        return True
+    if "pytest" in table(files.toml("pyproject.toml"), "tool"):
+        return True
+    is_project = _is_package(files) or files.has("/requirements*.txt")
+    return is_project and files.has("test_*.py", "*_test.py", "tests.py", "/test*/*.py")
+
+
+def _configured_linters(files: ProjectFiles) -> Iterator[str]:
+    if files.has("/ruff.toml", "/.ruff.toml") or "ruff" in table(files.toml("pyproject.toml"), "tool"):
+        yield "ruff"
+    if files.has("/.flake8") or "[flake8]" in files.text("setup.cfg") + files.text("tox.ini"):
+        yield "flake8"
+
+
+def _list_with(package: str, lists: list[RequirementList]) -> RequirementList | None:
+    return next((each for each in lists if each.requirement_for(package)), None)
+
+
+def _options(option: str, values: list[str]) -> list[str]:
+    return [word for value in values for word in (option, value)]
+
+
+def _uv_install(files: ProjectFiles, needs: _Needs) -> Command:
+    # Without --inexact, uv would remove what else a developer has put into .venv.
+    words = ["uv", "sync", "--locked", "--inexact"]
+    if "workspace" in table(files.toml("pyproject.toml"), "tool", "uv"):
+        words.append("--all-packages")
+    words += _options("--extra", needs.names("extra")) + _options("--group", needs.names("group"))
+    return Command(shlex.join(words))
+
+
+def _locked_install(manager: str, needs: _Needs) -> Command:
+    extras, groups = needs.names("extra"), needs.names("group")
+    if manager == "poetry":
+        install = ["poetry", "install", *_options("--extras", extras), *_options("--with", groups)]
+        lines = ["test -d .venv || poetry run python -m venv .venv", shlex.join(install)]
+    else:
+        lines = [shlex.join(["pdm", "sync", *_options("--group", extras + groups)])]
+    if not needs.has_pytest:
+        lines += [f"{manager} run python -m ensurepip", f"{manager} run python -m pip install --quiet pytest"]
+    return Command("\n".join(lines))
+
+
+def _pip_install(files: ProjectFiles, needs: _Needs) -> Command:
+    environment = test_environment(files)
+    extras, groups, requirement_files = list(environment.extras), list(environment.groups), []
+    requirements = list(environment.requirements)
+    if files.has("/requirements.txt"):
+        requirement_files.append("requirements.txt")
+    if for_tests := needs.for_tests:
+        if for_tests.kind == "extra":
+            extras.append(for_tests.name)
+        elif for_tests.kind == "file":
+            requirement_files.append(for_tests.name)
+        elif for_tests.name in table(files.toml("pyproject.toml"), "dependency-groups"):
+            groups.append(for_tests.name)
+        elif for_tests.kind != "main":
+            requirements += for_tests.requirements
+    # Only the linter's own line, with its version: the rest of its list may be large.
+    requirements += [source.requirement_for(name) or name for name, source in needs.linters.items()]
+    if not needs.has_pytest:
+        requirements.append("pytest")
+
+    words = []
+    if _is_package(files):
+        words += ["-e", f".[{','.join(dict.fromkeys(extras))}]" if extras else "."]
+    words += _options("--group", list(dict.fromkeys(groups)))
+    words += _options("-r", list(dict.fromkeys(requirement_files)))
+    for requirement in dict.fromkeys(requirements):
+        if option := re.fullmatch(r"(-[rce])\s*(.+)", requirement):
+            words += option.groups()
+        else:
+            words.append(requirement)
+    lines = [_MAKE_VENV]
+    if groups:
+        lines.append(f"{_PIP} 'pip>=25.1'")  # the first that knows --group
+    lines.append(f"{_PIP} {shlex.join(words)}")
+    return Command("\n".join(lines), condition=_missing("pytest"))
+
+
+def _missing(program: str) -> str:
+    """A developer's own environment is used as it is."""
+    return f'test -n "${{{INSTALL_VARIABLE}-}}" || ! {_IN_VENV}command -v {program}'

@@ -1,0 +1,133 @@
+"""The CI workflows that `init --ci` writes."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from runner.git.queries import top_of
+from runner.model.codec import Json
+from runner.model.errors import Refused
+from runner.model.text import listing, one_line
+from runner.service.caller import Caller
+from runner.service.setup.ci_tools import ci_tools
+from runner.service.setup.policy import Policy
+from runner.service.setup.project_files import ProjectFiles, table
+from runner.service.setup.rendering import render
+
+_GITLAB_FILE = ".gitlab-ci.yml"
+_GITLAB_INCLUDE = ".gitlab/formation.yml"
+_BRANCH_ONLY = re.compile(r"CI_COMMIT_BRANCH|CI_PIPELINE_SOURCE|'only'|'except'")
+
+
+@dataclass(frozen=True)
+class Workflow:
+    files: dict[Path, str]
+    notes: list[str]
+
+
+def workflow_path(directory: Path, host: str) -> Path:
+    top = top_of(directory)
+    if host == "github":
+        return top / ".github" / "workflows" / "formation.yml"
+    if os.path.lexists(top / _GITLAB_FILE):
+        return top / _GITLAB_INCLUDE
+    return top / _GITLAB_FILE
+
+
+def workflow(caller: Caller, host: str, document: str, policy: Policy, split: bool) -> Workflow:
+    top, path = top_of(caller.directory), workflow_path(caller.directory, host)
+    repository = ProjectFiles.read(top, caller.environ)
+    folder, source = caller.directory.relative_to(top).as_posix(), _installed_from()
+    facts = {
+        "document": document,
+        "source": source,
+        "folder": folder,
+        "split": split,
+        "tools": ci_tools(repository, folder, policy.toolchains),
+    }
+    notes = []
+    if host == "github":
+        files = {
+            path: render("github", **facts),
+            path.with_name("formation-approval.yml"): render("github-approval", **facts),
+        }
+    else:
+        existing = _read_gitlab_file(repository)
+        if path != top / _GITLAB_FILE:
+            notes += _gitlab_notes(existing)
+        notes.append(
+            "To approve a HOLD from a merge request, set the masked CI/CD variable FORMATION_GITLAB_TOKEN "
+            "to a project access token with the scope read_api."
+        )
+        text = render(
+            "gitlab",
+            **facts,
+            parts=len(policy.verifiers("HEAD")),
+            stage=_gitlab_stage(existing),
+            own_workflow="rules" not in table(existing, "workflow"),
+        )
+        files = {path: text}
+    if source is None:
+        notes.append(
+            "Set the CI variable FORMATION_RUNNER to where pip can fetch formation-runner: "
+            "git+https://HOST/PATH@COMMIT, or a wheel's address. The job fails until you do."
+        )
+    return Workflow(files, notes)
+
+
+def _read_gitlab_file(repository: ProjectFiles) -> Json:
+    yaml = YAML()  # the round-trip loader, which accepts GitLab's own tags such as !reference
+    yaml.allow_duplicate_keys = True
+    try:
+        documents = list(yaml.load_all(repository.text(_GITLAB_FILE)))
+    except YAMLError as error:
+        raise Refused(f"cannot read {_GITLAB_FILE}: {one_line(str(error))}") from None
+    # A first document, if there are two, only declares inputs.
+    return table(documents[-1]) if documents else {}
+
+
+def _gitlab_stage(existing: Json) -> str:
+    """A job must name a stage that the file declares."""
+    stages = existing.get("stages")
+    if not isinstance(stages, list) or "test" in stages:
+        return "test"
+    return next((stage for stage in stages if isinstance(stage, str) and stage[:1] != "."), "test")
+
+
+def _gitlab_notes(existing: Json) -> list[str]:
+    notes = [f"Add this to {_GITLAB_FILE}: include: [{{local: {_GITLAB_INCLUDE}}}]"]
+    if "rules" in table(existing, "workflow"):
+        notes.append(
+            f"{_GITLAB_FILE} has its own workflow rules. They must start a pipeline for merge_request_event, "
+            "or the gate never runs."
+        )
+    doubtful = []
+    for name in existing:
+        job = table(existing, name)
+        conditions = str({key: job[key] for key in ("rules", "only", "except") if key in job})
+        if name != "workflow" and _BRANCH_ONLY.search(conditions) and "merge_request" not in conditions:
+            doubtful.append(str(name))
+    if doubtful:
+        notes.append(
+            f"These jobs may not run in a merge request's pipeline: {listing(doubtful)}. "
+            "Add a rule for merge_request_event to those that must pass before a merge."
+        )
+    return notes
+
+
+def _installed_from() -> str | None:
+    """The address that this copy came from (PEP 610), if a CI machine could fetch it too."""
+    with suppress(metadata.PackageNotFoundError):
+        origin = json.loads(metadata.distribution("formation-runner").read_text("direct_url.json") or "{}")
+        if re.fullmatch(r"https://[^@]+", url := origin.get("url", "")):  # with @, it needs a login
+            if vcs := origin.get("vcs_info"):
+                return f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+            return str(url)
+    return None

@@ -1,0 +1,212 @@
+"""Which commands `init` finds in a project's files."""
+
+import pytest
+from ruamel.yaml import YAML
+
+import runner
+from runner.service.setup.package_scripts import test_command as report_command
+from runner.service.setup.scaffolding import detected_policy, scaffold
+
+PYTEST = {"tests/test_a.py": ""}
+PROJECT = "[project]\nname = 'a'\n"
+RUFF = "[tool.ruff]\n"
+
+
+def node(test="jest", lock=None, **scripts):
+    package = {"scripts": {"test": test} | scripts, "devDependencies": {}}
+    return {"package.json": package} | ({lock: ""} if lock else {})
+
+
+def detect(project, files):
+    for name, content in files.items():
+        project.write(name, content)
+    notes = scaffold(project.caller, try_commands=False).notes
+    assert runner.load("formation.yaml", cwd=project.workspace).warnings == []
+    return YAML(typ="safe").load(project.read("formation.yaml")), " ".join(notes)
+
+
+def commands(role):
+    texts = (step if isinstance(step, str) else step["cmd"] for step in role["steps"])
+    return [text.rpartition('bin:$PATH" ')[2] for text in texts]
+
+
+def verifiers(policy):
+    return {verifier["name"]: commands(verifier) for verifier in policy["verifiers"]}
+
+
+@pytest.mark.parametrize(
+    ("files", "install"),
+    [
+        ({"pyproject.toml": PROJECT}, "-e . pytest"),
+        (
+            {"pyproject.toml": PROJECT + "optional-dependencies = {dev = ['a'], ci = ['pytest>7']}"},
+            "-e '.[ci]'",
+        ),
+        ({"setup.py": "setup(extras_require={'qa': ['a[b]', 'pytest']})"}, "-e '.[qa]'"),
+        ({"setup.py": "", "setup.cfg": "[options.extras_require]\ntesting =\n  pytest\n"}, "-e '.[testing]'"),
+        (
+            {"pyproject.toml": "[dependency-groups]\nunit = ['pytest']\ndev = [{include-group = 'unit'}]"},
+            "'pip>=25.1'\n.venv/bin/python -m pip install --quiet --group dev",
+        ),
+        (
+            {"requirements.txt": "a", "requirements/ci.txt": "pytest==8 # pinned"},
+            "-r requirements.txt -r requirements/ci.txt",
+        ),
+        (
+            {
+                "setup.py": "",
+                "tox.ini": "[testenv]\nextras = a\ndeps =\n pytest<9\n -r{toxinidir}/b.txt\n py38: c",
+            },
+            "-e '.[a]' 'pytest<9' -r b.txt",
+        ),
+        ({"pyproject.toml": "[tool.hatch.envs.default]\ndependencies = ['pytest', 'a']"}, "--quiet pytest a"),
+        (
+            {"pyproject.toml": RUFF, "requirements-lint.txt": "mypy\nruff==0.4.1"},
+            "--quiet ruff==0.4.1 pytest",
+        ),
+        (
+            {"pyproject.toml": PROJECT + "optional-dependencies.test = ['pytest']", "uv.lock": ""},
+            "uv sync --locked --inexact --extra test",
+        ),
+        (
+            {"pyproject.toml": "[tool.poetry.group.qa.dependencies]\npytest = '*'", "poetry.lock": ""},
+            "poetry install --with qa",
+        ),
+        (
+            {"pyproject.toml": "[tool.pdm.dev-dependencies]\nqa = ['pytest']", "pdm.lock": ""},
+            "pdm sync --group qa",
+        ),
+    ],
+)
+def test_python_is_installed_from_the_projects_own_lists(project, files, install):
+    policy, _ = detect(project, files | PYTEST)
+    (command,) = commands(policy["stages"][0])
+    assert command.endswith(install)
+    assert policy["verifiers"][0]["tests"] is True
+
+
+def test_a_linter_that_only_pre_commit_installs_is_left_out(project):
+    policy, notes = detect(project, PYTEST | {"pyproject.toml": RUFF, ".pre-commit-config.yaml": "ruff"})
+    assert (list(verifiers(policy)), "ruff is left out" in notes) == (["tests", "whitespace"], True)
+
+
+@pytest.mark.parametrize(
+    ("files", "install", "start"),
+    [
+        (node(), "npm install --no-package-lock", "jest"),
+        (node(lock="package-lock.json"), "npm ci", "jest"),
+        (node(lock="pnpm-lock.yaml"), "pnpm install --frozen-lockfile", "jest"),
+        (node(lock="yarn.lock"), "yarn install --frozen-lockfile", "jest"),
+        (node() | {"yarn.lock": "__metadata:\n"}, "yarn install --immutable", "yarn exec jest"),
+        (
+            node(lock="yarn.lock") | {".yarnrc.yml": "nodeLinker: node-modules"},
+            "yarn install --immutable",
+            "jest",
+        ),
+        (node("bun test", "bun.lock"), "bun install --frozen-lockfile", "bun test --reporter=junit"),
+    ],
+)
+def test_node_is_installed_by_the_projects_own_package_manager(project, files, install, start):
+    policy, _ = detect(project, files)
+    assert commands(policy["stages"][0]) == [install]
+    assert verifiers(policy)["tests"][0].startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("script", "plain", "report"),
+    [
+        ("vitest", "vitest run", "junit"),
+        ("cross-env TZ=UTC vitest watch --bail 1 unit", "TZ=UTC vitest run unit", "junit"),
+        ("jest --watchAll --env node", "jest --env node", "jest"),
+        (
+            "node --no-warnings node_modules/jest/bin/jest.js",
+            "node --no-warnings node_modules/jest/bin/jest.js",
+            "jest",
+        ),
+        (
+            "c8 --100 node --import tsx --test --test-reporter=dot 'a b/*'",
+            "node --test --import tsx 'a b/*'",
+            "tap",
+        ),
+        ("nyc mocha -R dot test/", "mocha test/", "tap"),
+    ],
+)
+def test_a_scripts_own_arguments_stay(script, plain, report):
+    found = report_command(script)
+    assert (found.without_report, found.format) == (plain, report)
+
+
+@pytest.mark.parametrize("script", ["node test.js", "tape test.js | tap-spec", "bun run.ts", "c8 report"])
+def test_other_scripts_are_run_as_they_are_with_a_note(project, script):
+    policy, notes = detect(project, node(script))
+    assert (verifiers(policy)["tests"], "gives no test report" in notes) == (["npm run test"], True)
+
+
+def test_a_test_script_is_divided_into_build_tests_and_checks(project):
+    scripts = {"pretest": "npm run lint && npm run build", "unit": "ava", "posttest": "npm audit"}
+    policy, _ = detect(project, node("npm run unit && tsd", lint="eslint .", build="tsc", **scripts))
+    assert verifiers(policy) == {
+        "tests": ["npm run build", "ava --tap"],
+        "lint": ["npm run lint"],
+        "check-tsd": ["tsd"],
+    }
+    assert policy["maxParallel"] == 1
+
+
+def test_what_the_install_builds_is_built_again_for_the_tests(project):
+    policy, _ = detect(project, node("tape test.js", prepare="npm run dist", dist="rollup -c"))
+    assert verifiers(policy)["tests"] == ["npm run prepare", "tape test.js"]
+
+
+def test_a_lint_script_that_rewrites_files_is_left_out(project):
+    policy, notes = detect(
+        project, node(lint="run-s 'lint:*'", typecheck="tsc", **{"lint:js": "eslint --fix"})
+    )
+    assert (verifiers(policy)["lint"], "rewrites files" in notes) == (["npm run typecheck"], True)
+
+
+def test_scripts_that_call_each_other_end(project):
+    policy, _ = detect(project, node("npm run a", a="npm test && ava"))
+    assert verifiers(policy)["tests"][-1] == "ava --tap"
+
+
+def test_projects_in_subfolders_become_verifiers_with_paths(project):
+    web = {"scripts": {"test": "vitest"}, "dependencies": {"ui": "file:../ui"}}
+    files = {"api [1]/go.mod": "", "api [1]/a_test.go": "", "apps/web/package.json": web}
+    ignored = {"examples/demo/Cargo.toml": "", "apps/web/part/package.json": web, "untested/go.mod": ""}
+    policy, _ = detect(project, files | ignored | {".gitmodules": ""})
+    assert {each["name"]: each.get("paths") for each in policy["verifiers"]} == {
+        "apps-web-tests": ["/apps/web/", "/apps/ui"],
+        "api-1-tests": [r"/api \[1\]/"],
+        "api-1-lint": [r"/api \[1\]/"],
+        "whitespace": None,
+        "conflicts": None,
+    }
+    assert policy["stages"][0]["steps"] == [
+        "git submodule update --init --recursive",
+        {"cmd": "npm install --no-package-lock", "cwd": "apps/web"},
+        {"cmd": "go mod download", "cwd": "api [1]"},
+    ]
+
+
+def test_two_languages_in_one_folder_are_named_and_both_protected(project):
+    policy, _ = detect(project, {"Cargo.toml": "", "Makefile": "test:\n"} | node())
+    assert list(verifiers(policy)) == ["node-tests", "rust-tests", "rust-lint"]
+    assert {"Cargo.toml", "package.json"} <= set(policy["protect"])
+
+
+@pytest.mark.parametrize("package", ['{"scripts": []}', "[]", '{"scripts": {"test": 1}}', ""])
+def test_a_manifest_of_another_shape_has_no_tests(project, package):
+    project.write("package.json", package)
+    assert detected_policy(project.caller) is None
+
+
+def test_a_byte_order_mark_and_crlf_change_nothing(project):
+    files = PYTEST | {"pyproject.toml": PROJECT + RUFF, "tox.ini": "[testenv]\ndeps =\n  pytest\n  ruff==1\n"}
+    policies = []
+    for mark, line_end in (("", "\n"), ("\ufeff", "\r\n")):
+        for name, text in files.items():
+            project.write(name, mark + text.replace("\n", line_end))
+        policies.append(detected_policy(project.caller))
+    assert policies[0] == policies[1]
+    assert "ruff==1" in policies[0]
