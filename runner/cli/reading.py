@@ -41,9 +41,10 @@ def _list_runs(printer: Printer, as_json: bool) -> None:
     runs = recent(options.caller().home, _LISTED)
     if as_json:
         printer.json(runs)
-    elif not runs:
+        return
+    if not runs:
         printer.text("No runs yet. Start one with: runner apply FILE")
-    for run in () if as_json else runs:
+    for run in runs:
         word = printer.paint(f"{run['status']:17}", style_of(run["status"]))
         title, where = one_line(run["title"], 60), printer.paint(one_line(run.get("workspace", "")), "dim")
         printer.line(printable(f"{run['id']}  {run['kind']:9}  "), word, "  ", title, "  ", where)

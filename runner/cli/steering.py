@@ -18,7 +18,8 @@ def stop(run: str | None, everything: bool) -> None:
 
     options.one_or_all("stop", run, everything)
     caller = options.caller()
-    for name in steering.running(caller) if run is None else [run]:
+    names = steering.running(caller) if run is None else [run]
+    for name in names:
         result = steering.stop(caller, name)
         out().text(f"{result.id} {result.status}")
 
@@ -32,7 +33,8 @@ def dismiss(run: str | None, everything: bool) -> None:
 
     options.one_or_all("dismiss", run, everything)
     caller = options.caller()
-    for name in steering.open_courts(caller) if run is None else [run]:
+    names = steering.open_courts(caller) if run is None else [run]
+    for name in names:
         result = steering.dismiss(caller, name)
         out().text(f"{result.id} {result.status}")
 

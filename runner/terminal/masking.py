@@ -42,30 +42,30 @@ class Masker:
     """Finds secrets also where a line break has been put into them, as `base64` does."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._needles: set[str] = set()
+        self._forms: set[str] = set()
         # How many line breaks may stand between two characters: more than one if a secret has blank lines.
         self._gap = 1
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
         forms = {form for secret in secrets for form in _spellings(secret)}
-        self._needles |= {form.replace("\n", "") for form in forms}
+        self._forms |= {form.replace("\n", "") for form in forms}
         self._gap = max([self._gap, *(len(run) for form in forms for run in re.findall("\n+", form))])
 
     def __bool__(self) -> bool:
-        return bool(self._needles)
+        return bool(self._forms)
 
     def __call__(self, text: str) -> str:
-        return _blank(text, self.spans(text))
+        return _replace_with_mask(text, self.spans(text))
 
     def split(self, text: str) -> tuple[str, str]:
         """The masked part of `text` that is safe to pass on, and the rest, which may begin a secret."""
-        if not self._needles:
+        if not self._forms:
             return text, ""
         spans, cut = self.spans(text), self._unfinished(text)
         while spans and spans[-1][1] > cut:
             cut = min(cut, spans.pop()[0])
-        return _blank(text[:cut], spans), text[cut:]
+        return _replace_with_mask(text[:cut], spans), text[cut:]
 
     def stream(self, pieces: Iterable[str]) -> Iterator[str]:
         held = ""
@@ -76,13 +76,13 @@ class Masker:
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where the secrets are, in order, with overlapping ones merged."""
-        flat = text.replace("\n", "") if self._needles else ""
+        flat = text.replace("\n", "") if self._forms else ""
         merged: list[tuple[int, int]] = []
         for start, end in sorted(
             found.span()
-            for needle in self._needles
-            if needle in flat
-            for found in re.finditer(f"\n{{0,{self._gap}}}".join(map(re.escape, needle)), text)
+            for form in self._forms
+            if form in flat
+            for found in re.finditer(f"\n{{0,{self._gap}}}".join(map(re.escape, form)), text)
         ):
             if merged and start < merged[-1][1]:
                 earlier = merged.pop()
@@ -93,17 +93,17 @@ class Masker:
     def _unfinished(self, text: str) -> int:
         """Where the longest ending of `text` starts that more text could turn into a secret."""
         cut = len(text)
-        for needle in self._needles:
-            start = text.find(needle[0], max(0, len(text) - len(needle) * (self._gap + 1)), cut)
+        for form in self._forms:
+            start = text.find(form[0], max(0, len(text) - len(form) * (self._gap + 1)), cut)
             while start >= 0:
                 ending = text[start:].replace("\n", "")
-                if len(ending) < len(needle) and needle.startswith(ending):
+                if len(ending) < len(form) and form.startswith(ending):
                     cut = start
-                start = text.find(needle[0], start + 1, cut)
+                start = text.find(form[0], start + 1, cut)
         return cut
 
 
-def _blank(text: str, spans: list[tuple[int, int]]) -> str:
+def _replace_with_mask(text: str, spans: list[tuple[int, int]]) -> str:
     ends = [0, *(end for _, end in spans)]
     starts = [*(start for start, _ in spans), len(text)]
     return MASK.join(text[end:start] for end, start in zip(ends, starts, strict=True))

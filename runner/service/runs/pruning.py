@@ -11,6 +11,7 @@ from runner.audit.ledger import Ledger
 from runner.audit.originals import Originals
 from runner.audit.rescue import rescue_backups, rescue_replaced_files
 from runner.audit.restore import place_for
+from runner.kinds import register_events
 from runner.model.errors import Refused
 from runner.model.status import Status
 from runner.model.text import counted
@@ -33,6 +34,7 @@ def prune(caller: Caller, keep: int, force: bool = False, tell: Tell = lambda no
     Files of which a run has the only copy are moved to `rescued/` in the home, unless `force` is set.
     """
     home, removed, documents = caller.home, [], set()
+    register_events()
     with system_errors():
         finished = [run["id"] for run in recent(home) if Status(run["status"]).finished]
         for run in finished[keep:]:
@@ -70,7 +72,7 @@ def _rescue(caller: Caller, folder: RunFolder, tell: Tell) -> None:
     ledger, destination = Ledger(home.path, home.private(folder.id)), home.rescued / folder.id
     if not ledger.exists:
         return
-    state = caller.run(folder.id).state()
+    state = folder.state()
     # The files of a private worktree all came from the checkout.
     if not Path(state.workspace).is_relative_to(home.worktrees):
         drift = unrecorded_drift(caller, folder, state, ledger, ledger.originals())
