@@ -11,6 +11,7 @@ from runner.model.events import NodeEnded, NodeStarted
 from runner.model.plan import Node
 from runner.model.status import Outcome
 from runner.model.waiting import run_to_completion
+from runner.terminal.suspension import suspending_together
 
 
 class Scheduler:
@@ -30,9 +31,10 @@ class Scheduler:
 
     async def run(self) -> None:
         try:
-            while self._ready or self._running:
-                if not self._advance():
-                    await self._collect()
+            with suspending_together(self._run.processes.supervisor.processes):
+                while self._ready or self._running:
+                    if not self._advance():
+                        await self._collect()
         finally:
             if self._running:  # only after a fault
                 self._cancel(clean_up_too=True)

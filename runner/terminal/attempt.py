@@ -1,6 +1,5 @@
 """One execution of one command in a shell."""
 
-import asyncio
 import os
 import signal
 import subprocess
@@ -15,6 +14,7 @@ from runner.terminal.channel import Channel
 from runner.terminal.output import Output
 from runner.terminal.shell import Shell
 from runner.terminal.supervisor import CannotStart, Child, Launch, Supervisor
+from runner.terminal.suspension import first_within
 
 _BROKEN_PIPE = 141
 
@@ -54,10 +54,7 @@ class Terminal:
             ending.pid = child.pid
             stack.callback(_note_exit, child, ending)
             stack.push_async_callback(self._supervisor.end, child)
-            endings: list[asyncio.Future[int] | asyncio.Future[Exception]] = [child.exited, channel.broken]
-            done, _ = await asyncio.wait(
-                endings, timeout=step.timeout or None, return_when=asyncio.FIRST_COMPLETED
-            )
+            done = await first_within([child.exited, channel.broken], step.timeout)
             ending.timed_out = not done
             if child.exited in done:
                 ending.code = child.exited.result()

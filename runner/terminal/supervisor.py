@@ -164,6 +164,16 @@ class Supervisor:
         for child in list(self._children.values()):
             await self.end(child)
 
+    def processes(self) -> list[psutil.Process]:
+        """Every living process of the run."""
+        table = ProcessTable(self._strangers)
+        running = {pid for pid, child in self._children.items() if not child.exited.done()}
+        kept = [
+            each.pid for child in self._children.values() for each in child.kept or () if each.is_running()
+        ]
+        adopted = table.children[os.getpid()] if self._adopts and os.getpid() != 1 else []
+        return table.family([*table.marked(f"{self._run_id}/"), *running, *kept, *adopted], running)
+
     def reap(self) -> None:
         """Collect adopted orphans that have exited: to a step that polls a pid, a zombie looks alive."""
         while self._adopts:
