@@ -11,6 +11,7 @@ import click
 
 from runner.cli import documents, gating, init, reading, running, servers, steering
 from runner.cli.printing import complain
+from runner.cli.streams import use_waiting_streams
 from runner.model.errors import InvalidDocument, RunnerError
 from runner.model.version import VERSION
 
@@ -35,7 +36,7 @@ class _Sectioned(click.Group):
     cls=_Sectioned,
     commands=[command for commands in _SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="RUN is a run's id, a unique prefix of it, or `last`.",
+    epilog="RUN is a run's id, a unique prefix of it, or `last`: this project's newest run.",
 )
 @click.option(
     "-C", "directory", metavar="DIR", type=click.Path(exists=True, file_okay=False), help="Start in DIR."
@@ -52,6 +53,7 @@ def main() -> NoReturn:
     # exit, the collector would spend a fifth of a short run looking them over.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    use_waiting_streams()
     try:
         sys.exit(command_line.main(prog_name="runner", standalone_mode=False) or 0)
     except click.ClickException as error:
