@@ -39,4 +39,8 @@ class Caller:
     def run(self, name: str) -> RunFolder:
         """The folder of the run with this id or unique prefix, or of the `last` one, ready to be read."""
         register_events()
+        if name == "last":
+            from runner.service.last_run import last_run
+
+            return last_run(self.home, self.directory)
         return self.home.folder(name)

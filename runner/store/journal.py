@@ -37,6 +37,15 @@ def read_state(path: Path) -> State:
     return _replay(path)[0]
 
 
+def started_in(path: Path) -> str | None:
+    """The directory where the run was started, from the first line alone. None if that is damaged."""
+    try:
+        with path.open("rb") as file:
+            return str(json.loads(file.readline())["origin"]["directory"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
 def _replay(path: Path) -> tuple[State, int]:
     """The state, and the length of the whole lines that it was read from."""
     state, seal, length = None, "", 0
