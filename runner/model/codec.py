@@ -1,4 +1,4 @@
-"""Frozen dataclasses to JSON values and back, led by their annotations."""
+"""Frozen dataclasses to JSON values and back, following their annotations."""
 
 import dataclasses
 from collections.abc import Callable
@@ -9,11 +9,15 @@ from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 
 Json = dict[str, Any]
 Mask = Callable[[str], str]
-# A name or digest that records refer to. Masking passes over it: a secret that happens to be
+# A name or digest that records refer to. It is never masked: a secret that happens to be
 # "plan" must not rename a node.
 Id = Annotated[str, "never masked"]
 
 T = TypeVar("T")
+
+
+class Verbatim(str):
+    """Text that `encode` does not mask, for a place that has no annotation: a verdict in a reply."""
 
 
 def encode(value: Any, mask: Mask | None = None) -> Any:
@@ -21,7 +25,9 @@ def encode(value: Any, mask: Mask | None = None) -> Any:
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, str):
-        return mask(value) if mask else value
+        if mask is None or isinstance(value, Verbatim):
+            return value
+        return mask(value)
     if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, tuple | list):
