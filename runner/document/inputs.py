@@ -32,6 +32,8 @@ def resolve_inputs(declared: Json, given: Mapping[str, str], required: bool) -> 
             meaning = f" ({about['description']})" if about and "description" in about else ""
             faults.append(f"the input '{name}'{meaning} is required: add --input {name}=VALUE")
         values[name] = f"<{name}>" if value is None else value
+        if required and given.get(name, "").strip() == "…":  # as `runner templates` prints it
+            faults.append(f"the input '{name}' is still the placeholder '…'; write its real value there")
         if "\0" in values[name]:
             faults.append(f"the input '{name}' holds a NUL character, which no variable can")
         if len(values[name].encode(errors="replace")) > MAX_BYTES:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -99,7 +100,7 @@ def load_document(
         title=data.get("title", Path(name.removeprefix(BUILTIN)).name),
         data=data,
         inputs=inputs,
-        workspace=(sources.directory / data["cwd"]).resolve(),
+        workspace=Path(os.path.realpath(sources.directory / data["cwd"])),  # `resolve` raises on a loop
         sources=tuple(source for source, _ in chain),
         memorial_template=template,
         fingerprint=hashlib.sha256(fixed.encode()).hexdigest(),

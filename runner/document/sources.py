@@ -1,7 +1,6 @@
 """Where a document's text comes from: a file, a built-in, or a git commit."""
 
 import os
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import resources
@@ -65,18 +64,15 @@ class Sources:
         return Source(name, decode_text(name, data), path)
 
     def _from_git(self, name: str, path: Path) -> bytes:
-        relative = Path(os.path.relpath(path, self.directory)).as_posix()
-        shown = subprocess.run(
-            ["git", "--no-replace-objects", "cat-file", "blob", f"{self.commit}:./{relative}"],
-            cwd=self.directory,
-            env=self.environ,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-        if shown.returncode:
-            why = shown.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-            raise Unreadable(f"cannot read {name} from commit {self.commit}: {why}")
-        return shown.stdout
+        from runner.git.blobs import read_at_commit
+        from runner.git.command import GitError
+
+        assert self.commit
+        try:
+            found = read_at_commit(self.commit, path, self.directory, self.environ)
+        except GitError as error:
+            raise Unreadable(f"cannot read {name} from commit {self.commit}: {error}") from None
+        return read_file(name, found) if isinstance(found, Path) else found
 
 
 def read_file(name: str, path: Path) -> bytes:

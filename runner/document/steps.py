@@ -26,11 +26,11 @@ class StepReader:
             if "check" in entry and "cmd" in entry:
                 message = "a step has either `cmd` or `check`, not both"
                 self.problems.append(self._document.problem(message, *path, number, "check"))
-        steps = tuple(map(self._step, entries))
+        steps = tuple(self._step(entry, path[0]) for entry in entries)
         self.steps += steps
         return steps
 
-    def _step(self, entry: Json) -> Step:
+    def _step(self, entry: Json, section: str | int) -> Step:
         expect, check = entry["expect"], entry.get("check")
         cmd = f"check: {check}" if check else entry["cmd"]
         return Step(
@@ -48,4 +48,5 @@ class StepReader:
             respond=tuple(Answer(**answer) for answer in entry["respond"]),
             keep_alive=entry.get("keepAlive", False),
             attack=Attack(**entry["attack"]) if "attack" in entry else None,
+            judges=section == "verifiers" or "attack" in entry,
         )

@@ -8,12 +8,15 @@ from pathlib import Path
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
 from runner.model import events as ev
-from runner.model.clock import timestamp
+from runner.model.clock import running_time, timestamp
 from runner.model.status import Outcome
 from runner.model.step import Expect, Step
 from runner.terminal.attempt import Exit, failure
 from runner.terminal.output import Log, Output
 from runner.terminal.supervisor import Launch
+
+_NOT_RUN = {126: "a program could not be executed", 127: "a program was not found"}
+_SYNTAX_ERROR = 2
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class StepExecution:
     ) -> None:
         self._recorder, self._processes, self._runtime = recorder, processes, processes.runtime
         self._node, self._step, self._place, self._shown = node, step, place, shown
-        self._began = time.monotonic()
+        self._began = running_time()
         self._attempts = 0
         self._exit = Exit()
         self._output: Output | None = None
@@ -73,7 +76,7 @@ class StepExecution:
             signal=ending.signal,
             timed_out=ending.timed_out,
             pid=ending.pid,
-            duration_ms=round((time.monotonic() - self._began) * 1000),
+            duration_ms=round((running_time() - self._began) * 1000),
             attempts=self._attempts,
             output=self._output.tail if self._output else "",
             reason=reason,
@@ -113,9 +116,28 @@ class StepExecution:
         reason = await self._attempt(test)
         if reason is None:
             return None
-        if self._exit.code is None:  # it gave no answer, which must not count as "no"
+        code = self._exit.code
+        if code is None or self._exit.error:  # it gave no answer, which must not count as "no"
             return Outcome.FAILED, f"its `if` command: {reason}"
-        return Outcome.SKIPPED, f"its `if` command gave exit code {self._exit.code}"
+        reason = f"its `if` command gave exit code {code}"
+        if cause := await self._why_not_run(test, code):
+            reason += f", because {cause}"
+            if self._step.judges:
+                return Outcome.FAILED, reason
+            self._recorder.warn(f"the step '{self._step.name}' was skipped: {reason}")
+        return Outcome.SKIPPED, reason
+
+    async def _why_not_run(self, test: Step, code: int) -> str | None:
+        """Why the shell could not run a condition. None if it ran, and its answer is no."""
+        if code in _NOT_RUN:
+            return _NOT_RUN[code]
+        if test.cmd.lstrip().startswith("${{"):
+            return "`if` is a shell command, not a ${{ }} expression"
+        # Ordinary programs exit with that code too, so the shell is asked to parse it without running it.
+        is_sh = self._runtime.shell.name in ("bash", "sh") and not test.cmd.startswith("#!")
+        if code == _SYNTAX_ERROR and is_sh and await self._attempt(replace(test, cmd=f"set -n\n{test.cmd}")):
+            return "it is not valid shell syntax"
+        return None
 
     async def _attempt(self, step: Step) -> str | None:
         """Why the attempt failed; None if it succeeded."""

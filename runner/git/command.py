@@ -26,8 +26,9 @@ REPOSITORY_VARIABLES = frozenset(
         "GIT_WORK_TREE",
     }
 )
-# Settings from `git -c` and from GIT_CONFIG_COUNT stay, since CI uses them for `safe.directory`
-# and for credentials. Git ignores `core.worktree` and `core.bare` among them when it finds a repository.
+# That list also has GIT_CONFIG_PARAMETERS (`git -c`) and GIT_CONFIG_COUNT. They stay, as they do when git
+# itself enters a submodule: CI uses them for `safe.directory` and for credentials, and they redirect
+# nothing, since git takes `core.worktree` and `core.bare` only from a repository's own configuration.
 
 # A role may have written the configuration, and fsmonitor names a program to run. A replace ref
 # would make git show other content than a commit holds.

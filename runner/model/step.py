@@ -40,6 +40,7 @@ class Step:
     keep_alive: bool = False
     attack: Attack | None = None
     check: str | None = None  # a built-in check, which runs in place of `cmd`
+    judges: bool = False  # it is a verifier's or a probe, so skipping it could let bad work pass
 
     @property
     def command(self) -> Command:

@@ -61,6 +61,10 @@ class Pipeline(Procedure):
         redo = {
             number for number, outcome in enumerate(outcomes) if number >= start or outcome in _UNFINISHED
         }
+        # A condition may have been false only because a step that now runs again had failed.
+        for number in range(min(redo, default=len(nodes)), len(nodes)):
+            if outcomes[number] is Outcome.SKIPPED:
+                redo.add(number)
         if main := [number for number in redo if not nodes[number].always]:
             # Work that runs again needs its servers again, and its clean-up.
             redo.update(step.index for step in self.steps[: max(main)] if step.keep_alive)

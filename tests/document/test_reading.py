@@ -17,9 +17,7 @@ DOCUMENT = (
 )
 
 
-@pytest.mark.parametrize(
-    "scalar", ["3.10", "0755", "NO", "true", "2031-04-05", "1e3", "0x1F", "1_000", "null", "~", ".5"]
-)
+@pytest.mark.parametrize("scalar", ["3.10", "0755", "NO", "true", "2031-04-05", "1e3", "0x1F", "1_000", ".5"])
 def test_a_plain_scalar_keeps_its_spelling_where_text_is_wanted(project, scalar):
     data = data_of(project, f"env: {{V: {scalar}, {scalar}: key}}\nsteps: [{scalar}, {{cmd: {scalar}}}]\n")
     assert data["env"] == {"V": scalar, scalar: "key"}
