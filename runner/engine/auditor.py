@@ -49,7 +49,7 @@ class Auditor:
         environ: Mapping[str, str],
         home: Home,
         allowance: int,
-        secret_variables: Iterable[str] = (),
+        secret_variables: Iterable[str],
     ) -> None:
         """`allowance` is how many bytes of files may be copied for a later restore.
 

@@ -32,8 +32,9 @@ class RunContext:
 
         assert self._watch, "only a kind that has agents is audited"
         allowance = self.processes.runtime.agent_settings.restore_max_bytes
+        secrets = {name.rpartition(":")[0] for name in self.processes.runtime.environment.secrets}
         return Auditor(
-            self.recorder, self._watch, self.workspace, self.environ, self.processes.home, allowance
+            self.recorder, self._watch, self.workspace, self.environ, self.processes.home, allowance, secrets
         )
 
     @cached_property

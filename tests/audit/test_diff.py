@@ -10,7 +10,7 @@ import pytest
 
 from runner.audit.hunks import Stopped, hunks
 
-from support.formations import diff, lean, reading
+from support.formations import PAUSE, crash, diff, lean, reading
 from support.project import wait_until
 
 TOKEN = "made-up-token-value"
@@ -53,6 +53,14 @@ def test_no_notice_where_the_secret_is_outside_the_patch(project):
     project.write("settings", TOKEN + "\n" * 20)
     project.apply(lean(project, secrets=["TOKEN"], modify="echo more >> settings"))
     assert "+more" in diff(project) and "secret" not in diff(project)
+
+
+def test_after_a_crash_files_are_shown_only_if_the_secrets_are_known(project):
+    project.env["TOKEN"] = TOKEN
+    crash(project, lean(project, secrets=["TOKEN"], modify=f"echo a=$TOKEN > npmrc; {PAUSE}"))
+    assert "+a=***" in diff(project)
+    del project.env["TOKEN"]
+    assert "set TOKEN" in diff(project) and TOKEN not in diff(project)
 
 
 def test_a_secrets_earlier_value_never_reaches_the_runs_folder(project):
