@@ -4,10 +4,10 @@ title: Code review
 description: Review a change for bugs, security, tests and compatibility, and give a verdict. Changes nothing.
 inputs:
   target:
-    description: What to review, such as a branch, a range of commits or some paths
-    default: >-
-      the current branch since it left the default branch, with any uncommitted and untracked work;
-      if that is empty, the last commit; without version control, the source files
+    description: >-
+      What to review: a branch, a commit, a range or some paths. HEAD is the current branch since it left the
+      default branch, with uncommitted work; if that is empty, the last commit
+    default: HEAD
   focus:
     description: What deserves the closest look
     default: correctness first, then security
@@ -16,6 +16,9 @@ edict: |
 
   The change: ${{ inputs.target }}
   Focus: ${{ inputs.focus }}
+
+  If your brief has a section "The change", that is exactly what to review. If not, find the change
+  yourself; without version control, review the source files.
 
   Learn what it is meant to do from its commit messages and tests. Read the whole diff, and then the
   code around it: the callers of what changed, and the places that should have changed with it. Look at:
@@ -26,7 +29,7 @@ edict: |
 
   It is done when every changed file has been read, or is named as skipped and why. A finding gives
   the file and line, the input or state that triggers it, what then goes wrong, and the smallest
-  remedy. Mark it "reproduced" or "from reading". Leave out taste, and what the project's formatter
+  fix. Mark it "reproduced" or "from reading". Leave out taste, and what the project's formatter
   or linter would catch. No findings is a good result when it is true.
 
   Report the verdict first: approve, approve with remarks, or request changes. Then the findings as
@@ -34,6 +37,8 @@ edict: |
   End with the exact revisions that were reviewed and the commands that were run.
 
   Change nothing, and check nothing out here. Experiment in a copy under $FORMATION_SCRATCH.
+change: ${{ inputs.target }}
+verdict: true
 ministries: [justice, war, works, rites]
 writes: []
 triage: false
@@ -44,10 +49,9 @@ tokenBudget: 12000000
 offices:
   secretariat:
     brief: >-
-      Resolve the change to exact revisions and files, and put the command that shows its diff into
-      every order, so that all review the same thing. A small change needs only justice and war.
+      Name the exact revisions and files in every order, so that all review the same thing. A small change needs only justice and war.
   chancellery:
-    brief: Run the diff command of the orders. Veto them if it shows something other than the change that was named.
+    brief: Veto the orders if they leave a changed file out, or are about another change than the one that was named.
   justice:
     brief: >-
       Try to break it: empty, huge, malformed and repeated input, a failure halfway, two callers at
@@ -68,4 +72,4 @@ offices:
   censorate:
     brief: >-
       A false alarm wastes the author's day. Open every blocking finding at its line, and charge those
-      that the code does not bear out or that the change did not cause. Charge changed files that nobody read.
+      that the code does not confirm or that the change did not cause. Charge changed files that nobody read.

@@ -15,7 +15,7 @@ edict: |
   Scope: ${{ inputs.scope }}
   Reader: ${{ inputs.audience }}
 
-  The code is the authority. Hold the existing docs against it, and mend in this order: what is
+  The code is the authority. Compare the existing docs with it, and fix in this order: what is
   wrong, what keeps the reader from a first working result, what is missing from the reference, and
   what is hard to find. Keep the project's language, tone and tools. Extend a page before adding one,
   state each fact in one place, and leave generated pages to their generator.
@@ -54,7 +54,7 @@ offices:
   war:
     brief: >-
       Follow the docs word for word in a clean copy, using nothing that they do not tell you. Where a
-      step fails, mend the text and start again.
+      step fails, fix the text and start again.
   justice:
     writes: []
     brief: >-

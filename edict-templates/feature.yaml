@@ -39,7 +39,7 @@ offices:
   secretariat:
     brief: >-
       Number the requirements, and settle the names and signatures that users will see; repeat both in
-      each order. Works builds, justice looks for faults, war mends those and completes the tests,
+      each order. Works builds, justice looks for faults, war fixes those and completes the tests,
       rites documents, and personnel accepts. A small feature needs only works and war.
   chancellery:
     brief: Veto orders that drop a requirement, add one, or accept the feature without ever running it.
@@ -54,7 +54,7 @@ offices:
       Report each fault with the command that shows it, so that war can make a test of it.
   war:
     brief: >-
-      Turn each fault that justice found into a failing test, then mend it. Test behaviour through the
+      Turn each fault that justice found into a failing test, then fix it. Test behaviour through the
       public interface. Finish with the whole of the project's checks.
   rites:
     writes: ['*.md', '*.mdx', '*.rst', '*.adoc', 'README*', 'CHANGELOG*', 'CHANGES*', 'NEWS*', docs/, doc/,

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/court.json
 kind: court
 title: Health check
-description: Examine a project's build, code, dependencies and docs, and rank what to mend. Changes nothing.
+description: Examine a project's build, code, dependencies and docs, and rank what to fix. Changes nothing.
 inputs:
   scope:
     description: The part of the project to examine
@@ -59,7 +59,7 @@ offices:
       vulnerable or outdated only on the word of a tool that you ran; otherwise say it was not checked.
   works:
     brief: >-
-      Use the history to find the files that change most and are mended most. Judge those: import
+      Use the history to find the files that change most and are fixed most. Judge those: import
       cycles, one rule written in several places, modules with many jobs, dead code. Size alone is no fault.
   rites:
     brief: >-

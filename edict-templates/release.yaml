@@ -29,7 +29,7 @@ edict: |
   with its result, the platforms that were not tried, and the exact commands that remain, with the way
   to withdraw the release. A check that could not be run has not passed.
 
-  Do not commit, tag, push, upload or deploy, and run no release script that would. Mend no bugs and
+  Do not commit, tag, push, upload or deploy, and run no release script that would. Fix no bugs and
   upgrade no dependencies: report a blocker and leave it. Build in a copy under $FORMATION_SCRATCH,
   and keep any uncommitted work that is already here.
 # In this order, so that what is tested has the new version and notes in it.

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/court.json
 kind: court
 title: Troubleshoot
-description: Reproduce a fault, find its cause, mend that, and leave a test that guards it.
+description: Reproduce a fault, find its cause, fix that, and leave a test that guards it.
 inputs:
   symptom:
     description: What happens and what should, with the exact error. `symptom=@report.txt` reads a file
@@ -9,7 +9,7 @@ inputs:
     description: How to trigger it, when it began, where it occurs, and what has been tried
     default: none
 edict: |
-  Find the cause of this fault, and mend it:
+  Find the cause of this fault, and fix it:
 
   ${{ inputs.symptom }}
 
@@ -41,7 +41,7 @@ tokenBudget: 20000000
 offices:
   secretariat:
     brief: >-
-      War reproduces, diagnoses and writes the failing test; works mends; justice tries to disprove the
+      War reproduces, diagnoses and writes the failing test; works fixes; justice tries to disprove the
       fix. Name suspects if you have any, but write no order that takes a cause for granted.
   chancellery:
     brief: Veto orders that prescribe a fix before the cause is shown, or that never rerun the original symptom.
@@ -52,7 +52,7 @@ offices:
       code as you found it. Give the exact command that reproduces the fault.
   works:
     brief: >-
-      See war's test fail, then make the smallest change that removes the cause. Mend other instances of
+      See war's test fail, then make the smallest change that removes the cause. Fix other instances of
       the same mistake, and tidy nothing else. If war showed no cause, change nothing and say so.
   justice:
     writes: []

@@ -34,8 +34,8 @@ stages:
 
   - role: isolate
     agent: checks
-    # Installers set up hooks and check out submodules, but none may move HEAD.
-    writes: ["*", .git/config, .git/hooks/, "*/**/.git"]
+    # Installers set up hooks, but none may move HEAD.
+    writes: ["*", .git/config, .git/hooks/]
     steps:
       - {name: nothing to install, check: head}
 

@@ -50,9 +50,9 @@ def _subject(paths: list[str]) -> str:
 
 
 def _in_short(edits: list[str]) -> str:
-    shown = "; ".join(one_line(edit, 100) for edit in edits[:2])
-    if len(edits) > 2:
-        return f"{shown}; {counted(len(edits) - 2, 'more change')}"
+    shown = "; ".join(one_line(edit, 100) for edit in edits[:3])
+    if len(edits) > 3:
+        return f"{shown}; {counted(len(edits) - 3, 'more change')}"
     return shown
 
 

@@ -67,12 +67,14 @@ class Hit(NamedTuple):
 
 
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
-_SECRET_FIX = "revoke it, and remove it from every commit of the change, for example with git rebase -i."
+_SECRET_FIX = (
+    "revoke the secret, and remove it from every commit of the change, for example with git rebase -i."
+)
 
 CONFLICT_MARKERS = Probe(
     "a conflict marker",
     {b"<" * 7: rb"^<{7}( [^<>\n]|$)", b">" * 7: rb"^>{7}( [^<>\n]|$)"},
-    fix="finish the merge.",
+    fix="resolve the conflict, and remove its markers.",
 )
 PRIVATE_KEYS = Probe(
     "a private key",
@@ -112,7 +114,7 @@ BREAKPOINTS = Probe(
         b"set_trace()": rb"^[ \t]*+(import i?pdb; *)?i?pdb\.set_trace\(\)[ \t]*$",
         b"debugger;": rb"^[ \t]*+debugger;[ \t]*$",
     },
-    fix="remove it.",
+    fix="remove the breakpoint.",
     suffixes=(".py", *_SCRIPTS),
 )
 FOCUSED_TESTS = Probe(

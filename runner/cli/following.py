@@ -10,25 +10,26 @@ from runner.cli import options
 from runner.cli.hosted import GitHubPrinter, hosted_view, printer_for
 from runner.cli.plain import PlainView
 from runner.cli.printing import Printer, is_terminal
-from runner.cli.summary import print_orders, print_summary
+from runner.cli.summary import print_report, print_summary
+from runner.kinds import KINDS
 from runner.model.status import Status
 from runner.reports import github
-from runner.reports.failed_tests import failed_tests
 from runner.reports.files import ReportFiles
-from runner.reports.findings import steps_of
 from runner.service.caller import Caller
 from runner.service.runs.results import Result
 
 
 def follow(execute: Callable[[Caller], Result], as_json: bool, reports: ReportFiles | None = None) -> int:
     printer = printer_for(sys.stderr if as_json else sys.stdout, essential=False)
-    result = _shown(execute, printer)
-    if result.status is Status.AWAITING_APPROVAL and is_terminal(sys.stdin) and is_terminal(printer.stream):
+    result = _run_with_view(execute, printer)
+    asked = (
+        result.status is Status.AWAITING_APPROVAL and is_terminal(sys.stdin) and is_terminal(printer.stream)
+    )
+    if asked:
         result = _ask_for_approval(result, printer)
     if isinstance(printer, GitHubPrinter):
         printer.command("".join(github.annotations(result)))
-    _name_failed_tests(printer, result)
-    print_summary(printer, result)
+    print_summary(printer, result, already_seen=asked and result.status is Status.AWAITING_APPROVAL)
     if as_json:
         printer_for(sys.stdout).json(result.data)
     # Last, so that a file that cannot be written does not cost the reader the verdict.
@@ -39,7 +40,7 @@ def follow(execute: Callable[[Caller], Result], as_json: bool, reports: ReportFi
     return result.exit_code
 
 
-def _shown(execute: Callable[[Caller], Result], printer: Printer) -> Result:
+def _run_with_view(execute: Callable[[Caller], Result], printer: Printer) -> Result:
     hosted = hosted_view(printer)
     if hosted or not is_terminal(printer.stream):
         return execute(options.caller(hosted or PlainView(printer)))
@@ -49,31 +50,25 @@ def _shown(execute: Callable[[Caller], Result], printer: Printer) -> Result:
         return execute(options.caller(view))
 
 
-def _name_failed_tests(printer: Printer, result: Result) -> None:
-    steps = () if result.ok else steps_of(result)
-    tests = [test for step in steps if step["status"] == "failed" for test in failed_tests(step["output"])]
-    if tests:
-        printer.line("\n", printer.paint("Failed tests", "bad"))
-        printer.text("\n".join(f"  | {test}" for test in tests))
-
-
 def _ask_for_approval(waiting: Result, printer: Printer) -> Result:
     """The run is already paused on disk, so walking away from this prompt loses nothing."""
     from runner.engine.procedure import Resume
     from runner.service.runs.resuming import resume
 
-    print_orders(printer, waiting.data["orders"])
+    print_report(printer, waiting, for_approval=True)
     try:
-        question = "Carry out these orders? (yes, no, later)"
-        answer = click.prompt(question, "later", value_proc=_spelt_out, err=printer.stream is sys.stderr)
+        question = f"{KINDS[waiting.kind].approval_question} (yes, no, later)"
+        answer = click.prompt(question, "later", value_proc=_full_answer, err=printer.stream is sys.stderr)
     except click.Abort:
         answer = "later"
     if answer == "later":
         return waiting
-    return _shown(lambda caller: resume(caller, waiting.id, Resume(approved=answer == "yes")), printer)
+    return _run_with_view(
+        lambda caller: resume(caller, waiting.id, Resume(approved=answer == "yes")), printer
+    )
 
 
-def _spelt_out(typed: str) -> str:
+def _full_answer(typed: str) -> str:
     for answer in ("yes", "no", "later"):
         if typed.strip().lower() in (answer, answer[0]):
             return answer

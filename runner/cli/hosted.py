@@ -16,12 +16,12 @@ class GitHubPrinter(Printer):
     """Nothing that it prints is a workflow command, except through `command`."""
 
     def write(self, text: str, encoding: str | None = None) -> None:
-        super().write(github.defused(text), encoding)
+        super().write(github.escape_commands(text), encoding)
 
     def json(self, value: Any) -> None:
         from runner.store.files import as_json
 
-        super().write(github.defused_json(as_json(value)), "utf-8")
+        super().write(github.escape_commands_in_json(as_json(value)), "utf-8")
 
     def command(self, text: str) -> None:
         super().write(text)

@@ -11,8 +11,9 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from runner.cli.plain import announce
+from runner.cli.plain import announce, has_roles
 from runner.cli.printing import Printer, style_of
+from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.budget import RUN
 from runner.model.duration import format_duration
@@ -78,7 +79,7 @@ class LiveView(Listener):
         table.add_column(no_wrap=True, overflow="ellipsis", max_width=max(20, min(90, room)))
         for justify in ("left", "right", "right"):
             table.add_column(justify=justify, no_wrap=True)
-        for row in self._fitting(list(self._rows())):
+        for row in self._visible_rows(list(self._rows())):
             style = _COLOURS[style_of(row.status)]
             mark = _MARKS.get(row.status, "·") if row.status else "│"
             plain = "" if row.status in _MARKS else "dim"
@@ -90,7 +91,7 @@ class LiveView(Listener):
             )
         return table
 
-    def _fitting(self, rows: list[Row]) -> list[Row]:
+    def _visible_rows(self, rows: list[Row]) -> list[Row]:
         """While the run goes, the part of a long list where the work is."""
         room = max(5, self._console.height - 4)
         if len(rows) <= room or (self._state and self._state.status is not Status.RUNNING):
@@ -105,14 +106,15 @@ class LiveView(Listener):
         shown = None
         for node in state.nodes.values():
             attempt = state.current.get(node.id)
-            if state.started.kind == "pipeline":
+            if not has_roles(state):
                 yield from self._steps(state, node, attempt, 0)
-            elif _is_worth_a_row(state, node, attempt):
+            elif _is_shown(state, node, attempt):
                 if (ministry := ministry_of(node.office)) and ministry != shown:
                     yield _ministry_row(state, ministry)
                 shown, depth = ministry, int(ministry is not None)
                 yield Row(depth, _label(node), _status(attempt), _elapsed(attempt), _tokens(attempt))
-                yield from self._steps(state, node, attempt, depth + 1) if attempt else ()
+                if attempt:
+                    yield from self._steps(state, node, attempt, depth + 1)
         if RUN in state.spent:
             budget = f" of {state.budget.total:,}" if state.budget.total else ""
             yield Row(0, f"{state.spent[RUN]:,}{budget} tokens spent", " ")
@@ -132,19 +134,16 @@ class LiveView(Listener):
             yield Row(depth + bool(node.commands), line, "")
 
 
-def _is_worth_a_row(state: State, node: Node, attempt: Attempt | None) -> bool:
+def _is_shown(state: State, node: Node, attempt: Attempt | None) -> bool:
     """Most of a court's nodes, and the sub-adversaries, are never chosen."""
     if attempt:
-        return attempt.ran or (attempt.outcome is Outcome.BLOCKED and _is_certain(state, node))
-    return _is_certain(state, node)
+        return attempt.ran or (attempt.outcome is Outcome.BLOCKED and _always_runs(state, node))
+    return _always_runs(state, node)
 
 
-def _is_certain(state: State, node: Node) -> bool:
-    return (
-        state.started.kind == "formation"
-        and node.role != "adversarial-sub"
-        and node.id != "adversarial/final"
-    )
+def _always_runs(state: State, node: Node) -> bool:
+    optional = node.role == "adversarial-sub" or node.id == "adversarial/final"
+    return KINDS[state.started.kind].has_gate and not optional
 
 
 def _label(node: Node) -> str:
@@ -153,11 +152,9 @@ def _label(node: Node) -> str:
     office = OFFICES[node.office]
     if node.role == "bureau":
         return f"{office.name} {office.chinese}"
-    return (
-        node.id.rpartition("/")[2]
-        if ministry_of(node.office)
-        else f"{office.name} {office.chinese}: {node.id}"
-    )
+    if ministry_of(node.office):
+        return node.id.rpartition("/")[2]
+    return f"{office.name} {office.chinese}: {node.id}"
 
 
 def _ministry_row(state: State, ministry: str) -> Row:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from runner.cli.printing import Printer, style_of
+from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.duration import format_duration
 from runner.model.listener import Listener
@@ -11,13 +12,17 @@ from runner.model.status import Outcome
 from runner.model.text import counted, last_lines, one_line
 
 
+def has_roles(state: State) -> bool:
+    return KINDS[state.started.kind].has_agents
+
+
 def announce(printer: Printer, state: State) -> None:
     run = state.started
     verb = "resumed" if state.all(ev.Resumed) else "run"
     printer.line(
         printer.paint(one_line(run.title), "strong"), printer.paint(f"  {run.kind}, {verb} {run.id}", "dim")
     )
-    if run.kind != "pipeline":
+    if has_roles(state):
         notice = f"Do not edit {state.workspace} until it ends: the audit cannot tell you from a role."
         printer.line(printer.paint(notice, "dim"))
     elif verb == "resumed":
@@ -29,12 +34,15 @@ class PlainView(Listener):
 
     def __init__(self, printer: Printer) -> None:
         self.printer = printer
+        self._clean_checks = 0
 
     def launched(self, state: State, folder: Path) -> None:
         announce(self.printer, state)
 
     def event(self, event: ev.Event, state: State) -> None:
-        in_roles = state.started.kind != "pipeline"
+        if self._is_about_a_clean_check(event, state):
+            return
+        in_roles = has_roles(state)
         match event:
             case ev.NodeStarted() if in_roles:
                 self._say("start", event.node)
@@ -51,6 +59,24 @@ class PlainView(Listener):
                 self._say(event.ending, f"{event.node}: {one_line(event.error, 600)}")
             case ev.Warned() | ev.Alerted():
                 self._say("warn", one_line(event.text, 600))
+            case ev.RunEnded() if self._clean_checks:
+                self._say("done", f"{counted(self._clean_checks, 'built-in check')} found nothing")
+
+    def _is_about_a_clean_check(self, event: ev.Event, state: State) -> bool:
+        """Built-in checks that find nothing are only counted, and so are the roles that run nothing else."""
+        match event:
+            case ev.NodeStarted() | ev.NodeEnded():
+                node = state.nodes[event.node]
+                only_checks = bool(node.commands) and all(command.check for command in node.commands)
+                quiet = isinstance(event, ev.NodeStarted) or event.outcome.succeeded
+                return only_checks and node.agent in (None, "checks") and quiet
+            case ev.StepStarted():
+                return bool(state.commands[event.index].check)
+            case ev.StepEnded() if state.commands[event.index].check:
+                if event.status is Outcome.DONE:
+                    self._clean_checks += 1
+                return event.status in (Outcome.DONE, Outcome.SKIPPED)
+        return False
 
     def show_output(self, step: ev.StepEnded, ending: str, output: str) -> None:
         self.printer.write(output)
@@ -73,4 +99,4 @@ class PlainView(Listener):
 
 def step_label(state: State, node: str, index: int) -> str:
     name = one_line(state.commands[index].name, 100)
-    return name if state.started.kind == "pipeline" else f"{node}: {name}"
+    return f"{node}: {name}" if has_roles(state) else name

@@ -1,99 +1,133 @@
-"""How a run ended, what went wrong, and what to do about it."""
+"""A run's report on a terminal: how it ended, what to do, and what was found."""
 
 from runner.cli.printing import Printer, style_of
 from runner.engine.kind import Action
-from runner.model.codec import Json
 from runner.model.duration import format_duration
-from runner.model.status import Status
+from runner.model.report import Finding, Level, Report
 from runner.model.text import counted, last_lines, one_line
 from runner.service.runs.results import Result
 
-_FAILURE_LINES = 15
+_LABEL_WIDTH = 9
+_OUTPUT_LINES = 15
+_MESSAGE_LINES = 6
+_MAX_LISTED = 10
+_STYLES = {Level.ERROR: "bad", Level.HOLD: "busy", Level.WARNING: "busy", Level.NOTE: "dim"}
+_DIFF_STYLES = {"-": "bad", "+": "good"}
 
 
-def print_summary(printer: Printer, result: Result) -> None:
-    """The verdict is the last line."""
-    data = result.data
-    printer.line()
-    {"pipeline": _pipeline, "formation": _formation, "court": _court}[result.kind](printer, result)
-    if data["reason"]:
-        printer.text(one_line(f"Why: {data['reason']}", 2000))
-    if step := _next_step(result):
-        printer.text(f"Next: {step}")
-    report = result.folder / "memorial.md" if data["endedAt"] else result.folder
+def print_summary(printer: Printer, result: Result, already_seen: bool = False) -> None:
+    """The verdict is the last line, and for a gate also the first."""
+    if already_seen:
+        _print_next_steps(printer, result)
+    else:
+        print_report(printer, result)
+    report = result.folder / "memorial.md" if result.data["endedAt"] else result.folder
     printer.line(printer.paint(f"Report: {report}", "dim"))
-    verdict = data.get("verdict")
+    verdict = result.summary.verdict
     headline = f"GATE {verdict}" if verdict else f"{result.kind.upper()} {result.status.upper()}"
-    took = printer.paint(f"  in {format_duration(data['durationMs'] / 1000)}{_tally(result)}", "dim")
-    printer.line(printer.paint(headline, style_of(verdict or result.status)), took)
+    took = printer.paint(f"  in {format_duration(result.data['durationMs'] / 1000)}{_totals(result)}", "dim")
+    printer.line(printer.paint(headline, _style_of_result(result)), took)
 
 
-def print_orders(printer: Printer, orders: list[Json]) -> None:
-    for order in orders:
-        printer.line(printer.paint(order["ministry"], "strong"))
-        _indented(printer, f"{order['task']}\nDone when: {order['acceptance']}")
+def print_report(printer: Printer, result: Result, for_approval: bool = False) -> None:
+    """Before a person approves, nothing that they approve is left out."""
+    report, verdict = result.report, result.summary.verdict
+    printer.line()
+    if report.why:
+        _print_labelled(printer, verdict or "Why", report.why, _style_of_result(result))
+    if not for_approval:
+        _print_next_steps(printer, result)
+    for fact in report.facts:
+        _print_labelled(printer, fact.label, _plain(fact.text), "dim")
+    _print_failed_tests(printer, report)
+    _print_findings(printer, result, limit=None if for_approval else _MAX_LISTED)
+    for warning in report.warnings:
+        _print_labelled(printer, "Warning", warning, "busy")
+    for note in report.notes:
+        _print_labelled(printer, "Note", note, "dim")
+    if report.text:
+        printer.line()
+        _print_block(printer, last_lines(report.text, 10_000))
 
 
-def _indented(printer: Printer, text: str, lines: int = 10_000) -> None:
-    for line in last_lines(text, lines):
+def _style_of_result(result: Result) -> str:
+    return "busy" if result.summary.verdict == "HOLD" else style_of(result.summary.verdict or result.status)
+
+
+def _print_next_steps(printer: Printer, result: Result) -> None:
+    for step in result.report.next_steps[:_MAX_LISTED]:
+        _print_labelled(printer, "Next", _plain(step), "strong")
+    summary = result.summary
+    if summary.next_action is None or summary.verdict:  # a gate's own steps name the command
+        return
+    command = f"runner resume {result.id}"
+    if summary.next_action is Action.APPROVE:
+        command = f"runner approve {result.id} [--reject]"
+    elif summary.tokens and summary.tokens.is_spent:
+        command += " --budget N"
+    _print_labelled(printer, "Next", command, "strong")
+
+
+def _print_failed_tests(printer: Printer, report: Report) -> None:
+    if not report.failed_tests:
+        return
+    printer.line("\n", printer.paint("Failed tests", "bad"))
+    for test in report.failed_tests[:_MAX_LISTED]:
+        printer.text("  " + one_line(f"{_plain(test.text)} {test.place}", 1000))
+        _print_block(printer, [line[:300] for line in test.output.strip().splitlines()[:_MESSAGE_LINES]])
+    _print_rest(printer, len(report.failed_tests) - _MAX_LISTED, "failed test")
+
+
+def _print_findings(printer: Printer, result: Result, limit: int | None) -> None:
+    report = result.report
+    if report.findings:
+        printer.line()
+    # Messages of failed tests say more than the end of the suite's output does.
+    with_output = not any(test.output for test in report.failed_tests)
+    for finding in report.findings[:limit]:
+        place = "" if finding.place in finding.text else f" At {finding.place}"
+        label = "Attack" if finding.rule == "attack" else finding.level.capitalize()
+        if finding.text != report.why:
+            _print_labelled(printer, label, finding.text + place, _STYLES[finding.level])
+        elif finding.output and with_output:
+            printer.line(printer.paint("Output", "bad"))
+        _print_comparison(printer, finding)
+        if finding.log and finding.level is Level.ERROR:
+            if with_output:
+                _print_block(printer, last_lines(finding.output, _OUTPUT_LINES))
+            printer.line(printer.paint(f"  Log: {result.folder / finding.log}", "dim"))
+    if limit:
+        _print_rest(printer, len(report.findings) - limit, "finding")
+
+
+def _print_comparison(printer: Printer, finding: Finding) -> None:
+    for line in finding.diff:
+        style = _DIFF_STYLES.get(line[:1], "dim")
+        printer.line("  | ", printer.paint(line[:1000], style))
+    if finding.old_failure:
+        printer.text(f"  {finding.failure_label}:")
+        _print_block(printer, [line[:300] for line in finding.old_failure.splitlines()[:_MESSAGE_LINES]])
+
+
+def _print_labelled(printer: Printer, label: str, text: str, style: str) -> None:
+    printer.line(printer.paint(f"{label + ':':{_LABEL_WIDTH}}", style), " ", one_line(text, 2000))
+
+
+def _print_block(printer: Printer, lines: list[str]) -> None:
+    for line in lines:
         printer.text(f"  | {line}")
 
 
-def _pipeline(printer: Printer, result: Result) -> None:
-    for step in result.data["steps"]:
-        if step["status"] in ("failed", "warn", "running"):
-            what = one_line(f"{one_line(step['name'], 100)}: {step['reason'] or 'still going'}", 1000)
-            printer.line(printer.paint(step["status"], style_of(step["status"])), " ", what)
-            if step["status"] == "failed":
-                _indented(printer, step["output"], _FAILURE_LINES)
-            printer.line(printer.paint(f"  Log: {result.folder / step['log']}", "dim"))
+def _print_rest(printer: Printer, number: int, noun: str) -> None:
+    if number > 0:
+        printer.text(f"  and {counted(number, f'more {noun}')}, which the report lists")
 
 
-def _formation(printer: Printer, result: Result) -> None:
-    gate = result.data
-    for warning in gate["warnings"]:
-        printer.line(printer.paint("warning", "busy"), " ", one_line(warning, 1000))
-    for failure in gate["failures"]:
-        what = one_line(f"at {failure['node']}: {failure['what']}", 2000)
-        printer.line(printer.paint(f"rule {failure['rule']}", "bad"), " broken ", what)
-        for step in gate["terminals"] if failure["rule"] == "terminal" else ():
-            if step["node"] == failure["node"] and step["status"] == "failed":
-                _indented(printer, step["output"], _FAILURE_LINES)
-        printer.text(f"  {one_line(failure['advice'], 2000)}")
+def _plain(text: str) -> str:
+    return text.replace("`", "")
 
 
-def _court(printer: Printer, result: Result) -> None:
-    court = result.data
-    if result.status is Status.AWAITING_APPROVAL:
-        print_orders(printer, court["orders"])
-    elif result.status is Status.REJECTED and court["reviews"]:
-        _indented(printer, "\n".join(court["reviews"][-1]["opinions"]))
-    elif result.status is Status.DECLINED:
-        _indented(printer, court["triage"].get("reply") or "")
-    _indented(printer, court["memorial"] or "")
-    for charge in court["censorate"]["impeachments"] if court["censorate"] else ():
-        if charge["ruling"] != "dismissed":
-            what = one_line(f"against {charge['ministry']} ({charge['ruling']}): {charge['charge']}", 1000)
-            printer.line(printer.paint("charge", "bad"), " ", what)
-    for step in court["failedSteps"]:
-        what = one_line(f"{step['office']}: {step['name']}: {step['reason']}", 1000)
-        printer.line(printer.paint("failed step", "bad"), " ", what)
-    for decision in court["decisions"]:
-        printer.line(printer.paint("for you to decide", "busy"), " ", one_line(decision, 1000))
-
-
-def _next_step(result: Result) -> str | None:
-    summary = result.summary
-    if summary.next_action is Action.APPROVE:
-        return f"runner approve {result.id} [--reject]"
-    if summary.next_action is None:
-        return None
-    if summary.tokens and summary.tokens.is_spent:
-        return f"runner resume {result.id} --budget N"
-    return f"runner resume {result.id}"
-
-
-def _tally(result: Result) -> str:
+def _totals(result: Result) -> str:
     summary = result.summary
     totals = list(summary.totals)
     if summary.tokens and summary.tokens.used is not None:

@@ -3,12 +3,13 @@
 from dataclasses import asdict, dataclass
 
 from runner.agents.protocol import Turn
-from runner.court.charges import brought
+from runner.court.charges import charges_brought
 from runner.court.contracts import reply_schema
 from runner.court.deliberation import Deliberation, round_of
-from runner.court.events import Rescript, Stalled
+from runner.court.events import ChangeRecorded, Rescript, Stalled
 from runner.court.offices import OfficeConfig
 from runner.court.reports import bureau_reports, ministry_reports, report_of, text_given
+from runner.court.settings import CourtSettings
 from runner.court.state import CourtState
 from runner.engine.briefing import rights, step_facts
 from runner.engine.context import RunContext
@@ -19,11 +20,14 @@ from runner.model.globs import Scope
 from runner.model.plan import Node
 from runner.model.roster import MINISTRIES, OFFICES, ministry_of
 
-_LAST_WORDS = 2_000
+_REPLY_SHOWN = 2_000
+_DIFF_SHOWN = 60_000
+# The other roles get only the path of the diff: they work from orders and reports, and it costs tokens.
+_READ_THE_DIFF = ("draft", "review", "bureau", "ministry", "censor")
 
 
 @dataclass(frozen=True)
-class Call:
+class TurnRequest:
     """`role` and `office` differ from the node's own when another office is asked for advice."""
 
     node: Node
@@ -31,7 +35,13 @@ class Call:
     office: str
 
 
-def brief_for(run: RunContext, call: Call, configs: dict[str, OfficeConfig], scope: Scope) -> Turn:
+def brief_for(
+    run: RunContext,
+    call: TurnRequest,
+    settings: CourtSettings,
+    configs: dict[str, OfficeConfig],
+    scope: Scope,
+) -> Turn:
     court, office = CourtState(run.state), OFFICES[call.office]
     charter = court.charter
     facts: Json = {"edict": charter.edict, "context": charter.context}
@@ -39,9 +49,10 @@ def brief_for(run: RunContext, call: Call, configs: dict[str, OfficeConfig], sco
         facts |= _for_adviser(run, call.node)
     else:
         facts |= (
-            _for_office(run, call, configs) | _earlier_tries(court, call.node) | _papers(court, call.node)
+            _for_office(run, call, configs) | _earlier_attempts(court, call.node) | _inputs(court, call.node)
         )
-    schema = reply_schema(call.role, charter.ministries, facts.get("bureaus", ()))
+    facts |= _change(run, call.role)
+    schema = reply_schema(call.role, charter, facts.get("bureaus", ()))
     brief = render(
         "runner.court",
         "brief.md.j2",
@@ -49,8 +60,9 @@ def brief_for(run: RunContext, call: Call, configs: dict[str, OfficeConfig], sco
         role=call.role,
         office=office,
         roster=OFFICES,
-        most_bureaus=charter.bureaus_per_ministry,
-        overlapping=run.processes.runtime.document.data["maxParallel"] > 1,
+        wants_verdict=charter.verdict,
+        max_bureaus=charter.bureaus_per_ministry,
+        overlapping=settings.max_parallel > 1,
         rights=rights(run.auditor.watch, scope.writes),
         skills=run.skills.offer(call.node.id, office.duty),
         folder=run.recorder.folder.path,
@@ -59,7 +71,21 @@ def brief_for(run: RunContext, call: Call, configs: dict[str, OfficeConfig], sco
     return Turn("work", brief, schema, (), facts)
 
 
-def _for_office(run: RunContext, call: Call, configs: dict[str, OfficeConfig]) -> Json:
+def _change(run: RunContext, role: str) -> Json:
+    recorded, evidence = run.state.last(ChangeRecorded), run.recorder.folder.evidence
+    if recorded is None or recorded.blob is None:
+        return {}
+    text = evidence.text(recorded.blob, _DIFF_SHOWN + 1) if role in _READ_THE_DIFF else ""
+    change = {
+        "description": recorded.description,
+        "text": text[:_DIFF_SHOWN],
+        "cut": len(text) > _DIFF_SHOWN,
+        "file": str(evidence.path(recorded.blob)),
+    }
+    return {"change": change}
+
+
+def _for_office(run: RunContext, call: TurnRequest, configs: dict[str, OfficeConfig]) -> Json:
     """What the document says to the office. A bureau is bound by what it says to its ministry too."""
     offices = dict.fromkeys([ministry_of(call.office) or call.office, call.office])
     briefs = [brief for office in offices if (brief := configs[office].brief)]
@@ -75,7 +101,7 @@ def _for_adviser(run: RunContext, node: Node) -> Json:
         "node": node.id,
         "itsBrief": str(run.recorder.folder.evidence.path(turn.brief)),
         "itsWork": _work_given(court, node),
-        "itsLastWords": court.replies(node.id)[-1].text[-_LAST_WORDS:],
+        "itsLastWords": court.replies(node.id)[-1].text[-_REPLY_SHOWN:],
     }
 
 
@@ -86,7 +112,7 @@ def _work_given(court: CourtState, node: Node) -> list[str]:
     return [task] if task else [order.task for order in court.orders(ministry)]
 
 
-def _earlier_tries(court: CourtState, node: Node) -> Json:
+def _earlier_attempts(court: CourtState, node: Node) -> Json:
     stalls = court.state.current[node.id].all(Stalled)
     if stalls:
         return {"stalled": True, "advice": [each.advice for each in stalls if each.advice]}
@@ -94,7 +120,7 @@ def _earlier_tries(court: CourtState, node: Node) -> Json:
     return {"resumed": True} if any(each.all(ev.TurnStarted) for each in tried) else {}
 
 
-def _papers(court: CourtState, node: Node) -> Json:
+def _inputs(court: CourtState, node: Node) -> Json:
     if node.role == "triage":
         return {}
     if node.role in ("draft", "merge", "review"):
@@ -112,13 +138,15 @@ def _for_deliberation(court: CourtState, node: Node) -> Json:
         "triage": {key: triage[key] for key in ("title", "urgency", "acceptance") if triage.get(key)},
         "ministries": list(ministries),
         "scopes": {name: court.state.nodes[f"{name}/report"].writes for name in ministries},
-        # Every veto's, not only the last: a later draft must not bring back what an earlier one mended.
+        # Every veto's, not only the last: a later draft must not bring back what an earlier one fixed.
         "opinions": [opinion for review in vetoes for opinion in review.opinions],
     }
     if node.role == "review":
         return facts | {"orders": list(map(asdict, deliberation.orders_under_review(round_)))}
     facts["vetoed"] = list(map(asdict, deliberation.orders_under_review(round_ - 1))) if vetoes else []
-    return facts | ({"drafts": deliberation.drafts(round_)} if node.role == "merge" else {})
+    if node.role == "merge":
+        facts["drafts"] = deliberation.drafts(round_)
+    return facts
 
 
 def _for_work(court: CourtState, node: Node, ministry: str) -> Json:
@@ -140,9 +168,12 @@ def _for_closing(court: CourtState, node: Node) -> Json:
         "changed": court.changed,
     }
     if node.role == "reconcile":
-        facts["impeachments"] = brought(court)
+        facts["impeachments"] = charges_brought(court)
         facts["censorSummary"] = (court.reply("censor") or {}).get("summary")
         facts["censorFailure"] = court.failure("censor")
         facts["draft"] = text_given(court, "memorial", "memorial")
         facts["decisions"] = (court.reply("memorial") or {}).get("decisions") or []
+        if court.charter.verdict:
+            draft = court.reply("memorial") or {}
+            facts["draftReview"] = {key: draft.get(key) for key in ("verdict", "findings")}
     return facts

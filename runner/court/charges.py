@@ -21,18 +21,18 @@ class Charge:
         return self.ruling != "dismissed"
 
 
-def brought(court: CourtState) -> list[Json]:
+def charges_brought(court: CourtState) -> list[Json]:
     """A well-formed charge counts even if the rest of the censorate's reply was not."""
-    said = [each.reply for each in court.standing_replies("censor") if each.reply]
-    return charges_in(said[-1]) if said else []
+    replies = [each.reply for each in court.replies_since_stall("censor") if each.reply]
+    return charges_in(replies[-1]) if replies else []
 
 
 def charges(court: CourtState) -> list[Charge]:
     rulings = (court.reply("reconcile") or {}).get("rulings") or []
-    return [_ruled(each["ministry"], each["charge"], rulings) for each in brought(court)]
+    return [_with_ruling(each["ministry"], each["charge"], rulings) for each in charges_brought(court)]
 
 
-def _ruled(ministry: str, charge: str, rulings: list[Json]) -> Charge:
+def _with_ruling(ministry: str, charge: str, rulings: list[Json]) -> Charge:
     own = [
         each
         for each in rulings

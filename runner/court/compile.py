@@ -4,40 +4,46 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from runner.court.offices import OfficeConfig
-from runner.model.codec import Json
+from runner.court.settings import CourtSettings
 from runner.model.plan import Node, Plan, Slot
 from runner.model.roster import MINISTRIES, ministry_of
 
 
-def build_plan(data: Json, configs: dict[str, OfficeConfig]) -> Plan:
-    builder = _Builder(configs, overlap=data["maxParallel"] > 1)
-    dispatch = builder.add("dispatch", "dispatch", None, _deliberation(builder, data))
+def build_plan(settings: CourtSettings, configs: dict[str, OfficeConfig]) -> Plan:
+    builder = _Builder(configs, overlap=settings.max_parallel > 1)
+    dispatch = builder.add("dispatch", "dispatch", None, _deliberation(builder, settings))
     # Declared ministries first, in their order; the others exist too, and are never chosen.
-    names = dict.fromkeys([*data["ministries"], *MINISTRIES])
-    reports = [_ministry(builder, name, dispatch, data["bureaus"]) for name in names]
-    closing = [builder.add("censor", "censor", "censorate", reports, parallel=True)] if data["censor"] else []
+    names = dict.fromkeys([*settings.ministries, *MINISTRIES])
+    reports = [_ministry(builder, name, dispatch, settings.bureaus) for name in names]
+    closing = []
+    if settings.censor:
+        closing.append(builder.add("censor", "censor", "censorate", reports, parallel=True))
     closing.append(builder.add("memorial", "memorial", "state-affairs", reports, parallel=True))
     builder.add("reconcile", "reconcile", "state-affairs", closing)
     pools = {
-        "crew": data["crewLimit"],
-        "ministries": data["maxParallel"],
-        "bureaus": data["bureauMaxParallel"],
+        "crew": settings.crew_limit,
+        "ministries": settings.max_parallel,
+        "bureaus": settings.bureau_max_parallel,
     }
     return Plan(tuple(builder.nodes), pools)
 
 
-def _deliberation(builder: "_Builder", data: Json) -> list[str]:
-    drafting = "orders" not in data
-    last = [builder.add("triage", "triage", "triage", [])] if drafting and data["triage"] else []
-    for round_ in range(1, data["reviewRounds"] + 1):
-        if drafting and data["draftCount"] == 1:
+def _deliberation(builder: "_Builder", settings: CourtSettings) -> list[str]:
+    drafting = not settings.orders
+    last: list[str] = []
+    if drafting and settings.triage:
+        last = [builder.add("triage", "triage", "triage", last)]
+    for round_ in range(1, settings.review_rounds + 1):
+        if drafting and settings.draft_count == 1:
             last = [builder.add(f"draft/{round_}", "draft", "secretariat", last)]
         elif drafting:
-            names = [f"draft/{round_}/{number}" for number in range(1, data["draftCount"] + 1)]
+            names = [f"draft/{round_}/{number}" for number in range(1, settings.draft_count + 1)]
             drafts = [builder.add(name, "draft", "secretariat", last, parallel=True) for name in names]
             last = [builder.add(f"merge/{round_}", "merge", "secretariat", drafts)]
         last = [builder.add(f"review/{round_}", "review", "chancellery", last)]
-    return [builder.add("approval", "approval", None, last)] if data["rescript"] == "human" else last
+    if settings.rescript == "human":
+        last = [builder.add("approval", "approval", None, last)]
+    return last
 
 
 def _ministry(builder: "_Builder", name: str, dispatch: str, with_bureaus: bool) -> str:
@@ -59,7 +65,7 @@ class _Builder:
     def add(
         self, name: str, role: str, office: str | None, after: Iterable[str], parallel: bool = False
     ) -> str:
-        """No node is critical: what a failure prevents is for course.py to say."""
+        """No node is critical: routing.py decides what a failure prevents."""
         node = Node(name, role, tuple(after), parallel and self._overlap, critical=False, writes=())
         if office:
             config, slots = self._configs[office], _slots(name, office)
@@ -82,8 +88,8 @@ class _Builder:
 
 
 def _slots(node: str, office: str) -> tuple[Slot, ...]:
-    """A ministry keeps its place among the ministries throughout, but one in the crew only while a node
-    of its own runs. So it cannot starve its bureaus."""
+    """A ministry holds a `ministries` slot from start to end, but a `crew` slot only while one of its own
+    nodes runs. So it cannot starve its bureaus."""
     crew, ministry = Slot("crew", node), ministry_of(office)
     if ministry is None:
         return (crew,)

@@ -6,14 +6,20 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
+from runner.court.events import Charter
 from runner.engine.conversation import ReplyContract
 from runner.model.codec import Json
 from runner.model.text import one_line
 
+REQUEST_CHANGES = "request_changes"
+VERDICTS = ("approve", "approve_with_remarks", REQUEST_CHANGES)
+BLOCKING = "blocking"
+SEVERITIES = (BLOCKING, "should_fix", "minor")
+
 _TEXT: Json = {"type": "string"}
-_WORDS: Json = {"type": "string", "pattern": r"\S"}
+_NOT_BLANK: Json = {"type": "string", "pattern": r"\S"}
 _TEXTS: Json = {"type": "array", "items": _TEXT}
-_MOST_FAULTS = 20
+_MAX_FAULTS = 20
 
 
 def _record(required: Json, optional: Json | None = None) -> Json:
@@ -29,15 +35,19 @@ def _list(items: Json, least: int = 0) -> Json:
 
 
 _KIND = _one_of(["edict", "chat"])
-_CHARGE = _record({"ministry": _TEXT, "charge": _WORDS})
+_CHARGE = _record({"ministry": _TEXT, "charge": _NOT_BLANK})
 _RULING = _record(
-    {"charge": _WORDS, "ruling": _one_of(["upheld", "partly", "dismissed"]), "why": _TEXT},
+    {"charge": _NOT_BLANK, "ruling": _one_of(["upheld", "partly", "dismissed"]), "why": _TEXT},
     {"ministry": _TEXT},
+)
+_FINDING = _record(
+    {"severity": _one_of(SEVERITIES), "text": _NOT_BLANK},
+    {"file": _TEXT, "line": {"type": "integer", "minimum": 0}},
 )
 
 
-def reply_schema(role: str, ministries: Sequence[str], bureaus: Sequence[str]) -> Json:
-    ministry = _one_of(ministries)
+def reply_schema(role: str, charter: Charter, bureaus: Sequence[str]) -> Json:
+    ministry = _one_of(charter.ministries)
     match role:
         case "triage":
             acceptance = {"anyOf": [_TEXT, _TEXTS]}
@@ -45,35 +55,50 @@ def reply_schema(role: str, ministries: Sequence[str], bureaus: Sequence[str]) -
             return _record({"kind": _KIND}, optional)
         case "draft" | "merge":
             return _record(
-                {"orders": _list(_record({"ministry": ministry, "task": _WORDS, "acceptance": _WORDS}), 1)}
+                {
+                    "orders": _list(
+                        _record({"ministry": ministry, "task": _NOT_BLANK, "acceptance": _NOT_BLANK}), 1
+                    )
+                }
             )
         case "review":
             return _record({"accept": {"type": "boolean"}}, {"opinions": _TEXTS})
         case "assign":
-            return _record({"tasks": _list(_record({"bureau": _one_of(bureaus), "task": _WORDS}))})
+            return _record({"tasks": _list(_record({"bureau": _one_of(bureaus), "task": _NOT_BLANK}))})
         case "bureau" | "ministry":
-            return _record({"report": _WORDS}, {"evidence": _TEXTS})
+            return _record({"report": _NOT_BLANK}, {"evidence": _TEXTS})
         case "censor":
             return _record({"impeachments": _list(_CHARGE), "summary": _TEXT}, {"cleared": _TEXTS})
         case "memorial":
-            return _record({"memorial": _WORDS}, {"decisions": _TEXTS})
+            return _memorial(charter, {"decisions": _TEXTS})
         case "reconcile":
-            return _record({"memorial": _WORDS}, {"decisions": _TEXTS, "rulings": _list(_RULING)})
-    return _record({"advice": _WORDS})
+            return _memorial(charter, {"decisions": _TEXTS, "rulings": _list(_RULING)})
+    return _record({"advice": _NOT_BLANK})
+
+
+def _memorial(charter: Charter, optional: Json) -> Json:
+    required: Json = {"memorial": _NOT_BLANK}
+    if charter.verdict:
+        optional = optional | {"findings": _list(_FINDING)}
+    if charter.fail_on_verdict:
+        required["verdict"] = _one_of(VERDICTS)
+    elif charter.verdict:
+        optional = optional | {"verdict": _one_of(VERDICTS)}
+    return _record(required, optional)
 
 
 def contract_for(schema: Json) -> ReplyContract:
     validator = Draft202012Validator(schema)
 
     def faults(reply: Json) -> list[str]:
-        errors = islice(validator.iter_errors(_without_nulls(reply)), _MOST_FAULTS)
+        errors = islice(validator.iter_errors(_without_nulls(reply)), _MAX_FAULTS)
         return [one_line(f"{error.json_path}: {error.message}", 300) for error in errors]
 
-    def hold(first: Json, repaired: Json) -> Json:
-        held = _held(first, repaired)
-        return repaired | {key: held[key] for key in held.keys() & schema["properties"].keys()}
+    def keep_decisions(first: Json, repaired: Json) -> Json:
+        decided = _decided(first, repaired)
+        return repaired | {key: decided[key] for key in decided.keys() & schema["properties"].keys()}
 
-    return ReplyContract(faults, hold)
+    return ReplyContract(faults, keep_decisions)
 
 
 def charges_in(reply: Json) -> list[Json]:
@@ -81,31 +106,47 @@ def charges_in(reply: Json) -> list[Json]:
 
 
 def is_veto(reply: Json) -> bool:
-    """However it is spelt: a fault of shape must not give the chancellery a second vote."""
+    """In any spelling, since a malformed reply must not give the chancellery a second vote."""
     return str(reply.get("accept")).strip().casefold() in ("false", "0", "no", "reject", "rejected", "veto")
 
 
-def _held(first: Json, repaired: Json) -> Json:
+def _decided(first: Json, repaired: Json) -> Json:
     """What the first reply had ruled. A repair may add to it, and may turn an approval into a veto."""
-    held: Json = {}
+    decided: Json = {}
     if first.get("kind") in _KIND["enum"]:
-        held["kind"] = first["kind"]
+        decided["kind"] = first["kind"]
     if is_veto(first):
-        held["accept"] = False
+        decided["accept"] = False
+    if _requests_changes(first):
+        decided["verdict"] = REQUEST_CHANGES
     for key, shape in (("impeachments", _CHARGE), ("rulings", _RULING)):
         if given := _well_formed(first.get(key), shape):
             known = [each["charge"] for each in given]
             added = [each for each in _well_formed(repaired.get(key), shape) if each["charge"] not in known]
-            held[key] = given + added
-    meant, mended = _misshapen_charges(first), charges_in(repaired | held)
-    if len(mended) < len(charges_in(first)) + len(meant):
-        newly_accused = {each["ministry"] for each in mended if each not in charges_in(first)}
-        held["impeachments"] = mended + [each for each in meant if each["ministry"] not in newly_accused]
-    return held
+            decided[key] = given + added
+    malformed, repaired_charges = _malformed_charges(first), charges_in(repaired | decided)
+    if len(repaired_charges) < len(charges_in(first)) + len(malformed):
+        newly_accused = {each["ministry"] for each in repaired_charges if each not in charges_in(first)}
+        decided["impeachments"] = repaired_charges + [
+            each for each in malformed if each["ministry"] not in newly_accused
+        ]
+    return decided
 
 
-def _misshapen_charges(reply: Json) -> list[Json]:
-    """Those that accuse a ministry in words under some other key, each put into shape."""
+def _requests_changes(reply: Json) -> bool:
+    """Any verdict but an approval does, and so does a blocking finding, however malformed the reply is."""
+    verdict, findings = str(reply.get("verdict") or "approve"), reply.get("findings")
+    if not verdict.strip().casefold().startswith("approve"):
+        return True
+    entries = findings if isinstance(findings, list) else [findings]
+    return any(
+        isinstance(each, dict) and str(each.get("severity")).casefold().startswith("block")
+        for each in entries
+    )
+
+
+def _malformed_charges(reply: Json) -> list[Json]:
+    """Those whose text is under some other key than `charge`, in the right form."""
     entries, charges = reply.get("impeachments"), []
     for entry in entries if isinstance(entries, list) else [entries]:
         if isinstance(entry, dict) and not _well_formed([entry], _CHARGE):

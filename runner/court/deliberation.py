@@ -100,12 +100,12 @@ class Deliberation:
 
     def _ruling(self, round_: int) -> bool | None:
         node = f"review/{round_}"
-        if any(map(is_veto, self._said(node))):
+        if any(map(is_veto, self._replies(node))):
             return False  # a veto stands, whatever else was wrong with the reply
         return True if self.court.reply(node) else None
 
     def _opinions(self, node: str) -> list[str]:
-        return next(filter(None, map(_opinions_in, reversed(self._said(node)))), [])
+        return next(filter(None, map(_opinions_in, reversed(self._replies(node)))), [])
 
-    def _said(self, node: str) -> list[Json]:
+    def _replies(self, node: str) -> list[Json]:
         return [each.gist for each in self.court.replies(node)]

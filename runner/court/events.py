@@ -22,7 +22,7 @@ def orders_in(draft: Json) -> tuple[Order, ...]:
 
 @dataclass(frozen=True)
 class Charter(Event):
-    """The document's settings that decide the course of the procedure."""
+    """The document's settings that decide which nodes run, and how the court ends."""
 
     edict: str
     context: str | None
@@ -30,6 +30,16 @@ class Charter(Event):
     written: tuple[Order, ...]
     bureaus_per_ministry: int
     fail_on_impeachment: bool
+    verdict: bool = False  # whether the memorial is asked for one
+    fail_on_verdict: bool = False
+
+
+@dataclass(frozen=True)
+class ChangeRecorded(Event):
+    """The change under review. Both fields are None if the document's `change` names no commits."""
+
+    description: str | None = None
+    blob: Id | None = None
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from runner.document.load import Document
     from runner.engine.procedure import Procedure
     from runner.model.events import Origin
+    from runner.model.report import JUnitCase, Report
     from runner.model.state import State
     from runner.store.evidence import Evidence
 
@@ -21,6 +22,7 @@ class CourtKind(Kind):
     name = "court"
     identifying_key = "edict"
     result_file = "memorial.json"
+    approval_question = "Carry out these orders?"
     has_agents = True
     has_offices = True
 
@@ -42,6 +44,18 @@ class CourtKind(Kind):
             tokens=TokenUse(result["treasury"]["used"], result["treasury"]["budget"]),
             next_action=awaited_action(Status(result["status"])),
         )
+
+    def report(self, result: Json, steps: list[Json]) -> Report:
+        from runner.court.review import review
+
+        return review(result, steps)
+
+    def junit_suites(self, result: Json, state: State, evidence: Evidence) -> dict[str, list[JUnitCase]]:
+        from runner.court.review import junit_suites
+        from runner.engine.receipt import steps
+        from runner.model.report import step_cases
+
+        return {"steps": step_cases(steps(state))} | junit_suites(result)
 
     def register_events(self) -> None:
         import runner.court.events  # noqa: F401

@@ -4,25 +4,26 @@ from dataclasses import asdict
 
 from runner.court.charges import charges
 from runner.court.deliberation import Deliberation, round_of
-from runner.court.events import Rescript, Stalled
-from runner.court.reports import failed_steps, ministry_reports, standing, text_given
-from runner.court.routing import missing
+from runner.court.events import ChangeRecorded, Rescript, Stalled
+from runner.court.reports import failed_steps, ministry_reports, node_status, text_given
+from runner.court.routing import undelivered
 from runner.court.state import CourtState
 from runner.court.transitions import Phase
+from runner.court.verdict import findings, verdict
 from runner.engine import receipt
 from runner.model import events as ev
 from runner.model.budget import RUN
 from runner.model.clock import timestamp
 from runner.model.codec import Json
 from runner.model.roster import OFFICES
-from runner.model.state import State
+from runner.model.state import Attempt, State
 from runner.model.status import Outcome, Status
 
 
 def memorial(state: State) -> Json:
     court, rescript = CourtState(state), state.last(Rescript)
     reports, final = ministry_reports(court), court.reply("reconcile")
-    deliberation = Deliberation(court)
+    deliberation, change = Deliberation(court), state.last(ChangeRecorded)
     return receipt.heading(state) | {
         "phase": (Phase.CLOSED if state.status.finished else court.phase or Phase.TRIAGE).value,
         "edict": court.charter.edict,
@@ -39,6 +40,9 @@ def memorial(state: State) -> Json:
         "ministries": reports,
         "censorate": _censorate(court),
         "memorial": final["memorial"] if final else text_given(court, "memorial", "memorial"),
+        "verdict": verdict(court),
+        "findings": list(map(asdict, findings(court))),
+        "reviewed": change.description if change else None,
         "unreconciled": None if final else text_given(court, "reconcile", "memorial"),
         "decisions": _decisions(final or {}, court.reply("memorial") or {}),
         "failedSteps": [
@@ -58,7 +62,7 @@ def memorial(state: State) -> Json:
 
 
 def _decisions(final: Json, draft: Json) -> list[str]:
-    """The draft's stand unless the final memorial gives its own list, even an empty one."""
+    """Those of the draft count, unless the final memorial gives its own list, even an empty one."""
     given = draft.get("decisions") if final.get("decisions") is None else final["decisions"]
     return given or []
 
@@ -67,8 +71,8 @@ def _censorate(court: CourtState) -> Json | None:
     if "censor" not in court.state.nodes:
         return None
     return {
-        "status": standing(court, "censor"),
-        "impeachments": list(map(asdict, charges(court))),
+        "status": node_status(court, "censor"),
+        "impeachments": [asdict(charge) | {"stands": charge.stands} for charge in charges(court)],
         "summary": text_given(court, "censor", "summary"),
         "cleared": (court.reply("censor") or {}).get("cleared") or [],
         "error": court.failure("censor"),
@@ -102,11 +106,24 @@ def _timeline(state: State) -> list[Json]:
             "at": timestamp(attempt.events[0].at),
             "durationMs": round(attempt.seconds * 1000),
             "tokens": attempt.usage.total if attempt.usage else None,
+            "adviceTokens": _advice_tokens(attempt),
             "superseded": attempt.superseded,
         }
         for attempt in state.attempts
         if attempt.ran
     ]
+
+
+def _advice_tokens(attempt: Attempt) -> dict[str, int]:
+    """The part of the attempt's tokens that each adviser used."""
+    tokens: dict[str, int] = {}
+    adviser = None
+    for event in attempt.events:
+        if isinstance(event, ev.TurnStarted):
+            adviser = event.speaker if event.role == "escalate" else None
+        elif isinstance(event, ev.UsageReported) and adviser:
+            tokens[adviser] = tokens.get(adviser, 0) + event.usage.total
+    return tokens
 
 
 def _treasury(state: State) -> Json:
@@ -127,8 +144,8 @@ def _treasury(state: State) -> Json:
 
 def _integrity(court: CourtState, reports: dict[str, Json]) -> Json:
     # What `checks` derives was never checked against a schema.
-    spoken = [attempt for attempt in court.state.attempts if attempt.all(ev.TurnStarted)]
-    replies = [each for attempt in spoken for each in attempt.all(ev.Replied)]
+    by_agents = [attempt for attempt in court.state.attempts if attempt.all(ev.TurnStarted)]
+    replies = [each for attempt in by_agents for each in attempt.all(ev.Replied)]
     firsts = [each for each in replies if each.ending is ev.Ending.REPLIED and not each.repaired]
     repairs = [each.valid is not None for each in replies if each.repaired]
     statuses = [report["status"] for report in reports.values()]
@@ -147,5 +164,5 @@ def _integrity(court: CourtState, reports: dict[str, Json]) -> Json:
             "repaired": repairs.count(True),
             "repairedFailed": repairs.count(False),
         },
-        "partial": bool(missing(court)),
+        "partial": bool(undelivered(court)),
     }

@@ -1,28 +1,33 @@
 """A court, as the engine sees it."""
 
+import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 
 from runner.agents.spec import HOW_TO_NAME, AgentSpec
 from runner.audit.drift import Drift
 from runner.court import offices
+from runner.court.change import ChangeReader
 from runner.court.checks import derived_reply
 from runner.court.compile import build_plan
 from runner.court.deliberation import Deliberation
-from runner.court.events import Charter, Dispatched, PhaseEntered, Rescript, orders_in
+from runner.court.events import ChangeRecorded, Charter, Dispatched, Order, PhaseEntered, Rescript
 from runner.court.office_turn import OfficeTurn
 from runner.court.offices import OfficeConfig
 from runner.court.resuming import nodes_to_redo
 from runner.court.routing import conclusion, first_turn, is_chosen
+from runner.court.settings import CourtSettings
 from runner.court.state import CourtState
 from runner.court.transitions import Phase, require_legal
 from runner.document.load import Document
+from runner.document.settings import read_settings
 from runner.document.steps import StepReader
 from runner.engine.agent_config import AgentConfig, budget_of, watch_of
 from runner.engine.context import RunContext
 from runner.engine.procedure import Procedure, Redo, Resume
 from runner.engine.recorder import Halt
 from runner.engine.runtime import Runtime
+from runner.git.command import GitError
 from runner.model.errors import InvalidDocument, Refused
 from runner.model.events import Event, RunEnded
 from runner.model.plan import Node
@@ -44,16 +49,17 @@ _PHASES = {
 
 class Court(Procedure):
     def __init__(self, document: Document, agent: str | None = None) -> None:
-        self.document, data = document, document.data
+        self.document = document
+        self.settings = settings = read_settings(CourtSettings, document.data)
         agent_config, reader = AgentConfig(document, agent), StepReader(document)
-        self.configs = offices.read_offices(document, agent_config, reader)
-        if problems := [*agent_config.problems, *reader.problems, *offices.errors(document)]:
+        self.configs = offices.read_offices(settings, agent_config, reader)
+        if problems := [*agent_config.problems, *reader.problems, *offices.errors(document, settings)]:
             raise InvalidDocument(problems)
-        self.plan, self.steps = build_plan(data, self.configs), reader.steps
+        self.plan, self.steps = build_plan(settings, self.configs), reader.steps
         self.budget, self.watch = budget_of(document), watch_of(document)
-        self.time_limit = data["totalTimeout"]
-        called = offices.callable_offices(data, self.plan, self.configs)
-        self.warnings = list(offices.warnings(document, called))
+        self.time_limit = settings.total_timeout
+        called = offices.callable_offices(settings, self.plan, self.configs)
+        self.warnings = list(offices.warnings(document, settings, called))
         self._agents = {office: self.configs[office].agent for office in called}
 
     @property
@@ -61,23 +67,25 @@ class Court(Procedure):
         return {office: agent for office, agent in self._agents.items() if not agent.is_checks}
 
     def prepare(self, environ: Mapping[str, str], home: Path) -> Runtime:
-        vacant = [office for office, agent in self._agents.items() if agent.is_checks]
-        if needy := [office for office in vacant if offices.needs_an_agent(self.document.data, office)]:
+        without_agent = [office for office, agent in self._agents.items() if agent.is_checks]
+        if lacking := [office for office in without_agent if offices.needs_an_agent(self.settings, office)]:
             raise Refused(
-                f"this court needs an agent for {listing(needy, 6)}: only written `orders` with "
+                f"this court needs an agent for {listing(lacking, 6)}: only written `orders` with "
                 f"`steps` can be carried out without one. {HOW_TO_NAME}"
             )
         return super().prepare(environ, home)
 
     def first_events(self) -> list[Event]:
-        data = self.document.data
+        settings = self.settings
         charter = Charter(
-            edict=data["edict"],
-            context=data.get("context"),
-            ministries=tuple(data["ministries"]),
-            written=orders_in(data),
-            bureaus_per_ministry=data["bureausPerMinistry"],
-            fail_on_impeachment=data["failOnImpeachment"],
+            edict=settings.edict,
+            context=settings.context,
+            ministries=settings.ministries,
+            written=tuple(Order(each.ministry, each.task, each.acceptance) for each in settings.orders),
+            bureaus_per_ministry=settings.bureaus_per_ministry,
+            fail_on_impeachment=settings.fail_on_impeachment,
+            verdict=settings.verdict or settings.fail_on_verdict,
+            fail_on_verdict=settings.fail_on_verdict,
         )
         return [charter]
 
@@ -91,6 +99,8 @@ class Court(Procedure):
     async def perform(self, node: Node, run: RunContext) -> Outcome:
         court = CourtState(run.state)
         _enter_phase(run, node)
+        if self.settings.change and run.state.last(ChangeRecorded) is None:
+            await _record_change(run, self.settings.change)
         if node.role == "approval" and run.state.last(Rescript) is None:
             run.recorder.halt(Halt("the orders are waiting for a person's ruling", Status.AWAITING_APPROVAL))
             return Outcome.STOPPED
@@ -98,8 +108,8 @@ class Court(Procedure):
             run.recorder.record(Dispatched(node.id, Deliberation(court).accepted))
         if node.office is None:
             return Outcome.DONE
-        delivered = await self._act(node, self.configs[node.office], run)
-        return Outcome.DONE if delivered and not court.breaches(node.id) else Outcome.FAILED
+        delivered = await self._run_office(node, self.configs[node.office], run)
+        return Outcome.DONE if delivered and not court.failed_audits(node.id) else Outcome.FAILED
 
     def conclude(self, state: State) -> RunEnded:
         court = CourtState(state)
@@ -111,19 +121,32 @@ class Court(Procedure):
     def to_redo(self, run: RunContext, request: Resume, drift: Drift | None) -> Redo:
         return nodes_to_redo(CourtState(run.state), request, drift or Drift())
 
-    async def _act(self, node: Node, config: OfficeConfig, run: RunContext) -> bool:
+    async def _run_office(self, node: Node, config: OfficeConfig, run: RunContext) -> bool:
         if node.role == "steps":
             scope = run.auditor.watch.scope(config.writes)
             with run.processes.scratch() as scratch:
                 async with run.auditor.watching(node.id, scope, undo=scope.read_only):
                     return await run.steps.run_all(node.id, config.steps, run.steps.place(scratch))
         court = CourtState(run.state)
-        known = (
-            derived_reply(court, node) if config.agent.is_checks else Deliberation(court).earlier_veto(node)
-        )
-        if known:
-            return run.recorder.record(known).valid is not None
-        return await OfficeTurn(run, node, self.configs).hold()
+        if config.agent.is_checks:
+            return run.recorder.record(derived_reply(court, node)).valid is not None
+        if veto := Deliberation(court).earlier_veto(node):
+            return run.recorder.record(veto).valid is not None
+        return await OfficeTurn(run, node, self.settings, self.configs).run()
+
+
+async def _record_change(run: RunContext, target: str) -> None:
+    try:
+        change = await asyncio.to_thread(ChangeReader(run.workspace, run.environ).read, target)
+    except GitError as error:
+        run.recorder.warn(f"The offices were not given the diff of '{target}': {error}")
+        change = None
+    if run.state.last(ChangeRecorded):
+        return  # a parallel draft was quicker
+    if change:
+        run.recorder.record(ChangeRecorded(change.description, run.recorder.store(change.text)))
+    else:
+        run.recorder.record(ChangeRecorded())
 
 
 def _enter_phase(run: RunContext, node: Node) -> None:

@@ -7,18 +7,18 @@ from runner.model.roster import MINISTRIES
 from runner.model.status import Outcome, Status
 
 
-def standing(court: CourtState, node: str) -> str:
+def node_status(court: CourtState, node: str) -> str:
     """pending, running, done or failed."""
     attempt = court.state.current.get(node)
     if court.has_ended(node):
         return str(court.state.outcome(node))
-    at_work = attempt and attempt.outcome is None and court.state.status is Status.RUNNING
-    return "running" if at_work else "pending"
+    running = attempt and attempt.outcome is None and court.state.status is Status.RUNNING
+    return "running" if running else "pending"
 
 
 def text_given(court: CourtState, node: str, key: str) -> str | None:
     """The node's text under `key`; from one that failed, whatever it did say, unless it was rolled back."""
-    replies = court.standing_replies(node)
+    replies = court.replies_since_stall(node)
     under_key = [(each.reply or {}).get(key) for each in reversed(replies)]
     # Of raw replies the first is the work itself, and a later one only a failed repair of it.
     texts = [*under_key, *(each.text.strip() for each in replies)]
@@ -30,7 +30,7 @@ def report_of(court: CourtState, office: str) -> Json:
     reply, text = court.reply(node), text_given(court, node, "report")
     missing = court.state.latest(node, EvidenceMissing)
     return {
-        "status": standing(court, node),
+        "status": node_status(court, node),
         "report": text,
         "incomplete": reply is None and text is not None,
         "error": court.failure(node),

@@ -2,8 +2,10 @@
 
 from runner.audit.drift import Drift
 from runner.court.events import Rescript
+from runner.court.routing import undelivered
 from runner.court.state import CourtState
 from runner.court.transitions import is_legal
+from runner.engine import budget
 from runner.engine.procedure import Redo, Resume
 from runner.model.errors import Refused
 from runner.model.events import Audited
@@ -21,8 +23,14 @@ def nodes_to_redo(court: CourtState, request: Resume, drift: Drift) -> Redo:
         raise Refused(f"a court that ended {status} cannot be resumed. To start over: runner reopen {run}")
     if request.start or (request.note and request.approved is None):
         raise Refused("a court takes no --from or --note: its approved orders stand")
+    over_quota = [
+        budget.over_quota(state, ministry_of(state.nodes[node].office)) for node in undelivered(court)
+    ]
+    if status is Status.PARTIAL and over_quota and all(over_quota):
+        # The censorate and the memorial would be paid for again, with the same result.
+        raise Refused(f"{over_quota[0]}. Raise it first: runner budget {run} --quota MINISTRY=N")
     undone = {name for name in court.ministries if _is_undone(court, name, drift)}
-    nodes = {node.id for node in state.nodes.values() if not _stands(court, node, undone)}
+    nodes = {node.id for node in state.nodes.values() if not _is_kept(court, node, undone)}
     return Redo(nodes, [] if request.approved is None else [Rescript(request.approved, request.note)])
 
 
@@ -33,12 +41,12 @@ def _is_undone(court: CourtState, ministry: str, drift: Drift) -> bool:
         each for node, each in state.current.items() if ministry_of(state.nodes[node].office) == ministry
     ]
     written = {path for each in attempts for audit in each.all(Audited) for path in audit.paths}
-    lasting = written.intersection(court.changed)
-    return bool(lasting) and lasting <= drift.taken_back
+    remaining = written.intersection(court.changed)
+    return bool(remaining) and remaining <= drift.taken_back
 
 
-def _stands(court: CourtState, node: Node, undone: set[str]) -> bool:
-    if any(audit.outside for audit in court.breaches(node.id)):
+def _is_kept(court: CourtState, node: Node, undone: set[str]) -> bool:
+    if any(audit.outside for audit in court.failed_audits(node.id)):
         return True  # a forbidden write fails the run, and a stop that came first must not hide it
     if not court.has_ended(node.id) or node.office in ("censorate", "state-affairs"):
         return False

@@ -1,8 +1,10 @@
-"""The course that a court takes through its plan: which nodes are chosen, and how it ends."""
+"""Which nodes of a court's plan run, and how the court ends."""
 
 from runner.court.charges import charges
+from runner.court.contracts import REQUEST_CHANGES
 from runner.court.deliberation import Deliberation, round_of
 from runner.court.state import CourtState
+from runner.court.verdict import verdict
 from runner.model.plan import Node
 from runner.model.roster import ministry_of
 from runner.model.state import State
@@ -38,14 +40,14 @@ def is_chosen(court: CourtState, node: Node) -> bool:
     return bool(court.orders(ministry))
 
 
-def missing(court: CourtState) -> list[str]:
-    """The best-effort nodes that were called for, and have not delivered."""
+def undelivered(court: CourtState) -> list[str]:
+    """The best-effort nodes that were chosen, and gave no valid reply."""
     nodes = court.nodes("bureau", "ministry", "censor", "memorial", "reconcile")
     return [node.id for node in nodes if court.reply(node.id) is None and is_chosen(court, node)]
 
 
 def conclusion(court: CourtState) -> tuple[Status, str | None]:
-    """The status of a court whose plan has run its course, and why, unless it is `done`."""
+    """The status of a court whose plan has run to its end, and why, unless it is `done`."""
     if violations := court.violations:
         return Status.FAILED, "; ".join(violations)
     if not court.orders():
@@ -53,7 +55,9 @@ def conclusion(court: CourtState) -> tuple[Status, str | None]:
     accused = dict.fromkeys(each.ministry for each in charges(court) if each.stands)
     if accused and court.charter.fail_on_impeachment:
         return Status.FAILED, f"charges stand against {listing(accused)}"
-    if lacking := [f"{node} did not deliver: {court.failure(node)}" for node in missing(court)]:
+    if court.charter.fail_on_verdict and verdict(court) == REQUEST_CHANGES:
+        return Status.FAILED, "the review requests changes"
+    if lacking := [f"{node} did not deliver: {court.failure(node)}" for node in undelivered(court)]:
         return Status.PARTIAL, "; ".join(lacking)
     return Status.DONE, None
 

@@ -1,4 +1,4 @@
-"""What a court has on record: who said what, and who was given which work. It reads the state alone."""
+"""Queries on a court's journal: who replied what, and who was given which work."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class CourtState:
         return [node for node in self.state.nodes.values() if node.role in roles]
 
     def has_ended(self, node: str) -> bool:
-        """Whether it ran its course, well or badly."""
+        """Whether it ran to its end, with success or not."""
         return self.state.outcome(node) in (Outcome.DONE, Outcome.FAILED)
 
     def replies(self, node: str) -> list[ev.Replied]:
@@ -46,12 +46,15 @@ class CourtState:
         attempt = self.state.current.get(node)
         return [each for each in attempt.all(ev.Replied) if each.role != "escalate"] if attempt else []
 
-    def standing_replies(self, node: str) -> list[ev.Replied]:
-        """Those since its last stall. What came before that was dropped."""
-        standing: list[ev.Replied] = []
+    def replies_since_stall(self, node: str) -> list[ev.Replied]:
+        """What came before its last stall was dropped."""
+        kept: list[ev.Replied] = []
         for replied in self.replies(node):
-            standing = [] if replied.ending is ev.Ending.STALLED else [*standing, replied]
-        return standing
+            if replied.ending is ev.Ending.STALLED:
+                kept.clear()
+            else:
+                kept.append(replied)
+        return kept
 
     def reply(self, node: str) -> Json | None:
         """The valid reply of a node that is done."""
@@ -62,8 +65,8 @@ class CourtState:
         """Why the node failed, if it did."""
         if self.state.outcome(node) is not Outcome.FAILED:
             return None
-        if breach := next(iter(self.breaches(node)), None):
-            return _breach_text(breach)
+        if audit := next(iter(self.failed_audits(node)), None):
+            return _audit_problem(audit)
         last = next(reversed(self.replies(node)), None)
         return (last.error or "; ".join(last.faults)) if last else "a step failed"
 
@@ -71,7 +74,7 @@ class CourtState:
         attempt = self.state.current.get(f"{office}/steps")
         return attempt.all(ev.StepEnded) if attempt else []
 
-    def breaches(self, node: str) -> list[ev.Audited]:
+    def failed_audits(self, node: str) -> list[ev.Audited]:
         """The node's audits that found a forbidden write, or could not be finished."""
         attempt = self.state.current.get(node)
         return [each for each in attempt.all(ev.Audited) if each.outside or each.error] if attempt else []
@@ -83,8 +86,10 @@ class CourtState:
             return [f"the audit is incomplete: {baseline.error}"]
         failed = [audit for audit in self.state.all(ev.Audited) if audit.outside or audit.error]
         # A scan that could not be finished no longer counts once a resume has run its nodes again.
-        current = [audit for audit in failed if any(audit in self.breaches(node) for node in audit.nodes)]
-        return [f"{', '.join(audit.nodes)}: {_breach_text(audit)}" for audit in current]
+        current = [
+            audit for audit in failed if any(audit in self.failed_audits(node) for node in audit.nodes)
+        ]
+        return [f"{', '.join(audit.nodes)}: {_audit_problem(audit)}" for audit in current]
 
     @property
     def changed(self) -> list[str]:
@@ -119,7 +124,7 @@ class CourtState:
         return [bureau.id for bureau in MINISTRIES[ministry].bureaus if bureau.id in assigned]
 
 
-def _breach_text(audit: ev.Audited) -> str:
+def _audit_problem(audit: ev.Audited) -> str:
     if audit.error:
         return f"the audit is incomplete: {audit.error}"
     return f"forbidden writes: {listing(audit.outside)}"

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from runner.document.load import Document
     from runner.engine.procedure import Procedure
     from runner.model.events import Origin
+    from runner.model.report import JUnitCase, Report
     from runner.model.state import State
     from runner.store.evidence import Evidence
 
@@ -65,6 +66,7 @@ class Kind(ABC):
     name: str  # also that of its schema and of its package
     identifying_key: str
     result_file: str
+    approval_question = "Approve?"  # what the terminal asks when the run waits for a person
     has_agents = False  # and so roles, a token budget and an audit of the workspace
     has_gate = False  # a verdict that `verify` can recompute
     has_offices = False  # and so quotas, `dismiss`, `reopen` and the master switch
@@ -78,6 +80,14 @@ class Kind(ABC):
 
     @abstractmethod
     def summary(self, result: Json) -> Summary: ...
+
+    @abstractmethod
+    def report(self, result: Json, steps: list[Json]) -> Report:
+        """What the run has to tell its reader. `steps` are those of receipt.json."""
+
+    @abstractmethod
+    def junit_suites(self, result: Json, state: State, evidence: Evidence) -> dict[str, list[JUnitCase]]:
+        """The JUnit cases of the run, by the name of their suite."""
 
     def register_events(self) -> None:  # noqa: B027 - a kind need not have events of its own
         """Import the module that defines them."""

@@ -9,9 +9,11 @@ from jinja2 import ChoiceLoader, PackageLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from runner.model.duration import format_duration
-from runner.model.text import counted, printable
+from runner.model.text import counted, last_lines, printable
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+# Outside code, a host would notify the person whom an `@name` in a comment names.
+_CODE_OR_MENTION = re.compile(r"((?<!`)`[^`]+`(?!`)|(?<![\w`])@[\w/-]++(?!`))")
 
 
 def fenced(text: str, label: str = "text") -> str:
@@ -24,6 +26,18 @@ def fenced(text: str, label: str = "text") -> str:
 def inline(value: object) -> str:
     """One line of Markdown that reads as `value`, also in a table's cell."""
     return _MARKUP.sub(r"\\\g<0>", printable(" ".join(str(value).split())))
+
+
+def sentence(text: str) -> str:
+    """Like `inline`, but what is between backticks stays code. Not for a table's cell."""
+    parts = _CODE_OR_MENTION.split(printable(" ".join(text.split())))
+    parts[::2] = [_MARKUP.sub(r"\\\g<0>", part) for part in parts[::2]]
+    parts[1::2] = [f"`{part.strip('`')}`" for part in parts[1::2]]
+    return "".join(parts)
+
+
+def tail(text: str, count: int) -> str:
+    return "\n".join(line[:300] for line in last_lines(text, count))
 
 
 def quoted(text: str) -> str:
@@ -44,6 +58,8 @@ def environment(package: str) -> ImmutableSandboxedEnvironment:
         fenced=fenced,
         data=lambda text: fenced(text, "data"),
         inline=inline,
+        sentence=sentence,
+        tail=tail,
         quoted=quoted,
         counted=counted,
         duration=lambda milliseconds: format_duration(milliseconds / 1000),

@@ -3,7 +3,7 @@
 from runner.engine.context import RunContext
 from runner.formation.events import BaseCompared
 from runner.git.command import GitError
-from runner.git.queries import changes_since, fork_point
+from runner.git.queries import changes_since, commit_messages, fork_point
 
 
 def record_base(run: RunContext, base: str, with_diff: bool) -> None:
@@ -34,3 +34,11 @@ def existing_change(run: RunContext) -> str:
     if compared and compared.error:
         raise GitError(compared.error)
     return run.recorder.folder.evidence.text(compared.blob) if compared and compared.blob else ""
+
+
+def existing_commits(run: RunContext) -> str:
+    """Their messages."""
+    compared = run.state.last(BaseCompared)
+    if compared is None or compared.fork is None:
+        return ""
+    return commit_messages(compared.fork, "HEAD", run.workspace, run.environ)

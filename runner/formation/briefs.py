@@ -1,5 +1,6 @@
 """What each role is told."""
 
+import asyncio
 from dataclasses import asdict
 
 from runner.agents.protocol import Turn
@@ -7,7 +8,7 @@ from runner.engine.briefing import rights, step_facts
 from runner.engine.context import RunContext
 from runner.engine.rendering import render
 from runner.formation import receipts
-from runner.formation.base import existing_change
+from runner.formation.base import existing_change, existing_commits
 from runner.formation.compile import Role
 from runner.formation.events import Citation, SentBack
 from runner.formation.gate_facts import GateFacts, RoleAttempt
@@ -17,26 +18,32 @@ from runner.model.codec import Json
 
 DOCUMENT_SHOWN = 12_000
 DIFF_SHOWN = 60_000
+_REVIEW_DUTY = "Try to break the change, which is already written."
 
 
 async def brief_for(run: RunContext, settings: FormationSettings, facts: GateFacts, role: Role) -> Turn:
-    played = facts.attempt(role.node)
-    assert played
+    attempt = facts.attempt(role.node)
+    assert attempt
     adversary = facts.attempt(ADVERSARY)
-    documents = adversary.documents if adversary and role.node == FINAL else played.documents
+    documents = adversary.documents if adversary and role.node == FINAL else attempt.documents
     may_dispatch = role.node == ADVERSARY and facts.policy.max_children > 0
+    # Where no role may edit, as in a pull request, the adversary has a finished change before it, not a plan.
+    already_written = bool(settings.base) and facts.state.nodes["modify"].writes == ()
+    duty = _REVIEW_DUTY if already_written and role.role == ADVERSARY else DUTIES[role.role]
     context: Json = {
         "task": facts.policy.task,
-        "duty": DUTIES[role.role],
+        "duty": duty,
         "instructions": role.brief,
-        "steps": step_facts(run.steps, played.attempt),
+        "steps": step_facts(run.steps, attempt.attempt),
         "documents": [_document(run, each) for each in documents],
-        "skills": run.skills.offer(role.node, DUTIES[role.role]),
+        "skills": run.skills.offer(role.node, duty),
         **_sent_back(facts, role),
-        **_for_the_role(settings, facts, role, played),
+        **_for_the_role(settings, facts, role, attempt),
     }
     if role.role == VERIFIER or (role.node == ADVERSARY and settings.base):
         context["diff"] = await _diff(run)
+        if already_written:
+            context["commits"] = run.recorder.masker(await asyncio.to_thread(existing_commits, run))
     schema = receipts.receipt_schema(role.role, may_dispatch)
     brief = render(
         "runner.formation",
@@ -45,6 +52,7 @@ async def brief_for(run: RunContext, settings: FormationSettings, facts: GateFac
         role=role.role,
         node=role.node,
         policy=facts.policy,
+        already_written=already_written,
         may_dispatch=may_dispatch,
         rights=rights(run.auditor.watch, role.writes),
         schema=schema,
@@ -53,18 +61,21 @@ async def brief_for(run: RunContext, settings: FormationSettings, facts: GateFac
     return Turn("final" if role.node == FINAL else "work", brief, schema, paths, context)
 
 
-def _for_the_role(settings: FormationSettings, facts: GateFacts, role: Role, played: RoleAttempt) -> Json:
+def _for_the_role(settings: FormationSettings, facts: GateFacts, role: Role, attempt: RoleAttempt) -> Json:
     if role.role == VERIFIER:  # no other role's words
         return {}
     if role.role == SUB:
         return {"focus": facts.dispatched[role.node][0]}
     if role.node == FINAL:
-        subs = [_words(sub) | {"focus": facts.dispatched[sub.node.id][0]} for sub in facts.attempts(SUB)]
+        subs = [
+            _verdict_and_findings(sub) | {"focus": facts.dispatched[sub.node.id][0]}
+            for sub in facts.attempts(SUB)
+        ]
         return {"subs": subs, "attacks": list(map(asdict, facts.attacks)), "probes": len(facts.probes_run)}
     earlier = [
-        each for each in facts.before(played) if role.role == "plan" or each.node.role not in ADVERSARY_ROLES
+        each for each in facts.before(attempt) if role.role == "plan" or each.node.role not in ADVERSARY_ROLES
     ]
-    context: Json = {"findings": list(map(_words, earlier))}
+    context: Json = {"findings": list(map(_verdict_and_findings, earlier))}
     if role.role == "plan":
         subs_attacks = [a for sub in facts.attempts(SUB) for a in receipts.stated_attacks(sub.receipt or {})]
         context["attacks"] = list(map(asdict, receipts.distinct_attacks(facts.attacks + subs_attacks)))
@@ -80,7 +91,7 @@ def reserved_documents(settings: FormationSettings) -> list[str]:
     return list(dict.fromkeys(name for role in roles for name in role.citations))
 
 
-def _words(role: RoleAttempt) -> Json:
+def _verdict_and_findings(role: RoleAttempt) -> Json:
     return {"node": role.node.id, "verdict": role.verdict, "findings": role.findings}
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from runner.document.load import Document
     from runner.engine.procedure import Procedure
     from runner.model.events import Origin
+    from runner.model.report import JUnitCase, Report
     from runner.model.state import State
     from runner.store.evidence import Evidence
 
@@ -20,6 +21,7 @@ class FormationKind(Kind):
     name = "formation"
     identifying_key = "stages"
     result_file = "gate.json"
+    approval_question = "Are these changes intended?"
     has_agents = True
     has_gate = True
 
@@ -43,6 +45,22 @@ class FormationKind(Kind):
             tokens=TokenUse(result["usage"]["used"], result["usage"]["budget"]),
             next_action=awaited_action(Status(result["status"])),
         )
+
+    def report(self, result: Json, steps: list[Json]) -> Report:
+        from runner.formation.review import review
+
+        return review(result, steps)
+
+    def junit_suites(self, result: Json, state: State, evidence: Evidence) -> dict[str, list[JUnitCase]]:
+        from runner.engine.receipt import steps
+        from runner.formation.review_cases import finding_cases, rule_cases
+        from runner.model.report import step_cases
+
+        return {
+            "steps": step_cases(steps(state)),
+            "rules": list(rule_cases(result)),
+            "findings": list(finding_cases(result)),
+        }
 
     def register_events(self) -> None:
         import runner.formation.events  # noqa: F401

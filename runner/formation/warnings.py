@@ -8,6 +8,7 @@ from runner.formation.gate_facts import GateFacts, RoleAttempt
 from runner.formation.roles import FINAL
 from runner.model import events as ev
 from runner.model.globs import is_git_metadata
+from runner.model.report import allowed_failure_text
 from runner.model.status import Outcome
 from runner.model.test_files import is_test_configuration
 from runner.model.text import listing, one_line
@@ -17,11 +18,12 @@ def gate_warnings(facts: GateFacts) -> list[str]:
     found = [each.text for each in facts.state.events if isinstance(each, ev.Warned | ev.Alerted)]
     if facts.policy.declared_sessions:
         found.append(
-            "sessions were declared, not started by the runner: that is weaker, since the gate takes their "
-            "isolation on trust"
+            "The sessions were declared, not started by the runner, so the gate cannot check their isolation"
         )
-    if left_over := facts.asked[len(facts.dispatched) :]:
-        found.append(f"no sub-adversary took up: {'; '.join(one_line(focus) for focus, _ in left_over)}")
+    if unanswered := facts.asked[len(facts.dispatched) :]:
+        found.append(
+            f"No sub-adversary was left for: {'; '.join(one_line(focus) for focus, _ in unanswered)}"
+        )
     for role in facts.attempts():
         found += _about_role(role, facts)
     return list(dict.fromkeys([*found, *_about_files(facts), *_about_earlier_attempts(facts)]))
@@ -30,10 +32,10 @@ def gate_warnings(facts: GateFacts) -> list[str]:
 def _about_role(role: RoleAttempt, facts: GateFacts) -> Iterator[str]:
     for step in role.attempt.all(ev.StepEnded):
         if step.status is Outcome.WARN:
-            name = one_line(facts.state.commands[step.index].name, 80)
-            yield f"{role.node.id}: the step '{name}' failed, which it is allowed to: {step.reason}"
+            command = facts.state.commands[step.index]
+            yield allowed_failure_text(command.name, command.check, step.exit_code, step.reason)
     if role.node.id == FINAL and role.concluded and role.receipt is None:
-        yield "the adversary gave no final receipt, so its first one stands in"
+        yield "The adversary gave no final receipt, so its first one counts"
     if role.node.id == "modify" and role.player is Player.AGENT and role.receipt:
         tries = [attempt for attempt in facts.state.attempts if attempt.node == "modify"]
         if not any(audit.paths for attempt in tries for audit in attempt.all(ev.Audited)):
@@ -45,9 +47,9 @@ def _about_files(facts: GateFacts) -> Iterator[str]:
     changed = {path for audit in audits for path in audit.paths}
     changed.update(path for resume in facts.state.all(ev.Resumed) for path in resume.changed_files)
     if configuration := sorted(filter(is_test_configuration, changed)):
-        yield f"test configuration changed: {listing(configuration)}"
+        yield f"Test configuration changed: {listing(configuration)}"
     if gits := sorted(path for audit in audits for path in audit.paths if is_git_metadata(path)):
-        yield f"git's own files changed: {listing(dict.fromkeys(gits))}"
+        yield f"Git's own files changed: {listing(dict.fromkeys(gits))}"
     for audit in audits:
         if audit.rewritten:
             yield f"{', '.join(audit.nodes)} rewrote with the same bytes: {listing(audit.rewritten)}"
@@ -58,4 +60,4 @@ def _about_earlier_attempts(facts: GateFacts) -> Iterator[str]:
         role = RoleAttempt(facts.state.nodes[attempt.node], attempt)
         if attempt.superseded and attempt.ran and (broken := judging.violations(role, facts)):
             names = dict.fromkeys(each.rule for each in broken)
-            yield f"before a resume, {attempt.node} broke: {listing(names)}"
+            yield f"In an earlier attempt, {attempt.node} broke: {listing(names)}"

@@ -7,6 +7,11 @@ from pathlib import Path
 
 from runner.git.command import GitError, git
 
+# A diff that people or agents read must not depend on programs that the configuration names.
+DIFF_OPTIONS = ("--no-ext-diff", "--no-textconv", "--no-color")
+_MAX_MESSAGES = 100
+_MAX_MESSAGE_CHARACTERS = 20_000
+
 
 class AmbiguousRef(GitError):
     pass
@@ -84,6 +89,15 @@ def fork_point(base: str, directory: Path, environ: Mapping[str, str]) -> str:
 
 def changes_since(fork: str, directory: Path, environ: Mapping[str, str]) -> str:
     """The diff from that commit to the working tree. Untracked files are only named."""
-    diff = git(directory, environ, "diff", "--no-ext-diff", "--no-textconv", "--no-color", fork, "--")
+    diff = git(directory, environ, "diff", *DIFF_OPTIONS, fork, "--")
     untracked = git(directory, environ, "ls-files", "--others", "--exclude-standard", "--directory")
     return diff + "".join(f"# Untracked, and not shown: {name}\n" for name in untracked.split("\n")[:-1])
+
+
+def commit_messages(start: str, tip: str, directory: Path, environ: Mapping[str, str]) -> str:
+    """Those of the latest commits after `start`, oldest first."""
+    options = ("--reverse", f"--max-count={_MAX_MESSAGES}", "--format=%w(0,4,4)%B")
+    messages = git(directory, environ, "rev-list", *options, tip, f"^{start}", "--")
+    if len(messages) > _MAX_MESSAGE_CHARACTERS:
+        return messages[:_MAX_MESSAGE_CHARACTERS] + "\n(The messages are cut here.)\n"
+    return messages

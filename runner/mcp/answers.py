@@ -1,52 +1,74 @@
 """A run's result at a size that suits a model's context. The whole of it stays in the run's folder."""
 
-from collections.abc import Iterator
-
+from runner.engine.kind import Action
+from runner.kinds import KINDS
 from runner.model.codec import Json
+from runner.model.report import Finding, Level
 from runner.model.status import Status
 from runner.service.runs.results import Result
 
-_OUTPUT_OF_A_FAILURE, _OTHER_OUTPUT = 4_000, 400
+_FAILED_OUTPUT = 4_000
+_OTHER_OUTPUT = 400
+_MAX_FINDINGS = 20
 
 
 def answer(result: Result, limit: int | None = None) -> Json:
     """`limit` is the most characters of a court's report."""
-    data = result.data
+    data, kind = result.data, KINDS[result.kind]
     shared = {key: data[key] for key in ("id", "kind", "status", "reason", "title", "durationMs")}
     shared |= {"ok": result.ok, "folder": str(result.folder), "next": _next(result)}
-    if result.kind == "court":
+    if branch := data.get("branch"):
+        shared["branch"] = branch
+    if kind.has_offices:
         return shared | _court(result, limit)
-    return shared | (
-        _formation(data) if result.kind == "formation" else {"steps": list(map(_step, data["steps"]))}
-    )
+    if kind.has_gate:
+        return shared | _gate(result)
+    return shared | {"steps": list(map(_step, data["steps"]))}
 
 
 def _next(result: Result) -> str | None:
-    status, is_court = result.status, result.kind == "court"
-    if status is Status.RUNNING:
-        return f"It goes on in the background. Ask again with {'court' if is_court else 'arch'}_status."
-    if status is Status.AWAITING_APPROVAL:
-        return f"The user rules on the orders, in the panel or with: runner approve {result.id} [--reject]"
-    if is_court:
-        return "court_control can resume it." if status.paused or status is Status.PARTIAL else None
-    return None if result.ok else "Once the cause is mended, resumeFlowId carries it on."
+    is_court = KINDS[result.kind].has_offices
+    if result.status is Status.RUNNING:
+        tool = "court_status" if is_court else "arch_status"
+        return f"It goes on in the background. Ask again with {tool}."
+    if Action.APPROVE in result.actions:
+        what = "the orders" if is_court else "the findings"
+        return (
+            f"Show the user {what}. Only they may approve, in the panel or with: "
+            f"runner approve {result.id} [--reject]"
+        )
+    if Action.RESUME not in result.actions:
+        return None
+    return "court_control can resume it." if is_court else "Fix the error, then continue with resumeFlowId."
 
 
 def _step(step: Json) -> Json:
-    kept = _OUTPUT_OF_A_FAILURE if step["status"] in ("failed", "warn") else _OTHER_OUTPUT
+    kept = _FAILED_OUTPUT if step["status"] in ("failed", "warn") else _OTHER_OUTPUT
     facts = {key: step[key] for key in ("index", "name", "status", "exitCode", "reason")}
-    return facts | {"output": step["output"][-kept:]} | ({"cut": True} if len(step["output"]) > kept else {})
+    facts["output"] = step["output"][-kept:]
+    if len(step["output"]) > kept:
+        facts["cut"] = True
+    return facts
 
 
-def _formation(gate: Json) -> Json:
+def _gate(result: Result) -> Json:
+    gate, report = result.data, result.report
     stages = (stage for stage in gate["stages"] if not stage["superseded"])
     audits = gate["snapshot"]["changes"]
     changed = {path for each in audits for path in (*each["added"], *each["removed"], *each["changed"])}
+    # Errors are in `failures`, and allowed failures in `warnings`.
+    findings = [each for each in report.findings if each.level is not Level.ERROR and each.rule != "step"]
     return {
         "verdict": gate["verdict"],
+        "why": report.why,
+        "facts": {fact.label.lower(): fact.text for fact in report.facts},
+        "failedTests": list(map(_finding, report.failed_tests[:_MAX_FINDINGS])),
+        "findings": list(map(_finding, findings[:_MAX_FINDINGS])),
+        "moreFindings": max(0, len(findings) - _MAX_FINDINGS),
         "score": gate["verify"]["score"],
         "failures": [{key: each[key] for key in ("rule", "node", "message")} for each in gate["failures"]],
         "warnings": gate["warnings"],
+        "notes": list(report.notes),
         "stages": [{key: each[key] for key in ("node", "status", "verdict", "findings")} for each in stages],
         "failedSteps": [_step(step) for step in gate["terminals"] if step["status"] == "failed"],
         "changed": sorted(changed),
@@ -54,39 +76,37 @@ def _formation(gate: Json) -> Json:
     }
 
 
+def _finding(finding: Finding) -> Json:
+    fields = {
+        "kind": finding.rule,
+        "text": finding.text,
+        "place": finding.place,
+        "details": (finding.details or finding.output)[:_FAILED_OUTPUT],
+        "needsApproval": finding.level is Level.HOLD,
+    }
+    return {key: value for key, value in fields.items() if value}
+
+
 def _court(result: Result, limit: int | None) -> Json:
-    court = result.data
-    charges = [
-        each for each in (court["censorate"] or {}).get("impeachments", ()) if each["ruling"] != "dismissed"
-    ]
-    report = "\n\n".join(filter(None, _report(result, charges)))
-    standing = {
+    court, text = result.data, _court_report(result)
+    charges = (court["censorate"] or {}).get("impeachments", ())
+    facts = {
         "phase": court["phase"],
+        "verdict": court["verdict"],
         "ministries": {name: each["status"] for name, each in court["ministries"].items()},
-        "charges": len(charges),
+        "charges": sum(charge["stands"] for charge in charges),
         "tokens": court["treasury"]["used"],
         "tokenBudget": court["treasury"]["budget"],
-        "report": report[:limit],
+        "report": text[:limit],
     }
-    if limit is not None and len(report) > limit:
-        standing["cut"] = (
-            f"The report is cut at {limit:,} of {len(report):,} characters; `detail: full` has all."
-        )
-    return standing
+    if limit is not None and len(text) > limit:
+        facts["cut"] = f"The report is cut at {limit:,} of {len(text):,} characters; `detail: full` has all."
+    return facts
 
 
-def _report(result: Result, charges: list[Json]) -> Iterator[str | None]:
-    """What speaks against the work comes first, so that no cut drops it and keeps the praise."""
-    court = result.data
-    for charge in charges:
-        yield f"Charge against {charge['ministry']} ({charge['ruling']}): {charge['charge']}"
-    for step in court["failedSteps"]:
-        yield f"Failed step of {step['office']}: {step['name']}: {step['reason']}"
-    if result.status is Status.DECLINED:
-        yield court["triage"].get("reply")
-    if result.status is Status.REJECTED and court["reviews"]:
-        yield from court["reviews"][-1]["opinions"]
-    for order in court["orders"] if result.status is Status.AWAITING_APPROVAL else ():
-        yield f"Order for {order['ministry']}: {order['task']}\nDone when: {order['acceptance']}"
-    yield court["memorial"]
-    yield from (f"For the user to decide: {decision}" for decision in court["decisions"])
+def _court_report(result: Result) -> str:
+    """The problems come first, so that no cut drops them and keeps the praise."""
+    report = result.report
+    findings = [each for each in report.findings if each.level is not Level.NOTE or each.rule == "review"]
+    paragraphs = [f"{each.text} ({each.place})" if each.place else each.text for each in findings]
+    return "\n\n".join(filter(None, [*paragraphs, report.text, *report.next_steps]))

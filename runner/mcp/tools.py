@@ -9,6 +9,7 @@ from asyncio import sleep, to_thread
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
+from runner.kinds import KINDS
 from runner.mcp.answers import answer
 from runner.mcp.declarations import BRIEF_CHARACTERS, LOG_BYTES, LOG_LINES, OWN_ARGUMENTS, WAIT_MS
 from runner.model.budget import BudgetChange
@@ -58,7 +59,7 @@ class Tools:
         return {"id": folder.id, "status": state.status.value, "log": log.text, "cut": log.cut}
 
     async def arch_stop(self, call: Call) -> Json:
-        runs = [call.given["id"]] if _names_one(call) else await to_thread(steering.running, self.caller)
+        runs = [call.given["id"]] if _has_id(call) else await to_thread(steering.running, self.caller)
         return await self._steer(steering.stop, runs)
 
     async def court_hold(self, call: Call) -> Json:
@@ -83,7 +84,7 @@ class Tools:
         return {"templates": [{key: each[key] for key in each if key != "source"} for each in templates]}
 
     async def court_dismiss(self, call: Call) -> Json:
-        if _names_one(call):
+        if _has_id(call):
             return await self._steer(steering.dismiss, [await self._court(call)])
         return await self._steer(steering.dismiss, await to_thread(steering.open_courts, self.caller))
 
@@ -95,11 +96,11 @@ class Tools:
                 return {"on": power.is_on(caller.home), "stopped": stopped}
             case "dismiss":
                 return await self.court_dismiss(call)
-            case "stop" if _names_one(call):
+            case "stop" if _has_id(call):
                 return await self._steer(steering.stop, [await self._court(call)])
             case "stop":
-                going = [run["id"] for run in await self._courts() if run["status"] == Status.RUNNING]
-                return await self._steer(steering.stop, going)
+                running = [run["id"] for run in await self._courts() if run["status"] == Status.RUNNING]
+                return await self._steer(steering.stop, running)
             case "budget":
                 quotas, redlines = (
                     {office_id(name): int(tokens) for name, tokens in given.get(key, {}).items()}
@@ -121,13 +122,13 @@ class Tools:
         if declared := {name: value for name, value in inputs.items() if name not in values}:
             keys["inputs"] = declared
         file = given.get("file")
-        if "template" in given and kind == "court":
+        if "template" in given and "template" in OWN_ARGUMENTS[tool]:
             if file is not None:
                 raise Refused("give `file` or `template`, not both")
             file = f"builtin:{catalogue.template(given['template'])['name']}"
-        agent = (
-            keys.pop("agent") if file and kind != "pipeline" and isinstance(keys.get("agent"), str) else None
-        )
+        agent = None
+        if file and KINDS[kind].has_agents and isinstance(keys.get("agent"), str):
+            agent = keys.pop("agent")
         texts = {
             name: value if isinstance(value, str) else json.dumps(value) for name, value in values.items()
         }
@@ -144,7 +145,7 @@ class Tools:
 
     def _resume(self, given: Json, submission: Submission) -> str:
         folder = self.caller.run(given["resumeFlowId"])
-        if folder.state().started.kind == "court":
+        if KINDS[folder.state().started.kind].has_offices:
             raise Refused(f"run {folder.id} is a court; court_control resumes those")
         keys = dict(submission.keys)
         budget = keys.pop("tokenBudget") if keys.keys() == {"tokenBudget"} else None
@@ -158,11 +159,11 @@ class Tools:
         request = {"start": given.get("from"), "note": given.get("note"), "budget": budget}
         return detach(self.caller, "resume", run=folder.id, **request)
 
-    async def _wait(self, call: Call, run: str, usual_ms: int) -> Json:
-        """The run's result once it has ended or paused, or when the caller's patience has run out."""
+    async def _wait(self, call: Call, run: str, default_ms: int) -> Json:
+        """The run's result once it has ended or paused, or when `waitMs` is over."""
         folder, since, reported = self.caller.run(run), time.monotonic(), -_PROGRESS_EVERY
-        patience_ms = call.given.get("waitMs", 0 if call.given.get("background") is True else usual_ms)
-        while (waited := time.monotonic() - since) * 1000 < patience_ms:
+        wait_ms = call.given.get("waitMs", 0 if call.given.get("background") is True else default_ms)
+        while (waited := time.monotonic() - since) * 1000 < wait_ms:
             progress = await to_thread(listing.progress, folder)
             if progress is None or progress["status"] != Status.RUNNING:
                 break
@@ -180,18 +181,19 @@ class Tools:
 
     async def _courts(self) -> list[Json]:
         runs = await to_thread(listing.recent, self.caller.home)
-        return [listing.summary(run) for run in runs if run["kind"] == "court"]
+        return [listing.summary(run) for run in runs if KINDS[run["kind"]].has_offices]
 
     async def _court(self, call: Call) -> str:
         if "id" not in call.given:
             raise Refused("name the court with `id`; court_status lists them")
         folder = self.caller.run(call.given["id"])
-        if (kind := (await to_thread(folder.state)).started.kind) != "court":
+        kind = (await to_thread(folder.state)).started.kind
+        if not KINDS[kind].has_offices:
             raise Refused(f"run {folder.id} is a {kind}, not a court; the arch_ tools are for those")
         return folder.id
 
 
-def _names_one(call: Call) -> bool:
+def _has_id(call: Call) -> bool:
     if ("id" in call.given) == call.given.get("all", False):
         raise Refused("give either `id` or `all: true`")
     return "id" in call.given

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from runner.document.load import Document
     from runner.engine.procedure import Procedure
     from runner.model.events import Origin
+    from runner.model.report import JUnitCase, Report
     from runner.model.state import State
     from runner.store.evidence import Evidence
 
@@ -40,3 +41,28 @@ class PipelineKind(Kind):
             totals=tuple(f"{statuses.count(each)} {each}" for each in dict.fromkeys(statuses)),
             next_action=Action.RESUME if status is Status.FAILED else awaited_action(status),
         )
+
+    def report(self, result: Json, steps: list[Json]) -> Report:
+        from runner.model.report import (
+            Level,
+            Report,
+            allowed_failure,
+            step_finding,
+            step_problem,
+            tests_named_in,
+        )
+
+        level = Level.WARNING if Status(result["status"]).succeeded else Level.ERROR
+        steps = result["steps"]
+        findings = [
+            step_finding(step, "step", level, step_problem(step))
+            for step in steps
+            if step["status"] == "failed"
+        ]
+        findings += [allowed_failure(step) for step in steps if step["status"] == "warn"]
+        return Report(why=result["reason"], failed_tests=tests_named_in(steps), findings=tuple(findings))
+
+    def junit_suites(self, result: Json, state: State, evidence: Evidence) -> dict[str, list[JUnitCase]]:
+        from runner.model.report import step_cases
+
+        return {"steps": step_cases(result["steps"], group="steps")}

@@ -1,113 +1,73 @@
-"""JUnit XML: a case for each step, each of a gate's rules and each of a court's sittings."""
+"""JUnit XML: the cases that a run's kind gives, such as its steps, its rules and the project's own tests."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 from xml.etree import ElementTree
 
-from runner.model.codec import Json
+from runner.kinds import KINDS
+from runner.model.report import JUnitCase
 from runner.model.text import last_lines, one_line, printable
-from runner.reports.failed_tests import failed_tests
-from runner.reports.findings import ending_of, steps_of
+from runner.reports.findings import ending_of
 from runner.service.runs.results import Result
+from runner.store.folder import RunFolder
 
-Mark = Literal["failure", "error", "skipped"]
-
-_MARKS: dict[str, Mark] = {"failed": "failure", "stopped": "error", "skipped": "skipped"}
+# The element that marks a case with each status. Any other case passed.
+_TAGS = {"failed": "failure", "stopped": "error", "skipped": "skipped"}
 _LINES_KEPT = 500
 
 
-@dataclass(frozen=True)
-class _Case:
-    group: str
-    name: str
-    mark: Mark | None = None  # None is a pass
-    message: str = ""
-    output: str = ""
-    milliseconds: int = 0
-
-
 def junit(result: Result) -> str:
-    suites = {"steps": [_step(result, step) for step in steps_of(result)]}
-    if result.kind == "formation":
-        suites["rules"] = list(_rules(result.data))
-    elif result.kind == "court":
-        suites["sittings"] = list(_sittings(result.data))
+    folder = RunFolder(result.folder)
+    suites = KINDS[result.kind].junit_suites(result.data, folder.state(), folder.evidence)
+    suites = {name: cases for name, cases in suites.items() if cases or name == "steps"}
     cases = [case for suite in suites.values() for case in suite]
-    if not result.ok and not any(case.mark in ("failure", "error") for case in cases):
+    if not result.ok and not any(case.status in ("failed", "stopped") for case in cases):
         # Readers of this format take the absence of a failure for success.
-        suites["run"] = [_Case("run", result.kind, "error", ending_of(result))]
+        suites["run"] = [JUnitCase("run", result.kind, "stopped", ending_of(result))]
         cases += suites["run"]
 
     root = ElementTree.Element("testsuites", _totals(cases), name=_text(one_line(result.data["title"])))
     for name, suite in suites.items():
-        skipped = str(sum(case.mark == "skipped" for case in suite))
-        element = ElementTree.SubElement(root, "testsuite", _totals(suite), name=name, skipped=skipped)
+        skipped = str(sum(case.status == "skipped" for case in suite))
+        element = ElementTree.SubElement(root, "testsuite", _totals(suite), name=_text(name), skipped=skipped)
         element.extend(map(_element, suite, _distinct_names(suite)))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _step(result: Result, step: Json) -> _Case:
-    lines = last_lines(step["output"], _LINES_KEPT)
-    if step["status"] == "warn":
-        lines.append(f"The step failed, which it is allowed to: {step['reason']}")
-    group = "steps" if result.kind == "pipeline" else step["node"]
-    mark, output = _MARKS.get(step["status"]), "\n".join(lines)
-    message = "; ".join([step["reason"] or "", *failed_tests(step["output"])])
-    return _Case(group, one_line(step["name"]), mark, message, output, step["durationMs"])
-
-
-def _rules(gate: Json) -> Iterator[_Case]:
-    from runner.formation.rules import current_revisions
-
-    for rule in (name for name in current_revisions() if name in gate["guards"]):
-        if broken := [
-            f"{each['node']}: {each['message']}" for each in gate["failures"] if each["rule"] == rule
-        ]:
-            yield _Case("gate", rule, "failure", broken[0], "\n".join(broken))
-        elif gate["verdict"] != "PASS":
-            yield _Case("gate", rule, "skipped", "not broken, but the run ended before it was judged in full")
-        elif not gate["guards"][rule]:
-            yield _Case("gate", rule, "skipped", "the document turns it off")
-        else:
-            yield _Case("gate", rule)
-
-
-def _sittings(court: Json) -> Iterator[_Case]:
-    for row in court["timeline"]:
-        if not row["superseded"]:
-            yield _Case("court", row["node"], _MARKS.get(row["status"]), row["status"], "", row["durationMs"])
-
-
-def _distinct_names(cases: list[_Case]) -> Iterator[str]:
+def _distinct_names(cases: list[JUnitCase]) -> Iterator[str]:
     """GitLab keeps one case of each name, and it might be the one that passed."""
-    seen: dict[tuple[str, str], int] = {}
+    seen: Counter[tuple[str, str]] = Counter()
     for case in cases:
-        number = seen[case.group, case.name] = seen.get((case.group, case.name), 0) + 1
+        seen[case.group, case.name] += 1
+        number = seen[case.group, case.name]
         yield case.name if number == 1 else f"{case.name} ({number})"
 
 
-def _element(case: _Case, name: str) -> ElementTree.Element:
+def _element(case: JUnitCase, name: str) -> ElementTree.Element:
     element = ElementTree.Element(
-        "testcase", classname=_text(case.group), name=_text(name), time=f"{case.milliseconds / 1000:.3f}"
+        "testcase", classname=_text(case.group), name=_text(name), time=f"{case.seconds:.3f}"
     )
-    if case.mark:
-        detail = ElementTree.SubElement(element, case.mark, message=_text(one_line(case.message, 2000)))
-        detail.text = _text(case.output)
-    elif case.output:
-        ElementTree.SubElement(element, "system-out").text = _text(case.output)
+    if case.file:
+        element.set("file", _text(case.file))
+    if case.line:
+        element.set("line", str(case.line))
+    output = _text("\n".join(last_lines(case.output, _LINES_KEPT)))
+    if tag := _TAGS.get(case.status):
+        ElementTree.SubElement(element, tag, message=_text(one_line(case.message, 2000))).text = output
+    elif output:
+        ElementTree.SubElement(element, "system-out").text = output
     return element
 
 
-def _totals(cases: list[_Case]) -> dict[str, str]:
-    marks = [case.mark for case in cases]
+def _totals(cases: list[JUnitCase]) -> dict[str, str]:
+    statuses = Counter(case.status for case in cases)
     return {
         "tests": str(len(cases)),
-        "failures": str(marks.count("failure")),
-        "errors": str(marks.count("error")),
-        "time": f"{sum(case.milliseconds for case in cases) / 1000:.3f}",
+        "failures": str(statuses["failed"]),
+        "errors": str(statuses["stopped"]),
+        "time": f"{sum(case.seconds for case in cases):.3f}",
     }
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from runner.git.queries import top_of
 
-MOST_PLACES = 10
+MAX_PLACES = 10
 _INSTALLED = {"node_modules", "site-packages"}  # in a stack trace, but not in the repository
 _WORD = re.compile(r"""([^\s:()\[\]<>'"`,;]+)(?::(\d{1,9})|", line (\d{1,9}))?""")
 _LEADING = re.compile(r"^([^:\n]+):(\d{1,9}):()", re.MULTILINE)  # only here can a name have spaces
@@ -20,13 +20,20 @@ class Place(NamedTuple):
 
 
 class Places:
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, recorded: Iterable[str] = ()) -> None:
+        """`recorded` are files that the run saw. They count although the workspace may be gone."""
         self._workspace, self._top = workspace, top_of(workspace)
+        self._recorded = {workspace / name for name in recorded}
 
     def of_paths(self, paths: Iterable[str]) -> tuple[Place, ...]:
         """For paths that are known to be paths. They may have been removed."""
         names = filter(None, (self._from_top(self._workspace / path) for path in paths))
-        return tuple(map(Place, names))[:MOST_PLACES]
+        return tuple(map(Place, names))[:MAX_PLACES]
+
+    def of_file(self, name: str, line: int) -> tuple[Place, ...]:
+        """For a finding that names its own place. A model may have made the name up."""
+        path = self._existing(name)
+        return (Place(path, line or None),) if path else ()
 
     def in_output(self, text: str) -> tuple[Place, ...]:
         """A tool also names the files that passed, so only a name with a line counts."""
@@ -41,14 +48,17 @@ class Places:
             line = int("".join(numbers) or 0) or None
             if (line or (bare and re.search(r"[./]\w", name))) and (path := self._existing(name.rstrip("."))):
                 found[Place(path, line)] = None
-            if len(found) == MOST_PLACES:
+            if len(found) == MAX_PLACES:
                 break
         return tuple(found)
 
     def _existing(self, name: str) -> str | None:
         paths = (base / name for base in (self._workspace, self._top))
-        found = next((self._from_top(path) for path in paths if os.path.isfile(path)), None)
+        found = next((self._from_top(path) for path in paths if self._is_file(path)), None)
         return None if found is None or _INSTALLED.intersection(found.split("/")) else found
+
+    def _is_file(self, path: Path) -> bool:
+        return path in self._recorded or os.path.isfile(path)
 
     def _from_top(self, path: Path) -> str | None:
         plain = Path(os.path.normpath(path))

@@ -35,9 +35,9 @@ def test_a_pipe_gets_plain_lines_that_end_with_the_verdict(project):
     )
     printed = project.command("apply", "doc.yaml", code=1).stdout
     assert "\x1b" not in printed and "Do not edit" in printed
-    *_, rule, output, advice, report, verdict = printed.splitlines()
-    assert rule.startswith("rule terminal broken at work: the step 'printf") and "exit code 3" in rule
-    assert output == "  | no such module"
+    why, advice, *middle, report, verdict = printed.partition("\n\n")[2].splitlines()
+    assert why.startswith("FAIL:     Role `work` failed: `printf") and "exited with 3" in why
+    assert "  | no such module" in middle
     assert "runner resume" in advice and report.endswith("memorial.md") and verdict.startswith("GATE FAIL")
 
 

@@ -77,7 +77,8 @@ def test_a_ministry_past_its_quota_gets_no_new_turn_until_that_is_raised(project
     assert [node for node in asked(project) if "war" in node] == ["war/assign", "war/officers", "war/maps"]
     assert (result.status, result.data["ministries"]["works"]["status"]) == ("partial", "done")
     assert "war has used 30 tokens of its quota of 25" in result.data["reason"]
-    assert project.resume().status == "partial"
+    with pytest.raises(runner.Refused, match="--quota"):
+        project.resume()
     set_budget(project.caller, "last", BudgetChange(quotas={"war": 0}))
     result = project.resume()
     assert (result.status, result.data["treasury"]["byMinistry"]["war"]) == ("done", 60)

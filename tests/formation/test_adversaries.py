@@ -31,7 +31,7 @@ def test_a_sub_gets_one_question_and_the_adversary_rules_in_its_own_session(proj
 def test_questions_past_the_limit_are_named(project):
     asks = {"undecided": True, "unresolved": ["one?", "two?", "three?"]}
     result = play(project, asks=asks, subagents={"maxChildren": 2, "adjudicate": False})
-    assert passes(result) and warned(result, "no sub-adversary took up: three?")
+    assert passes(result) and warned(result, "No sub-adversary was left for: three?")
     assert sorted(node for node, _ in turns(project)) == ["adversarial", SUB, "adversarial-sub/2"]
 
 

@@ -126,7 +126,7 @@ class TestSendingBack:
         project.cue({FIRST: [{"set": {"verdict": "fail", "findings": ["earlier words"]}}, {}]})
         project.apply(lean(project, verifiers=reading()))
         result = project.resume(note="Look at the second page")
-        assert passes(result) and warned(result, f"before a resume, {FIRST} broke: verdict")
+        assert passes(result) and warned(result, f"In an earlier attempt, {FIRST} broke: verdict")
         brief = project.requests()[1]["brief"]
         assert "Look at the second page" in brief and "earlier words" not in brief
 
@@ -180,7 +180,7 @@ class TestRefusals:
         assert refused(project, r"before it: docs/stray\. ", start="modify", note="go on")
         (project.workspace / "docs/stray").unlink()
         result = project.resume()
-        assert passes(result) and warned(result, "before a resume, modify broke: writes")
+        assert passes(result) and warned(result, "In an earlier attempt, modify broke: writes")
 
     def test_back_to_before_the_first_of_two_writers(self, project):
         project.apply(

@@ -52,7 +52,7 @@ class TestTerminal:
 
     def test_a_step_that_may_fail_is_a_warning(self, project):
         result = project.apply(lean(project, work={"steps": [WARNING]}))
-        assert passes(result) and warned(result, "which it is allowed to")
+        assert passes(result) and warned(result, "allowed to fail")
 
 
 class TestIdle:

@@ -113,7 +113,7 @@ def test_warnings_of_an_idle_modify_and_of_changed_test_configuration(project):
     assert passes(result)
     assert result.data["warnings"] == [
         "modify changed nothing",
-        "test configuration changed: src/conftest.py",
+        "Test configuration changed: src/conftest.py",
     ]
 
 

@@ -35,15 +35,15 @@ def actions(project):
 
 @given(PIECES)
 def test_no_text_is_a_command_and_json_keeps_its_value(text):
-    assert commands(github.defused(text)) == []
+    assert commands(github.escape_commands(text)) == []
     assert commands(github.group(text, text + "\n")) == ["group", "endgroup"]
-    printed = github.defused_json(json.dumps({text: [text]}, indent=2, ensure_ascii=False))
+    printed = github.escape_commands_in_json(json.dumps({text: [text]}, indent=2, ensure_ascii=False))
     assert (commands(printed), json.loads(printed)) == ([], {text: [text]})
 
 
 def test_ordinary_colons_are_left_alone():
     text = "FAILED tests/test_a.py::Class::test_b, std::io::Error, listening on ::1"
-    assert github.defused(text) == text
+    assert github.escape_commands(text) == text
 
 
 @pytest.mark.parametrize("options", [(), ("--json",)])
@@ -58,9 +58,7 @@ def test_a_failed_gate_has_groups_annotations_a_summary_and_outputs(project, act
     log = done.stdout + done.stderr
     assert commands(log) == ["group", "endgroup", "error", "error", "notice", "notice"]
     annotation = next(line for line in log.split("\n") if line.startswith("::error"))
-    assert annotation.startswith(
-        "::error file=src/greet.py,line=1,title=rule terminal broken at verifier/a%2Cb%3A c::"
-    )
+    assert annotation.startswith("::error file=src/greet.py,line=1,title=Verifier a%2Cb%3A c failed::")
     assert annotation.endswith("%250A%0Asrc/greet.py:1: 100%25 wrong")
     outputs, summary = actions
     result = project.status()

@@ -7,7 +7,7 @@ import pytest
 
 from runner.formation.rules import current_revisions
 from runner.model.errors import Refused
-from runner.reports.failed_tests import failed_tests
+from runner.model.failed_tests import failed_tests
 from runner.reports.files import ReportFiles
 from runner.reports.junit import junit
 from runner.reports.places import Place, Places

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from runner.engine import receipt
@@ -9,10 +10,11 @@ from runner.engine.kind import Action, Summary
 from runner.kinds import KINDS
 from runner.model.codec import Json
 from runner.model.events import Published
+from runner.model.report import Report
 from runner.model.state import State
 from runner.model.status import Status
 from runner.service.caller import Caller
-from runner.store.files import as_bytes, as_json, write_text
+from runner.store.files import as_bytes, as_json, read_json, write_text
 from runner.store.folder import RunFolder
 from runner.store.journal import Journal
 
@@ -44,6 +46,11 @@ class Result:
     def actions(self) -> set[Action]:
         return KINDS[self.kind].actions(self.status)
 
+    @cached_property
+    def report(self) -> Report:
+        steps = read_json(self.folder / "receipt.json")["steps"]
+        return KINDS[self.kind].report(self.data, steps)
+
 
 def result_of(folder: RunFolder, state: State) -> Result:
     started = state.started
@@ -69,9 +76,9 @@ def publish(folder: RunFolder, journal: Journal) -> Result:
     if state.status is Status.RUNNING:
         (folder.path / "memorial.md").unlink(missing_ok=True)
     else:
-        texts["memorial.md"] = _memorial(
-            folder, state, {"steps": files["receipt.json"]["steps"]} | result.data
-        )
+        steps = files["receipt.json"]["steps"]
+        report = KINDS[result.kind].report(result.data, steps)
+        texts["memorial.md"] = _memorial(folder, state, {"steps": steps} | result.data, report)
     # state.json comes last, so that once it says that a run has ended, all files do.
     texts |= {name: as_json(content) for name, content in files.items()}
     if state.ended:
@@ -82,7 +89,7 @@ def publish(folder: RunFolder, journal: Journal) -> Result:
     return result
 
 
-def _memorial(folder: RunFolder, state: State, context: Json) -> str:
+def _memorial(folder: RunFolder, state: State, context: Json, report: Report) -> str:
     from runner.engine.rendering import environment, inline, render
 
     package, context, notice = f"runner.{state.started.kind}", context | {"result": context}, ""
@@ -91,7 +98,7 @@ def _memorial(folder: RunFolder, state: State, context: Json) -> str:
             return environment(package).from_string(folder.evidence.text(blob)).render(context)
         except Exception as error:  # a user's template can raise anything, and the run must keep its report
             notice = f"> `memorialTemplate` failed ({inline(error)}), so this is the built-in report.\n\n"
-    return notice + render(package, "memorial.md.j2", **context)
+    return notice + render(package, "memorial.md.j2", **context, report=report)
 
 
 def status(caller: Caller, name: str) -> Result:

@@ -1,0 +1,150 @@
+"""What a run has to tell its reader, in one shape for every kind of document and every format.
+
+Backticks in a sentence mark code. All other text is plain, and each format escapes it.
+"""
+
+import difflib
+from dataclasses import dataclass
+from enum import StrEnum
+
+from runner.model.codec import Json
+from runner.model.failed_tests import failed_tests
+from runner.model.text import one_line
+
+_WHOLE_TEXT_LINES = 30
+
+
+class Level(StrEnum):
+    """In the order in which to read them."""
+
+    ERROR = "error"
+    HOLD = "hold"  # it waits for a person's approval
+    WARNING = "warning"
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    level: Level
+    title: str  # a few words
+    text: str  # a sentence that stands alone
+    file: str = ""
+    line: int = 0
+    paths: tuple[str, ...] = ()
+    output: str = ""  # of the step that failed, or a failed test's message
+    log: str | None = None
+    old: str = ""
+    new: str = ""
+    old_failure: str = ""  # how a test's old form fails on the new code, or why a run gave no result
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.file and self.line else self.file
+
+    @property
+    def diff(self) -> list[str]:
+        """From the old text to the new. A short text is shown whole, so that it can be judged alone."""
+        old, new = self.old.splitlines(), self.new.splitlines()
+        if old == new:
+            return [f" {line}" for line in old]
+        context = _WHOLE_TEXT_LINES if max(len(old), len(new)) <= _WHOLE_TEXT_LINES else 3
+        lines = list(difflib.unified_diff(old, new, n=context, lineterm=""))[3:]  # without the headers
+        return ["@@ …" if line.startswith("@@") else line for line in lines]
+
+    @property
+    def failure_label(self) -> str:
+        return "The old form now gives" if self.file else "Cause"
+
+    @property
+    def details(self) -> str:
+        """The old and new text, and how the old form fails, for a format that has only plain text."""
+        lines = self.diff
+        if self.old_failure:
+            lines += ["", f"{self.failure_label}:", *self.old_failure.splitlines()]
+        return "\n".join(lines).strip("\n")
+
+
+@dataclass(frozen=True)
+class Fact:
+    label: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """The fields are in the order in which they are shown."""
+
+    why: str | None = None
+    next_steps: tuple[str, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    failed_tests: tuple[Finding, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    warnings: tuple[str, ...] = ()  # those that are not findings
+    notes: tuple[str, ...] = ()
+    text: str = ""  # what a person asked for, or has to approve, such as a court's memorial
+
+    def at(self, *levels: Level) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level in levels]
+
+
+@dataclass(frozen=True)
+class JUnitCase:
+    group: str
+    name: str
+    status: str  # a step's: done, warn, failed, stopped or skipped
+    message: str = ""
+    output: str = ""
+    seconds: float = 0
+    file: str = ""
+    line: int = 0
+
+
+def code(text: str, limit: int = 200) -> str:
+    """`text` marked as code, for a sentence of a report."""
+    return "`" + one_line(text, limit).replace("`", "'") + "`"
+
+
+def step_problem(step: Json) -> str:
+    return _problem(step["name"], step.get("check"), step["exitCode"], step["reason"])
+
+
+def allowed_failure_text(name: str, check: str | None, exit_code: int | None, reason: str | None) -> str:
+    problem = _problem(name, check, exit_code, reason)
+    return problem if check else f"{problem} (allowed to fail)"
+
+
+def _problem(name: str, check: str | None, exit_code: int | None, reason: str | None) -> str:
+    if check and exit_code and reason:
+        return reason  # a built-in check words it as a sentence
+    if reason == f"exit code {exit_code}":
+        return f"{code(name, 100)} exited with {exit_code}"
+    return f"{code(name, 100)}: {reason}"
+
+
+def step_finding(step: Json, rule: str, level: Level, text: str) -> Finding:
+    title = f"Step failed: {one_line(step['name'], 100)}"
+    return Finding(rule, level, title, text, output=step["output"], log=step["log"])
+
+
+def allowed_failure(step: Json) -> Finding:
+    text = allowed_failure_text(step["name"], step.get("check"), step["exitCode"], step["reason"])
+    return step_finding(step, "step", Level.WARNING, text)
+
+
+def tests_named_in(steps: list[Json]) -> tuple[Finding, ...]:
+    """The failed tests that the output of failed steps names. Their place is in the step's own finding."""
+    lines = (line for step in steps if step["status"] == "failed" for line in failed_tests(step["output"]))
+    return tuple(Finding("step", Level.ERROR, "Failed test", code(line, 300)) for line in lines)
+
+
+def step_cases(steps: list[Json], group: str | None = None) -> list[JUnitCase]:
+    cases = []
+    for step in steps:
+        message = "; ".join([step["reason"] or "", *failed_tests(step["output"])])
+        output = step["output"]
+        if step["status"] == "warn":
+            output = f"{output.rstrip()}\n{allowed_failure(step).text}"
+        name, seconds = one_line(step["name"]), step["durationMs"] / 1000
+        cases.append(JUnitCase(group or step["node"], name, step["status"], message, output, seconds))
+    return cases
