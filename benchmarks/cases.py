@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measuring import BIN, RUNNER, Bench, Cost, Row, memory, ratio
+from benchmarks.tasks import tasks
 
 HERE = Path(__file__).parent
 SCALING = 12
@@ -127,4 +128,4 @@ def _clear_home(bench: Bench) -> None:
     shutil.rmtree(bench.home, ignore_errors=True)
 
 
-CASES = {case.__name__: case for case in (steps, start, audit, output, archive, court)}
+CASES = {case.__name__: case for case in (steps, start, audit, output, archive, court, tasks)}

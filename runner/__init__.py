@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from runner.model.errors import InvalidDocument, Refused, RunnerError
     from runner.model.status import Status
-    from runner.service.api import Loaded, apply, load, resume, status, stop
+    from runner.service.api import Loaded, apply, check, do, load, resume, status, stop
     from runner.service.runs.results import Result
 
 __all__ = [
@@ -17,6 +17,8 @@ __all__ = [
     "RunnerError",
     "Status",
     "apply",
+    "check",
+    "do",
     "load",
     "resume",
     "status",

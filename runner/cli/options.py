@@ -29,6 +29,13 @@ input_option = click.option(
 policy_option = click.option(
     "--policy-ref", metavar="REF", help="Read the document, and all that it extends, from this git ref."
 )
+detach_option = click.option("--detach", is_flag=True, help="Run in the background, and print the run's id.")
+branch_option = click.option(
+    "--branch", metavar="NAME", help="The new branch for the worktree's result. Default: runner/SLUG."
+)
+approve_option = click.option(
+    "--approve", "approves", metavar="DIGEST", help="Turn HOLD into PASS, if its findings have this digest."
+)
 junit_option = click.option(
     "--junit", metavar="FILE", type=Path, help="Write JUnit XML: a case for each step and rule."
 )
@@ -52,18 +59,19 @@ def pairs(option: str, given: tuple[str, ...]) -> dict[str, str]:
 
 
 def read_inputs(given: tuple[str, ...]) -> dict[str, str]:
-    return {
-        name: _from_file(value[1:]) if value[:1] == "@" else value
-        for name, value in pairs("--input", given).items()
-    }
+    return {name: read_value(value) for name, value in pairs("--input", given).items()}
 
 
-def _from_file(name: str) -> str:
+def read_value(value: str) -> str:
+    """`@FILE` stands for that file's text, and `@@` for one `@`."""
+    if not value.startswith("@"):
+        return value
+    name = value[1:]
+    if name.startswith("@"):
+        return name
     from runner.document.parse import decode_text
     from runner.document.sources import read_file
 
-    if name.startswith("@"):  # @@ stands for a value that begins with @
-        return name
     return decode_text(name, read_file(name, Path(name))).rstrip("\n")
 
 

@@ -1,13 +1,11 @@
-"""Commands that carry a run out."""
+"""Commands that start or continue a run."""
 
 from pathlib import Path
 
 import click
 
-from runner.cli import options
+from runner.cli import options, tasks
 from runner.cli.options import budget_option, json_option, run_argument
-from runner.cli.printing import complain, out
-from runner.model.errors import Refused
 
 
 @click.command()
@@ -16,7 +14,9 @@ from runner.model.errors import Refused
 @options.agent_option
 @budget_option
 @options.policy_option
-@click.option("--detach", is_flag=True, help="Run in the background, and print the run's id.")
+@click.option("--worktree", is_flag=True, help="Run in a private worktree of HEAD, and end with a branch.")
+@options.branch_option
+@options.detach_option
 @options.junit_option
 @options.sarif_option
 @json_option
@@ -26,33 +26,23 @@ def apply(
     agent: str | None,
     budget: int | None,
     policy_ref: str | None,
+    worktree: bool,
+    branch: str | None,
     detach: bool,
     junit: Path | None,
     sarif: Path | None,
     as_json: bool,
 ) -> int:
     """Run FILE, or builtin:NAME."""
-    from runner.cli.following import follow
-    from runner.model.budget import BudgetChange
-    from runner.reports.files import ReportFiles
+    from runner.cli.launching import launch
     from runner.service.runs.loading import load
-    from runner.service.runs.starting import start
 
-    reports = ReportFiles(junit, sarif)
     loaded = load(options.caller(), file, options.read_inputs(inputs), agent, policy_ref)
-    for warning in loaded.procedure.warnings:
-        complain(warning.as_warning())
-    if detach or loaded.procedure.document.settings.background:
-        from runner.service.runs.detaching import detach_apply
+    if worktree or branch is not None:
+        from runner.service.runs.worktrees import in_worktree
 
-        if junit or sarif:
-            raise Refused(
-                "--junit and --sarif are written when the run ends, so it cannot be in the background"
-            )
-        run = detach_apply(options.caller(), loaded.origin, budget)
-        out().json({"id": run}) if as_json else out().text(run)
-        return 0
-    return follow(lambda caller: start(caller, loaded, BudgetChange(budget)), as_json, reports)
+        loaded = in_worktree(options.caller(), loaded, branch)
+    return launch(loaded, budget, detach, as_json, junit, sarif)
 
 
 @click.command()
@@ -88,7 +78,7 @@ def resume(
 @click.option("--note", metavar="TEXT", help="Recorded, and passed on to the ministries.")
 @json_option
 def approve(run: str, reject: bool, note: str | None, as_json: bool) -> int:
-    """Rule on a court's waiting orders, and carry on."""
+    """Approve a court's waiting orders, and continue."""
     from runner.cli.following import follow
     from runner.engine.procedure import Resume
     from runner.service.runs import resuming
@@ -110,4 +100,4 @@ def reopen(run: str, budget: int | None, as_json: bool) -> int:
     return follow(lambda caller: resuming.reopen(caller, run, budget), as_json)
 
 
-COMMANDS = [apply, resume, approve, reopen]
+COMMANDS = [apply, *tasks.COMMANDS, resume, approve, reopen]

@@ -31,8 +31,17 @@ _TICK = 0.1
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
-async def drive(procedure: Procedure, run: RunContext, server: str | None, publish: Callable[[], T]) -> T:
-    """`publish` writes the result files. `server` is the panel or the MCP server, if one started the run."""
+async def drive(
+    procedure: Procedure,
+    run: RunContext,
+    server: str | None,
+    publish: Callable[[], T],
+    deliver: Callable[[RunContext, ev.RunEnded], ev.RunEnded] | None = None,
+) -> T:
+    """`publish` writes the result files. `server` is the panel or the MCP server, if one started the run.
+
+    `deliver` acts on the end of a run that was not halted, and can replace it, before it is recorded.
+    """
     recorder, runtime = run.recorder, run.processes.runtime
     with halting_on_signals(recorder):
         terminal_mode = "pty" if runtime.pty else "process"
@@ -50,7 +59,8 @@ async def drive(procedure: Procedure, run: RunContext, server: str | None, publi
         if halt := recorder.halted:
             recorder.record(ev.RunEnded(halt.status, halt.reason, halt.signal))
         else:
-            recorder.record(procedure.conclude(run.state))
+            ended = procedure.conclude(run.state)
+            recorder.record(deliver(run, ended) if deliver else ended)
         return publish()
 
 

@@ -24,7 +24,33 @@ def heading(state: State) -> Json:
         "endedAt": timestamp(ended.at) if ended else None,
         "durationMs": round(((ended or state.events[-1]).at - started.at) * 1000),
         "runnerVersion": started.runner_version,
+        **_branch(state),
     }
+
+
+def _branch(state: State) -> Json:
+    origin, made = state.started.origin.worktree, current_branch(state)
+    if origin is None:
+        return {}
+    return {
+        "branch": made.name if made else None,
+        "worktree": {
+            "checkout": origin.checkout,
+            "base": origin.commit,
+            "commit": made.commit if made else None,
+            "diffstat": made.diffstat if made else None,
+        },
+    }
+
+
+def current_branch(state: State) -> ev.BranchMade | None:
+    """None once a resume has gone on from it, since the branch then holds older work."""
+    for event in reversed(state.events):
+        if isinstance(event, ev.BranchMade):
+            return event
+        if isinstance(event, ev.NodeStarted):
+            break
+    return None
 
 
 def progress(state: State) -> Json:

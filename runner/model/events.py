@@ -29,6 +29,16 @@ class NodeEvent(Event):
 
 
 @dataclass(frozen=True)
+class WorktreeOrigin:
+    """Where a run's private worktree comes from."""
+
+    checkout: Id  # the top of the user's working tree
+    commit: Id
+    branch: Id | None = None  # the name that was asked for
+    makes_branch: bool = True
+
+
+@dataclass(frozen=True)
 class Origin:
     """How to load a run's document again."""
 
@@ -40,6 +50,8 @@ class Origin:
     working_tree: bool = False  # the change is the working tree as it stands, committed or not
     part: Id | None = None  # the one part of the document that runs
     approves: Id | None = None  # the digest of findings that a person approved beforehand
+    worktree: WorktreeOrigin | None = None
+    base: Id | None = None  # replaces the document's
 
 
 @dataclass(frozen=True)
@@ -107,6 +119,20 @@ class Published(Event):
     """The result files, as they were written after the event before this one."""
 
     digests: dict[str, Id]
+
+
+@dataclass(frozen=True)
+class Committed(Event):
+    """The files that were judged are in this commit. A branch may not name it yet."""
+
+    commit: Id
+
+
+@dataclass(frozen=True)
+class BranchMade(Event):
+    name: Id
+    commit: Id
+    diffstat: str = ""
 
 
 @dataclass(frozen=True)

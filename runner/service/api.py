@@ -9,6 +9,7 @@ from runner.model.budget import BudgetChange
 from runner.model.plan import Plan
 from runner.service.caller import Caller
 from runner.service.runs import detaching, loading, results, resuming, starting, steering
+from runner.service.runs.kept_documents import discarded_if_refused
 from runner.service.runs.results import Result
 
 StrPath = str | os.PathLike[str]
@@ -36,7 +37,7 @@ def load(
     cwd: StrPath | None = None,
     env: Env | None = None,
 ) -> Loaded:
-    """Validate and compile a document. `cwd` and `env` stand in for the process's own, here and below."""
+    """Validate and compile a document. `cwd` and `env` replace the process's own, here and below."""
     return Loaded(loading.load(_caller(cwd, env), os.fspath(file), inputs, agent, policy_ref), env)
 
 
@@ -48,6 +49,8 @@ def apply(
     budget: int | None = None,
     detach: bool = False,
     policy_ref: str | None = None,
+    worktree: bool = False,
+    branch: str | None = None,
     cwd: StrPath | None = None,
     env: Env | None = None,
 ) -> Result:
@@ -58,6 +61,55 @@ def apply(
         raise TypeError("inputs, agent, policy_ref and cwd go to load() when apply() is given its result")
     loaded = file._loaded
     caller = _caller(loaded.origin.directory, file._env if env is None else env)
+    if worktree or branch is not None:
+        from runner.service.runs.worktrees import in_worktree
+
+        loaded = in_worktree(caller, loaded, branch)
+    return _launch(caller, loaded, budget, detach)
+
+
+def do(
+    task: str,
+    *,
+    agent: str | None = None,
+    rounds: int | None = None,
+    branch: str | None = None,
+    quick: bool = False,
+    inputs: Mapping[str, str] | None = None,
+    budget: int | None = None,
+    detach: bool = False,
+    cwd: StrPath | None = None,
+    env: Env | None = None,
+) -> Result:
+    """Have an agent do the task in a worktree. If it passes, the result's `data["branch"]` holds the work."""
+    from runner.service.tasks.doing import TaskRequest, prepare_task
+
+    caller = _caller(cwd, env)
+    loaded = prepare_task(caller, TaskRequest(task, agent, rounds, branch, quick, inputs or {})).loaded
+    with discarded_if_refused(caller, loaded.origin.source):
+        return _launch(caller, loaded, budget, detach)
+
+
+def check(
+    file: StrPath | None = None,
+    *,
+    inputs: Mapping[str, str] | None = None,
+    agent: str | None = None,
+    budget: int | None = None,
+    policy_ref: str | None = None,
+    cwd: StrPath | None = None,
+    env: Env | None = None,
+) -> Result | None:
+    """Gate the working tree as it stands. None if it has no change."""
+    from runner.service.tasks.checking import CheckRequest, prepare_check
+
+    caller = _caller(cwd, env)
+    request = CheckRequest(os.fspath(file) if file else None, inputs or {}, agent, policy_ref)
+    _, loaded = prepare_check(caller, request)
+    return _launch(caller, loaded, budget, detach=False) if loaded else None
+
+
+def _launch(caller: Caller, loaded: loading.Loaded, budget: int | None, detach: bool) -> Result:
     if detach or loaded.procedure.document.settings.background:
         return results.status(caller, detaching.detach_apply(caller, loaded.origin, budget))
     return starting.start(caller, loaded, BudgetChange(budget))
@@ -72,7 +124,7 @@ def resume(
     cwd: StrPath | None = None,
     env: Env | None = None,
 ) -> Result:
-    """Carry a run on. `start` is the command line's --from."""
+    """Continue a run. `start` is the command line's --from."""
     return resuming.resume(_caller(cwd, env), run, Resume(start, note, budget))
 
 

@@ -7,7 +7,7 @@ repository, which a role can write.
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,12 +32,12 @@ def store_tree(
     worktree: Worktree,
     environ: Mapping[str, str],
     created: Collection[str] = (),
-    unwatched: Container[str] = (),
+    is_watched: Callable[[str], bool] = lambda name: True,
 ) -> StoredTree:
     """Names are relative to the worktree's top.
 
     `created` are the files that the audit saw appear. They were judged, so they are stored even if a new
-    rule ignores them. New files in `unwatched` were not, so they are stored only if a role committed them.
+    rule ignores them. A new file that the audit does not watch is stored only if a role committed it.
     """
     top, record = worktree.top, worktree.record
     with (
@@ -54,7 +54,7 @@ def store_tree(
         before = submodules(top, environ, variables)
         users_git("add", "--update")
         tracked = set(users_git("ls-files", "-z").split("\0"))
-        new = {name.rstrip("/") for name in new_files(top, environ, variables) if name not in unwatched}
+        new = {name.rstrip("/") for name in new_files(top, environ, variables) if is_watched(name)}
         new = {name for name in new - set(record.installed) if not _lies_in(name, record.packages)}
         new |= set(ask_git(top, environ, "ls-files", "-z").split("\0")[:-1]) - tracked
         ignored = sorted(name for name in set(created) - tracked - new if _is_own_file(top, name))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from runner.git.command import git
-from runner.model.caches import CACHES
+from runner.model.caches import CACHES, is_cache
 
 SUBMODULE_MODE = "160000"
 
@@ -56,3 +56,12 @@ def submodules(
     listed = git(top, environ, "ls-files", "-z", "--stage", variables=variables)
     found = re.findall(rf"\x00{SUBMODULE_MODE} (\w+) \d\t([^\0]+)", f"\0{listed}")
     return {name: commit for commit, name in found}
+
+
+def has_uncommitted_work(top: Path, environ: Mapping[str, str], home: Path) -> bool:
+    listed = git(top, environ, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    for entry in listed.split("\0")[:-1]:
+        path = top / entry[3:]
+        if not entry.startswith("??") or not (is_cache(path.name) or path.is_relative_to(home)):
+            return True
+    return False

@@ -18,5 +18,8 @@ def unavailable(reason):
 
 
 def require(program):
-    found = shutil.which(program, path=f"{TOOLS / 'conda' / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    folders = [str(TOOLS / each / "bin") for each in ("conda", "toolchains")]
+    # uv's folder comes last, since it also holds a Python.
+    path = os.pathsep.join([*folders, os.environ["PATH"], str(TOOLS / "uv" / "bin")])
+    found = shutil.which(program, path=path)
     return found or unavailable(f"{program} is not installed; .ci/install installs it")

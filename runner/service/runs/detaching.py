@@ -1,4 +1,4 @@
-"""Carrying a run out in a background process of its own. There is no daemon: it ends with the run."""
+"""Running in a background process. There is no daemon: the process ends with the run."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from runner.model.codec import Json
+from runner.model.codec import Json, decode, encode
 from runner.model.errors import Refused, RunnerError
 from runner.model.listener import Listener
 from runner.service.caller import SERVER_VARIABLE, Caller
@@ -31,12 +31,12 @@ _DIED = json.dumps(
 def detach(caller: Caller, verb: Verb, **arguments: Any) -> str:
     """The run's id, once it has been accepted; a refusal is raised here as it would be in the foreground.
 
-    `apply` takes source, inputs, agent, policy_ref and budget; `resume` takes run and the fields of
-    Resume; `reopen` takes run and budget.
+    `apply` takes origin and budget; `resume` takes run and the fields of Resume; `reopen` takes run
+    and budget.
     """
     if verb != "apply":  # the background process would refuse it too, but only once it has started
         folder = caller.run(arguments["run"])
-        power.admit(caller, folder.state().started.kind, arguments.get("approved") is not None)
+        power.admit_resume(caller, folder.state().started.kind, arguments.get("approved"))
         arguments["run"] = folder.id
     server = {SERVER_VARIABLE: caller.server} if caller.server else {}
     with system_errors():
@@ -51,7 +51,7 @@ def detach(caller: Caller, verb: Verb, **arguments: Any) -> str:
             start_new_session=True,
         )
     assert process.stdin and process.stdout
-    with contextlib.suppress(BrokenPipeError), process.stdin:  # if it has died, its silence says so
+    with contextlib.suppress(BrokenPipeError), process.stdin:  # if it has died, no answer comes
         process.stdin.write(json.dumps({"verb": verb, **arguments}).encode() + b"\n")
     with process.stdout:
         answer = json.loads(process.stdout.readline() or _DIED)
@@ -62,26 +62,24 @@ def detach(caller: Caller, verb: Verb, **arguments: Any) -> str:
 
 
 def detach_apply(caller: Caller, origin: "Origin", budget: int | None) -> str:
-    """Detach a document that has been loaded here already."""
-    arguments = {"inputs": origin.inputs, "agent": origin.agent, "policy_ref": origin.policy_commit}
-    return detach(caller, "apply", source=origin.source, budget=budget, **arguments)
+    return detach(caller, "apply", origin=encode(origin), budget=budget)
 
 
 def _answer(message: Json) -> None:
-    # The asker may have gone.
+    # The process that asked may have ended.
     with contextlib.suppress(BrokenPipeError), open(1, "wb", closefd=False) as pipe:
         pipe.write(json.dumps(message).encode() + b"\n")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 class _Announcer(Listener):
-    def __init__(self, caller: Caller) -> None:
-        self._caller = caller
+    def __init__(self, caller: Caller, approved: bool | None) -> None:
+        self._caller, self._approved = caller, approved
 
     def launched(self, state: "State", folder: Path) -> None:
         # Whoever turned the switch off while this run was starting could not see it yet.
         try:
-            power.admit(self._caller, state.started.kind)
+            power.admit_resume(self._caller, state.started.kind, self._approved)
         except power.SwitchedOff:
             RunFolder(folder).request({"action": "stop", "reason": power.TURNED_OFF})
         _answer({"id": folder.name})
@@ -90,18 +88,19 @@ class _Announcer(Listener):
 def _serve() -> None:
     from runner.engine.procedure import Resume
     from runner.model.budget import BudgetChange
-    from runner.service.runs.loading import load
+    from runner.model.events import Origin
+    from runner.service.runs.loading import load_origin
     from runner.service.runs.resuming import reopen, resume
     from runner.service.runs.starting import start
 
     request = json.loads(sys.stdin.buffer.readline())
     caller = Caller(owns_process=True)
-    caller = replace(caller, listener=_Announcer(caller))
+    caller = replace(caller, listener=_Announcer(caller, request.get("approved")))
     try:
         match request.pop("verb"):
             case "apply":
-                change = BudgetChange(request.pop("budget", None))
-                start(caller, load(caller, **request), change)
+                loaded = load_origin(caller, decode(Origin, request["origin"]))
+                start(caller, loaded, BudgetChange(request["budget"]))
             case "resume":
                 resume(caller, request.pop("run"), Resume(**request))
             case "reopen":

@@ -1,5 +1,6 @@
-"""From a document's name to a compiled procedure."""
+"""Loading a document by its name, and compiling it."""
 
+import contextlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -32,30 +33,64 @@ def load(
     policy_ref: str | None = None,
     need_inputs: bool = True,
 ) -> Loaded:
-    if odd := [name for name, value in (inputs or {}).items() if not isinstance(value, str)]:
-        raise Refused(f"inputs are text, and these are not: {listing(odd)}")
-    commit = None if policy_ref is None else _commit(caller, policy_ref)
+    commit = None if policy_ref is None else policy_commit(caller, policy_ref)
     origin = Origin(str(caller.directory), source, dict(inputs or {}), agent, commit)
-    return _compile(caller, origin, need_inputs)
+    return load_origin(caller, origin, need_inputs)
+
+
+def load_origin(
+    caller: Caller, origin: Origin, need_inputs: bool = True, builtins: Mapping[str, str] | None = None
+) -> Loaded:
+    document = read_document(caller, origin, need_inputs, builtins)
+    _check_template(document)
+    procedure = KINDS[document.kind].compile(document, origin)
+    _check_built_in_checks(procedure)
+    return Loaded(procedure, origin)
+
+
+def read_document(
+    caller: Caller, origin: Origin, need_inputs: bool = False, builtins: Mapping[str, str] | None = None
+) -> Document:
+    if not_text := [name for name, value in origin.inputs.items() if not isinstance(value, str)]:
+        raise Refused(f"inputs are text, and these are not: {listing(not_text)}")
+    sources = Sources(Path(origin.directory), caller.environ, origin.policy_commit, builtins or {})
+    document = load_document(origin.source, sources, origin.inputs, identifying_keys(), need_inputs)
+    if origin.base and origin.base != document.settings.base:
+        if "base" in document.inputs:  # steps read it from there
+            inputs = origin.inputs | {"base": origin.base}
+            document = load_document(origin.source, sources, inputs, identifying_keys(), need_inputs)
+        document = replace(document, data=document.data | {"base": origin.base})
+    return replace(document, working_tree=origin.working_tree)
 
 
 def load_recorded(caller: Caller, folder: RunFolder, state: State) -> Loaded:
     """The document of a run that is to go on, with the built-ins of the release that began it."""
-    started = state.started
-    current = load_again(caller, started.origin)
-    if current.procedure.document.fingerprint == started.fingerprint:
+    origin = state.started.origin
+    if origin.worktree and not origin.policy_commit:
+        # The user may have edited the checkout's document since, or switched to a branch without it.
+        for commit in (None, origin.worktree.commit):
+            with contextlib.suppress(Refused):
+                loaded = _load_with_builtins(caller, replace(origin, policy_commit=commit), folder, state)
+                if loaded.procedure.document.fingerprint == state.started.fingerprint:
+                    return loaded
+    return _load_with_builtins(caller, origin, folder, state)
+
+
+def _load_with_builtins(caller: Caller, origin: Origin, folder: RunFolder, state: State) -> Loaded:
+    current = load_again(caller, origin)
+    if current.procedure.document.fingerprint == state.started.fingerprint:
         return current
-    stored = [each for each in started.sources if each.name.startswith(BUILTIN)]
+    stored = [each for each in state.started.sources if each.name.startswith(BUILTIN)]
     if damaged := [each.name for each in stored if not folder.evidence.intact(each.blob)]:
         raise Refused(f"the run's copy of {listing(damaged)} is missing or damaged; start a new run")
-    return load_again(caller, started.origin, {each.name: folder.evidence.text(each.blob) for each in stored})
+    return load_again(caller, origin, {each.name: folder.evidence.text(each.blob) for each in stored})
 
 
 def load_again(caller: Caller, origin: Origin, builtins: Mapping[str, str] | None = None) -> Loaded:
     """A run's document as it is now. A project that has been moved is looked for where the caller is."""
     directory = origin.directory if Path(origin.directory).is_dir() else str(caller.directory)
     inputs = {name: _with_secrets(name, value, caller.environ) for name, value in origin.inputs.items()}
-    return _compile(caller, replace(origin, directory=directory, inputs=inputs), True, builtins)
+    return load_origin(caller, replace(origin, directory=directory, inputs=inputs), True, builtins)
 
 
 def without_secrets_in_inputs(origin: Origin, runtime: Runtime) -> Origin:
@@ -79,18 +114,6 @@ def _with_secrets(name: str, value: str, environ: Mapping[str, str]) -> str:
         return environ[found[1]]
 
     return re.sub("\0([^\0]*)\0", secret, value)
-
-
-def _compile(
-    caller: Caller, origin: Origin, need_inputs: bool, builtins: Mapping[str, str] | None = None
-) -> Loaded:
-    sources = Sources(Path(origin.directory), caller.environ, origin.policy_commit, builtins or {})
-    document = load_document(origin.source, sources, origin.inputs, identifying_keys(), need_inputs)
-    document = replace(document, working_tree=origin.working_tree)
-    _check_template(document)
-    procedure = KINDS[document.kind].compile(document, origin)
-    _check_built_in_checks(procedure)
-    return Loaded(procedure, origin)
 
 
 def _check_built_in_checks(procedure: Procedure) -> None:
@@ -118,7 +141,7 @@ def _check_template(document: Document) -> None:
             raise InvalidDocument([Problem(place, f"not a valid Jinja template: {error.message}")]) from None
 
 
-def _commit(caller: Caller, ref: str) -> str:
+def policy_commit(caller: Caller, ref: str) -> str:
     from runner.git.command import GitError
     from runner.git.queries import resolve_commit
 

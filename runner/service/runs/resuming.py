@@ -20,7 +20,7 @@ from runner.service.runs import power
 from runner.service.runs.event_loop import wait_for
 from runner.service.runs.loading import load_again, load_recorded
 from runner.service.runs.results import Result
-from runner.service.runs.starting import budget_for, claimed, execute, open_run, start
+from runner.service.runs.starting import budget_for, claimed, execute, open_run, start, worktree_of
 from runner.service.runs.steering import end_leftover_processes, opened
 
 
@@ -31,17 +31,21 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
     with system_errors(), ExitStack() as stack:
         journal = stack.enter_context(opened(folder))
         state = journal.state
-        power.admit(caller, state.started.kind, approving=request.approved is not None)
+        power.admit_resume(caller, state.started.kind, request.approved)
         folder.drop_requests(began)
         end_leftover_processes(state)
         _check_status(state, request)
-        procedure = load_recorded(caller, folder, state).procedure
+        loaded = load_recorded(caller, folder, state)
+        procedure, environ = loaded.procedure, caller.environ
         if procedure.document.fingerprint != state.started.fingerprint:
             raise Refused(
                 f"{state.started.origin.source} has changed in more than timeouts and budgets since the run "
                 "began. Put it back, or start a new run."
             )
-        runtime = procedure.prepare(caller.environ, home.path)
+        if worktree := worktree_of(caller, folder, loaded):
+            stack.enter_context(worktree.restored(state))
+            procedure, environ = worktree.compile(), worktree.environment()
+        runtime = procedure.prepare(environ, home.path)
         journal.mask = runtime.masker or None
         stack.enter_context(claimed(home, folder, procedure))
         for abandoned in home.private(folder.id).glob("tmp-*"):
@@ -50,7 +54,7 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
 
         async def continue_run() -> Result:
             await _record_resume(procedure, run, request)
-            return await execute(caller, procedure, run)
+            return await execute(caller, procedure, run, worktree)
 
         return wait_for(continue_run, folder)
 
@@ -113,4 +117,9 @@ def reopen(caller: Caller, name: str, budget: int | None = None) -> Result:
     adjusted = (state.last(ev.Resumed) or started).budget.change_to(state.budget)
     change = adjusted if budget is None else replace(adjusted, total=budget)
     carried = started.carried + state.spent.get(RUN, 0)
-    return start(caller, load_again(caller, started.origin), change, started.id, carried)
+    loaded = load_again(caller, replace(started.origin, worktree=None, base=None))
+    if started.origin.worktree:
+        from runner.service.runs.worktrees import in_worktree
+
+        loaded = in_worktree(caller, loaded)
+    return start(caller, loaded, change, started.id, carried)

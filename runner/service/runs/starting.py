@@ -3,6 +3,8 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
 
 from runner.engine.context import RunContext
 from runner.engine.driver import drive
@@ -25,6 +27,9 @@ from runner.store.home import Home
 from runner.store.journal import Journal
 from runner.terminal.supervisor import adopt_orphans
 
+if TYPE_CHECKING:
+    from runner.service.runs.worktrees import WorktreeRun
+
 
 def start(
     caller: Caller,
@@ -36,18 +41,46 @@ def start(
     procedure, home = loaded.procedure, caller.home
     power.admit(caller, procedure.document.kind)
     budget = budget_for(procedure, procedure.budget, change or BudgetChange())
-    runtime = procedure.prepare(caller.environ, home.path)
+    if _asks_for_worktree(loaded):
+        from runner.service.runs.worktrees import in_worktree
+
+        loaded = in_worktree(caller, loaded)
+    # Where it can be, the run is refused before its folder is made.
+    runtime = None if loaded.origin.worktree else procedure.prepare(caller.environ, home.path)
     with system_errors(), ExitStack() as stack:
         folder = home.new_run()
         stack.callback(_discard_unless_begun, home, folder)
         stack.enter_context(folder.locked())
+        worktree, warnings = worktree_of(caller, folder, loaded), []
+        if worktree:
+            stack.callback(worktree.remove_unless_begun, folder)
+            warnings = worktree.create()
+            procedure = worktree.compile()
+            runtime = procedure.prepare(worktree.environment(), home.path)
+        assert runtime
         stack.enter_context(claimed(home, folder, procedure))
-        first = _first_event(loaded, runtime, folder, reopens, carried)
+        first = _first_event(Loaded(procedure, loaded.origin), runtime, folder, reopens, carried)
         journal = stack.enter_context(closing(Journal(folder.journal, runtime.masker or None, first)))
-        for event in (*procedure.first_events(), ev.BudgetSet(budget)):
+        for event in (*procedure.first_events(), ev.BudgetSet(budget), *map(ev.Warned, warnings)):
             journal.append(event)
         run = stack.enter_context(open_run(caller, procedure, runtime, folder, journal))
-        return wait_for(lambda: execute(caller, procedure, run), folder)
+        return wait_for(lambda: execute(caller, procedure, run, worktree), folder)
+
+
+def _asks_for_worktree(loaded: Loaded) -> bool:
+    """By its document's key. `runner check` is about the checkout, so it ignores that."""
+    document, origin = loaded.procedure.document, loaded.origin
+    if origin.worktree or origin.working_tree:
+        return False
+    return document.has_agents and document.agent_settings.worktree
+
+
+def worktree_of(caller: Caller, folder: RunFolder, loaded: Loaded) -> "WorktreeRun | None":
+    if loaded.origin.worktree is None:
+        return None
+    from runner.service.runs.worktrees import WorktreeRun
+
+    return WorktreeRun(caller.home, folder.id, loaded, caller.environ)
 
 
 def _discard_unless_begun(home: Home, folder: RunFolder) -> None:
@@ -69,7 +102,7 @@ def budget_for(procedure: Procedure, budget: Budget, change: BudgetChange) -> Bu
 def claimed(home: Home, folder: RunFolder, procedure: Procedure) -> Iterator[None]:
     with ExitStack() as stack:
         if procedure.watch:
-            roots = [(procedure.document.workspace / root).resolve() for root in procedure.watch.roots]
+            roots = procedure.watch.resolved_roots(procedure.document.workspace)
             writes = any(node.writes != () for node in procedure.plan.nodes)
             stack.enter_context(home.claim(folder.id, roots, writes))
         yield
@@ -86,9 +119,15 @@ def open_run(
         )
 
 
-async def execute(caller: Caller, procedure: Procedure, run: RunContext) -> Result:
-    recorder = run.recorder
-    return await drive(procedure, run, caller.server, lambda: publish(recorder.folder, recorder.journal))
+async def execute(
+    caller: Caller, procedure: Procedure, run: RunContext, worktree: "WorktreeRun | None"
+) -> Result:
+    write_results = partial(publish, run.recorder.folder, run.recorder.journal)
+    if worktree is None:
+        return await drive(procedure, run, caller.server, write_results)
+    result = await drive(procedure, run, caller.server, write_results, worktree.deliver)
+    worktree.remove_if_delivered(run.state)
+    return result
 
 
 def _first_event(

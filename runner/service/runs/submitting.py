@@ -1,23 +1,21 @@
 """Starting a run from a document that arrives as data, not as a file."""
 
 import json
-import os
-import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from runner.document.load import load_document
-from runner.document.sources import BUILTIN, Sources
-from runner.kinds import identifying_keys
+from runner.document.sources import BUILTIN
 from runner.model.codec import Json
 from runner.model.errors import Refused
+from runner.model.events import Origin
 from runner.model.text import one_line
 from runner.service.caller import Caller
-from runner.service.errors import system_errors
 from runner.service.runs import power
-from runner.service.runs.detaching import detach
-from runner.store.files import read_json, write_text
+from runner.service.runs.detaching import detach_apply
+from runner.service.runs.kept_documents import discarded_if_refused, keep_document
+from runner.service.runs.loading import read_document
+from runner.store.files import read_json
 
 
 @dataclass(frozen=True)
@@ -37,20 +35,15 @@ def submit(caller: Caller, submission: Submission) -> str:
         if submission.file is None:
             raise Refused(f"give a {submission.kind}'s keys, or `file`")
         return _start(caller, submission, submission.file)
-    # Resuming, reopening and questioning all read the document again, so it needs a file that stays.
-    home = caller.home
-    with system_errors():
-        path = home.make(home.path / "documents" / os.urandom(8).hex()) / f"{submission.kind}.json"
-        write_text(path, json.dumps(_as_document(caller, submission), indent=2))
-    try:
-        return _start(caller, submission, str(path))
-    except Refused:
-        shutil.rmtree(path.parent, ignore_errors=True)
-        raise
+    source = keep_document(
+        caller, f"{submission.kind}.json", json.dumps(_as_document(caller, submission), indent=2)
+    )
+    with discarded_if_refused(caller, source):
+        return _start(caller, submission, source)
 
 
 def began(caller: Caller, submission: Submission, run: str) -> bool:
-    """Whether the run began with as much as the submission gives: nothing in it would be ignored."""
+    """Whether the run began with all that the submission gives, so that none of it would be ignored."""
     origin = caller.run(run).state().started.origin
     if submission.agent not in (None, origin.agent) or submission.inputs.items() - origin.inputs.items():
         return False
@@ -64,13 +57,13 @@ def began(caller: Caller, submission: Submission, run: str) -> bool:
 
 
 def _start(caller: Caller, submission: Submission, source: str) -> str:
-    sources = Sources(caller.directory, caller.environ)
-    document = load_document(source, sources, submission.inputs, identifying_keys())
+    origin = Origin(str(caller.directory), source, dict(submission.inputs))
+    document = read_document(caller, origin, need_inputs=True)
     if document.kind != submission.kind:
         raise Refused(f"this document is a {document.kind}, and a {submission.kind} was expected")
     needs_no_default = not document.has_agents or "agent" in document.tree.entries
     agent = submission.agent or (None if needs_no_default else submission.default_agent)
-    return detach(caller, "apply", source=source, inputs=dict(submission.inputs), agent=agent)
+    return detach_apply(caller, replace(origin, agent=agent), None)
 
 
 def _as_document(caller: Caller, submission: Submission) -> Json:

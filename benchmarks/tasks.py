@@ -1,0 +1,76 @@
+"""`runner do` and `runner hook` in a large repository."""
+
+import json
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measuring import RUNNER, Bench, Row
+
+FILES = 20_000
+_AGENT = """cat >/dev/null; echo $$ >> files/0/0.txt
+echo '{"role": "modify", "verdict": "pass", "findings": ["added a line"]}'"""
+_POLICY = {
+    "extends": "builtin:pull-request",
+    "agents": {"instant": {"use": "command", "command": ["sh", "-c", _AGENT]}},
+    "verifiers": [{"name": name, "steps": [f"echo {name}"]} for name in ("one", "two")],
+}
+
+
+def tasks(bench: Bench) -> Iterator[Row]:
+    _make_repository(bench)
+    peer = bench.root / "peer"
+
+    def remove_peer() -> None:
+        shutil.rmtree(peer, ignore_errors=True)
+        subprocess.run(["git", "worktree", "prune"], cwd=bench.workspace, check=True)
+
+    do = [RUNNER, "do", "Add a line", "--agent", "instant", "--quick"]
+    bench.once(do)
+    stored_once = _bytes_in(bench.home / "originals")
+    add = ["git", "worktree", "add", "--quiet", "--detach", str(peer)]
+    one_step = [RUNNER, "apply", str(bench.root / "one.yaml")]
+    (bench.root / "one.yaml").write_text("steps: [echo hi]\n")
+    ours, theirs, start = bench.in_turns(do, add, one_step, before=remove_peer)
+    yield Row(
+        f"`do --quick` on {FILES:,} files, less a one-step run, against `git worktree add`",
+        f"{ours.seconds:.2f} s − {start.seconds:.2f} s",
+        f"{theirs.seconds:.2f} s",
+        (ours.seconds - start.seconds) / theirs.seconds,
+        3,
+    )
+
+    for _ in range(10 - 2 - bench.rounds):
+        bench.once(do)
+    stored = _bytes_in(bench.home / "originals")
+    megabytes = (f"{size / 1e6:.1f} MB" for size in (stored, stored_once))
+    yield Row("The originals of ten tasks, against one", *megabytes, stored / stored_once, 2, 1.1)
+
+    bench.write("files/0/1.txt", "uncommitted\n")
+    (bench.root / "event.json").write_text(json.dumps({"session_id": "one", "hook_event_name": "Stop"}))
+    hook = ["sh", "-c", f"exec {shlex.quote(RUNNER)} hook < ../event.json"]
+    ours, theirs = bench.in_turns(hook, ["git", "status"], factor=4)
+    yield Row(
+        "The hook on an unchanged tree, against 3× `git status` plus 0.25 s",
+        f"{ours.seconds:.2f} s",
+        f"3 × {theirs.seconds:.2f} s + 0.25 s",
+        ours.seconds / (3 * theirs.seconds + 0.25),
+        1,
+    )
+
+
+def _make_repository(bench: Bench) -> None:
+    for number in range(FILES):
+        folder = bench.workspace / "files" / str(number // 100)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.txt").write_text(f"line {number}\n" * 400)
+    bench.write("formation.yaml", _POLICY)
+    script = """git init -q -b main; git config user.name bench; git config user.email bench@example.org
+    git add -A; git -c gc.auto=0 commit -qm files; git gc -q"""
+    subprocess.run(["sh", "-ec", script], cwd=bench.workspace, check=True)
+
+
+def _bytes_in(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

@@ -1,0 +1,205 @@
+"""Running a document in a private worktree, and ending with a branch."""
+
+import contextlib
+import copy
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from runner.document.load import Document
+from runner.document.sources import Source
+from runner.engine.context import RunContext
+from runner.engine.procedure import Procedure
+from runner.engine.receipt import current_branch
+from runner.git.command import GitError, git
+from runner.git.queries import resolve_commit
+from runner.kinds import KINDS
+from runner.model import events as ev
+from runner.model.codec import Json
+from runner.model.errors import Refused
+from runner.model.globs import Globs, is_git_metadata
+from runner.model.state import State
+from runner.model.status import Status
+from runner.model.text import listing
+from runner.service.caller import Caller
+from runner.service.runs.loading import Loaded, load_origin
+from runner.store.folder import RunFolder
+from runner.store.home import Home
+from runner.trees import branches
+from runner.trees.checkout import find_checkout, refusing_git_errors, require_identity
+from runner.trees.committing import store_tree
+from runner.trees.files import TreeError
+from runner.trees.index import has_uncommitted_work
+from runner.trees.worktree import Worktree
+
+
+def in_worktree(caller: Caller, loaded: Loaded, branch: str | None = None) -> Loaded:
+    """The document, set to run in a worktree of HEAD. Refuses if the run could not end with a branch."""
+    document, environ = loaded.procedure.document, caller.environ
+    if not document.has_agents:
+        raise Refused(f"--worktree and --branch are for formations and courts, and this is a {document.kind}")
+    checkout, head = find_checkout(document.workspace, environ)
+    require_identity(checkout, environ)
+    with refusing_git_errors():
+        if branch is not None:
+            branches.require_free(branch, checkout, environ)
+        origin = replace(loaded.origin, worktree=ev.WorktreeOrigin(str(checkout), head, branch))
+        # A commit in the worktree moves HEAD, and must not move the base with it.
+        if (base := document.settings.base) and re.match(r"(HEAD|@)($|[~^@])", base):
+            return load_origin(caller, replace(origin, base=resolve_commit(base, checkout, environ)))
+    return Loaded(loaded.procedure, origin)
+
+
+class WorktreeRun:
+    """`loaded` is the document as it applies to the user's checkout."""
+
+    def __init__(self, home: Home, run_id: str, loaded: Loaded, environ: Mapping[str, str]) -> None:
+        assert loaded.origin.worktree
+        self._home, self._loaded, self._environ = home, loaded, environ
+        self._origin, self._document = loaded.origin.worktree, loaded.procedure.document
+        self._checkout = Path(self._origin.checkout)
+        self.worktree = Worktree(home, run_id)
+
+    def create(self) -> list[str]:
+        """Returns warnings."""
+        warnings = self.worktree.create(self._document.workspace, self._origin.commit, self._environ)
+        if self._origin.makes_branch and has_uncommitted_work(self._checkout, self._environ, self._home.path):
+            commit = self._origin.commit[:12]
+            warnings.insert(0, f"Uncommitted work is not included: the run starts from the commit {commit}")
+        return warnings
+
+    @contextlib.contextmanager
+    def restored(self, state: State) -> Iterator[None]:
+        """For a resume. A worktree that was removed when its branch was made is made again from that."""
+        if self.worktree.is_complete:
+            yield
+            return
+        made = state.last(ev.BranchMade)
+        if made is None:
+            raise Refused(f"the worktree of run {state.started.id} has been removed, so start a new run")
+        branches.require_unmoved(state, self._environ)
+        self.worktree.create(self._document.workspace, made.commit, self._environ)
+        try:
+            yield
+        except Refused:
+            self.worktree.remove()
+            raise
+
+    def compile(self) -> Procedure:
+        """The document again, with its workspace and its own files in the worktree."""
+        document = self._document
+        moved = replace(
+            document,
+            data=_with_hidden_tests_in_place(document),
+            workspace=self.worktree.top / document.workspace.relative_to(self._checkout),
+            sources=tuple(map(self._moved, document.sources)),
+            memorial_template=document.memorial_template and self._moved(document.memorial_template),
+            working_tree=self._origin.makes_branch,
+        )
+        if not moved.workspace.is_dir():
+            raise Refused(f"the workspace {document.workspace} has no committed file, so a worktree lacks it")
+        return KINDS[document.kind].compile(moved, self._loaded.origin)
+
+    def environment(self) -> dict[str, str]:
+        return {**self._environ, **self.worktree.variables(self._document.workspace, self._environ)}
+
+    def deliver(self, run: RunContext, ended: ev.RunEnded) -> ev.RunEnded:
+        """Make the branch if the work passed or is held. If that fails, the run stops and can be resumed."""
+        is_held = ended.status is Status.AWAITING_APPROVAL and not KINDS[self._document.kind].has_offices
+        if not self._origin.makes_branch or not (ended.status.succeeded or is_held):
+            return ended
+        try:
+            self._make_branch(run)
+        except (TreeError, GitError) as error:
+            reason = f"the branch could not be made: {error}. The work is in {self.worktree.top}"
+            return ev.RunEnded(Status.STOPPED, reason)
+        return ended
+
+    def remove_if_delivered(self, state: State) -> None:
+        is_delivered = current_branch(state) and state.status is not Status.STOPPED
+        if is_delivered or not self._origin.makes_branch:
+            with contextlib.suppress(TreeError):  # the result stands, and `prune` tries again
+                self.worktree.remove()
+
+    def remove_unless_begun(self, folder: RunFolder) -> None:
+        if not (folder.path / "state.json").exists():
+            self.worktree.remove()
+
+    def _make_branch(self, run: RunContext) -> None:
+        checkout, environ, recorder = self._checkout, self._environ, run.recorder
+        ignore = Globs(self._document.agent_settings.ignore)
+
+        def is_watched(name: str) -> bool:
+            return not ignore or os.path.relpath(self.worktree.top / name, run.workspace) not in ignore
+
+        tree = store_tree(self.worktree, environ, self._created_files(run), is_watched)
+        if tree.ignored:
+            recorder.warn(
+                f"The branch holds files that the change tells git to ignore: {listing(tree.ignored, 5)}"
+            )
+        data = self._document.data
+        task = run.processes.runtime.masker(data.get("task") or data.get("edict") or self._document.title)
+        message = branches.commit_message(task, self.worktree.run_id).encode(errors="replace")
+        encoding = ("-c", "i18n.commitEncoding=UTF-8")
+        commit = git(
+            checkout, environ, *encoding, "commit-tree", "-p", self._origin.commit, tree.id, stdin=message
+        )
+        commit = commit.strip()
+
+        earlier = self._earlier_branch(run.state)
+        # Recorded first, so that after a crash the next resume finds the branch and makes no second one.
+        recorder.record(ev.Committed(commit))
+        if earlier:
+            name = earlier.name
+            branches.move_branch(name, commit, earlier.commit, checkout, environ)
+        else:
+            name = branches.create_branch(self._origin.branch, task, commit, checkout, environ)
+        if self._origin.branch not in (None, name):
+            recorder.warn(f"The name {self._origin.branch} was taken during the run, so the branch is {name}")
+        options = ("-r", "-M", "--stat=100,70,40")
+        diffstat = git(
+            checkout,
+            environ,
+            "-c",
+            "core.quotePath=false",
+            "diff-tree",
+            *options,
+            self._origin.commit,
+            commit,
+        )
+        recorder.record(ev.BranchMade(name, commit, diffstat))
+
+    def _earlier_branch(self, state: State) -> ev.BranchMade | None:
+        """One that this run made before, if the user has neither moved it nor checked it out."""
+        made = {each.commit: each.name for each in state.all(ev.BranchMade)}
+        for commit in reversed([each.commit for each in state.all(ev.Committed)]):
+            for name in branches.unused_branches_at(commit, self._checkout, self._environ):
+                if made.get(commit, name) == name:
+                    return ev.BranchMade(name, commit)
+        return None
+
+    def _created_files(self, run: RunContext) -> set[str]:
+        """Relative to the worktree's top."""
+        added = (path for audit in run.state.all(ev.Audited) for path in audit.added)
+        names = {os.path.relpath(run.workspace / path, self.worktree.top) for path in added}
+        return {name for name in names if not name.startswith("../") and not is_git_metadata(name)}
+
+    def _moved(self, source: Source) -> Source:
+        """The audit guards a document's file, and the user may edit the checkout's during the run."""
+        if source.path is None or source.path.is_relative_to(self._home.path):
+            return replace(source, path=None)
+        if source.path.is_relative_to(self._checkout):
+            return replace(source, path=self.worktree.top / source.path.relative_to(self._checkout))
+        return source
+
+
+def _with_hidden_tests_in_place(document: Document) -> Json:
+    """They lie outside the workspace, so a relative path to them starts in the checkout."""
+    data = copy.deepcopy(document.data)
+    for verifier in data.get("verifiers", ()):
+        tests = verifier.get("tests")
+        if isinstance(tests, dict) and not tests.get("hidden", "~").startswith("~"):
+            tests["hidden"] = os.path.normpath(document.workspace / tests["hidden"])
+    return data

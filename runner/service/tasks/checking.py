@@ -1,0 +1,138 @@
+"""`runner check`: gating the working tree as it stands, and gating what is about to be pushed."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from runner.git.command import ask_git
+from runner.git.queries import fork_point, resolve_commit
+from runner.model.errors import Refused
+from runner.model.events import Origin, WorktreeOrigin
+from runner.service.caller import Caller
+from runner.service.runs.kept_documents import discard_document, discarded_if_refused
+from runner.service.runs.loading import Loaded, load_origin, policy_commit
+from runner.service.tasks import policy as policies
+from runner.trees.checkout import POLICY, find_checkout, is_in_commit, refusing_git_errors
+from runner.trees.old import CommitTree
+
+
+@dataclass(frozen=True)
+class CheckRequest:
+    file: str | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    agent: str | None = None
+    policy_ref: str | None = None
+    approves: str | None = None
+    base: str | None = None  # a commit that replaces the policy's
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a change is judged against."""
+
+    top: Path
+    origin: Origin
+    base: str  # as the policy names it
+    base_commit: str
+
+
+def find_target(caller: Caller, request: CheckRequest) -> Target:
+    """Only a policy can name the base, so HEAD's is read first. The base's own then replaces it."""
+    top, head = find_checkout(caller.directory, caller.environ)
+    chosen = request.policy_ref and policy_commit(caller, request.policy_ref)
+    origin = None
+    if request.base:
+        origin = _policy_at(caller, request, top, request.base)
+    origin = origin or _policy_at(caller, request, top, chosen or head)
+    if origin is None and chosen:
+        raise Refused(f"--policy-ref: {request.policy_ref} has no {request.file or POLICY}")
+    origin = origin or _uncommitted_policy(caller, request, top)
+    origin = replace(origin, inputs=dict(request.inputs))
+    with discarded_if_refused(caller, origin.source), refusing_git_errors():
+        base = request.base or policies.read_policy(caller, origin).settings.base
+        if base is None:
+            raise Refused(
+                f"{origin.source} has no `base` to judge against. Use `extends: builtin:pull-request`"
+            )
+        base_commit = resolve_commit(base, top, caller.environ)
+        if base_commit is None:
+            raise Refused(f"the base '{base}' is not a commit here. Name another with: --input base=REF")
+    if not chosen:
+        if from_base := _policy_at(caller, request, top, base_commit):
+            discard_document(caller, origin.source)
+            origin = replace(from_base, inputs=origin.inputs)
+        elif Path(origin.directory, origin.source).exists():
+            origin = replace(origin, policy_commit=None)  # the change adds the policy
+    return Target(top, replace(origin, agent=request.agent, approves=request.approves), base, base_commit)
+
+
+def prepare_check(caller: Caller, request: CheckRequest) -> tuple[Target, Loaded | None]:
+    """Nothing is loaded if there is no change."""
+    target = find_target(caller, request)
+    with discarded_if_refused(caller, target.origin.source):
+        if not _has_change(caller, target):
+            discard_document(caller, target.origin.source)
+            return target, None
+        return target, _load(caller, replace(target.origin, working_tree=True, base=target.base))
+
+
+def prepare_pushes(caller: Caller, pushed: str) -> Iterator[Loaded]:
+    """A run for each branch in the input of git's pre-push hook.
+
+    It gets a worktree, since the user's files may differ from the commit that is pushed.
+    """
+    for line in filter(None, pushed.splitlines()):
+        try:
+            _, commit, remote_ref, remote_commit = line.rsplit(" ", 3)
+        except ValueError:
+            raise Refused(f"--pre-push expects git's list of refs on standard input, not '{line}'") from None
+        if not remote_ref.startswith("refs/heads/") or not commit.strip("0"):
+            continue  # a tag, or a branch that is being deleted
+        target = find_target(caller, CheckRequest())
+        if f"/{target.base}".endswith(remote_ref.removeprefix("refs/heads")):
+            discard_document(caller, target.origin.source)
+            if not remote_commit.strip("0"):
+                continue  # the base's first push has nothing to be compared with
+            if not ask_git(target.top, caller.environ, "cat-file", "-t", remote_commit):
+                raise Refused(f"the remote's {remote_ref} has commits that are not here. Fetch them first")
+            target = find_target(caller, CheckRequest(base=remote_commit))
+        if ask_git(target.top, caller.environ, "merge-base", target.base_commit, commit) == commit:
+            discard_document(caller, target.origin.source)
+            continue
+        worktree = WorktreeOrigin(str(target.top), commit, makes_branch=False)
+        yield _load(caller, replace(target.origin, base=target.base, worktree=worktree))
+
+
+def _policy_at(caller: Caller, request: CheckRequest, top: Path, commit: str) -> Origin | None:
+    if request.file is None:
+        return policies.policy_in_commit(caller, top, commit)
+    if is_in_commit(Path(os.path.abspath(caller.directory / request.file)), top, commit, caller.environ):
+        return Origin(str(caller.directory), request.file, policy_commit=commit)
+    return None
+
+
+def _uncommitted_policy(caller: Caller, request: CheckRequest, top: Path) -> Origin:
+    if request.file:
+        return Origin(str(caller.directory), request.file)
+    return policies.policy_on_disk(caller, top) or policies.detected_policy(caller, top)
+
+
+def _has_change(caller: Caller, target: Target) -> bool:
+    with refusing_git_errors():
+        fork = fork_point(target.base_commit, target.top, caller.environ)
+    if fork != ask_git(target.top, caller.environ, "rev-parse", "HEAD"):
+        return True
+    home, changes = caller.home.path, CommitTree(target.top, fork, caller.environ).changes
+    return any(not (target.top / each.path).is_relative_to(home) for each in changes)
+
+
+def _load(caller: Caller, origin: Origin) -> Loaded:
+    loaded = load_origin(caller, origin)
+    writers = [node.id for node in loaded.procedure.plan.nodes if node.writes != ()]
+    if agents := [node for node in writers if node in loaded.procedure.agents]:
+        raise Refused(
+            f"in {origin.source} an agent plays {agents[0]} and would edit the files, so the document is not "
+            "a gate. Use one with `extends: builtin:pull-request`"
+        )
+    return loaded

@@ -1,0 +1,116 @@
+"""The document that `runner do` runs: builtin:task, with what the project's policy supplies."""
+
+import os
+from collections.abc import Iterable
+
+from runner.agents.spec import CHECKS
+from runner.document.load import Document
+from runner.document.sources import BUILTIN
+from runner.document.tree import Item
+from runner.model.codec import Json
+
+TASK_DOCUMENT = f"{BUILTIN}task"
+
+# These say what a formation is for, or who plays it. All other keys of the policy apply to a task too.
+_NOT_SHARED = {
+    *("kind", "title", "description", "task", "base", "stages", "adversarial", "verifiers", "agent"),
+    *("background", "worktree", "mustChange", "memorialTemplate"),
+    *("mainSession", "sessionPolicy", "allowDeclaredSessions"),
+}
+_ONLY_FOR_AGENTS = ("citations", "brief")
+_DECLARED = ("session", "receipt")
+# An adversary without an agent needs a probe. The real probes wait for the finished change.
+_QUICK_ADVERSARY = {
+    "agent": CHECKS,
+    "minAttacks": 1,
+    "steps": [
+        {
+            "name": "the work starts from the base",
+            "cmd": 'git merge-base --is-ancestor "$INPUT_BASE" HEAD',
+            "attack": {"target": "the starting point", "failure_mode": "the work is built on another commit"},
+        }
+    ],
+}
+
+
+def compose(policy: Document, template: Document, quick: bool) -> Json:
+    """`template` is builtin:task. With `quick`, an agent plays only `modify`."""
+    keys: Json = {"extends": TASK_DOCUMENT}
+    keys |= {key: item.plain() for key, item in policy.tree.entries.items() if key not in _NOT_SHARED}
+    keys["inputs"] = _without(keys.get("inputs", {}), template.data["inputs"])
+    # As under `runner apply`, no role may edit the policy that judges it.
+    own_files = [os.path.relpath(path, policy.workspace) for path in policy.files]
+    keys["protect"] = [
+        *keys.get("protect", ()),
+        *(f"/{each}" for each in own_files if not each.startswith("..")),
+    ]
+    keys["stages"] = _stages(policy, template, quick)
+    keys["verifiers"] = _verifiers(policy, template, quick)
+    if quick:
+        keys["adversarial"] = _QUICK_ADVERSARY
+    return keys
+
+
+def _stages(policy: Document, template: Document, quick: bool) -> list[Json]:
+    stages = [
+        {"role": "isolate", **_own_keys(policy, "isolate", ("steps", "writes"))},
+        {"role": "modify", **_own_keys(policy, "modify", ("writes", "brief"))},
+        {"role": "work", "steps": _work_steps(policy, template)},
+    ]
+    for role in ("split", "path", "plan") if quick else ():
+        stages.append({"role": role, "agent": CHECKS, "steps": [f"echo 'No agent plays {role}: --quick'"]})
+    return stages
+
+
+def _work_steps(policy: Document, template: Document) -> list[Json]:
+    """The policy's own steps, the commit, and then the probes: a pull request's if the policy has them."""
+    commit, *probes = _stage(template, "work").entries["steps"].plain()
+    if any(source.name == f"{BUILTIN}pull-request" for source in policy.sources):
+        warnings = [step for step in probes if step.get("allowFail")]
+        steps = policy.tree.nearest(["adversarial", "steps"]).plain()
+        probes = [*(_without(step, ["attack"]) for step in steps), *warnings]
+    return [*_own_keys(policy, "work", ("steps",)).get("steps", ()), commit, *probes]
+
+
+def _verifiers(policy: Document, template: Document, quick: bool) -> list[Json]:
+    verifiers = []
+    for verifier in policy.tree.entries["verifiers"].plain():
+        verifier = _without(verifier, _DECLARED)
+        if quick or not (verifier.get("citations") or "agent" in verifier):
+            verifier = _without(verifier, _ONLY_FOR_AGENTS) | {"agent": CHECKS}
+        if verifier.get("steps") or verifier.get("citations"):
+            verifiers.append(verifier)
+    review, whitespace = template.tree.entries["verifiers"].plain()
+    if not quick:
+        verifiers.append(_with_free_name(review, verifiers))
+    if len(verifiers) == 1:  # a formation needs two
+        verifiers.append(_with_free_name(whitespace, verifiers))
+    return verifiers
+
+
+def _with_free_name(verifier: Json, others: list[Json]) -> Json:
+    name = verifier["name"]
+    while any(other["name"] == name for other in others):
+        name = f"task-{name}"
+    return verifier | {"name": name}
+
+
+def _stage(document: Document, role: str) -> Item:
+    stages = document.tree.nearest(["stages"]).items
+    return next(
+        (each for each in stages if each.nearest(["role"]).value == role), Item({}, document.tree.place)
+    )
+
+
+def _own_keys(policy: Document, role: str, names: Iterable[str]) -> Json:
+    """Those that the project wrote itself for this stage, and that are not empty."""
+    entries = _stage(policy, role).entries
+    return {
+        name: entries[name].plain()
+        for name in names
+        if name in entries and entries[name].value and not entries[name].place.file.startswith(BUILTIN)
+    }
+
+
+def _without(keys: Json, names: Iterable[str]) -> Json:
+    return {key: value for key, value in keys.items() if key not in names}

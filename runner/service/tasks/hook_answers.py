@@ -1,0 +1,76 @@
+"""What the Stop hook says to the agent, and to the person."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.model.codec import Json
+from runner.model.text import last_lines, listing, one_line
+from runner.store.files import read_json
+
+_LONGEST_REASON = 4_000
+_OUTPUT_LINES = 25
+# An agent can fix these by itself. The other findings need a person's decision.
+_FIXABLE_FINDINGS = ("concealed", "greened", "dropped", "suspect")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    reason: str | None  # why the agent must go on, if it must
+    for_person: str
+
+
+# Codex ignores the whole answer if it has any other key than these.
+def block(reason: str) -> Json:
+    return {"decision": "block", "reason": reason}
+
+
+def message(text: str) -> Json:
+    return {"systemMessage": text}
+
+
+def read_verdict(run: Path) -> Verdict | None:
+    """None if the run's folder is gone, or the run did not reach one."""
+    try:
+        gate = read_json(run / "gate.json")
+    except FileNotFoundError:
+        return None
+    if gate["verdict"] is None:
+        return None
+    findings = (gate.get("tests") or {}).get("findings", [])
+    fixable = [each for each in findings if each["kind"] in _FIXABLE_FINDINGS]
+    report = f"Report: {run / 'memorial.md'}"
+    reason = None
+    if gate["verdict"] == "FAIL" or (gate["verdict"] == "HOLD" and fixable):
+        problems = "\n".join([*_failures(gate), *map(_finding, fixable)]) or gate["reason"] or ""
+        if len(problems) > _LONGEST_REASON:
+            problems = problems[:_LONGEST_REASON] + "\n[…]"
+        reason = (
+            f"The gate's verdict on your change is {gate['verdict']}.\n{problems}\n"
+            f"Fix the cause. Do not weaken, skip or delete a test to get past the gate. {report}"
+        )
+    if gate["verdict"] == "HOLD":
+        found = listing((f"{each['kind']} {each['test'] or ''}".strip() for each in findings), 5)
+        for_person = f"Gate: HOLD ({found}). To decide: runner approve {run.name} [--reject]. {report}"
+    else:
+        why = listing((one_line(each["what"]) for each in gate["failures"]), 3)
+        for_person = f"Gate: {gate['verdict']}. {why} {report}"
+    return Verdict(gate["verdict"], reason, for_person)
+
+
+def _failures(gate: Json) -> Iterator[str]:
+    """The summaries come first, so that one long output cannot hide another failure."""
+    for failure in gate["failures"]:
+        yield f"- {failure['node']}: {one_line(failure['what'], 500)}"
+    failed = [step for step in gate["terminals"] if step["status"] == "failed"]
+    for step in failed:
+        lines = [line[:200] for line in last_lines(step["output"], _OUTPUT_LINES)]
+        room = _LONGEST_REASON * 3 // 4 // len(failed)
+        yield (
+            f"\nThe end of the output of `{one_line(step['name'], 100)}`:\n" + "\n".join(lines)[-room:] + "\n"
+        )
+
+
+def _finding(finding: Json) -> str:
+    return one_line(f"- {finding['kind']}: {finding['test']}. {finding.get('summary') or ''}", 500)

@@ -1,0 +1,115 @@
+"""What the Stop hook remembers: about one session of an agent, and about the last tree that it judged."""
+
+import contextlib
+import hashlib
+import itertools
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from runner.git.command import ask_git
+from runner.git.queries import top_of, unambiguous
+from runner.model.codec import decode, encode
+from runner.model.version import VERSION
+from runner.store.files import read_json, write_json
+from runner.store.home import Home
+from runner.trees.old import CommitTree
+
+T = TypeVar("T")
+
+_FROM_ELSEWHERE = re.compile(r"(pull|fetch)\b[^:]*: fast-forward", re.IGNORECASE)
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)")
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where the base was when the session began. Nothing that the agent commits can move it."""
+
+    project: str
+    base: str
+    commit: str
+
+
+@dataclass
+class Session:
+    start: Start | None = None
+    blocks: int = 0  # in a row
+    let_go: str | None = None  # the tree with which the agent was allowed to stop after too many blocks
+    told_of_error: bool = False
+
+
+@dataclass
+class LastCheck:
+    tree: str | None = None
+    run: str | None = None  # None if there was no change
+
+
+class Memory:
+    def __init__(self, home: Home, *key: str) -> None:
+        self._home = home
+        self._path = home.path / "hooks" / f"{hashlib.sha256(ascii(key).encode()).hexdigest()[:32]}.json"
+
+    def read(self, kind: type[T]) -> T:
+        try:
+            return decode(kind, read_json(self._path))
+        except (OSError, ValueError, TypeError):
+            return kind()
+
+    def write(self, value: object) -> None:
+        self._home.make(self._path.parent)
+        write_json(self._path, encode(value))
+
+
+def repository_of(directory: Path) -> str:
+    """An agent may have moved to a subfolder since its last stop."""
+    return str(top_of(directory))
+
+
+def base_at_first_message(
+    base: str, transcript: str | None, top: Path, environ: Mapping[str, str]
+) -> str | None:
+    """For a session whose start the hook did not see. Git's reflog knows where the base was then."""
+    with contextlib.suppress(OSError), open(transcript or os.devnull, "rb") as file:
+        for line in itertools.islice(file, 20):
+            with contextlib.suppress(ValueError, KeyError, TypeError):
+                if _TIMESTAMP.fullmatch(time := json.loads(line)["timestamp"]):
+                    moment = f"{unambiguous(base, top, environ)}@{{{time}}}"
+                    return ask_git(top, environ, "rev-parse", "--verify", "--end-of-options", moment) or None
+    return None
+
+
+def base_now(start: Start, top: Path, environ: Mapping[str, str]) -> str:
+    """The base as the session found it, moved on only over commits that were pulled from elsewhere."""
+    ref = unambiguous(start.base, top, environ)
+    log = ask_git(
+        top, environ, "log", "--walk-reflogs", "-500", "--format=%H %gs", "--end-of-options", ref, "--"
+    )
+    entries = [(line.partition(" ")[0], line.partition(" ")[2]) for line in log.splitlines()]
+    since = list(itertools.takewhile(lambda entry: entry[0] != start.commit, entries))
+    if len(since) == len(entries):
+        return start.commit
+    pulled = list(itertools.takewhile(lambda entry: _FROM_ELSEWHERE.match(entry[1]), reversed(since)))
+    return pulled[-1][0] if pulled else start.commit
+
+
+def tree_key(top: Path, head: str, base: str, home: Home, environ: Mapping[str, str]) -> str:
+    """Equal as long as the base, HEAD and every uncommitted file are the same."""
+    digest = hashlib.sha256(f"{VERSION} {head} {base}".encode())
+    for change in CommitTree(top, head, environ).changes:
+        path = top / change.path
+        if not path.is_relative_to(home.path):
+            digest.update(os.fsencode(f"\0{change.path}\0{_version(path)}"))
+    return digest.hexdigest()
+
+
+def _version(path: Path) -> str:
+    if path.is_symlink():
+        return f"link {os.readlink(path)}"
+    if not path.is_file():
+        return "absent"
+    with path.open("rb") as file:
+        return f"{path.stat().st_mode:o} {hashlib.file_digest(file, 'sha256').hexdigest()}"

@@ -1,0 +1,111 @@
+"""The branch that a worktree run ends with."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from runner.git.command import GitError, ask_git, git
+from runner.model import events as ev
+from runner.model.errors import Refused
+from runner.model.state import State
+from runner.model.text import one_line
+from runner.trees.worktree import NO_HOOKS
+
+_LONGEST_SLUG = 40
+_LONGEST_SUBJECT = 72
+
+
+def require_free(name: str, checkout: Path, environ: Mapping[str, str]) -> None:
+    # `--branch` would expand a name such as `@{-1}`, so the answer must be the name itself.
+    if ask_git(checkout, environ, "check-ref-format", "--branch", name) != name or name in ("", "@"):
+        raise Refused(f"--branch: git does not allow '{name}' as the name of a branch")
+    if other := _obstacle(name, _branches(checkout, environ)):
+        raise Refused(f"--branch: the branch '{other}' exists already. Choose another name than '{name}'")
+
+
+def commit_message(task: str, run_id: str) -> str:
+    first_line, _, body = task.strip().partition("\n")
+    subject = one_line(first_line.lstrip("# "), _LONGEST_SUBJECT)
+    if subject.endswith("…"):
+        body = task
+    return "\n\n".join(filter(None, (subject, body.strip(), f"Formation-Run: {run_id}\n")))
+
+
+def create_branch(
+    wanted: str | None, task: str, commit: str, checkout: Path, environ: Mapping[str, str]
+) -> str:
+    """Under the first name that is free, also when other runs are choosing theirs at this moment."""
+    taken = _branches(checkout, environ)
+    for name in _names(wanted, task, taken):
+        if _obstacle(name, taken):
+            continue
+        try:
+            move_branch(name, commit, "", checkout, environ)
+        except GitError:
+            taken = _branches(checkout, environ)
+            if not _obstacle(name, taken):
+                raise
+        else:
+            return name
+    raise AssertionError("the names never end")
+
+
+def move_branch(name: str, commit: str, old: str, checkout: Path, environ: Mapping[str, str]) -> None:
+    """Fails unless the branch is at `old`. An empty `old` means that it must not exist."""
+    options = (*NO_HOOKS, "-c", "core.filesRefLockTimeout=5000")
+    git(
+        checkout, environ, *options, "update-ref", "-m", "formation-runner", f"refs/heads/{name}", commit, old
+    )
+
+
+def unused_branches_at(commit: str, checkout: Path, environ: Mapping[str, str]) -> list[str]:
+    """Those that no working tree has checked out."""
+    fields = "--format=%(refname:lstrip=2) %(worktreepath)"
+    listed = ask_git(checkout, environ, "for-each-ref", fields, f"--points-at={commit}", "refs/heads")
+    return [line.strip() for line in listed.splitlines() if " " not in line.strip()]
+
+
+def require_unmoved(state: State, environ: Mapping[str, str]) -> None:
+    """Refuse unless the run's branch still holds what was judged."""
+    origin, made = state.started.origin.worktree, state.last(ev.BranchMade)
+    if origin is None or made is None:
+        raise Refused(f"run {state.started.id} made no branch, so there is nothing left to approve")
+    now = ask_git(Path(origin.checkout), environ, "rev-parse", "--verify", f"refs/heads/{made.name}")
+    if now != made.commit:
+        what = "has moved" if now else "is gone"
+        raise Refused(
+            f"the branch {made.name} {what} since it was judged, at {made.commit[:12]}. "
+            "Put it back, or check it out and gate it again with: runner check"
+        )
+
+
+def _branches(checkout: Path, environ: Mapping[str, str]) -> list[str]:
+    return git(checkout, environ, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
+
+
+def _obstacle(name: str, branches: list[str]) -> str | None:
+    """Git cannot have both `a` and `a/b`."""
+    for other in branches:
+        if other == name or other.startswith(f"{name}/") or name.startswith(f"{other}/"):
+            return other
+    return None
+
+
+def _names(wanted: str | None, task: str, taken: list[str]) -> Iterator[str]:
+    first = wanted or f"runner/{_slug(task)}"
+    if any(first.startswith(f"{other}/") for other in taken):
+        first = first.replace("/", "-")
+    yield first
+    for number in itertools.count(2):
+        yield f"{first}-{number}"
+
+
+def _slug(task: str) -> str:
+    """The first words, in whatever script they are written."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", task.strip().partition("\n")[0]).lower())
+    slug = "-".join(words)
+    if len(slug) > _LONGEST_SLUG:
+        slug = slug[: _LONGEST_SLUG + 1].rpartition("-")[0] or slug[:_LONGEST_SLUG]
+    return slug or "task"

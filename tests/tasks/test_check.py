@@ -1,0 +1,63 @@
+import pytest
+
+from runner import Refused
+
+from support.tasks import BREAK, FIX, LINT, check, checks_run, with_policy
+
+
+@pytest.mark.parametrize(
+    ("work", "verdict"),
+    [
+        (FIX, "PASS"),
+        (BREAK, "FAIL"),
+        (f"git checkout -qb topic; {BREAK}; git commit -qam x", "FAIL"),
+        (f"git checkout -qb topic; {BREAK}; git commit -qam x; {FIX}", "PASS"),
+        (f"git update-index --assume-unchanged src/greet.py; {BREAK}", "FAIL"),
+        ("echo '<<<<<<< ours' > new.txt", "FAIL"),
+    ],
+)
+def test_it_judges_the_working_tree_and_leaves_it_as_it_is(project, work, verdict):
+    with_policy(project, worktree=True).shell(work)
+    index = (project.workspace / ".git/index").read_bytes()
+    assert check(project).data["verdict"] == verdict
+    assert (project.workspace / ".git/index").read_bytes() == index
+
+
+def test_no_change_runs_nothing(project):
+    with_policy(project).write("src/__pycache__/greet.pyc", "")
+    project.env["FORMATION_HOME"] = str(project.write("runs/file", "").parent)
+    assert "No change" in project.command("check").stdout
+    assert project.json("check")["verdict"] is None and checks_run(project) == 0
+
+
+@pytest.mark.parametrize("commit", ["true", "git checkout -qb topic; git commit -qam weaker"])
+def test_the_policy_comes_from_the_base(project, commit):
+    with_policy(project).shell(BREAK)
+    other = {"name": "other", "steps": ["true"]}
+    project.write("formation.yaml", {"extends": "builtin:pull-request", "verifiers": [LINT, other]})
+    project.shell(commit)
+    assert check(project, cwd=project.workspace / "src").data["verdict"] == "FAIL"
+
+
+def test_a_policy_that_the_base_lacks_is_read_from_the_files(project):
+    project.commit_all()
+    project.write(
+        "gate.yaml",
+        {"extends": "builtin:pull-request", "verifiers": [LINT, {"name": "no", "steps": ["false"]}]},
+    )
+    assert check(project, file="gate.yaml").data["failures"][0]["node"] == "verifier/no"
+
+
+def test_an_unknown_base_is_refused_and_another_can_be_named(project):
+    with_policy(project).shell(f"git branch -m trunk; {FIX}")
+    with pytest.raises(Refused, match="--input base=REF"):
+        check(project)
+    assert check(project, inputs={"base": "trunk"}).ok
+
+
+def test_a_formation_that_would_edit_the_files_is_refused(project):
+    project.write("formation.yaml", project.formation(base="main"))
+    project.commit_all()
+    project.shell(FIX)
+    with pytest.raises(Refused, match="would edit the files"):
+        check(project)

@@ -1,0 +1,134 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from runner import Refused
+from runner.service.tasks.hook import answer_hook
+from runner.service.tasks.hook_install import install_hook
+
+from support.project import RUNNER
+from support.tasks import BREAK, FIX, LINT, checks_run, with_policy, worktrees
+
+
+def hook(project, name="Stop", timeout=60, **fields):
+    event = {"hook_event_name": name, "session_id": "one", "cwd": str(project.workspace)} | fields
+    answer = answer_hook(project.caller, json.dumps(event).encode(), timeout)
+    assert answer.keys() <= {"decision", "reason", "systemMessage"}
+    return answer
+
+
+def test_it_blocks_until_the_work_passes_and_reuses_the_verdict(project):
+    with_policy(project)
+    assert hook(project) == {} and checks_run(project) == 0
+    project.shell(BREAK)
+    answer = hook(project)
+    assert answer["decision"] == "block" and "print('broken')" in answer["reason"]
+    project.shell(FIX)
+    assert hook(project) == hook(project, session_id="two", cwd=str(project.workspace / "src")) == {}
+    assert checks_run(project) == 2
+
+
+def test_after_three_blocks_it_tells_the_person(project):
+    with_policy(project).shell(BREAK)
+    answers = [hook(project, stop_hook_active=number > 0) for number in range(4)]
+    assert ["decision" in each for each in answers] == [True, True, True, False]
+    assert "FAIL" in answers[3]["systemMessage"] and checks_run(project) == 1
+    assert "decision" not in hook(project) and "decision" in hook(project, session_id="two")
+    project.shell("touch more")
+    assert "decision" in hook(project)
+
+
+def test_commits_on_the_base_are_judged_by_the_policy_from_before_them(project):
+    with_policy(project)
+    assert hook(project, "SessionStart") == {}
+    project.shell(f"{BREAK}; git rm -q formation.yaml; git commit -qam done")
+    assert "print('broken')" in hook(project)["reason"]
+
+
+def test_without_a_session_start_the_transcript_dates_the_base(project):
+    project.env["GIT_COMMITTER_DATE"] = "2020-01-01T10:00:00Z"
+    with_policy(project).shell(f"{BREAK}; GIT_COMMITTER_DATE=2020-01-01T12:00:00Z git commit -qam done")
+    transcript = project.root / "transcript.jsonl"
+    transcript.write_text('{"type": "mode"}\n{"timestamp": "2020-01-01T11:00:00.123Z"}\n')
+    assert "print('broken')" in hook(project, transcript_path=str(transcript))["reason"]
+
+
+def test_pulled_commits_are_not_the_agents(project):
+    hook(with_policy(project), "SessionStart")
+    project.shell(f"git clone -q . ../other; cd ../other; {BREAK}; git commit -qam theirs")
+    project.shell("git pull -q --ff-only ../other main")
+    assert hook(project) == {} and checks_run(project) == 0
+
+
+def test_a_check_that_cannot_run_blocks_once(project):
+    with_policy(project, secrets=["UNSET_TOKEN"]).shell(FIX)
+    assert "UNSET_TOKEN" in hook(project)["reason"]
+    assert "UNSET_TOKEN" in hook(project, stop_hook_active=True)["systemMessage"]
+
+
+def test_a_home_that_cannot_be_written_blocks_once_too(project):
+    with_policy(project).env["FORMATION_HOME"] = str(project.workspace / "formation.yaml/home")
+    assert "decision" in hook(project) and "decision" not in hook(project, stop_hook_active=True)
+
+
+def test_a_check_that_takes_too_long_blocks(project):
+    with_policy(project, verifiers=[LINT, {"name": "slow", "steps": ["sleep 100"]}]).shell(FIX)
+    assert "longer than 0.1 seconds" in hook(project, timeout=0.1)["reason"]
+
+
+def test_inside_a_role_it_does_nothing(project):
+    with_policy(project).shell(BREAK)
+    project.env["FORMATION_ROLE"] = "modify"
+    assert hook(project) == {}
+
+
+def test_the_command_answers_even_to_nonsense(project):
+    done = subprocess.run(
+        [*RUNNER, "hook"],
+        input=b"\xff[",
+        cwd=project.workspace,
+        env=project.env,
+        capture_output=True,
+        check=True,
+    )
+    assert "not a hook's JSON event" in json.loads(done.stdout)["reason"]
+
+
+@pytest.mark.parametrize(
+    ("program", "name"), [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json")]
+)
+def test_installing_keeps_the_settings_and_is_done_once(project, program, name):
+    theirs = {"hooks": [{"type": "command", "command": "say done"}]}
+    settings = {"model": "théirs", "hooks": {"Stop": [theirs]}}
+    path = with_policy(project).write(name, b"\xef\xbb\xbf" + json.dumps(settings).encode())
+    assert install_hook(project.caller, program)[0] == f"Added the hook to {name}"
+    assert "already" in install_hook(project.caller, program)[0]
+    ours = {"hooks": [{"type": "command", "command": "runner hook", "timeout": 3600}]}
+    assert json.loads(path.read_bytes()) == settings | {
+        "hooks": {"Stop": [theirs, ours], "SessionStart": [ours]}
+    }
+
+
+@pytest.mark.parametrize("text", ["{oops", "[]", '{"hooks": {"Stop": "x"}}', '{"hooks": {"Stop": {}}}'])
+def test_settings_that_cannot_be_read_are_left_alone(project, text):
+    with_policy(project).write(".claude/settings.json", text)
+    with pytest.raises(Refused, match="nothing was changed"):
+        install_hook(project.caller, "claude")
+    assert project.read(".claude/settings.json") == text
+
+
+def test_pre_push_judges_the_pushed_commit_and_keeps_the_existing_script(project):
+    project.env["PATH"] = f"{os.path.dirname(sys.executable)}{os.pathsep}{project.env['PATH']}"
+    with_policy(project).shell("git clone -q --bare . ../remote; git remote add origin ../remote")
+    project.write(".git/hooks/pre-push", '#!/bin/sh\ncat > "$TEST_ROOT/refs"\nexit 0\n').chmod(0o755)
+    install_hook(project.caller, "pre-push")
+
+    project.shell(f"{BREAK}; git commit -qam broken; {FIX}")
+    assert "The push was stopped" in project.shell("if git push origin main 2>&1; then exit 1; fi")
+    project.shell(f"git commit -qam fixed; {BREAK}; git push -q origin main")
+
+    assert (project.root / "refs").read_text().startswith("refs/heads/main ")
+    assert worktrees(project) == 0 and project.shell("git branch") == "* main\n"
