@@ -1,1 +1,1 @@
-"""Who plays a role: one small protocol, and a module for each back end."""
+"""The agents that run roles: one protocol, a registry, and a module for each back end."""

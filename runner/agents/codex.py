@@ -1,7 +1,6 @@
 """Codex, as installed and logged in."""
 
 import asyncio
-import json
 import re
 import sys
 from collections.abc import AsyncIterator, Mapping
@@ -10,120 +9,112 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from runner.agents.causes import unrestricted
-from runner.agents.headless import Cli, Exchange, Resuming
-from runner.agents.lines import Lines, Tail, event_on, exit_message
+from runner.agents import codex_options
+from runner.agents.cli_session import Cli, CliSession, CliTurn
+from runner.agents.errors import cannot_restrict
+from runner.agents.folders import make_state_folders
+from runner.agents.output import Lines, Tail, exit_message, parse_event
 from runner.agents.protocol import AgentContext, Observer, Session, Turn
 from runner.agents.spec import AgentSpec
-from runner.agents.state import make_state_folders, user_home
-from runner.agents.strict import strict_schema, without_nulls
+from runner.agents.strict_schema import strict_schema, without_nulls
 from runner.model.budget import Usage
 from runner.model.codec import Json
-from runner.model.text import one_line
 from runner.store.files import write_json
 from runner.terminal.program import run_program
 
 CLI = Cli("Codex", "codex", "@openai/codex", re.compile("no rollout found"))
-_SETTINGS = (
-    "approval_policy=never",
-    # Which of these offers sub-agents depends on the model and the release.
-    "agents.enabled=false",
-    "features.multi_agent=false",
-    "features.multi_agent_v2=false",
-    "features.memories=false",  # they would carry one role's notes to the next
-    "features.unbounded_connection_retries=false",  # or a server that is down would look like a timeout
-)
-_NO_SANDBOX = ["--sandbox=danger-full-access"]
-_LOOK_EVERY = 0.25
+_POLL_SECONDS = 0.25
 
 missing = CLI.missing
 
 
+def credentials(spec: AgentSpec, env: Mapping[str, str]) -> frozenset[str]:
+    return codex_options.provider_credentials(env)
+
+
 def state_paths(spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
-    return [Path(env.get("CODEX_HOME") or user_home(env) / ".codex")]
+    return [codex_options.codex_home(env)]
 
 
 @asynccontextmanager
 async def connect(spec: AgentSpec, context: AgentContext) -> AsyncIterator[Session]:
     make_state_folders(context, state_paths(spec, context.launch.env))
-    yield Resuming(partial(_Exchange, spec, context, await _confinement(spec, context)), context.handle)
+    sandbox = await _sandbox_arguments(spec, context)
+    yield CliSession(partial(_CodexTurn, spec, context, sandbox), context.handle)
 
 
-async def _confinement(spec: AgentSpec, context: AgentContext) -> list[str]:
-    """The options that hold Codex to the role's rights."""
+async def _sandbox_arguments(spec: AgentSpec, context: AgentContext) -> list[str]:
     if context.sandboxed:
-        return _NO_SANDBOX  # its own needs mounts, which Landlock forbids; the runner's holds it instead
-    if why := await _sandbox_fault(spec, context):
-        if context.unrestricted_ok:
-            return _NO_SANDBOX
-        raise unrestricted(f"Codex's own sandbox does not work here ({why}). `sandbox: true` can replace it")
-    if not context.scope.read_only:
-        return ["--sandbox=workspace-write", f"--add-dir={context.scratch}"]
-    # `--sandbox=read-only` would close the scratch folder too.
-    profile = f'{{extends=":read-only",filesystem={{{_toml(context.scratch)}="write"}}}}'
-    return ["--config=default_permissions=formation", f"--config=permissions.formation={profile}"]
+        # Codex's sandbox needs mounts, which Landlock forbids. The runner's sandbox replaces it.
+        return codex_options.NO_SANDBOX
+    problem = await _sandbox_problem(spec, context)
+    if problem is None:
+        return codex_options.sandbox_arguments(context)
+    if context.unrestricted_ok:
+        return codex_options.NO_SANDBOX
+    raise cannot_restrict(
+        f"Codex's own sandbox does not work here ({problem}). `sandbox: true` can replace it"
+    )
 
 
-async def _sandbox_fault(spec: AgentSpec, context: AgentContext) -> str | None:
-    """In most containers every command would fail inside the turn, and the role would judge blind."""
+async def _sandbox_problem(spec: AgentSpec, context: AgentContext) -> str | None:
+    """In most containers every command of the turn would fail, and the role would judge without them."""
     if sys.platform != "linux":
         return None
-    launch, output = replace(context.launch, argv=[*CLI.command(spec), "sandbox", "--", "true"]), Tail()
+    # Not in the workspace, whose settings would apply.
+    launch = replace(context.launch, argv=[*CLI.command(spec), "sandbox", "--", "true"], cwd=context.scratch)
+    output = Tail(context.masker)
     code = await run_program(context.supervisor, launch, b"", output.feed, output.feed)
-    return exit_message("`codex sandbox`", code, output) if code else None
+    if code == 0:
+        return None
+    return exit_message("`codex sandbox`", code, output)
 
 
-def _toml(text: object) -> str:
-    return json.dumps(str(text), ensure_ascii=False)
-
-
-class _Exchange(Exchange):
+class _CodexTurn(CliTurn):
     cli = CLI
 
     def __init__(
         self,
         spec: AgentSpec,
         context: AgentContext,
-        confinement: list[str],
+        sandbox_arguments: list[str],
         observer: Observer,
         handle: str | None,
     ) -> None:
         super().__init__(spec, context, observer, handle)
-        self._confinement = confinement
+        self._sandbox_arguments = sandbox_arguments
         self._thread: str | None = None
-        self._rollout: Path | None = None
-        self._rollout_read = 0
-        self._rollout_lines = Lines(self._on_rollout)
+        self._session_file: Path | None = None
+        self._session_offset = 0
+        self._session_lines = Lines(self._on_session_line)
 
     def arguments(self, turn: Turn) -> list[str]:
-        spec, schema = self.spec, self.context.memory / "schema.json"
+        schema = self.context.memory / "schema.json"
         write_json(schema, strict_schema(turn.schema))
-        settings = list(_SETTINGS)
-        if spec.base_url:
-            key = f",env_key={_toml(spec.api_key_env)}" if spec.api_key_env else ""
-            provider = f'{{name="formation",base_url={_toml(spec.base_url)}{key}}}'
-            settings += ["model_provider=formation", f"model_providers.formation={provider}"]
-        return [
-            *("exec", "--json", "--skip-git-repo-check", f"--output-schema={schema}"),
-            *self._confinement,
-            *(f"--config={setting}" for setting in settings),
-            *([f"--model={spec.model}"] if spec.model else []),
-            *(["resume", self.handle] if self.handle else []),
-            "-",
-        ]
+        arguments = ["exec", "--json", "--skip-git-repo-check", f"--output-schema={schema}"]
+        arguments += self._sandbox_arguments
+        arguments += codex_options.config_arguments(self.spec, self.context)
+        if self.spec.model:
+            arguments.append(f"--model={self.spec.model}")
+        if self.handle:
+            arguments += ["resume", self.handle]
+        return [*arguments, "-"]
 
-    def variables(self, turn: Turn) -> dict[str, str]:
-        context, named = self.context, self.spec.api_key_env
-        key = {"CODEX_API_KEY": context.launch.env[named]} if named else {}
-        return key | ({"TMPDIR": str(context.scratch)} if context.scope.read_only else {})
+    def environment(self, turn: Turn) -> dict[str, str]:
+        env = dict(self.context.launch.env)
+        if self.spec.api_key_env:
+            env["CODEX_API_KEY"] = env[self.spec.api_key_env]
+        if self.context.scope.read_only:
+            env["TMPDIR"] = str(self.context.scratch)
+        return env
 
     async def run(self, turn: Turn) -> str:
-        following = asyncio.create_task(self._follow_rollout())
+        polling = asyncio.create_task(self._poll_session_file())
         try:
             return without_nulls(await super().run(turn))
         finally:
-            following.cancel()
-            self._read_rollout()
+            polling.cancel()
+            self._read_session_file()
 
     def receive(self, event: Json) -> None:
         match event:
@@ -142,43 +133,44 @@ class _Exchange(Exchange):
     def _on_item(self, item: Json, ended: bool) -> None:
         match item["type"]:
             case "agent_message" if ended:
+                # Only the last message is the reply. The schema gives progress notes a verdict too.
                 self.text = item["text"]
                 self.observer.activity(self.text + "\n")
             case "command_execution" | "file_change" | "mcp_tool_call" | "web_search" as kind:
                 paths = " ".join(change["path"] for change in item.get("changes", ()))
-                self.calls.begin(item["id"], one_line(item.get("command") or f"{kind} {paths}"))
+                self.tools.begin(item["id"], item.get("command") or f"{kind} {paths}")
                 if ended:
-                    self.calls.end(item["id"])
+                    self.tools.end(item["id"])
         if self._thread and item["type"] != "error":
-            self.name_session(self._thread)
+            self.set_handle(self._thread)
 
     def _count(self, totals: Json) -> None:
-        """Totals of the whole session. Cached tokens are among the input, and reasoning among the output."""
-        self.meter.reach(Usage(totals.get("input_tokens", 0), totals.get("output_tokens", 0)))
+        """Totals of the whole session. The input includes cached tokens, and the output reasoning."""
+        self.usage.update(Usage(totals.get("input_tokens", 0), totals.get("output_tokens", 0)))
 
-    async def _follow_rollout(self) -> None:
-        """Codex prints usage only after a turn that ends well. Its session file has it at each request."""
+    async def _poll_session_file(self) -> None:
+        """Codex prints usage only after a successful turn. Its session file has it for each request."""
         while True:
-            await asyncio.sleep(_LOOK_EVERY)
-            self._read_rollout()
+            await asyncio.sleep(_POLL_SECONDS)
+            self._read_session_file()
 
-    def _read_rollout(self) -> None:
-        if self._thread and not self._rollout:
-            [home] = state_paths(self.spec, self.context.launch.env)
-            self._rollout = next(home.glob(f"sessions/*/*/*/rollout-*-{self._thread}.jsonl"), None)
-        if self._rollout and (grown := _read_from(self._rollout, self._rollout_read)):
-            self._rollout_read += len(grown)
+    def _read_session_file(self) -> None:
+        if self._thread and not self._session_file:
+            home = codex_options.codex_home(self.context.launch.env)
+            self._session_file = next(home.glob(f"sessions/*/*/*/rollout-*-{self._thread}.jsonl"), None)
+        if self._session_file and (added := _read_from(self._session_file, self._session_offset)):
+            self._session_offset += len(added)
             self.observer.activity()
-            self._rollout_lines.feed(grown)
+            self._session_lines.feed(added)
 
-    def _on_rollout(self, line: bytes) -> None:
-        match event_on(line):
+    def _on_session_line(self, line: bytes) -> None:
+        match parse_event(line):
             case {"type": "token_usage_record", "payload": {"thread_token_usage": dict(totals)}}:
                 self._count(totals)
 
 
 def _read_from(path: Path, offset: int) -> bytes:
-    with suppress(OSError), path.open("rb") as file:  # the file is Codex's, which may move it
+    with suppress(OSError), path.open("rb") as file:  # Codex may move its file
         file.seek(offset)
         return file.read()
     return b""

@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.agents.lines import Lines, Tail, event_on, exit_message
+from runner.agents.output import Lines, Tail, exit_message, parse_event
 from runner.agents.protocol import AgentContext, AgentError, Observer, Session, Turn
-from runner.agents.replies import MAX_REPLY
+from runner.agents.reply_buffer import ReplyBuffer
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
 from runner.store.files import as_bytes
@@ -25,27 +25,32 @@ def missing(spec: AgentSpec, env: Mapping[str, str], workspace: Path) -> str | N
     return f"the program {spec.command[0]} was not found, or is not executable"
 
 
+def credentials(spec: AgentSpec, env: Mapping[str, str]) -> frozenset[str]:
+    return frozenset()
+
+
 def state_paths(spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
     return []
 
 
 @asynccontextmanager
 async def connect(spec: AgentSpec, context: AgentContext) -> AsyncIterator[Session]:
-    yield _Program(spec, context)
+    yield _CommandSession(spec, context)
 
 
 @dataclass(frozen=True)
-class _Program:
+class _CommandSession:
     spec: AgentSpec
     context: AgentContext
 
     async def reply(self, turn: Turn, observer: Observer) -> str:
-        said, stderr, shown = Tail(MAX_REPLY), Tail(), Cleaner()
+        reply = ReplyBuffer(self.context.masker, turn.schema)
+        stderr, cleaner = Tail(self.context.masker), Cleaner()
 
         def on_line(line: bytes) -> None:
-            record = event_on(line) if b'"usage"' in line else None
+            record = parse_event(line) if b'"usage"' in line else None
             if record is None or record.keys() != {"usage"}:
-                said.feed(line + b"\n")
+                reply.feed(line + b"\n")
             elif usage := _usage(record["usage"]):
                 observer.usage(usage)
             else:
@@ -56,7 +61,7 @@ class _Program:
             lines.feed(data)
 
         def on_stderr(data: bytes) -> None:
-            observer.activity(shown.feed(data))
+            observer.activity(cleaner.feed(data))
             stderr.feed(data)
 
         lines = Lines(on_line)
@@ -67,10 +72,11 @@ class _Program:
             )
         finally:
             lines.flush()
-            observer.said(said.text)
+            observer.said(reply.text)
         if code:
             raise AgentError(exit_message(self.spec.command[0], code, stderr))
-        return said.text
+        reply.check_size()
+        return reply.text
 
     def _request(self, turn: Turn) -> bytes:
         if self.spec.stdin == "text":
@@ -81,8 +87,8 @@ class _Program:
             "node": context.node,
             "role": context.role,
             "session": context.session,
-            **({"office": context.office} if context.office else {}),
-            **({"model": self.spec.model} if self.spec.model else {}),
+            "office": context.office,
+            "model": self.spec.model,
             "turn": turn.kind,
             "brief": turn.brief,
             "schema": turn.schema,
@@ -91,11 +97,14 @@ class _Program:
             "citations": turn.citations,
             "input": turn.facts,
         }
-        return json.dumps(request).encode() + b"\n"
+        present = {key: value for key, value in request.items() if value is not None}
+        return json.dumps(present).encode() + b"\n"
 
 
 def _usage(record: object) -> Usage | None:
     if not isinstance(record, dict) or record.keys().isdisjoint(("input", "output")):
         return None
     counts = [record.get(side, 0) for side in ("input", "output")]
-    return Usage(*counts) if all(type(count) is int and 0 <= count < 2**53 for count in counts) else None
+    if all(type(count) is int and 0 <= count < 2**53 for count in counts):
+        return Usage(*counts)
+    return None

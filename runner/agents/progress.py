@@ -1,4 +1,4 @@
-"""Turning what an agent program reports, in its own terms, into calls on the observer."""
+"""Turning an agent program's reports of tools and tokens into calls on the observer."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,39 +8,41 @@ from runner.model.budget import Usage
 from runner.store.files import read_json, write_json
 
 
-class OpenCalls:
+class RunningTools:
     """The tool calls that have begun and not ended, by id."""
 
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
-        self._open: dict[str, ExitStack] = {}
+        self._running: dict[str, ExitStack] = {}
 
-    def begin(self, key: str, description: str) -> None:
-        if key not in self._open:
-            self._open[key] = ExitStack()
-            self._open[key].enter_context(self._observer.tool_call(description))
+    def begin(self, call_id: str, description: str) -> None:
+        if call_id not in self._running:
+            self._running[call_id] = ExitStack()
+            self._running[call_id].enter_context(self._observer.tool_call(description))
 
-    def end(self, key: str) -> None:
-        if call := self._open.pop(key, None):
+    def end(self, call_id: str) -> None:
+        if call := self._running.pop(call_id, None):
             call.close()
 
     def close(self) -> None:
-        for key in list(self._open):
-            self.end(key)
+        for call_id in list(self._running):
+            self.end(call_id)
 
 
-class Meter:
-    """Reports the growth of a session's running total, which goes on from one process to the next."""
+class UsageCounter:
+    """Reports each increase of a session's running total, which continues from one process to the next."""
 
-    def __init__(self, memory: Path, observer: Observer, continued: bool) -> None:
-        self._file, self._observer = memory / "tokens.json", observer
+    def __init__(self, session_dir: Path, observer: Observer, continued: bool) -> None:
+        self._file, self._observer = session_dir / "tokens.json", observer
+        self.total = Usage()
         if not continued:
             self._file.unlink(missing_ok=True)
-        self.total = Usage(**read_json(self._file)) if self._file.exists() else Usage()
+        elif self._file.exists():
+            self.total = Usage(**read_json(self._file))
 
-    def reach(self, total: Usage) -> None:
-        grown = Usage(max(total.input - self.total.input, 0), max(total.output - self.total.output, 0))
-        if grown.total:
-            self.total += grown
-            self._observer.usage(grown)
+    def update(self, total: Usage) -> None:
+        increase = Usage(max(total.input - self.total.input, 0), max(total.output - self.total.output, 0))
+        if increase.total:
+            self.total += increase
+            self._observer.usage(increase)
             write_json(self._file, {"input": self.total.input, "output": self.total.output})

@@ -1,6 +1,6 @@
-"""All that a back end has to provide, and all that it is given.
+"""What a back end must provide, and what it is given.
 
-A back end only carries words. Replies are validated, repaired, timed, budgeted and audited outside it.
+A back end only delivers the brief and returns the reply. The engine validates, repairs, times and audits.
 """
 
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
 from runner.model.codec import Json
+from runner.terminal.masking import Masker
 from runner.terminal.supervisor import Launch, Supervisor
 
 if TYPE_CHECKING:
@@ -30,16 +31,17 @@ class AgentContext:
     node: str
     role: str
     office: str | None
-    session: str  # the runner's id for it
-    handle: str | None  # the back end's own id, if an earlier node's turn named one
+    session: str  # the runner's id for the session
+    handle: str | None  # the back end's own id for it, if an earlier turn reported one
     workspace: Path
     scope: "Scope"
     scratch: Path
-    memory: Path  # private to this session, for what a back end must carry to a later turn
-    launch: Launch  # folder, environment and sandbox for its processes: replace `argv`
+    memory: Path  # private to this session, for files that a later turn needs
+    launch: Launch  # the folder, environment and sandbox for its processes: replace `argv`
     supervisor: Supervisor
     unrestricted_ok: bool  # `unsandboxedFallback`
-    key_variables: frozenset[str] = frozenset()  # every `apiKeyEnv` in the run, this agent's or not
+    key_variables: frozenset[str]  # credentials that the agent's commands must not get
+    masker: Masker
 
     @property
     def sandboxed(self) -> bool:
@@ -50,42 +52,46 @@ class AgentContext:
 class Turn:
     kind: str  # work, repair, final or question
     brief: str
-    schema: Json
+    schema: Json  # the JSON Schema of the reply
     citations: tuple[str, ...]
-    facts: Json
+    facts: Json  # the content of the brief as data, for a `command` agent
 
 
 class Observer(Protocol):
-    """Told what happens during a turn. Every call counts as activity."""
+    """Receives what happens during a turn. Every call counts as activity."""
 
     def activity(self, text: str = "") -> None:
         """`text`, if any, is shown in the live view."""
 
     def said(self, text: str) -> None:
-        """All of the answer so far. It is kept, marked incomplete, if the turn does not finish."""
+        """The whole reply so far. If the turn does not finish, it is kept and marked incomplete."""
 
     def usage(self, usage: Usage) -> None:
         """Tokens that have not been reported before."""
 
-    def session_named(self, handle: str) -> None: ...
+    def session_named(self, handle: str) -> None:
+        """The back end's id for the session. Later turns get it as `AgentContext.handle`."""
 
     def tool_call(self, description: str) -> AbstractContextManager[None]:
-        """While this is open the turn cannot be taken for stalled."""
+        """While this is open, the turn does not count as stalled."""
 
 
 class Session(Protocol):
     async def reply(self, turn: Turn, observer: Observer) -> str:
-        """The agent's answer, which should hold a JSON object. Raises AgentError. May be cancelled."""
+        """The agent's answer, which should contain a JSON object. Raises AgentError. May be cancelled."""
 
 
 class Backend(Protocol):
-    """Each back end's module is one of these."""
+    """The functions of a back end's module."""
 
     def missing(self, spec: AgentSpec, env: Mapping[str, str], workspace: Path) -> str | None:
-        """The program, key or package without which this agent cannot run, as a sentence."""
+        """A sentence that names the program, key or package that this agent lacks, if it lacks one."""
+
+    def credentials(self, spec: AgentSpec, env: Mapping[str, str]) -> frozenset[str]:
+        """The variables that this agent logs in with, besides `apiKeyEnv` and `keys.KEY_VARIABLES`."""
 
     def state_paths(self, spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
-        """Where the agent keeps its own state, which the sandbox must let it write."""
+        """Where the agent keeps its own state. The sandbox lets it write there."""
 
     def connect(self, spec: AgentSpec, context: AgentContext) -> AbstractAsyncContextManager[Session]:
-        """A session for one turn and its repair. On leaving it, all of its processes have ended."""
+        """A session for one turn and its repair. When it is closed, all of its processes have ended."""

@@ -1,9 +1,10 @@
-"""Finding an agent's JSON among its prose."""
+"""Finding an agent's reply among its prose and any other JSON that it printed."""
 
 import json
 import math
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from runner.model.codec import Json
@@ -16,33 +17,68 @@ _FIELD = re.compile(r"""["'](\w++)["']\s*+:\s*+["']?(\w{1,20}+)["']?\s*+(?:[,}]|
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 
 
-def _finite(text: str) -> float:
-    """NaN, Infinity and 1e999 could not be written back as JSON."""
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text} is not a finite number")
-    return number
+@dataclass(frozen=True)
+class JsonBlock:
+    """A top-level object in a text. `value` is None if it is cut off or is not valid JSON."""
+
+    start: int
+    end: int
+    value: Json | None
 
 
-_DECODER = json.JSONDecoder(strict=False, parse_float=_finite, parse_constant=_finite)
+@dataclass(frozen=True)
+class ParsedReply:
+    reply: Json | None
+    others: tuple[Json, ...]  # further objects that have keys of the reply, in order
+    prose: str  # the text outside all of those
 
 
-def last_object(text: str) -> Json | None:
-    """The last top-level JSON object in `text`. An object inside a broken one is a mere part of it."""
-    found: Json | None = None
-    position = 0
-    while opening := _OPENING.search(text, position):
-        position = _closing(text, opening.start()) or _next_block(text, opening.end())
-        candidate = text[opening.start() : position]
-        # A broken object with a key of the last good one is a correction of it, not a code sample,
-        # and what was corrected must not stand in for the reply.
-        if (value := _decode(candidate)) or (found and not found.keys().isdisjoint(_KEY.findall(candidate))):
-            found = value
-    return found
+def identifying_keys(schema: Json) -> list[str]:
+    """The required keys, except constants: `role` is also a key of any chat log."""
+    fields = schema.get("properties", {})
+    return [key for key in schema["required"] if len(fields.get(key, {}).get("enum", ())) != 1]
+
+
+def parse_reply(text: str, schema: Json) -> ParsedReply:
+    """The reply is the last object with all of the schema's identifying keys, or else with some."""
+    keys = set(identifying_keys(schema))
+    candidates: list[Json] = []
+    complete: Json | None = None
+    partial: Json | None = None
+    unrelated: Json | None = None
+    prose, position = [], 0
+    for block in json_blocks(text):
+        if block.value is None:
+            # A broken object with such a key is a correction. What it corrects must not count as the reply.
+            if not keys.isdisjoint(_KEY.findall(text, block.start, block.end)):
+                complete = partial = unrelated = None
+        elif keys.isdisjoint(block.value):
+            unrelated = block.value
+        else:
+            candidates.append(block.value)
+            partial = block.value
+            if keys.issubset(block.value):
+                complete = block.value
+            prose.append(text[position : block.start])
+            position = block.end
+    # An unrelated object is no valid reply, but the repair turn can then name the keys that it lacks.
+    reply = complete or partial or unrelated
+    others = tuple(each for each in candidates if each is not reply)
+    return ParsedReply(reply, others, "\n".join([*prose, text[position:]]))
 
 
 def legible_fields(text: str, keys: Container[str]) -> dict[str, str]:
-    """The one-word values that can still be read in a reply that is cut off, or is not quite JSON."""
+    """The one-word values that can still be read in a reply that is cut off, or is not valid JSON."""
     return {key: word for key, word in _FIELD.findall(text) if key in keys}
+
+
+def json_blocks(text: str) -> Iterator[JsonBlock]:
+    """An object inside a broken one is only a part of it, and is not listed."""
+    position = 0
+    while opening := _OPENING.search(text, position):
+        start = opening.start()
+        position = _closing(text, start) or _next_block(text, opening.end())
+        yield JsonBlock(start, position, _decode(text[start:position]))
 
 
 def _closing(text: str, start: int) -> int | None:
@@ -61,6 +97,26 @@ def _next_block(text: str, start: int) -> int:
     return len(text) if found < 0 else found
 
 
+def _finite(text: str) -> float:
+    """NaN, Infinity and 1e999 could not be written back as JSON."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> Json:
+    """Of two verdicts in one object, the later would silently win."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs) and any(fields[key] != value for key, value in pairs):
+        raise ValueError("a key has two different values")
+    return fields
+
+
+_DECODER = json.JSONDecoder(
+    strict=False, parse_float=_finite, parse_constant=_finite, object_pairs_hook=_unambiguous
+)
+
+
 def _decode(candidate: str) -> Json | None:
     try:
         value: Json = _DECODER.decode(candidate)
@@ -70,5 +126,8 @@ def _decode(candidate: str) -> Json | None:
 
 
 def _depth_within(value: Any, limit: int) -> bool:
-    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return limit > 0 and all(_depth_within(child, limit - 1) for child in children)
+    if limit == 0:
+        return False
+    if isinstance(value, dict):
+        value = list(value.values())
+    return not isinstance(value, list) or all(_depth_within(child, limit - 1) for child in value)

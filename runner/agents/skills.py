@@ -1,4 +1,4 @@
-"""Finding the SKILL.md files that bear on a role."""
+"""Finding the SKILL.md files that are relevant to a role."""
 
 import re
 from collections.abc import Iterable
@@ -23,8 +23,8 @@ _SAVES_TOKENS = re.compile(
     r"|token.{0,3}(sav|efficien|reduc|budget|thrift)",
     re.IGNORECASE,
 )
-_MOST_SAVERS = 2
-_HEAD = 1 << 16
+_MAX_TOKEN_SAVERS = 2
+_MAX_FRONT_MATTER = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ class Skill:
         return f"{self.name} {self.description}"
 
 
-def find_skills(roots: Iterable[Path]) -> tuple[list[Skill], list[str]]:
-    """The skills, and a warning for each that cannot be read. Of two with one name, the first root's wins."""
+def find_skills(files: Iterable[Path]) -> tuple[list[Skill], list[str]]:
+    """The skills, and a warning for each that cannot be read. Of two with one name, the first wins."""
     skills: dict[str, Skill] = {}
     warnings = []
-    for path in (path for root in dict.fromkeys(roots) for path in sorted(root.glob("*/SKILL.md"))):
+    for path in dict.fromkeys(files):
         try:
             if skill := _read(path):
                 skills.setdefault(skill.name, skill)
@@ -55,7 +55,7 @@ def _read(path: Path) -> Skill | None:
     if not path.is_file():  # reading a pipe would never end
         raise ValueError("it is not a file")
     with path.open(encoding="utf-8-sig") as file:
-        block = _FRONT_MATTER.match(file.read(_HEAD))
+        block = _FRONT_MATTER.match(file.read(_MAX_FRONT_MATTER))
     keys = YAML(typ="safe").load(block[1]) if block else None
     if not isinstance(keys, dict) or not all(
         isinstance(keys.get(key), str) for key in ("name", "description")
@@ -67,7 +67,9 @@ def _read(path: Path) -> Skill | None:
 
 
 def choose_skills(skills: list[Skill], topic: str, most: int, token_savers: bool) -> list[Skill]:
-    savers = [skill for skill in skills if token_savers and _SAVES_TOKENS.search(skill.about)][:_MOST_SAVERS]
+    savers = [skill for skill in skills if token_savers and _SAVES_TOKENS.search(skill.about)][
+        :_MAX_TOKEN_SAVERS
+    ]
     wanted = _words(topic)
     shared = {skill: len(wanted & _words(skill.about)) for skill in skills if skill not in savers}
     ranked = sorted((skill for skill, count in shared.items() if count), key=lambda skill: -shared[skill])

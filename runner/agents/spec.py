@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from runner.agents.registry import BACKENDS
 from runner.model.codec import Json
 from runner.model.text import listing, suggestion
 
 CHECKS = "checks"
-BUILT_IN = (CHECKS, "command", "claude", "codex", "api", "acp")
 HOW_TO_NAME = "Name one with --agent (claude, codex, api:PROVIDER:MODEL) or with `agent:` in the document."
-# Ignoring one of these would send the work to another server or program than the one named.
-_ONLY_FOR = {"baseUrl": ("api", "claude", "codex"), "command": ("command", "acp", "claude", "codex")}
 
 
 @dataclass(frozen=True)
@@ -35,33 +33,58 @@ class AgentSpec:
 
 
 def resolve_agent(named: str | Json, agents: dict[str, Json]) -> AgentSpec:
-    """Raises ValueError, with a message for the user, if `named` is no complete agent."""
+    """Raises ValueError, with a message for the user, if `named` is not a complete agent."""
     if isinstance(named, dict):
-        name, keys = named["use"], named
+        spec = _from_keys(named["use"], named)
     else:
-        base, _, model = (named, "", "") if named in agents else named.partition(":")
-        if base not in agents and base not in BUILT_IN:
-            raise ValueError(f"there is no agent '{base}'. {suggestion(base, [*agents, *BUILT_IN])}")
-        name, keys = named, agents.get(base, {"use": base}) | ({"model": model} if model else {})
-    use = keys["use"]
-    if use in ("command", "acp") and "command" not in keys:
+        spec = _from_keys(named, _keys_of(named, agents))
+    _check(spec)
+    return spec
+
+
+def _keys_of(name: str, agents: dict[str, Json]) -> Json:
+    """`name` is a key of `agents` or a back end, and may be followed by `:MODEL`."""
+    if name in agents:
+        return agents[name]
+    base, _, model = name.partition(":")
+    known = [*agents, CHECKS, *BACKENDS]
+    if base not in known:
+        raise ValueError(f"there is no agent '{base}'. {suggestion(base, known)}")
+    keys = agents.get(base, {"use": base})
+    if model:
+        return keys | {"model": model}
+    return keys
+
+
+def _from_keys(name: str, keys: Json) -> AgentSpec:
+    return AgentSpec(
+        name=name,
+        use=keys["use"],
+        model=keys.get("model"),
+        command=tuple(keys.get("command", ())),
+        stdin=keys.get("stdin", "json"),
+        base_url=keys.get("baseUrl"),
+        api_key_env=keys.get("apiKeyEnv"),
+        env=keys.get("env", {}),
+    )
+
+
+def _check(spec: AgentSpec) -> None:
+    name, use = spec.name, spec.use
+    if use != CHECKS and use not in BACKENDS:
+        raise ValueError(f"there is no back end '{use}'. {suggestion(use, [CHECKS, *BACKENDS])}")
+    # To ignore one of these keys would send the work to another server or program than the one named.
+    for key, value in (("baseUrl", spec.base_url), ("command", spec.command)):
+        users = [each for each, registration in BACKENDS.items() if key in registration.takes]
+        if value and use not in users:
+            raise ValueError(f"the agent '{name}' has `{key}`, which is only for {listing(users)}")
+    if spec.is_checks:
+        return
+    if BACKENDS[use].needs_command and not spec.command:
         raise ValueError(
             f"the agent '{name}' needs a program: give it as {{use: {use}, command: [PROGRAM, …]}}"
         )
-    if use == "api" and not all(keys.get("model", "").partition(":")):
-        raise ValueError(f"the agent '{name}' needs a provider and a model, as in api:PROVIDER:MODEL")
-    for key, users in _ONLY_FOR.items():
-        if key in keys and use not in users:
-            raise ValueError(f"the agent '{name}' has `{key}`, which is only for {listing(users)}")
-    if "baseUrl" in keys and not keys["baseUrl"].startswith(("http://", "https://")):
+    if BACKENDS[use].needs_provider and not all((spec.model or "").partition(":")):
+        raise ValueError(f"the agent '{name}' needs a provider and a model, as in {use}:PROVIDER:MODEL")
+    if spec.base_url and not spec.base_url.startswith(("http://", "https://")):
         raise ValueError(f"the `baseUrl` of the agent '{name}' must begin with http:// or https://")
-    return AgentSpec(
-        name,
-        use,
-        keys.get("model"),
-        tuple(keys.get("command", ())),
-        keys.get("stdin", "json"),
-        keys.get("baseUrl"),
-        keys.get("apiKeyEnv"),
-        keys.get("env", {}),
-    )

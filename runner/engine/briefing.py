@@ -45,7 +45,9 @@ class SkillOffers:
         self._settings = settings = runtime.agent_settings.skills
         roots = settings.roots if settings.enabled else ()
         self._skills, warnings = find_skills(
-            runtime.environment.expand(root, runtime.workspace) for root in roots
+            file
+            for root in roots
+            for file in sorted(runtime.environment.expand(root, runtime.workspace).glob("*/SKILL.md"))
         )
         for warning in warnings:
             recorder.warn(warning)

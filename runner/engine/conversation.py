@@ -2,34 +2,28 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from runner.agents.backends import backend
+from runner.agents.backends import backend, credential_variables
 from runner.agents.protocol import AgentContext, Observer, Session, Turn
-from runner.agents.replies import last_object, legible_fields
 from runner.engine import budget
 from runner.engine.processes import Processes
+from runner.engine.reading import ReplyContract, read_reply
 from runner.engine.recorder import Recorder
 from runner.engine.rendering import render
 from runner.engine.turn import AgentRole, Timeouts, TurnResult, take_turn
 from runner.model import events as ev
-from runner.model.codec import Json, encode
+from runner.model.codec import encode
 from runner.model.state import History
 from runner.terminal.supervisor import Launch
 
-NOT_JSON = "the reply holds no JSON object"
+__all__ = ["AgentRunner", "ReplyContract", "handle_of", "last_session", "new_session"]
+
 _TEXT_KEPT = 20_000
-
-
-@dataclass(frozen=True)
-class ReplyContract:
-    faults: Callable[[Json], list[str]]
-    # The repaired reply, with whatever the first one had already ruled put back.
-    hold: Callable[[Json, Json], Json] = lambda first, repaired: repaired
 
 
 def new_session() -> str:
@@ -90,19 +84,25 @@ def _judge(
     turn: Turn,
     contract: ReplyContract,
     first: ev.Replied | None,
-    said: TurnResult,
+    result: TurnResult,
 ) -> ev.Replied:
-    # Masked once more: JSON escapes may have hidden a secret from the first time.
-    reply = encode(last_object(said.text), recorder.masker)
-    faults: list[str] = []
-    if said.ending is ev.Ending.REPLIED:
-        if reply is not None and first:
-            reply = contract.hold(first.gist, reply)
-        faults = [NOT_JSON] if reply is None else contract.faults(reply)
-    text = said.text[-_TEXT_KEPT:] if faults or said.error else ""
-    legible = legible_fields(said.text, turn.schema["required"]) if reply is None else {}
+    reading = read_reply(result.text, turn.schema, contract, recorder.masker, first.gist if first else None)
+    if reading.refusal_inferred:
+        recorder.warn(f"a reply of {node} counts as a refusal, because it may have meant one")
+    faults = reading.faults if result.ending is ev.Ending.REPLIED else ()
+    text = ""
+    if faults or result.error:
+        text = recorder.masker(result.text)[-_TEXT_KEPT:]
     return ev.Replied(
-        node, speaker.role, said.ending, reply, tuple(faults), first is not None, said.error, text, legible
+        node=node,
+        role=speaker.role,
+        ending=result.ending,
+        reply=reading.reply,
+        faults=faults,
+        repaired=first is not None,
+        error=result.error,
+        text=text,
+        legible=reading.legible,
     )
 
 
@@ -117,6 +117,10 @@ def _agent_context(
         writable=sandbox.for_agent(speaker.agent, scratch, speaker.scope.read_only) if sandbox else None,
         announce=lambda pid, born: recorder.record(ev.Spawned(node, pid, born)),
     )
+    key_variables = credential_variables(runtime.agents.values(), launch.env)
+    if not speaker.scope.read_only:
+        # A role that writes gets what the document gives to steps, so that it can run the same tests.
+        key_variables = key_variables.difference(runtime.environment.for_steps)
     return AgentContext(
         run=recorder.run_id,
         node=node,
@@ -131,5 +135,6 @@ def _agent_context(
         launch=launch,
         supervisor=processes.supervisor,
         unrestricted_ok=runtime.agent_settings.unsandboxed_fallback,
-        key_variables=frozenset(each.api_key_env for each in runtime.agents.values() if each.api_key_env),
+        key_variables=key_variables,
+        masker=recorder.masker,
     )

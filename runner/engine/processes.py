@@ -29,9 +29,12 @@ class Processes:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A folder for one role's temporary files."""
-        with tempfile.TemporaryDirectory(
-            prefix="scratch-", dir=self.temporary, ignore_cleanup_errors=True
-        ) as path:
+        parent = self.temporary
+        system = Path(tempfile.gettempdir()).resolve()
+        if self.runtime.sandbox and not system.is_relative_to(self.runtime.workspace):
+            # It is the role's TMPDIR too, and the path of a Unix socket in it may have only 107 bytes.
+            parent = system
+        with tempfile.TemporaryDirectory(prefix="runner-", dir=parent, ignore_cleanup_errors=True) as path:
             yield Path(path)
 
     def scratch_variables(self, scratch: Path) -> dict[str, str]:

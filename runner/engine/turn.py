@@ -15,13 +15,16 @@ from runner.model import events as ev
 from runner.model.budget import Usage
 from runner.model.duration import format_duration
 from runner.model.globs import Scope
+from runner.model.text import one_line
 from runner.model.waiting import run_to_completion
 from runner.terminal.supervisor import CannotStart
+
+_ERROR_PART = 600
 
 
 @dataclass(frozen=True)
 class AgentRole:
-    """Who is asked."""
+    """The role or office that takes a turn."""
 
     name: str  # the role or office that owns the session
     session: str
@@ -44,7 +47,7 @@ class Timeouts:
 @dataclass(frozen=True)
 class TurnResult:
     ending: ev.Ending
-    text: str
+    text: str  # not masked
     error: str | None = None
 
 
@@ -63,28 +66,37 @@ async def take_turn(
             node, turn.kind, speaker.role, speaker.name, speaker.session, speaker.agent.name, brief
         )
     )
-    watcher = _Watcher(recorder, node, speaker)
-    task = asyncio.ensure_future(reply(turn, watcher))
+    observer = _TurnObserver(recorder, node, speaker)
+    task = asyncio.ensure_future(reply(turn, observer))
     ending, error = ev.Ending.CANCELLED, None
     try:
-        ending, error = await _await_ending(task, watcher, timeouts)
+        ending, error = await _await_ending(task, observer, timeouts)
     finally:
         try:
             if not task.done():
                 task.cancel()
                 await run_to_completion(asyncio.wait([task]))
         finally:
-            text = recorder.masker(watcher.text)
+            text = observer.text
+            if error:
+                error = _shortened(recorder.masker(error))
             recorder.record(
-                ev.TurnEnded(node, turn.kind, ending, recorder.store(text), watcher.metered, error)
+                ev.TurnEnded(node, turn.kind, ending, recorder.store(text), observer.metered, error)
             )
             replied = judge(TurnResult(ending, text, error))
-            # A "no" must outlast a stop or a spent budget, or a resume could ask until it hears "yes".
+            # A refusal is recorded even after a stop, or a resume could ask again until it gets an approval.
             if ending is not ev.Ending.CANCELLED or replied.gist:
                 replied = recorder.record(replied)
-            if not watcher.metered and ending is ev.Ending.REPLIED and _has_limits(recorder):
+            if not observer.metered and ending is ev.Ending.REPLIED and _has_limits(recorder):
                 recorder.warn(f"the agent '{speaker.agent.name}' reports no usage, so no budget can hold it")
     return replied
+
+
+def _shortened(error: str) -> str:
+    """Its start names the cause, and a program's own last lines are at its end."""
+    if len(error) <= 2 * _ERROR_PART:
+        return error
+    return f"{error[:_ERROR_PART]} … {error[-_ERROR_PART:]}"
 
 
 def _has_limits(recorder: Recorder) -> bool:
@@ -92,28 +104,28 @@ def _has_limits(recorder: Recorder) -> bool:
 
 
 async def _await_ending(
-    task: "asyncio.Future[str]", watcher: "_Watcher", timeouts: Timeouts
+    task: "asyncio.Future[str]", observer: "_TurnObserver", timeouts: Timeouts
 ) -> tuple[ev.Ending, str | None]:
     deadline = time.monotonic() + (timeouts.timeout or math.inf)
     while True:
-        wait = min(deadline - time.monotonic(), (timeouts.stall or math.inf) - watcher.quiet_for)
-        # Wait before judging, so that whatever the agent has sent by now is heard first.
+        wait = min(deadline - time.monotonic(), (timeouts.stall or math.inf) - observer.quiet_for)
+        # Wait first, so that output that has already arrived counts as activity.
         await asyncio.wait([task], timeout=None if wait == math.inf else wait)
         if task.done():
             break
         if time.monotonic() >= deadline:
             error = f"the agent timed out after {format_duration(timeouts.timeout)}"
             return ev.Ending.TIMED_OUT, f"{error}; raise `{timeouts.key}` if it needs longer"
-        if 0 < timeouts.stall <= watcher.quiet_for:
+        if 0 < timeouts.stall <= observer.quiet_for:
             return ev.Ending.STALLED, f"the agent showed no activity for {format_duration(timeouts.stall)}"
     try:
-        watcher.text = task.result()
+        observer.text = task.result()
     except (AgentError, CannotStart) as crash:
         return ev.Ending.CRASHED, str(crash)
     return ev.Ending.REPLIED, None
 
 
-class _Watcher:
+class _TurnObserver:
     def __init__(self, recorder: Recorder, node: str, speaker: AgentRole) -> None:
         self._recorder, self._node, self._speaker = recorder, node, speaker
         self._active_at = time.monotonic()
@@ -147,7 +159,7 @@ class _Watcher:
 
     @contextmanager
     def tool_call(self, description: str) -> Iterator[None]:
-        self.activity(description + "\n")
+        self.activity(one_line(self._recorder.masker(description)) + "\n")
         self._tool_calls += 1
         try:
             yield

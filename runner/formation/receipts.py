@@ -1,9 +1,10 @@
-"""What a receipt must hold. The repair turn and the gate's rules share these checks."""
+"""What a receipt must contain. The repair turn and the gate's rules share these checks."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from runner.agents.refusals import Decision
 from runner.formation.events import Citation
 from runner.formation.roles import ADVERSARY, VERIFIER
 from runner.model.codec import Json
@@ -15,7 +16,7 @@ SHORTEST_QUOTE = 12
 _PLACEHOLDERS = {"", "todo", "tbd", "n/a", "na", "none", "null", "xxx"}
 _FILLER = ".…。-–—_?!*<>[]():\"'`\u200b"
 
-# Whether the stored text with this digest holds this quote.
+# Whether the stored text with this digest contains this quote.
 Contains = Callable[[str, str], bool]
 
 
@@ -51,7 +52,9 @@ def receipt_schema(role: str, may_dispatch: bool) -> Json:
 def entries(receipt: Json, key: str) -> list[Any]:
     """The list under `key`. A lone value counts as a list of one, and is judged as its entry."""
     value = receipt.get(key)
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _is_text(value: Any) -> bool:
@@ -67,12 +70,16 @@ def worst(verdicts: Iterable[Any]) -> str | None:
 
 
 def stated_verdict(receipt: Json) -> str | None:
-    """Read loosely, for holding an agent to it: "FAIL" is no valid verdict, but it is a verdict given."""
+    """Read loosely: "FAIL" is not a valid verdict, but a repair may not withdraw it."""
     return worst([str(receipt.get("verdict")).strip().lower()])
 
 
+def decision_of(role: str) -> Decision:
+    return Decision("verdict", "fail", is_review=role == VERIFIER)
+
+
 def hold_verdict(first: Json, repaired: Json) -> Json:
-    """A repair never improves a verdict. If it is worse, believing it is the safe side."""
+    """A repair never improves a verdict, but it may make it worse."""
     if stated_verdict(first) is None or repaired.get("verdict") not in VERDICTS:
         return repaired
     return repaired | {"verdict": worst([stated_verdict(first), repaired["verdict"]])}

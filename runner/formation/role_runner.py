@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from runner.agents.replies import MAX_REPLY, last_object
+from runner.agents.replies import MAX_REPLY
 from runner.engine.context import RunContext
-from runner.engine.conversation import NOT_JSON, ReplyContract, new_session
+from runner.engine.conversation import new_session
+from runner.engine.reading import ReplyContract, read_reply
 from runner.engine.turn import AgentRole, Timeouts
 from runner.formation import judging, receipts
 from runner.formation.briefs import brief_for, reserved_documents
@@ -86,7 +88,7 @@ class RoleRunner:
         name = ADVERSARY if role.node == FINAL else role.node
         speaker = AgentRole(name, session, role.role, role.agent, self._scope)
         timeouts = Timeouts(self._settings.role_timeout, "roleTimeout")
-        contract = ReplyContract(self._faults, receipts.hold_verdict)
+        contract = ReplyContract(self._faults, receipts.hold_verdict, receipts.decision_of(role.role))
         await run.agents.ask(role.node, speaker, turn, contract, scratch, timeouts, repair=timeouts)
 
     def _derived_receipt(self) -> ev.Replied:
@@ -108,10 +110,15 @@ class RoleRunner:
         if not path.is_file():
             return self._no_receipt(f"its receipt {self._role.receipt} is not a file")
         with path.open("rb") as file:
-            text = clean(file.read(MAX_REPLY))
-        receipt = last_object(text)
-        faults = [NOT_JSON] if receipt is None else receipts.shape_faults(receipt, self._role.role)
-        return ev.Replied(self._node, self._role.role, ev.Ending.REPLIED, receipt, tuple(faults))
+            content = file.read(MAX_REPLY + 1)
+        if len(content) > MAX_REPLY:
+            return self._no_receipt(f"its receipt {self._role.receipt} is larger than {MAX_REPLY >> 20} MiB")
+        role = self._role.role
+        faults = partial(receipts.shape_faults, role=role)
+        contract = ReplyContract(faults, receipts.hold_verdict, receipts.decision_of(role))
+        schema = receipts.receipt_schema(role, may_dispatch=False)
+        read = read_reply(clean(content), schema, contract, self._run.recorder.masker)
+        return ev.Replied(self._node, role, ev.Ending.REPLIED, read.reply, read.faults, legible=read.legible)
 
     def _no_receipt(self, why: str) -> ev.Replied:
         return ev.Replied(self._node, self._role.role, ev.Ending.CRASHED, None, error=why)

@@ -41,19 +41,18 @@ class Scope:
     """What one role may write."""
 
     def __init__(self, writes: Writes, protect: Iterable[str] = (), pinned: Collection[str] = ()) -> None:
-        self.writes = writes
+        self.writes, self.protect, self.pinned = writes, tuple(protect), pinned
         self._allowed = None if writes is None else Globs(writes)
         # `writes: [config]` is not about .git/config.
         self._allowed_in_git = Globs(each for each in writes or () if is_git_metadata(each))
-        self._protected = Globs(protect)
-        self._pinned = pinned
+        self._protected = Globs(self.protect)
 
     @property
     def read_only(self) -> bool:
         return self.writes == ()
 
     def allows(self, path: str) -> bool:
-        if path in self._pinned or path in self._protected:
+        if path in self.pinned or path in self._protected:
             return False
         return self._allowed is None or path in (
             self._allowed_in_git if is_git_metadata(path) else self._allowed

@@ -1,4 +1,4 @@
-"""Starting a process that can write only where it is told to, through Linux's Landlock."""
+"""Starting a process that can write only in the given places, through Linux's Landlock."""
 
 import ctypes
 import os
@@ -39,7 +39,7 @@ def unavailable() -> str | None:
 
 
 def confined(writable: Sequence[Path], start: Callable[[], T]) -> T:
-    """Call `start` in a thread that is confined for good; the processes that it starts inherit that."""
+    """Call `start` in a thread that is confined permanently; the processes that it starts inherit that."""
 
     def restrict_and_start() -> T:
         _restrict_this_thread(writable)

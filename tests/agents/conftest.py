@@ -12,6 +12,12 @@ def model(project):
         yield Model(project, address)
 
 
+@pytest.fixture
+def quick_retries(monkeypatch):
+    """For an `api` agent in this process: two retries, without waiting."""
+    monkeypatch.setattr("runner.agents.api_session.RETRY_DELAYS", (0, 0))
+
+
 def pytest_collection_modifyitems(config, items):
     """Deselected rather than skipped, since CI allows no skips."""
     if not os.environ.get("FORMATION_TEST_MODEL_URL"):

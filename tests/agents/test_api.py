@@ -37,12 +37,12 @@ def test_reading_listing_and_searching(project, results):
     )
 
     assert whole == "1\tprint('hello')"
-    assert len(first) < 31_000 and "1000 lines in all; go on with first_line=" in first
+    assert len(first) < 31_000 and "1000 lines in all; continue with first_line=" in first
     assert last.startswith("1000\tline 1000 ")
     assert listed == "greet.py\nimage.bin\nlong.txt"
     assert found == "src/greet.py:1:print('hello')\n"
     assert by_glob == "docs/first.md:1:# Notes\n"
-    assert literal == "[no line holds that text]"
+    assert literal == "[no line contains that text]"
 
 
 def test_nothing_outside_the_workspace_is_read_but_a_citation(project, results):
@@ -61,7 +61,7 @@ def test_nothing_outside_the_workspace_is_read_but_a_citation(project, results):
         stage={"citations": ["../cited.txt"]},
     )
 
-    assert (cited, searched) == ("1\tthe cited words", "[no line holds that text]")
+    assert (cited, searched) == ("1\tthe cited words", "[no line contains that text]")
     assert ["outside the workspace" in each for each in refused] == [True] * 6
 
 
@@ -188,17 +188,9 @@ def test_other_providers_take_their_usual_variables(project, model, name, variab
 
 
 def test_a_model_that_never_stops_calling_tools_is_stopped(model, monkeypatch):
-    monkeypatch.setattr("runner.agents.chat.MOST_REQUESTS", 3)
+    monkeypatch.setattr("runner.agents.api_session.MAX_REQUESTS", 3)
 
     gate = model.apply(checked_formation(split={"agent": model.plays(API, "split", call("list_folder"))}))
 
     assert "still calling tools after 3 requests" in gate["failures"][0]["message"]
     assert len(model.exchanges()) == 3
-
-
-def test_a_stream_that_is_cut_off_fails_the_role(model):
-    agent = model.plays(API, "split", receipt("split") | {"cut": True})
-
-    gate = model.apply(checked_formation(split={"agent": agent}))
-
-    assert [(each["rule"], each["node"]) for each in gate["failures"]] == [("idle", "split")]

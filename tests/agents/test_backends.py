@@ -1,10 +1,13 @@
 """What holds for each of `claude`, `codex`, `acp` and `api`, against the scripted model."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from runner.terminal import landlock
 
 from support.makers import API, CLAUDE, CODEX, GEMINI, KEY, MAKERS, checked_formation, receipt
+from support.project import wait_until
 from support.tools import unavailable
 
 each_maker = pytest.mark.parametrize("maker", MAKERS, ids=lambda maker: maker.name)
@@ -93,6 +96,30 @@ def test_a_timeout_leaves_no_process(project, model, maker):
         assert gate["usage"]["unreported"] == ["modify"]
     else:
         assert used(gate, "modify") == model.exchanges()[-1]["used"]
+
+
+@each_maker
+def test_a_stop_in_mid_turn_ends_the_agent_and_counts_its_tokens_once(project, model, maker):
+    hang = maker.shell("touch started; sleep 600")
+    agent = model.plays(maker, "modify", hang, {"reply": {"answer": "I was stopped."}})
+
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(model.apply, checked_formation(modify={"agent": agent}))
+        wait_until(lambda: project.exists("started") or running.done())
+        project.command("stop", "last")
+        gate = running.result()
+
+    assert (gate["verdict"], project.status().status.value) == (None, "stopped")
+    assert project.processes() == []
+    if maker is GEMINI:  # the protocol has usage only at the end of a turn
+        assert gate["usage"]["unreported"] == ["modify"]
+    else:
+        assert used(gate, "modify") == model.billed()
+
+    question = model.runner("ask", "last", "modify", "How far did you get?")
+
+    assert question["answer"] == "I was stopped."
+    assert question["tokens"] == sum(model.exchanges()[-1]["used"].values())
 
 
 @each_maker
@@ -190,7 +217,7 @@ TOO_LONG = {"status": 400, "code": "context_length_exceeded", "message": "prompt
     ],
     ids=lambda value: getattr(value, "name", value if isinstance(value, str) else ""),
 )
-def test_an_error_names_its_cause(model, maker, move, cause):
+def test_an_error_names_its_cause(model, quick_retries, maker, move, cause):
     gate = model.apply(checked_formation(split={"agent": model.plays(maker, "split", move)}))
 
     assert rules(gate) == [("idle", "split")]

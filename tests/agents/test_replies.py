@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from runner.agents.causes import failure
-from runner.agents.lines import Lines
-from runner.agents.progress import Meter
-from runner.agents.replies import last_object
-from runner.agents.strict import strict_schema, without_nulls
+from runner.agents.errors import agent_error
+from runner.agents.output import Lines
+from runner.agents.progress import UsageCounter
+from runner.agents.replies import parse_reply
+from runner.agents.strict_schema import strict_schema, without_nulls
 from runner.model.budget import Usage
 
 AWKWARD = st.text('{}[]":,\\`\n ae1é', max_size=12)
@@ -28,16 +28,21 @@ PROSE = st.lists(st.sampled_from(["It's ", '5" ', "{x} ", "{}", "} ", "```json\n
 INDENTS = st.sampled_from([None, 2])
 
 
-@given(PROSE, OBJECTS, PROSE, OBJECTS, PROSE, INDENTS)
-def test_the_last_object_is_found_among_prose(before, earlier, between, reply, after, indent):
-    text = before + json.dumps(earlier) + between + json.dumps(reply, indent=indent) + after
+def find(text, *keys):
+    return parse_reply(text, {"required": keys}).reply
 
-    assert last_object(text) == reply
+
+@given(PROSE, OBJECTS, PROSE, OBJECTS, PROSE, INDENTS)
+def test_the_reply_is_found_by_its_shape_among_prose(before, other, between, fields, after, indent):
+    reply = fields | {"verdict": "fail"}
+    text = before + json.dumps(other) + between + json.dumps(reply, indent=indent) + after + json.dumps(other)
+
+    assert find(text, "verdict") == reply
 
 
 @given(st.text('{}[]":,\\\n ae19N', max_size=60) | st.text(max_size=20))
 def test_any_text_gives_none_or_an_object_that_can_be_recorded(text):
-    found = last_object(text)
+    found = find(text)
 
     assert found is None or json.dumps(found, allow_nan=False).startswith('{"')
 
@@ -48,16 +53,16 @@ def test_a_reply_that_is_cut_short_never_gives_way_to_a_part_or_an_earlier_draft
     whole = json.dumps({"verdict": "fail", "seen": [draft], "findings": [json.dumps(draft)]}, indent=indent)
     cut = data.draw(st.integers(whole.index(":") + 1, len(whole) - 1))
 
-    assert last_object(f"{json.dumps(draft)}\nOn second thought:\n{whole[:cut]}") is None
+    assert find(f"{json.dumps(draft)}\nOn second thought:\n{whole[:cut]}", "verdict") is None
 
 
 @pytest.mark.parametrize("value", ["NaN", "-Infinity", "1e999", "9" * 5000, "[" * 60 + "]" * 60, "'single'"])
 def test_what_could_not_be_recorded_is_no_object(value):
-    assert last_object(f'{{"a": {value}}}') is None
+    assert find(f'{{"a": {value}}}') is None
 
 
 def test_a_raw_line_break_in_a_text_is_forgiven():
-    assert last_object('{"a": "one\ntwo"}') == {"a": "one\ntwo"}
+    assert find('{"a": "one\ntwo"}') == {"a": "one\ntwo"}
 
 
 @pytest.mark.parametrize(
@@ -67,7 +72,7 @@ def test_hostile_text_takes_linear_time(unit):
     # At this size a scan that starts again at each unit would take hours, and the test would never end.
     text = '{"b": 1} {"b": ' + unit * (300_000 // len(unit)) + '\n{"reply": 1}'
 
-    assert last_object(text) in (None, {"reply": 1})
+    assert find(text) in (None, {"reply": 1})
 
 
 @given(st.lists(st.binary(max_size=8).map(lambda data: data.replace(b"\0", b"\n"))))
@@ -84,11 +89,11 @@ def test_lines_are_the_same_however_the_bytes_arrive(pieces):
 def test_a_total_that_is_sent_twice_or_by_a_later_process_counts_once(tmp_path):
     reports = []
     observer = SimpleNamespace(usage=reports.append)
-    first = Meter(tmp_path, observer, continued=False)
+    first = UsageCounter(tmp_path, observer, continued=False)
     for total in (Usage(100, 1), Usage(100, 10), Usage(100, 10), Usage(50, 5)):
-        first.reach(total)
-    Meter(tmp_path, observer, continued=True).reach(Usage(250, 30))
-    Meter(tmp_path, observer, continued=False).reach(Usage(7, 7))
+        first.update(total)
+    UsageCounter(tmp_path, observer, continued=True).update(Usage(250, 30))
+    UsageCounter(tmp_path, observer, continued=False).update(Usage(7, 7))
 
     assert reports == [Usage(100, 1), Usage(0, 9), Usage(150, 20), Usage(7, 7)]
 
@@ -121,4 +126,4 @@ def test_a_strict_reply_with_nulls_comes_back_fit_for_the_original_schema():
     ],
 )
 def test_a_makers_words_are_kept_beside_the_cause(words, cause):
-    assert str(failure("It", words)) == f"It {cause}: {words}"
+    assert str(agent_error("It", words)) == f"It {cause}: {words}"

@@ -55,7 +55,7 @@ def test_odd_files(project):
     project.write("skills/binary/SKILL.md", b"\xff\xfe")
     project.write("skills/broken/SKILL.md", "---\nname: [\n---\n")
     project.shell("mkdir skills/pipe; mkfifo skills/pipe/SKILL.md")
-    skills, warnings = find_skills([project.workspace / "skills", project.workspace / "absent"])
+    skills, warnings = find_skills(project.workspace.glob("skills/*/SKILL.md"))
     assert [(each.name, each.description) for each in skills] == [("windows", "a b")] and len(warnings) == 3
 
 

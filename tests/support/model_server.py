@@ -6,11 +6,12 @@ request, the last one for good. A move is one of:
     {"call": NAME, "with": ARGUMENTS}   call a tool
     {"reply": OBJECT}                   answer in the way that the client asked for
     {"say": TEXT}                       answer with plain text
-    {"fill": FIELDS}                    answer with the least that fits the client's schema
+    {"fill": FIELDS}                    answer with the smallest value that fits the client's schema
     {"status": N, "message": TEXT}      refuse the request
 
-With "unmetered": true, a move reports no usage. With "cut": true, its stream breaks off. Each exchange
-is appended to STAGE/exchanges.jsonl.
+With "unmetered": true, a move reports no usage. With "cut": true, its stream breaks off. With
+"overloaded": true, an Anthropic stream ends in that error after its content. Each exchange is appended
+to STAGE/exchanges.jsonl.
 
 `model_server.py STAGE COMMAND…` is for a new network namespace: it brings loopback up, and serves on
 PORT for as long as the command runs.
@@ -35,7 +36,7 @@ def anthropic(move, body, key, used):
         block = {"type": "tool_use", "id": f"toolu_{key}", "name": move["call"], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(move["with"])}
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": words(move)}
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text_of(move)}
     # Here the cached tokens are listed beside the input tokens, and all are sent a second time at the end.
     usage = {
         "input_tokens": used["input"] - CACHED,
@@ -60,9 +61,9 @@ def anthropic(move, body, key, used):
 
 def responses(move, body, key, used):
     if "call" not in move:
-        content = [{"type": "output_text", "text": words(move), "annotations": []}]
+        content = [{"type": "output_text", "text": text_of(move), "annotations": []}]
         item = {"type": "message", "role": "assistant", "content": content}
-        deltas = [{"type": "response.output_text.delta", "delta": words(move), "content_index": 0}]
+        deltas = [{"type": "response.output_text.delta", "delta": text_of(move), "content_index": 0}]
     else:
         item = {"type": "function_call", "name": move["call"], "arguments": json.dumps(move["with"])}
         item, deltas = item | {"call_id": f"call_{key}"}, []
@@ -93,7 +94,7 @@ def chat(move, body, key, used):
         function = {"name": move["call"], "arguments": json.dumps(move["with"])}
         delta = {"tool_calls": [{"index": 0, "id": f"call_{key}", "type": "function", "function": function}]}
     else:
-        delta = {"content": words(move)}
+        delta = {"content": text_of(move)}
     chunk = {"id": f"chat_{key}", "object": "chat.completion.chunk", "created": 1, "model": body["model"]}
     usage = {
         "prompt_tokens": used["input"],
@@ -113,7 +114,7 @@ def gemini(move, body, key, used):
     if "call" in move:
         part = {"functionCall": {"name": move["call"], "args": move["with"]}}
     else:
-        part = {"text": words(move)}
+        part = {"text": text_of(move)}
     # Here the thinking is listed beside the output tokens.
     usage = {
         "promptTokenCount": used["input"],
@@ -134,7 +135,7 @@ DIALECTS = {
 }
 
 
-def words(move):
+def text_of(move):
     return json.dumps(move["reply"]) if "reply" in move else move["say"]
 
 
@@ -152,14 +153,17 @@ def is_strict(schema):
     return (closed or schema.get("type") != "object") and all(map(is_strict, inner))
 
 
-def least(schema, given):
+def smallest_value(schema, given):
     if "anyOf" in schema:
-        return least(schema["anyOf"][-1], given)
+        return smallest_value(schema["anyOf"][-1], given)
     match schema["type"]:
         case "object":
-            return {name: given.get(name, least(part, given)) for name, part in schema["properties"].items()}
+            return {
+                name: given.get(name, smallest_value(part, given))
+                for name, part in schema["properties"].items()
+            }
         case "array":
-            return [least(schema["items"], given)] * schema.get("minItems", 0)
+            return [smallest_value(schema["items"], given)] * schema.get("minItems", 0)
         case "string":
             return schema.get("enum", ["scripted words"])[0]
     return {"boolean": True, "null": None}[schema["type"]]
@@ -180,7 +184,7 @@ class Handler(BaseHTTPRequestHandler):
             if (schema := asked_schema(body)) and not is_strict(schema):
                 move = {"status": 400, "message": "Invalid schema for response_format"}
             if "fill" in move:
-                move = {"reply": least(schema, move["fill"])}
+                move = {"reply": smallest_value(schema, move["fill"])}
             used = {"input": 1000 + 100 * len(earlier), "output": 10 + len(earlier)}
             billed = None if "status" in move or move.get("unmetered") else used
             record = {"part": part, "path": path, "headers": dict(self.headers), "body": body, "used": billed}
@@ -191,6 +195,8 @@ class Handler(BaseHTTPRequestHandler):
             refusal = json.dumps({"type": "error", "error": error})
             return self.answer(move["status"], "application/json", refusal)
         events = dialect(move, body, len(earlier), used)
+        if move.get("overloaded"):
+            events[-2:] = [{"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}]
         named = ((f"event: {each['type']}\n" if "type" in each else "", each) for each in events)
         stream = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in named)
         return self.answer(200, "text/event-stream", stream, move.get("cut"))
