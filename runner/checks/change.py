@@ -13,7 +13,9 @@ from typing import NamedTuple
 from runner.checks.protocol import CheckContext, CheckError
 from runner.checks.repository import Repository
 from runner.checks.untracked import untracked_files
-from runner.git.queries import is_top, resolve_commit
+from runner.git.queries import head_commit, is_top, unambiguous
+
+_NO_REPOSITORY = "The gate needs a git repository with a commit."
 
 
 class NoRepository(CheckError):
@@ -81,18 +83,22 @@ def change_of(context: CheckContext) -> Change:
 
 def _find(context: CheckContext) -> Change:
     repository = Repository.of(context)
-    head = None
-    if is_top(repository.top):
-        head = resolve_commit("HEAD", repository.top, repository.environ)
-    if head is None:
-        raise NoRepository("The gate needs a git repository with a commit.")
+    if not is_top(repository.top):
+        raise NoRepository(_NO_REPOSITORY)
     if context.base is None and not context.working_tree:
         raise CheckError("this check judges a change, so the document needs a `base`")
-    base = resolve_commit(context.base or "HEAD", repository.top, repository.environ)
-    if base is None:
+    exact = unambiguous(context.base or "HEAD", repository.top, repository.environ)
+    # For `A...B`, git prints B, A and then their merge bases, so one call finds all three.
+    answer = repository.git(
+        "rev-parse", "--revs-only", "--end-of-options", f"{exact}^{{commit}}...HEAD", absent=128
+    )
+    found = re.match(r"(\w+)\n(\w+)\n(?:\^(\w+)\n)?", answer)
+    if found is None and head_commit(repository.top, repository.environ) is None:
+        raise NoRepository(_NO_REPOSITORY)
+    if found is None:
         raise UnknownBase(f"The base '{context.base}' is not a commit here.")
-    fork = repository.git("merge-base", base, head, absent=1).strip()
-    if not fork:
+    head, base, fork = found.groups()
+    if fork is None:
         raise UnrelatedBase(f"HEAD and the base '{context.base}' share no history here.")
     if context.working_tree:
         repository = _with_working_tree_indexed(repository, context, head)

@@ -1,11 +1,16 @@
 """Jinja for briefs and memorials, with filters that keep outside text from being taken as markup."""
 
+import contextlib
 import json
+import os
 import re
+import sys
 from functools import cache
+from importlib.util import cache_from_source
 from typing import Any
 
-from jinja2 import ChoiceLoader, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from runner.model.duration import format_duration
@@ -45,10 +50,29 @@ def quoted(text: str) -> str:
     return "\n".join(f"> {inline(line)}  " if line.strip() else ">" for line in text.strip().splitlines())
 
 
+def _bytecode_cache() -> FileSystemBytecodeCache | None:
+    """Compiling a report's template is slow. The result is code, so it is kept beside the package's own."""
+    folder = os.path.dirname(cache_from_source(__file__))
+    return None if sys.dont_write_bytecode else _BytecodeCache(folder)
+
+
+class _BytecodeCache(FileSystemBytecodeCache):
+    """A cache that cannot be read or written, as in a read-only install, only costs time."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def environment(package: str) -> ImmutableSandboxedEnvironment:
     jinja = ImmutableSandboxedEnvironment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("runner.engine")]),
+        bytecode_cache=_bytecode_cache(),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

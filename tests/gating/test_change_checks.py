@@ -92,3 +92,10 @@ def test_a_change_of_configuration_is_named_and_a_version_bump_is_none(project, 
     else:
         assert f"configuration changed: {name} (" in result.summary
         assert said in result.summary
+
+
+@pytest.mark.parametrize(
+    "base", ["main..HEAD", "main...HEAD~1", "^main", "--all", "HEAD:src", "main^{tree}", "@{9}"]
+)
+def test_a_base_that_is_not_one_commit_fails(two_commits, base):
+    assert run_check(two_commits, "base", base=base).summary == f"The base '{base}' is not a commit here."
