@@ -62,6 +62,7 @@ class LiveView(Listener):
         announce(self._printer, state)
         self._state = state
         self._live.start()
+        self._console.show_cursor(True)  # Ctrl-Z or KILL would leave a hidden cursor at the user's prompt
 
     def event(self, event: ev.Event, state: State) -> None:
         if isinstance(event, ev.StepStarted | ev.TurnStarted | ev.NodeEnded):

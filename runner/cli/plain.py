@@ -22,7 +22,10 @@ def announce(printer: Printer, state: State) -> None:
     printer.line(
         printer.paint(one_line(run.title), "strong"), printer.paint(f"  {run.kind}, {verb} {run.id}", "dim")
     )
-    if has_roles(state):
+    if run.origin.worktree:
+        notice = f"Working in a private worktree, so you can keep editing: {state.workspace}"
+        printer.line(printer.paint(notice, "dim"))
+    elif has_roles(state):
         notice = f"Do not edit {state.workspace} until it ends: the audit cannot tell you from a role."
         printer.line(printer.paint(notice, "dim"))
     elif verb == "resumed":

@@ -1,5 +1,6 @@
 """A run's report on a terminal: how it ended, what to do, and what was found."""
 
+from runner.cli.branch_summary import print_branch
 from runner.cli.printing import Printer, style_of
 from runner.engine.kind import Action
 from runner.model.duration import format_duration
@@ -12,6 +13,7 @@ _OUTPUT_LINES = 15
 _MESSAGE_LINES = 6
 _MAX_LISTED = 10
 _STYLES = {Level.ERROR: "bad", Level.HOLD: "busy", Level.WARNING: "busy", Level.NOTE: "dim"}
+_SHOWN_WITH_THE_BRANCH = ("Branch", "Change", "Proven")
 _DIFF_STYLES = {"-": "bad", "+": "good"}
 
 
@@ -21,6 +23,7 @@ def print_summary(printer: Printer, result: Result, already_seen: bool = False) 
         _print_next_steps(printer, result)
     else:
         print_report(printer, result)
+    print_branch(printer, result)
     report = result.folder / "memorial.md" if result.data["endedAt"] else result.folder
     printer.line(printer.paint(f"Report: {report}", "dim"))
     verdict = result.summary.verdict
@@ -38,7 +41,8 @@ def print_report(printer: Printer, result: Result, for_approval: bool = False) -
     if not for_approval:
         _print_next_steps(printer, result)
     for fact in report.facts:
-        _print_labelled(printer, fact.label, _plain(fact.text), "dim")
+        if not (result.data.get("branch") and fact.label in _SHOWN_WITH_THE_BRANCH):
+            _print_labelled(printer, fact.label, _plain(fact.text), "dim")
     _print_failed_tests(printer, report)
     _print_findings(printer, result, limit=None if for_approval else _MAX_LISTED)
     for warning in report.warnings:

@@ -52,7 +52,13 @@ def brief_for(
             _for_office(run, call, configs) | _earlier_attempts(court, call.node) | _inputs(court, call.node)
         )
     facts |= _change(run, call.role)
-    schema = reply_schema(call.role, charter, facts.get("bureaus", ()))
+    schema = reply_schema(
+        call.role,
+        charter.ministries,
+        facts.get("bureaus", ()),
+        asks_verdict=charter.verdict,
+        requires_verdict=charter.fail_on_verdict,
+    )
     brief = render(
         "runner.court",
         "brief.md.j2",

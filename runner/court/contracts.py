@@ -6,8 +6,8 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
-from runner.court.events import Charter
-from runner.engine.conversation import ReplyContract
+from runner.agents.refusals import Decision
+from runner.engine.reading import ReplyContract
 from runner.model.codec import Json
 from runner.model.text import one_line
 
@@ -46,8 +46,15 @@ _FINDING = _record(
 )
 
 
-def reply_schema(role: str, charter: Charter, bureaus: Sequence[str]) -> Json:
-    ministry = _one_of(charter.ministries)
+def reply_schema(
+    role: str,
+    ministries: Sequence[str],
+    bureaus: Sequence[str],
+    *,
+    asks_verdict: bool = False,
+    requires_verdict: bool = False,
+) -> Json:
+    ministry = _one_of(ministries)
     match role:
         case "triage":
             acceptance = {"anyOf": [_TEXT, _TEXTS]}
@@ -70,19 +77,19 @@ def reply_schema(role: str, charter: Charter, bureaus: Sequence[str]) -> Json:
         case "censor":
             return _record({"impeachments": _list(_CHARGE), "summary": _TEXT}, {"cleared": _TEXTS})
         case "memorial":
-            return _memorial(charter, {"decisions": _TEXTS})
+            return _memorial(asks_verdict, requires_verdict, {"decisions": _TEXTS})
         case "reconcile":
-            return _memorial(charter, {"decisions": _TEXTS, "rulings": _list(_RULING)})
+            return _memorial(asks_verdict, requires_verdict, {"decisions": _TEXTS, "rulings": _list(_RULING)})
     return _record({"advice": _NOT_BLANK})
 
 
-def _memorial(charter: Charter, optional: Json) -> Json:
+def _memorial(asks_verdict: bool, requires_verdict: bool, optional: Json) -> Json:
     required: Json = {"memorial": _NOT_BLANK}
-    if charter.verdict:
+    if asks_verdict:
         optional = optional | {"findings": _list(_FINDING)}
-    if charter.fail_on_verdict:
+    if requires_verdict:
         required["verdict"] = _one_of(VERDICTS)
-    elif charter.verdict:
+    elif asks_verdict:
         optional = optional | {"verdict": _one_of(VERDICTS)}
     return _record(required, optional)
 
@@ -98,7 +105,8 @@ def contract_for(schema: Json) -> ReplyContract:
         decided = _decided(first, repaired)
         return repaired | {key: decided[key] for key in decided.keys() & schema["properties"].keys()}
 
-    return ReplyContract(faults, keep_decisions)
+    decision = Decision("accept", False, is_review=True) if "accept" in schema["required"] else None
+    return ReplyContract(faults, keep_decisions, decision)
 
 
 def charges_in(reply: Json) -> list[Json]:

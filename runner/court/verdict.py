@@ -1,10 +1,13 @@
 """The verdict and the located findings that a memorial carries when the court is a review."""
 
+import re
 from dataclasses import dataclass
 
 from runner.court.contracts import BLOCKING, REQUEST_CHANGES, SEVERITIES
 from runner.court.state import CourtState
 from runner.model.codec import Json
+
+_REQUEST = re.compile(r"request(s|ed|ing)?[ _-]changes|changes[ _-]requested", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ def verdict(court: CourtState) -> str | None:
     """A blocking finding requests changes, whatever word the memorial chose."""
     if any(finding.severity == BLOCKING for finding in findings(court)):
         return REQUEST_CHANGES
+    if _requested_in_prose(court):
+        return REQUEST_CHANGES
     given: str | None = _latest(court, "verdict").get("verdict")
     return given
 
@@ -30,6 +35,12 @@ def findings(court: CourtState) -> list[ReviewFinding]:
         for each in _latest(court, "findings").get("findings") or ()
     ]
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def _requested_in_prose(court: CourtState) -> bool:
+    """A final memorial that asked for changes, but not in JSON, cannot take that back in its repair turn."""
+    replies = court.replies_since_stall("reconcile") if court.charter.verdict else []
+    return any(each.reply is None and _REQUEST.search(each.text) for each in replies)
 
 
 def _latest(court: CourtState, key: str) -> Json:

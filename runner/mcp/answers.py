@@ -37,6 +37,8 @@ def _next(result: Result) -> str | None:
             f"Show the user {what}. Only they may approve, in the panel or with: "
             f"runner approve {result.id} [--reject]"
         )
+    if branch := result.data.get("branch"):
+        return f"The work is on the branch {branch}. Nothing was merged or pushed."
     if Action.RESUME not in result.actions:
         return None
     return "court_control can resume it." if is_court else "Fix the error, then continue with resumeFlowId."

@@ -22,6 +22,7 @@ from runner.service.runs import listing, logs, power, results, steering
 from runner.service.runs.detaching import detach
 from runner.service.runs.submitting import Submission, began, submit
 from runner.service.setup import catalogue
+from runner.service.tasks.doing import TaskRequest, submit_task
 
 _LISTED = 20
 _PROGRESS_EVERY = 5.0
@@ -43,6 +44,18 @@ class Tools:
 
     async def arch_flow(self, call: Call) -> Json:
         return await self._start_or_resume(call, self._submission("arch_flow", "formation", call.given))
+
+    async def arch_do(self, call: Call) -> Json:
+        given = call.given
+        request = TaskRequest(
+            given["task"],
+            agent=given.get("agent", self.default_agent),
+            rounds=_integer(call, "rounds"),
+            branch=given.get("branch"),
+            quick=given.get("quick", False),
+        )
+        run = await to_thread(submit_task, self.caller, request, _integer(call, "tokenBudget"))
+        return await self._wait(call, run, WAIT_MS)
 
     async def arch_status(self, call: Call) -> Json:
         if "id" not in call.given:
@@ -106,11 +119,11 @@ class Tools:
                     {office_id(name): int(tokens) for name, tokens in given.get(key, {}).items()}
                     for key in ("quotas", "redlines")
                 )
-                change = BudgetChange(_token_budget(call), quotas, redlines)
+                change = BudgetChange(_integer(call, "tokenBudget"), quotas, redlines)
                 result = await to_thread(steering.set_budget, caller, await self._court(call), change)
                 return {"id": result.id, "status": result.status.value, "treasury": result.data["treasury"]}
         run = await to_thread(
-            detach, caller, given["action"], run=await self._court(call), budget=_token_budget(call)
+            detach, caller, given["action"], run=await self._court(call), budget=_integer(call, "tokenBudget")
         )
         return await self._wait(call, run, 0)
 
@@ -199,6 +212,6 @@ def _has_id(call: Call) -> bool:
     return "id" in call.given
 
 
-def _token_budget(call: Call) -> int | None:
+def _integer(call: Call, name: str) -> int | None:
     # To JSON Schema, 5.0 is an integer too.
-    return int(call.given["tokenBudget"]) if "tokenBudget" in call.given else None
+    return int(call.given[name]) if name in call.given else None

@@ -73,3 +73,9 @@ def test_only_a_clear_approval_passes_and_a_repair_cannot_take_a_refusal_back(co
     cues = {"memorial": {"set": {"verdict": "approve"}}, "reconcile": [{"set": each} for each in replies]}
     result = court(cues, failOnVerdict=True)
     assert (result.status, result.exit_code == 0) == (status, status == "done")
+
+
+def test_a_request_for_changes_in_prose_counts(court):
+    replies = [{"print": "Verdict: request changes."}, {"set": {"verdict": "approve"}}]
+    cues = {"memorial": {"set": {"verdict": "approve"}}, "reconcile": replies}
+    assert court(cues, failOnVerdict=True).status == "failed"

@@ -5,14 +5,15 @@ import asyncio
 from mcp import Client, StdioServerParameters
 
 from support.project import RUNNER, wait_until
+from support.tasks import FIX, with_policy
 
 TOOLS = {
     *("arch_run", "arch_flow", "arch_status", "arch_log", "arch_stop", "court_hold", "court_status"),
-    *("court_ministries", "court_templates", "court_dismiss", "court_control"),
+    *("court_ministries", "court_templates", "court_dismiss", "court_control", "arch_do"),
 }
 
 
-def test_all_eleven_tools_work_and_a_run_outlives_the_server(project):
+def test_all_tools_work_and_a_run_outlives_the_server(project):
     arguments = [*RUNNER[1:], "mcp", "--agent", "mine"]
     server = StdioServerParameters(command=RUNNER[0], args=arguments, env=project.env, cwd=project.workspace)
     cast, called, progress = {"agent": None, "agents": {"mine": project.actor}}, set(), []
@@ -33,6 +34,10 @@ def test_all_eleven_tools_work_and_a_run_outlives_the_server(project):
         assert (await call("arch_log", id=pipeline["id"]))["log"].split() == list(map(str, range(121, 201)))
         assert (await call("arch_flow", **project.formation(**cast)))["verdict"] == "PASS"
         assert [run["kind"] for run in (await call("arch_status"))["runs"]] == ["formation", "pipeline"]
+
+        with_policy(project, agents=cast["agents"]).cue({"modify": {"run": FIX}})
+        task = await call("arch_do", task="Greet briefly", quick=True)
+        assert (task["verdict"], task["branch"]) == ("PASS", "runner/greet-briefly")
 
         assert len((await call("court_ministries"))["ministries"]) == 6
         assert len((await call("court_templates"))["templates"]) == 9
