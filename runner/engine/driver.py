@@ -31,17 +31,25 @@ _TICK = 0.1
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
+class RunHooks:
+    """What the service adds to a run, such as the branch of a worktree. These add nothing."""
+
+    def before_nodes(self) -> None:
+        """The audit has its baseline, and this launch has not started any node."""
+
+    def before_end(self, run: RunContext, ended: ev.RunEnded) -> ev.RunEnded:
+        """The end to record for a run that was not halted."""
+        return ended
+
+
 async def drive(
     procedure: Procedure,
     run: RunContext,
     server: str | None,
     publish: Callable[[], T],
-    deliver: Callable[[RunContext, ev.RunEnded], ev.RunEnded] | None = None,
+    hooks: RunHooks,
 ) -> T:
-    """`publish` writes the result files. `server` is the panel or the MCP server, if one started the run.
-
-    `deliver` acts on the end of a run that was not halted, and can replace it, before it is recorded.
-    """
+    """`publish` writes the result files. `server` is the panel or the MCP server, if one started the run."""
     recorder, runtime = run.recorder, run.processes.runtime
     with halting_on_signals(recorder):
         terminal_mode = "pty" if runtime.pty else "process"
@@ -49,7 +57,7 @@ async def drive(
         recorder.folder.beat()
         publish()
         recorder.listener.launched(run.state, recorder.folder.path)
-        work = asyncio.create_task(_run_plan(procedure, run))
+        work = asyncio.create_task(_run_plan(procedure, run, hooks))
         try:
             await _supervise(run, work, procedure.time_limit)
         finally:
@@ -59,16 +67,16 @@ async def drive(
         if halt := recorder.halted:
             recorder.record(ev.RunEnded(halt.status, halt.reason, halt.signal))
         else:
-            ended = procedure.conclude(run.state)
-            recorder.record(deliver(run, ended) if deliver else ended)
+            recorder.record(hooks.before_end(run, procedure.conclude(run.state)))
         return publish()
 
 
-async def _run_plan(procedure: Procedure, run: RunContext) -> None:
+async def _run_plan(procedure: Procedure, run: RunContext, hooks: RunHooks) -> None:
     try:
         async with run.processes.terminal.kept:
             if procedure.watch:
                 await run.auditor.begin()
+            hooks.before_nodes()
             await Scheduler(procedure, run).run()
             while not run.recorder.halted and (superseded := procedure.next_round(run)):
                 run.recorder.record(superseded)

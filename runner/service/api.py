@@ -139,4 +139,4 @@ def stop(run: str, *, cwd: StrPath | None = None, env: Env | None = None) -> Res
 
 
 def _caller(cwd: StrPath | None, env: Env | None) -> Caller:
-    return Caller(Path(cwd or ".").resolve(), dict(os.environ if env is None else env))
+    return Caller(Path(os.path.realpath(cwd or ".")), dict(os.environ if env is None else env))

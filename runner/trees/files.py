@@ -1,14 +1,18 @@
 """Copying and removing files."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import stat
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from runner.git.command import GitError
 from runner.model.errors import RunnerError
+
+_MANY_FILES = 2000
 
 
 class TreeError(RunnerError):
@@ -41,6 +45,18 @@ def remove(path: Path | str) -> None:
     except PermissionError:
         _make_writable(path)
         shutil.rmtree(path)
+
+
+def remove_soon(folder: Path) -> None:
+    """The name is free at once. Deleting many files can take far longer than writing them did."""
+    names = (name for _, _, files in os.walk(folder) for name in files)
+    if next(itertools.islice(names, _MANY_FILES, None), None) is None:
+        remove(folder)
+        return
+    renamed = folder.rename(folder.with_name(f"{folder.name}.removed-{os.urandom(4).hex()}"))
+    command = ["sh", "-c", 'rm -rf -- "$0" &', str(renamed)]
+    nowhere = subprocess.DEVNULL
+    subprocess.run(command, cwd="/", stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
 
 
 def clear_path(path: Path) -> None:

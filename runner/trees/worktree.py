@@ -18,7 +18,7 @@ from runner.model.caches import CACHES
 from runner.model.codec import decode, encode
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
-from runner.trees.files import remove, tree_errors
+from runner.trees.files import remove, remove_soon, tree_errors
 from runner.trees.index import git_folder, new_files, submodules
 from runner.trees.installed import Installation
 from runner.trees.inventory import Inventory, installed_only
@@ -104,8 +104,20 @@ class Worktree:
             variables = installation.variables(tracked_files(self.top, environ))
         return variables | {WORKTREE_VARIABLE: str(self.top)}
 
-    def remove(self) -> None:
-        """Also git's record of it. The user's repository may be gone."""
+    def trust_index(self) -> None:
+        """Only while no file has been edited since the checkout.
+
+        Git reads every file that is as new as the index again, at each command. A later index saves that.
+        """
+        with tree_errors("prepare the worktree"):
+            for folder in (self.top / ".git", Path(self.record.registration)):
+                os.utime(folder / "index")
+
+    def remove(self, wait: bool = True) -> None:
+        """Also git's record of it. The user's repository may be gone.
+
+        Without `wait`, a large worktree is renamed, and its files are deleted in the background.
+        """
         with tree_errors(f"remove the worktree {self.folder}"):
             registrations = [
                 git_folder(each.parent) for each in self.folder.glob("tree/*/.git") if each.is_file()
@@ -118,7 +130,10 @@ class Worktree:
             for registration in filter(self._is_registered_at, registrations):
                 with self._registry_lock():
                     remove(registration)
-            remove(self.folder)
+            if wait:
+                remove(self.folder)
+            else:
+                remove_soon(self.folder)
 
     def _is_registered_at(self, registration: Path) -> bool:
         """Git gives a freed name to the next worktree, which may be the user's."""

@@ -4,11 +4,13 @@ from pathlib import Path
 import pytest
 
 from runner.store.home import Home
+from runner.trees import files
 from runner.trees.committing import store_tree, unsaved_work
 from runner.trees.copies import Tree
 from runner.trees.files import TreeError
 from runner.trees.worktree import Worktree
 
+from support.project import wait_until
 from support.trees import contents, make_venv, run_in
 
 
@@ -65,6 +67,15 @@ def test_git_lists_it_until_it_is_removed_and_no_hook_runs(project):
     worktree.remove()
     assert len(project.shell("git worktree list").splitlines()) == 1
     assert Worktree.all(Home(project.home)) == [] and not (project.root / "hooked").exists()
+
+
+def test_a_large_one_is_unlisted_at_once_and_deleted_in_the_background(project, monkeypatch):
+    monkeypatch.setattr(files, "_MANY_FILES", 1)
+    project.commit_all()
+    worktree = made(project)
+    worktree.remove(wait=False)
+    assert not worktree.folder.exists() and len(project.shell("git worktree list").splitlines()) == 1
+    wait_until(lambda: not Worktree.all(Home(project.home)))
 
 
 def test_removing_spares_a_worktree_of_the_users_that_took_its_name(project):

@@ -42,7 +42,7 @@ def detach(caller: Caller, verb: Verb, **arguments: Any) -> str:
     with system_errors():
         process = subprocess.Popen(
             # -P: a folder named `runner` in the workspace must not stand in for this package.
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", "formation_runner", __name__],
             cwd=caller.directory,
             env={**caller.environ, **server, "FORMATION_HOME": str(caller.home.path)},
             stdin=subprocess.PIPE,

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from runner.engine.context import RunContext
-from runner.engine.driver import drive
+from runner.engine.driver import RunHooks, drive
 from runner.engine.procedure import Procedure
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
@@ -123,10 +123,9 @@ async def execute(
     caller: Caller, procedure: Procedure, run: RunContext, worktree: "WorktreeRun | None"
 ) -> Result:
     write_results = partial(publish, run.recorder.folder, run.recorder.journal)
-    if worktree is None:
-        return await drive(procedure, run, caller.server, write_results)
-    result = await drive(procedure, run, caller.server, write_results, worktree.deliver)
-    worktree.remove_if_delivered(run.state)
+    result = await drive(procedure, run, caller.server, write_results, worktree or RunHooks())
+    if worktree:
+        worktree.remove_if_delivered(run.state)
     return result
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from runner.document.load import Document
 from runner.document.sources import Source
 from runner.engine.context import RunContext
+from runner.engine.driver import RunHooks
 from runner.engine.procedure import Procedure
 from runner.engine.receipt import current_branch
 from runner.git.command import GitError, git
@@ -52,7 +53,7 @@ def in_worktree(caller: Caller, loaded: Loaded, branch: str | None = None) -> Lo
     return Loaded(loaded.procedure, origin)
 
 
-class WorktreeRun:
+class WorktreeRun(RunHooks):
     """`loaded` is the document as it applies to the user's checkout."""
 
     def __init__(self, home: Home, run_id: str, loaded: Loaded, environ: Mapping[str, str]) -> None:
@@ -61,10 +62,12 @@ class WorktreeRun:
         self._origin, self._document = loaded.origin.worktree, loaded.procedure.document
         self._checkout = Path(self._origin.checkout)
         self.worktree = Worktree(home, run_id)
+        self._is_new = False
 
     def create(self) -> list[str]:
         """Returns warnings."""
         warnings = self.worktree.create(self._document.workspace, self._origin.commit, self._environ)
+        self._is_new = True
         if self._origin.makes_branch and has_uncommitted_work(self._checkout, self._environ, self._home.path):
             commit = self._origin.commit[:12]
             warnings.insert(0, f"Uncommitted work is not included: the run starts from the commit {commit}")
@@ -105,7 +108,11 @@ class WorktreeRun:
     def environment(self) -> dict[str, str]:
         return {**self._environ, **self.worktree.variables(self._document.workspace, self._environ)}
 
-    def deliver(self, run: RunContext, ended: ev.RunEnded) -> ev.RunEnded:
+    def before_nodes(self) -> None:
+        if self._is_new:
+            self.worktree.trust_index()
+
+    def before_end(self, run: RunContext, ended: ev.RunEnded) -> ev.RunEnded:
         """Make the branch if the work passed or is held. If that fails, the run stops and can be resumed."""
         is_held = ended.status is Status.AWAITING_APPROVAL and not KINDS[self._document.kind].has_offices
         if not self._origin.makes_branch or not (ended.status.succeeded or is_held):
@@ -121,7 +128,7 @@ class WorktreeRun:
         is_delivered = current_branch(state) and state.status is not Status.STOPPED
         if is_delivered or not self._origin.makes_branch:
             with contextlib.suppress(TreeError):  # the result stands, and `prune` tries again
-                self.worktree.remove()
+                self.worktree.remove(wait=False)
 
     def remove_unless_begun(self, folder: RunFolder) -> None:
         if not (folder.path / "state.json").exists():
