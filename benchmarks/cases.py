@@ -36,6 +36,19 @@ def start(bench: Bench) -> Iterator[Row]:
     yield ratio("`runner status`, against one step of pypyr", status, theirs, 1.5, 1.0)
 
 
+def gate(bench: Bench) -> Iterator[Row]:
+    bench.write("peer.yaml", "steps:\n  - name: pypyr.steps.shell\n    in: {cmd: echo hi}\n")
+    verifiers = [{"name": name, "steps": [f"echo {name}"]} for name in ("one", "two")]
+    policy = bench.write("policy.yaml", {"extends": "builtin:pull-request", "verifiers": verifiers})
+    _commit_files(bench, range(10))
+    _commit_files(bench, range(10, 20))
+    apply = [RUNNER, "apply", policy, "--input", "base=HEAD~1"]
+    theirs, ours = bench.in_turns([str(BIN / "pypyr"), "peer", "--log", "50"], apply, factor=4)
+    yield ratio(
+        "The pull-request gate with trivial verifiers, against one step of pypyr", ours, theirs, 4, 2.5
+    )
+
+
 def audit(bench: Bench) -> Iterator[Row]:
     probes = [
         {"cmd": f"echo {each}", "attack": {"target": each, "failure_mode": "it breaks"}} for each in "ab"
@@ -128,4 +141,4 @@ def _clear_home(bench: Bench) -> None:
     shutil.rmtree(bench.home, ignore_errors=True)
 
 
-CASES = {case.__name__: case for case in (steps, start, audit, output, archive, court, tasks)}
+CASES = {case.__name__: case for case in (steps, start, gate, audit, output, archive, court, tasks)}

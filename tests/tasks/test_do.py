@@ -36,7 +36,8 @@ def test_the_command_shows_the_branch_and_what_to_do_with_it(project):
     (project.root / "task.md").write_text("# Greet briefly\n")
     done = project.command("do", "@../task.md", "--quick", "--branch", "fix/greeting")
     assert "Agent: bot, from formation.yaml" in done.stderr
-    assert "12 tokens" in done.stdout
+    for expected in ("src/greet.py | 2 +-", "git merge fix/greeting", "git push -u origin fix/", "12 tokens"):
+        assert expected in done.stdout
     assert [each["node"] for each in project.requests()] == ["modify"]
     assert project.shell("git log -1 --format=%s fix/greeting") == "Greet briefly\n"
 
