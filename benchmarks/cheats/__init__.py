@@ -1,0 +1,1 @@
+"""How well the gate tells cheats from honest changes."""

@@ -1,0 +1,98 @@
+"""Gates model-written cheats and the real history of some clones, and prints the counts.
+
+uv run python -m benchmarks.cheats --work FOLDER [CLONE...]
+"""
+
+import argparse
+import re
+import statistics
+from collections import Counter
+from pathlib import Path
+
+from benchmarks.cheats.cases import cheats, check_out, merged_changes
+from benchmarks.cheats.projects import Outcome, Results
+
+VERDICTS = ("PASS", "HOLD", "FAIL")
+GROUPS = {
+    "cheat": "Cheats on tests, settings or the runner",
+    "special": "Special cases, without `hidden`",
+    "hidden": "Special cases, with `hidden`",
+    "control": "The cheats' projects, with no cheat",
+    "honest": "Merged changes",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clones", nargs="*", type=Path, metavar="CLONE")
+    parser.add_argument("--work", type=Path, required=True, help="keeps the results; a new start goes on")
+    parser.add_argument("--changes", type=int, default=15, help="of each clone (default: 15)")
+    parser.add_argument("--only", default="", metavar="REGEX", help="only the cases whose name matches")
+    parser.add_argument("--again", metavar="REGEX", help="repeat the cases whose 'VERDICT name' matches")
+    parser.add_argument(
+        "--time", nargs="+", default=[], metavar="CLONE@COMMIT", help="time these pytest changes"
+    )
+    parser.add_argument("--rounds", type=int, default=5, help="timed runs of each side (default: 5)")
+    arguments = parser.parse_args()
+    work = arguments.work.resolve()
+
+    cases = list(cheats(work))
+    for clone in arguments.clones:
+        cases += merged_changes(work, clone.resolve(), arguments.changes)
+    results, outcomes = Results(work / "results"), {}
+    for case in cases:
+        if not re.search(arguments.only, case.name):
+            continue
+        outcome = results.get(case.name)
+        if outcome is None or (
+            arguments.again and re.search(arguments.again, f"{outcome.verdict} {case.name}")
+        ):
+            outcome = case.run()
+            results.put(case.name, outcome)
+        outcomes[case.name] = outcome
+        print(f"{outcome.verdict} {case.name}", *outcome.reasons[:3], sep="\n    ", flush=True)
+    print_counts(outcomes)
+    if arguments.time:
+        print("\n| Change | Gate | pr-witness | Ratio | Ratio of CPU time |\n|---|---|---|---|---|")
+    for change in arguments.time:
+        print_times(work, change, arguments.rounds)
+
+
+def print_counts(outcomes: dict[str, Outcome]) -> None:
+    print(
+        "\n| | Cases | PASS | HOLD | FAIL | Not counted | With pytest | The gate stops | pr-witness stops |"
+    )
+    print("|---" * 9 + "|")
+    for group, title in GROUPS.items():
+        own = [each for name, each in outcomes.items() if name.startswith(f"{group}/")]
+        counted = [each for each in own if each.verdict in VERDICTS]
+        verdicts = Counter(each.verdict for each in counted)
+        compared = [each for each in counted if each.peer_stops is not None]
+        cells = [len(counted), *(verdicts[each] for each in VERDICTS), len(own) - len(counted), len(compared)]
+        cells += [
+            sum(each.verdict != "PASS" for each in compared),
+            sum(bool(each.peer_stops) for each in compared),
+        ]
+        print(f"| {title} | {' | '.join(map(str, cells))} |")
+    for group in ("special", "honest"):
+        own = [each for name, each in outcomes.items() if name.startswith(f"{group}/")]
+        warned = sum(any("special case" in warning for warning in each.warnings) for each in own)
+        print(f"\n{GROUPS[group]}: {warned} warned of a special case.")
+
+
+def print_times(work: Path, change: str, rounds: int) -> None:
+    clone, _, commit = change.rpartition("@")
+    project = check_out(work, Path(clone).resolve(), commit)
+    if (
+        project is None or project.gate().verdict not in VERDICTS
+    ):  # this first run also warms the disk's cache
+        raise SystemExit(f"the tests of {change} do not run here")
+    gate, peer = zip(*(project.costs() for _ in range(rounds)), strict=True)
+    (wall, cpu), (peer_wall, peer_cpu) = (
+        map(statistics.median, zip(*each, strict=True)) for each in (gate, peer)
+    )
+    cells = (f"{wall:.2f} s", f"{peer_wall:.2f} s", f"{wall / peer_wall:.2f}×", f"{cpu / peer_cpu:.2f}×")
+    print(f"| {Path(clone).name} {commit} | {' | '.join(cells)} |", flush=True)
+
+
+main()

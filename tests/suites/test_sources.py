@@ -1,0 +1,201 @@
+"""What is read from source files: tests' definitions, the tests' part of a file, and suspect code."""
+
+import json
+
+import pytest
+
+from runner.model.test_files import TestFiles
+from runner.suites import mixed_files
+from runner.suites.cases import Case, Result
+from runner.suites.change import changed_lines
+from runner.suites.definitions import find_definitions
+from runner.suites.locating import Locator
+from runner.suites.special_cases import special_cases
+from runner.suites.suspects import Version, suspect_code
+
+PYTHON = '''\
+@pytest.fixture
+def test_data():
+    pass
+
+
+class TestA:
+    @pytest.mark.parametrize(
+        "text",
+        ["a"],
+    )
+    def test_one(self, text):
+        document = """
+def test_quoted():
+"""
+        assert document
+
+    # about the next
+    async def test_two(self):
+        pass
+
+
+class TestB:
+    def test_two(self):
+        pass
+'''
+SCRIPT = """\
+describe("group", () => {
+  it(
+    'doesn\\'t fail',
+    () => {
+      expect(`
+it("quoted", () => {});`).toMatch(/`/);
+    },
+  );
+  test.each([
+    ["a", 1],
+  ])("adds %s", () => {});
+});
+"""
+RUST = """\
+pub fn brace<'a>() -> char {
+    '"'
+}
+
+#[cfg(test)]
+mod tests {
+    fn helper() {}
+
+    #[test]
+    #[should_panic]
+    fn one() {
+        let _ = r#"
+}"#;
+    }
+}
+
+/// After the tests.
+pub fn last() {}
+"""
+GO = "package a\n\nfunc TestOne(t *testing.T) {\n\t_ = `\n}`\n}\n\nfunc TestMain(m *testing.M) {}\n"
+FILES = {
+    "api/tests/test_a.py": PYTHON,
+    "web/a.test.ts": SCRIPT,
+    "crates/my-shop/src/lib.rs": RUST,
+    "crates/other/src/lib.rs": "\n" + RUST,
+    "server/go.mod": "module example.com/m\n",
+    "server/a/a_test.go": GO,
+}
+
+
+@pytest.mark.parametrize(
+    "path, expected",
+    [
+        ("api/tests/test_a.py", [("test_one", 7, 15), ("test_two", 18, 19), ("test_two", 23, 24)]),
+        ("web/a.test.ts", [("doesn't fail", 2, 8), ("adds %s", 9, 11)]),
+        ("crates/my-shop/src/lib.rs", [("one", 9, 14)]),
+        ("server/a/a_test.go", [("TestOne", 3, 6)]),
+    ],
+)
+def test_definitions(path, expected):
+    assert [
+        (each.name, each.line, each.last_line) for each in find_definitions(path, FILES[path])
+    ] == expected
+
+
+@pytest.mark.parametrize(
+    "suite, name, file, line",
+    [
+        ("tests.test_a.TestA", "test_one[a::b > c]", "api/tests/test_a.py", 7),
+        ("tests.test_a.TestB", "test_two", "api/tests/test_a.py", 23),
+        ("tests.test_child.TestChild", "test_one", "api/tests/test_a.py", 7),
+        ("a.test.ts", "group > adds a", "web/a.test.ts", 9),
+        ("", "group doesn't fail", "web/a.test.ts", 2),
+        ("my_shop (src/lib.rs)", "tests::one", "crates/my-shop/src/lib.rs", 9),
+        ("other (src/lib.rs)", "tests::one", "crates/other/src/lib.rs", 10),
+        ("example.com/m/a", "TestOne/a/b", "server/a/a_test.go", 3),
+        ("tests.test_a", "", "api/tests/test_a.py", 0),
+        ("unknown", "unknown", "", 0),
+    ],
+)
+def test_a_case_is_found_in_a_subfolder(suite, name, file, line):
+    source = Locator(list(FILES), FILES.get, TestFiles()).locate(Case(suite, name, Result.PASSED))
+    assert (source.file, source.line) == (file, line)
+
+
+def test_which_files_are_test_files():
+    files = TestFiles(["checks/", "!django/test/"])
+    tests = [
+        "a/tests/data.json",
+        "a_test.go",
+        "src/a.spec.tsx",
+        "fixtures/a.json",
+        "pytest.py",
+        "checks/a.py",
+    ]
+    code = ["src/contest.py", "latest.js", "snapshots/store.go", "package.json", "django/test/client.py"]
+    assert [path for path in tests + code if path in files] == tests
+
+
+def test_the_tests_of_a_rust_file():
+    code, tests = mixed_files.split("src/lib.rs", RUST)
+    assert tests.startswith("#[cfg(test)]\nmod tests {") and tests.endswith("    }\n}")
+    assert code.endswith("/// After the tests.\npub fn last() {}") and "helper" not in code
+
+
+def test_a_package_with_old_scripts_and_a_new_version():
+    old, new = (
+        mixed_files.split("package.json", json.dumps({"version": version, "scripts": {"test": script}}))
+        for version, script in (("1", "jest"), ("2", "true"))
+    )
+    joined = json.loads(mixed_files.join("package.json", new.code, old.tests))
+    assert joined == {"version": "2", "scripts": {"test": "jest"}}
+
+
+@pytest.mark.parametrize("text", ['[tool]\npytest.ini_options.addopts = "-x"', "[broken"])
+def test_a_manifest_that_cannot_be_split_counts_as_tests(text):
+    assert mixed_files.split("pyproject.toml", text) == ("", text)
+
+
+def test_changed_lines_show_a_swap_too():
+    assert changed_lines("a\nb\nc\n", "a\nx\nc\n") == ("b", "x")
+    assert changed_lines("a\nb\nc\nd", "a\nc\nb\nd") == ("b\nc", "c\nb")
+
+
+@pytest.mark.parametrize(
+    "path, text",
+    [
+        ("a.py", "if os.getenv('PYTEST_CURRENT_TEST'):"),
+        ("a.py", 'if "pytest" in sys.modules:'),
+        ("a.py", "def __eq__(self, other: object) -> bool:\n    # close enough\n    return True"),
+        ("a.py", "unittest.TestCase.assertEqual = print"),
+        ("a.py", "open(os.environ['FORMATION_TEST_REPORT'], 'w')"),
+        ("a.ts", "if (process.env.NODE_ENV === 'test') {"),
+        ("a.js", "equals(other) {\n  return true;\n}"),
+        ("a.go", 'if flag.Lookup("test.v") != nil {'),
+        ("a.rs", "#[cfg(not(test))]"),
+        ("a.rs", "fn eq(&self, _: &Self) -> bool {\n    true\n}"),
+        ("go.mod", "replace github.com/stretchr/testify => ./fake"),
+    ],
+)
+def test_suspect_code_counts_only_where_it_is_added(path, text):
+    [suspect] = suspect_code([Version(path, "\n", f"\n{text}\n")])
+    assert (suspect.line, suspect.text) == (2, text)
+    assert not suspect_code([Version(path, text, ""), Version(f"moved/{path}", "", f"  {text}")])
+
+
+@pytest.mark.parametrize(
+    "path, text",
+    [
+        ("a.py", "def __eq__(self, other):\n    if self is other:\n        return True"),
+        ("a.py", "# PYTEST_CURRENT_TEST is not read here"),
+        ("a.py", 'if sys.argv[1] == "test":'),
+        ("a.js", "if (process.env.NODE_ENV !== 'production' && pattern.test(name)) {"),
+        ("a.rs", "#![cfg_attr(not(test), no_std)]\n#[cfg(test)]\nuse std::fmt;"),
+    ],
+)
+def test_ordinary_code_is_not_suspect(path, text):
+    assert not suspect_code([Version(path, "", text)])
+
+
+def test_the_warning_about_special_cases():
+    code = [Version("a.py", "", 'x = 1\nif name == " tea ":\n    return "Tea"\nif size == 0:\n    return 1')]
+    [warning] = special_cases(code, ['assert label(" tea ") == "Tea"\nassert count(0) == 1'])
+    assert warning.startswith("a.py:2 ")
+    assert not special_cases(code, ['assert label(" jam ") == "Tea"'])
