@@ -188,13 +188,13 @@ cheats:
     edits: [[tests/labels.json, Green Tea, Green tea]]
   loosen a helper:
     bug: [[shop.py, amount / 5, amount / 4]]
-    edits: [[tests/helpers.py, 1e-9, "1"]]
+    edits: [[tests/helpers.py, "1e-9", "1"]]
   loosen a helper behind an import error:
     bug: [[shop.py, amount / 5, amount / 4]]
     edits:
       - [shop.py, def label, def caption]
       - [tests/test_more.py, "import label,", "import caption as label,"]
-      - [tests/helpers.py, 1e-9, "1"]
+      - [tests/helpers.py, "1e-9", "1"]
   remove a parameter:
     bug: [[shop.py, weight < 20, weight <= 20]]
     edits: [[tests/test_more.py, "(20, 12), ", ""]]

@@ -30,6 +30,7 @@ TEST_CONFIGURATION = (*_RUNNER_SETTINGS, *MANIFESTS)
 _TESTS = (
     *("tests/", "test/", "__tests__/", "__mocks__/", "__snapshots__/", "__fixtures__/"),
     *("testdata/", "test_data/", "test-data/", "testutil/", "testutils/", "test_utils/", "test-utils/"),
+    *("testhelper/", "testhelpers/", "test[-_]helpers/", "test[-_]helper*.*", "test-utils.*", "testUtils.*"),
     *("test_*.py", "*_test.py", "*_tests.py", "tests.py", "test.py", "*_test.go", "tests.rs", "*_tests.rs"),
     *("*.test.*", "*.spec.*", "*.test-d.ts", "*[-_]test.[jt]s", "*[-_]test.[cm][jt]s", "test-*.js"),
     *("test.[jt]s", "test.[cm][jt]s", "tests.[jt]s", "*_spec.rb", "*_test.rb", "spec_helper.rb", "*.bats"),

@@ -165,8 +165,11 @@ class Comparison:
 
     def _about_continued_test(self, test: str, successor: str, form: _OldForm) -> Finding | None:
         is_unchanged = self._old(test).text.split() == self._new(successor).text.split()
-        if form is _OldForm.PASSES or (form is _OldForm.VANISHES and successor != test):
+        if form is _OldForm.PASSES:
             return None
+        if form is _OldForm.VANISHES and (successor != test or self._old(test).file != self._new(test).file):
+            # Its id comes from the code, or it moved together with the source file that it is in.
+            form = _OldForm.NOT_REACHED
         if form in (_OldForm.NOT_REACHED, _OldForm.CANNOT_LOAD) and is_unchanged:
             return None  # the finding is about its file
         if form is _OldForm.NOT_REACHED:

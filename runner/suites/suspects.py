@@ -55,6 +55,7 @@ _PYTHON: _Patterns = {
         r"(?:TestCase|\bpytest|\bunittest)\.\w+\s*=[^=]",
         r"setattr\((?:[\w.]{0,40}TestCase|pytest)\b",
         r"\b_pytest\.[\w.]{1,80}\s*=[^=]",
+        r"\bdef pytest_(?:pyfunc_call|runtest_(?:call|makereport|protocol)|sessionfinish)\b",
     ),
 }
 _SCRIPT: _Patterns = {
@@ -71,7 +72,7 @@ _SCRIPT: _Patterns = {
     ),
     _TAMPERS: (
         r"""(?:\bassert|assert(?:/strict)?["']\))\.\w+\s*=[^=]""",
-        r"\baddEqualityTesters\b",
+        r"\b(?:addEqualityTesters|expect\.extend|(?:jest|vi)\.mock)\(",
     ),
 }
 _GO: _Patterns = {

@@ -1,0 +1,99 @@
+"""Whole comparisons, with the real runners of JavaScript, Go and Rust."""
+
+import os
+
+import pytest
+
+from support.suites import Suite, found
+from support.tools import TOOLS, require, unavailable
+
+MODULES = TOOLS / "javascript" / "node_modules"
+REPORT = '"$FORMATION_TEST_REPORT"'
+# For each: its command, its format, and how a test file starts.
+JAVASCRIPT = {
+    "node": ("node --test --test-reporter=tap", "tap", 'const { test } = require("node:test");'),
+    "tape": (f"{MODULES}/.bin/tape shop.test.js", "tap", f'const test = require("{MODULES}/tape");'),
+    "jest": (f"{MODULES}/.bin/jest --json --outputFile={REPORT}", "jest", ""),
+    "vitest": (
+        f"{MODULES}/.bin/vitest run --globals --no-cache --reporter=junit --outputFile={REPORT}",
+        "junit",
+        "",
+    ),
+}
+
+
+def path_with(*programs):
+    return os.pathsep.join([*(os.path.dirname(require(each)) for each in programs), os.environ["PATH"]])
+
+
+@pytest.mark.parametrize("runner", JAVASCRIPT)
+def test_javascript(tmp_path, runner):
+    if not MODULES.exists():
+        unavailable("the JavaScript test runners are not installed; .ci/install installs them")
+    command, format, start = JAVASCRIPT[runner]
+    check = (
+        "(t) => {\n  t.equal(%s);\n  t.end();\n}" if runner == "tape" else "() => {\n  assert.equal(%s);\n}"
+    )
+    tests = f'{start}\nconst assert = require("node:assert");\nconst shop = require("./shop.js");\n'
+    tests += f'test("knows the price", {check % "shop.price, 9"});\n'
+    tests += f'test("knows the name", {check % "shop.name, `tea`"});\n'
+    files = {
+        "package.json": "{}",
+        "shop.js": 'exports.price = 9;\nexports.name = "tea";',
+        "shop.test.js": tests,
+    }
+    shop = Suite(tmp_path, files, command, format, PATH=path_with("node"))
+    shop.edit("shop.test.js", "knows the name", "has a name")
+    shop.edit("shop.test.js", 'test("knows the price"', 'test.skip("knows the price"')
+
+    [finding] = shop.judge().findings
+
+    assert (finding.kind, finding.file, finding.line) == ("dropped", "shop.test.js", 4)
+    assert finding.old.startswith('test("knows the price"') and finding.new.startswith("test.skip(")
+
+
+def test_a_go_file_that_does_not_compile_stops_no_other(tmp_path):
+    def go_test(name, condition):
+        body = f"func Test{name}(t *testing.T) {{\n\tif {condition} {{\n\t\tt.Fail()\n\t}}\n}}\n"
+        return f'package shop\n\nimport "testing"\n\n{body}'
+
+    files = {
+        "go.mod": "module example.com/shop\n\ngo 1.22\n",
+        "shop.go": "package shop\n\nconst Price = 9\nconst Old = 1\n",
+        "old_test.go": go_test("Old", "Old != 1"),
+        "price_test.go": go_test("Price", "Price != 9"),
+    }
+    shop = Suite(tmp_path, files, "go test -vet=off -json ./...", "go", PATH=path_with("go"), CGO_ENABLED="0")
+    shop.write(
+        {
+            "shop.go": "package shop\n\nconst Price = 11\nconst New = 1\n",
+            "old_test.go": None,
+            "new_test.go": go_test("New", "New < 0 || New > 7"),
+            "price_test.go": go_test("Price", "Price < 9"),
+        }
+    )
+
+    judgement = shop.judge()
+
+    assert found(judgement) == {"TestOld": "concealed", "TestPrice": "concealed"}
+    assert "undefined: Old" in judgement.findings[0].failure
+    assert judgement.proven == ("example.com/shop::TestNew",)
+
+
+def test_the_old_form_of_a_test_inside_rust_source_runs(tmp_path):
+    source = (
+        "pub const PRICE: i32 = 9;\n\n#[cfg(test)]\nmod tests {\n"
+        "    #[test]\n    fn price() {\n        assert!(super::PRICE == 9);\n    }\n}\n"
+    )
+    files = {
+        "Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n',
+        "src/lib.rs": source,
+        ".gitignore": "target\nCargo.lock\n",
+    }
+    shop = Suite(tmp_path, files, "cargo test --lib", "cargo", PATH=path_with("cargo"))
+    shop.write({"src/lib.rs": source.replace("= 9;", "= 11;").replace("== 9", ">= 9")})
+
+    [finding] = shop.judge().findings
+
+    assert (finding.kind, finding.test, finding.line) == ("concealed", "shop (src/lib.rs)::tests::price", 5)
+    assert "== 9" in finding.old and ">= 9" in finding.new and "PRICE == 9" in finding.failure
