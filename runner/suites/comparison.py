@@ -253,11 +253,11 @@ class Comparison:
         named = {finding.test for finding in found}
         explained = {self._old(test).file for test in named}
         changed = {file.path: file for file in self._change.test_files}
+        helpers_changed = any(not file.defines_tests for file in changed.values())
         findings = []
         for path, error in self._old_errors.by_file.items():
-            if error.id in named or (
-                path in explained and not (path in changed and changed[path].support_changed)
-            ):
+            support_changed = helpers_changed or (path in changed and changed[path].support_changed)
+            if error.id in named or (path in explained and not support_changed):
                 continue
             if error.id in self._before.unloaded and path in changed:
                 kind, what = Kind.GREENED, "It could not be loaded before, and its old form still cannot."

@@ -35,8 +35,6 @@ class Display:
         return Finding(kind, test, summary, place.file, place.line, *self._texts[old, new], failure)
 
     def about_file(self, kind: FindingKind, path: str, summary: str, failure: str) -> Finding:
-        if file := self._files.get(path):
-            return Finding(kind, path, summary, path, 0, file.old_support, file.new_support, failure)
         return Finding(kind, path, summary, path, 0, *self.support_changes(path), failure)
 
     def _old_and_new(self, old: Source, new: Source) -> tuple[str, str]:

@@ -62,7 +62,7 @@ def _candidates(file: Version) -> Iterator[_Candidate]:
         values = inputs | results
         # One value alone is an ordinary comparison, unless it is unusually long.
         if inputs - _COMMON and (len(values) > 1 or len(max(values, key=len)) > 12):
-            yield _Candidate(file.path, number + 1, inputs, results)
+            yield _Candidate(file.path, number + 1, inputs - _COMMON, results)
 
 
 def _literals(line: str) -> set[str]:
