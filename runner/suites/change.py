@@ -192,7 +192,7 @@ class Change:
             *changed_lines(file.old, file.new),
             bool(old_tests or new_tests),
             *changed_lines(old_support, new_support),
-            support_changed=_IMPORTS.sub("", old_support).split() != _IMPORTS.sub("", new_support).split(),
+            support_changed=bool(file.new) and _without_imports(old_support) != _without_imports(new_support),
         )
 
 
@@ -250,6 +250,10 @@ def _without(lines: list[str], others: list[str]) -> list[str]:
         if unused[line] < 0:
             kept.append(line)
     return kept
+
+
+def _without_imports(text: str) -> list[str]:
+    return _IMPORTS.sub("", text).split()
 
 
 def _may_run(path: str) -> bool:

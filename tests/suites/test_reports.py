@@ -33,7 +33,7 @@ REPORTS = {
 <testcase classname="m" name="bad"><failure message="boom"/></testcase>
 <testcase classname="m" name="later"><skipped/></testcase>
 </testsuite></testsuites>""",
-    "tap": "TAP version 14\nok 1 - good\nnot ok 2 - bad\n  ---\n  message: boom\n  ...\nok 3 - later # SKIP\n1..3",
+    "tap": "ok 1 - good\nnot ok 2 - bad\n  ---\n  message: boom\n  ...\nok 3 - later # SKIP\n1..3",
     "go": go_events(
         *(("run", "good"), ("pass", "good"), ("run", "bad"), ("output", "bad", "boom\n"), ("fail", "bad")),
         *(("run", "later"), ("skip", "later"), ("fail",)),
