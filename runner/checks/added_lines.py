@@ -11,7 +11,7 @@ from runner.checks.change import Change
 _PATCH = ("-M", "-p", "-U0", "--text", "--no-prefix")
 _HUNK = re.compile(rb"(@@+) [^+]*\+(\d+)")
 _COMMIT = re.compile(rb"[0-9a-f]{40,64}\n")
-_MOST_LINES_AT_ONCE = 10_000
+_MAX_LINES_AT_ONCE = 10_000
 
 
 @dataclass
@@ -50,7 +50,7 @@ def _parse(patch: Iterable[bytes]) -> Iterator[AddedLines]:
             added.numbers.append(number)
             added.lines.append(line[len(marker) :])
             number += 1
-            if len(added.lines) == _MOST_LINES_AT_ONCE:
+            if len(added.lines) == _MAX_LINES_AT_ONCE:
                 yield added
                 added = AddedLines(added.commit, added.path)
         elif marker and line[:1] in b" +-\n":

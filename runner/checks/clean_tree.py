@@ -24,7 +24,7 @@ _PERSONAL_FILES = (
 _GENERATED_FOLDER_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
 # Only the project's own ignore rules count. A new .gitignore is listed even if it ignores itself.
 _PROJECT_RULES = ("--exclude-per-directory=.gitignore", "--exclude=!.gitignore")
-_MOST_FILES_SHOWN = 50
+_MAX_FILES_SHOWN = 50
 _WORKING_TREE = CheckResult(CLEAN, "The working tree is judged as it stands.\n")
 
 Difference = tuple[str, str]
@@ -70,9 +70,9 @@ def tracked_files_unchanged(context: CheckContext) -> CheckResult:
 
 
 def _failure(found: list[Difference], problem: str, fix: str) -> CheckResult:
-    lines = [f"{path}: {how}" for path, how in found[:_MOST_FILES_SHOWN]]
-    if len(found) > _MOST_FILES_SHOWN:
-        lines.append(f"and {len(found) - _MOST_FILES_SHOWN} more")
+    lines = [f"{path}: {how}" for path, how in found[:_MAX_FILES_SHOWN]]
+    if len(found) > _MAX_FILES_SHOWN:
+        lines.append(f"and {len(found) - _MAX_FILES_SHOWN} more")
     output = "\n".join([*lines, f"{problem}.", f"Fix: {fix}", ""])
     return CheckResult(HIT, output, f"{problem}: {listing((path for path, _ in found), 5)}")
 

@@ -21,8 +21,10 @@ _DESCRIPTIVE_KEYS = (
     *("dependencies", "install_requires"),
 )
 _VERSION_KEYS = ("version", "current_version", "packageManager", "requires")
-_VERSION_RANGE = re.compile(r"[\s,]*(?:[=<>!~^]+\s*|(?<![\w.-]))\d[\w.*+-]*")
-_MOST_LINES_SHOWN = 20
+_VERSION_NUMBER = re.compile(r"(?<![\w.-])\d[\w.*+-]*")
+_VERSION_OPERATORS = re.compile(r"[\s,=<>!~^]+")
+_VERSION_LINE = re.compile(r"""<version>[\w.-]+</version>|version[\s=]*["'][\w.+-]+["']""")
+_MAX_LINES_SHOWN = 20
 
 
 def configuration_unchanged(context: CheckContext) -> CheckResult:
@@ -36,7 +38,7 @@ def configuration_unchanged(context: CheckContext) -> CheckResult:
     if not changed:
         return CheckResult(CLEAN, "No test or CI configuration changed.\n")
     output = "".join(
-        f"{path}: {edit}\n" for path, edits in changed.items() for edit in edits[:_MOST_LINES_SHOWN]
+        f"{path}: {edit}\n" for path, edits in changed.items() for edit in edits[:_MAX_LINES_SHOWN]
     )
     files = listing((f"{path} ({_in_short(edits)})" for path, edits in changed.items()), 5)
     return CheckResult(HIT, output, f"{_subject(list(changed))} configuration changed: {files}")
@@ -62,7 +64,7 @@ def _edits(change: Change, path: str, status: str) -> list[str]:
     old, new = change.old_text(path), change.new_text(path)
     try:
         edits = list(_edited_keys(_parse_manifest(path, old), _parse_manifest(path, new), ()))
-    except ValueError:
+    except (ValueError, RecursionError):
         edits = _edited_lines(old, new)
     return ["new file", *edits] if status == "A" else edits
 
@@ -78,8 +80,7 @@ def _edited_lines(old: str, new: str) -> list[str]:
 
 def _significant_lines(text: str) -> list[str]:
     """Without blank lines, and without the version in a manifest that is not parsed, such as pom.xml."""
-    version = re.compile(r"""\s*(<version>[\w.-]+</version>|version\s*=?\s*["'][\w.+-]+["'])\s*""")
-    return [line for line in text.splitlines() if line.strip() and not version.fullmatch(line)]
+    return [line for line in text.splitlines() if line.strip() and not _VERSION_LINE.fullmatch(line.strip())]
 
 
 def _parse_manifest(path: str, text: str) -> object:
@@ -123,7 +124,11 @@ def _edited_keys(old: object, new: object, keys: tuple[str, ...]) -> Iterator[st
 def _is_version_bump(keys: tuple[str, ...], old: object, new: object) -> bool:
     """Other numbers, such as the least coverage that passes, are settings."""
     holds_versions = any(key in _VERSION_KEYS or re.search("ependenc|extras_require", key) for key in keys)
-    return holds_versions and _VERSION_RANGE.sub("", str(old)) == _VERSION_RANGE.sub("", str(new))
+    return holds_versions and _without_versions(old) == _without_versions(new)
+
+
+def _without_versions(value: object) -> str:
+    return _VERSION_OPERATORS.sub("", _VERSION_NUMBER.sub("", str(value)))
 
 
 def _show(value: object) -> str:

@@ -13,7 +13,7 @@ from runner.model.text import listing, one_line
 
 # What documentation writes in place of a secret.
 _PLACEHOLDERS = (b"EXAMPLE", b"xxxxxxxx", b"XXXXXXXX")
-_MOST_HITS_SHOWN = 200
+_MAX_HITS_SHOWN = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +30,9 @@ class Probe:
         hits = _hits(context)[self]
         if not hits:
             return CheckResult(CLEAN, f"Clean: no added line holds {self.finds}.\n")
-        lines = [self._describe(hit) for hit in hits[:_MOST_HITS_SHOWN]]
-        if len(hits) > _MOST_HITS_SHOWN:
-            lines.append(f"and {len(hits) - _MOST_HITS_SHOWN} more")
+        lines = [self._describe(hit) for hit in hits[:_MAX_HITS_SHOWN]]
+        if len(hits) > _MAX_HITS_SHOWN:
+            lines.append(f"and {len(hits) - _MAX_HITS_SHOWN} more")
         lines.append(f"Fix: {self.fix}")
         lines.append("If it is there on purpose, name the file in the policy: env: {PROBE_EXCLUDE: PATH}")
         summary = f"Found {self.finds} at {listing(map(_place, hits), 3)}"

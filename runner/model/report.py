@@ -3,7 +3,6 @@
 Backticks in a sentence mark code. All other text is plain, and each format escapes it.
 """
 
-import difflib
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -45,6 +44,8 @@ class Finding:
     @property
     def diff(self) -> list[str]:
         """From the old text to the new. A short text is shown whole, so that it can be judged alone."""
+        import difflib
+
         old, new = self.old.splitlines(), self.new.splitlines()
         if old == new:
             return [f" {line}" for line in old]

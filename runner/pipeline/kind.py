@@ -53,7 +53,6 @@ class PipelineKind(Kind):
         )
 
         level = Level.WARNING if Status(result["status"]).succeeded else Level.ERROR
-        steps = result["steps"]
         findings = [
             step_finding(step, "step", level, step_problem(step))
             for step in steps

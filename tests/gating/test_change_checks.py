@@ -71,6 +71,7 @@ def test_commits_that_wait_to_be_squashed_and_stray_white_space_are_named(projec
         ("pyproject.toml", PYPROJECT, PYPROJECT + "[broken", "added `[broken`"),
         ("package.json", PACKAGE, PACKAGE.replace("1.0", "2.0"), None),
         ("package.json", PACKAGE, PACKAGE.replace(': "jest"', ': "true"'), "scripts.test is now `true`"),
+        pytest.param("package.json", PACKAGE, "[" * 5000, "added `[[[", id="nested too deeply"),
         ("Cargo.toml", '[package]\nversion = "1.0.0"', '[package]\nversion = "1.1.0"', None),
         ("setup.cfg", "[metadata]\nversion = 1", "[metadata]\nversion = 2", None),
         ("pom.xml", "<version>1.0</version>", "<version>1.1</version>", None),

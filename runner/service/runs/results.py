@@ -1,7 +1,7 @@
 """A run's result, and the files that derive from its journal."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from runner.model.report import Report
 from runner.model.state import State
 from runner.model.status import Status
 from runner.service.caller import Caller
-from runner.store.files import as_bytes, as_json, read_json, write_text
+from runner.store.files import as_bytes, as_json, write_text
 from runner.store.folder import RunFolder
 from runner.store.journal import Journal
 
@@ -29,6 +29,7 @@ class Result:
     folder: Path
     data: Json
     signal: int | None = None
+    steps: list[Json] = field(default_factory=list, repr=False)  # as in receipt.json
 
     @property
     def ok(self) -> bool:
@@ -48,15 +49,15 @@ class Result:
 
     @cached_property
     def report(self) -> Report:
-        steps = read_json(self.folder / "receipt.json")["steps"]
-        return KINDS[self.kind].report(self.data, steps)
+        return KINDS[self.kind].report(self.data, self.steps)
 
 
 def result_of(folder: RunFolder, state: State) -> Result:
     started = state.started
     data = KINDS[started.kind].result(state, folder.evidence)
+    steps = data["steps"] if "steps" in data else receipt.steps(state)
     signal = state.ended.signal if state.ended else None
-    return Result(started.id, started.kind, Status(data["status"]), folder.path, data, signal)
+    return Result(started.id, started.kind, Status(data["status"]), folder.path, data, signal, steps)
 
 
 def json_files(state: State, result: Result) -> dict[str, Json]:
@@ -76,9 +77,7 @@ def publish(folder: RunFolder, journal: Journal) -> Result:
     if state.status is Status.RUNNING:
         (folder.path / "memorial.md").unlink(missing_ok=True)
     else:
-        steps = files["receipt.json"]["steps"]
-        report = KINDS[result.kind].report(result.data, steps)
-        texts["memorial.md"] = _memorial(folder, state, {"steps": steps} | result.data, report)
+        texts["memorial.md"] = _memorial(folder, state, result)
     # state.json comes last, so that once it says that a run has ended, all files do.
     texts |= {name: as_json(content) for name, content in files.items()}
     if state.ended:
@@ -89,16 +88,18 @@ def publish(folder: RunFolder, journal: Journal) -> Result:
     return result
 
 
-def _memorial(folder: RunFolder, state: State, context: Json, report: Report) -> str:
+def _memorial(folder: RunFolder, state: State, result: Result) -> str:
     from runner.engine.rendering import environment, inline, render
 
-    package, context, notice = f"runner.{state.started.kind}", context | {"result": context}, ""
+    context = {"steps": result.steps} | result.data
+    context |= {"result": dict(context)}
+    package, notice = f"runner.{state.started.kind}", ""
     if blob := state.started.memorial_template:
         try:
             return environment(package).from_string(folder.evidence.text(blob)).render(context)
         except Exception as error:  # a user's template can raise anything, and the run must keep its report
             notice = f"> `memorialTemplate` failed ({inline(error)}), so this is the built-in report.\n\n"
-    return notice + render(package, "memorial.md.j2", **context, report=report)
+    return notice + render(package, "memorial.md.j2", **context, report=result.report)
 
 
 def status(caller: Caller, name: str) -> Result:
