@@ -1,6 +1,7 @@
 """Asking an agent for a reply that meets a contract, with one repair."""
 
 import asyncio
+import os
 import uuid
 from collections.abc import Iterable
 from contextlib import AsyncExitStack
@@ -15,6 +16,7 @@ from runner.engine.processes import Processes
 from runner.engine.reading import ReplyContract, read_reply
 from runner.engine.recorder import Recorder
 from runner.engine.rendering import render
+from runner.engine.structure import mask_brief
 from runner.engine.turn import AgentRole, Timeouts, TurnResult, take_turn
 from runner.model import events as ev
 from runner.model.codec import encode
@@ -56,7 +58,8 @@ class AgentRunner:
     ) -> ev.Replied:
         """Records and returns the reply. A crash, timeout or stall gets no repair."""
         recorder = self._recorder
-        turn = replace(turn, brief=recorder.masker(turn.brief), facts=encode(turn.facts, recorder.masker))
+        brief = mask_brief(turn.brief, turn.schema, turn.citations, recorder.masker)
+        turn = replace(turn, brief=brief, facts=encode(turn.facts, recorder.masker))
         async with self._session_locks.setdefault(speaker.session, asyncio.Lock()), AsyncExitStack() as stack:
             sessions: list[Session] = []
 
@@ -86,7 +89,11 @@ def _judge(
     first: ev.Replied | None,
     result: TurnResult,
 ) -> ev.Replied:
-    reading = read_reply(result.text, turn.schema, contract, recorder.masker, first.gist if first else None)
+    def is_path(text: str) -> bool:
+        return text in turn.citations or os.path.isfile(os.path.join(recorder.state.workspace, text))
+
+    earlier = first.gist if first else None
+    reading = read_reply(result.text, turn.schema, contract, recorder.masker, earlier, is_path)
     if reading.refusal_inferred:
         recorder.warn(f"a reply of {node} counts as a refusal, because it may have meant one")
     faults = reading.faults if result.ending is ev.Ending.REPLIED else ()

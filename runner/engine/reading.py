@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 from runner.agents.refusals import Decision, may_refuse, refuses
-from runner.agents.replies import ParsedReply, legible_fields, parse_reply
-from runner.model.codec import Json, Mask, encode
+from runner.agents.replies import legible_fields, parse_reply
+from runner.engine.structure import mask_reply
+from runner.model.codec import Json
+from runner.terminal.masking import Masker
 
 NOT_JSON = "the reply holds no JSON object"
 
@@ -33,47 +35,42 @@ class Reading:
 
 
 def read_reply(
-    text: str, schema: Json, contract: ReplyContract, mask: Mask, earlier: Json | None = None
+    text: str,
+    schema: Json,
+    contract: ReplyContract,
+    masker: Masker,
+    earlier: Json | None = None,
+    is_path: Callable[[str], bool] = lambda text: False,
 ) -> Reading:
-    """`text` is not masked, since a secret could change its structure or its verdict.
+    """`text` is not masked yet, since that could change its structure or its verdict.
 
-    `earlier` is what the agent stated in the reply that this one repairs.
+    `earlier` is what the agent stated in the reply that this one repairs. See `mask_reply` for `is_path`.
     """
+    mask = partial(mask_reply, schema=schema, masker=masker, is_path=is_path)
     parsed, decision = parse_reply(text, schema), contract.decision
     refusal: Json = {}
     if decision and may_refuse(parsed, decision):
         refusal = {decision.key: decision.refusal}
-    parsed = ParsedReply(
-        _masked(parsed.reply, schema, mask), tuple(_masked(each, schema, mask) for each in parsed.others), ""
-    )
-    reply = _choose(parsed, contract)
-    if reply is None:
+    if parsed.reply is None:
         legible = legible_fields(text, schema["required"])
         legible |= {key: str(value).lower() for key, value in refusal.items()}
-        return Reading(None, (NOT_JSON,), legible, refusal_inferred=bool(refusal))
-    for other in (*parsed.others, earlier):
-        if other is not None and other is not reply:
+        return Reading(None, (NOT_JSON,), mask(legible), refusal_inferred=bool(refusal))
+
+    others = [mask(each) for each in parsed.others]
+    reply = _choose(mask(parsed.reply), others, contract)
+    for other in (*others, earlier):
+        if other is not None:
             reply = contract.hold(other, reply)
     # The faults are those of the reply as it was sent, so that the agent still gets to repair it.
     faults = tuple(contract.faults(reply))
-    return Reading(reply | refusal, faults, refusal_inferred=reply | refusal != reply)
+    # Masked again, to mark a verdict that was put back as a word that the journal must not mask.
+    return Reading(mask(reply | refusal), faults, refusal_inferred=reply | refusal != reply)
 
 
-def _choose(parsed: ParsedReply, contract: ReplyContract) -> Json | None:
+def _choose(last: Json, others: list[Json], contract: ReplyContract) -> Json:
     """Of several valid replies, one that refuses is preferred, because it has the reasons."""
-    if contract.decision and parsed.reply is not None:
-        for candidate in (parsed.reply, *reversed(parsed.others)):
+    if contract.decision:
+        for candidate in (last, *reversed(others)):
             if refuses(candidate, contract.decision) and not contract.faults(candidate):
                 return candidate
-    return parsed.reply
-
-
-def _masked(value: Any, schema: Json, mask: Mask) -> Any:
-    """A word that the schema itself offers is no secret, even if a password happens to be the same."""
-    if isinstance(value, dict) and "properties" in schema:
-        return {key: _masked(each, schema["properties"].get(key, {}), mask) for key, each in value.items()}
-    if isinstance(value, list) and "items" in schema:
-        return [_masked(each, schema["items"], mask) for each in value]
-    if value in schema.get("enum", ()):
-        return value
-    return encode(value, mask)
+    return last
