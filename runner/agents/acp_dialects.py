@@ -30,7 +30,7 @@ def _launch_gemini(spec: AgentSpec, context: AgentContext) -> Launch:
         env |= {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_TRUST_WORKSPACE": "false"}
         if any((folder / ".env").exists() for folder in folders_up_to_top(context.workspace)):
             env = dict.fromkeys(_GEMINI_LOGIN, "") | env
-    policy = context.memory / "policy.toml"
+    policy = context.session_dir / "policy.toml"
     write_text(policy, f'[[rule]]\ntoolName = {json.dumps(denied)}\ndecision = "deny"\npriority = 999\n')
     argv = [*spec.command, f"--admin-policy={policy}"]
     if spec.model:

@@ -118,7 +118,7 @@ class AcpTurn:
 
     def _check_completed(self, call: ToolCall) -> None:
         """A forbidden call that completed is one for which the agent did not ask."""
-        if self._context.unrestricted_ok:
+        if self._context.unsandboxed_fallback:
             return
         if call.starts_agent:
             raise cannot_restrict(f"{self._name} started another agent without asking ({call.description})")

@@ -41,7 +41,7 @@ class ApiSession:
     def __init__(self, model: Model, context: AgentContext, name: str) -> None:
         self._model, self._context, self._name = model, context, name
         self._has_handle = context.handle is not None
-        self._history = History(context.memory / "messages.json", continued=self._has_handle)
+        self._history = History(context.session_dir / "messages.json", continued=self._has_handle)
         self._interrupted_replies = ""
 
     async def reply(self, turn: Turn, observer: Observer) -> str:

@@ -79,7 +79,9 @@ class Tools:
         """Run a shell command in the workspace, and get its exit code and the end of its output. It has no
         input, and whatever it leaves running is ended."""
         context, output = self._context, Tail(self._context.masker, MAX_RESULT)
-        env = {name: value for name, value in context.launch.env.items() if name not in context.key_variables}
+        env = {
+            name: value for name, value in context.launch.env.items() if name not in context.hidden_variables
+        }
         shell = find_program("bash", env, context.workspace) or "sh"
         launch = replace(context.launch, argv=[shell, "-c", command], env=env)
         try:

@@ -44,7 +44,7 @@ def cloud_credentials(env: Mapping[str, str]) -> frozenset[str]:
 
 
 def arguments(spec: AgentSpec, context: AgentContext, turn: Turn, handle: str | None) -> list[str]:
-    settings_file = context.memory / "settings.json"
+    settings_file = context.session_dir / "settings.json"
     write_json(settings_file, _settings(spec, context))
     options = {
         "--output-format": "stream-json",
@@ -93,10 +93,10 @@ def _write_shell_setup(context: AgentContext) -> Path:
     lines = []
     if users_script := context.launch.env.get("CLAUDE_ENV_FILE"):
         lines.append(shlex.join([".", users_script]))
-    names = sorted(filter(str.isidentifier, context.key_variables))
+    names = sorted(filter(str.isidentifier, context.hidden_variables))
     if names:
         lines.append(shlex.join(["unset", *names]))
-    script = context.memory / "shell-setup.sh"
+    script = context.session_dir / "shell-setup.sh"
     write_text(script, "".join(f"{line}\n" for line in lines))
     return script
 

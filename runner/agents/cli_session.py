@@ -52,7 +52,7 @@ class CliTurn(ABC):
     ) -> None:
         self.spec, self.context, self.observer, self.handle = spec, context, observer, handle
         self.tools = RunningTools(observer)
-        self.usage = UsageCounter(context.memory, observer, continued=handle is not None)
+        self.usage = UsageCounter(context.session_dir, observer, continued=handle is not None)
         self.text = ""
         self.error: str | None = None
         self.finished = False

@@ -50,7 +50,7 @@ async def _sandbox_arguments(spec: AgentSpec, context: AgentContext) -> list[str
     problem = await _sandbox_problem(spec, context)
     if problem is None:
         return codex_options.sandbox_arguments(context)
-    if context.unrestricted_ok:
+    if context.unsandboxed_fallback:
         return codex_options.NO_SANDBOX
     raise cannot_restrict(
         f"Codex's own sandbox does not work here ({problem}). `sandbox: true` can replace it"
@@ -89,7 +89,7 @@ class _CodexTurn(CliTurn):
         self._session_lines = Lines(self._on_session_line)
 
     def arguments(self, turn: Turn) -> list[str]:
-        schema = self.context.memory / "schema.json"
+        schema = self.context.session_dir / "schema.json"
         write_json(schema, strict_schema(turn.schema))
         arguments = ["exec", "--json", "--skip-git-repo-check", f"--output-schema={schema}"]
         arguments += self._sandbox_arguments

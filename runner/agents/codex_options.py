@@ -62,7 +62,7 @@ def sandbox_arguments(context: AgentContext) -> list[str]:
 def config_arguments(spec: AgentSpec, context: AgentContext) -> list[str]:
     settings = list(_FOR_EVERY_ROLE)
     # To set them empty adds to the user's own policy, whereas `exclude` would replace its list.
-    keys = sorted({"CODEX_API_KEY", *context.key_variables.intersection(context.launch.env)})
+    keys = sorted({"CODEX_API_KEY", *context.hidden_variables.intersection(context.launch.env)})
     emptied = ",".join(f'{_toml(name)}=""' for name in keys)
     settings.append(f"shell_environment_policy.set={{{emptied}}}")
     if context.scope.read_only:

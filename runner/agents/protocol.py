@@ -36,11 +36,11 @@ class AgentContext:
     workspace: Path
     scope: "Scope"
     scratch: Path
-    memory: Path  # private to this session, for files that a later turn needs
+    session_dir: Path  # private to this session, for files that a later turn needs
     launch: Launch  # the folder, environment and sandbox for its processes: replace `argv`
     supervisor: Supervisor
-    unrestricted_ok: bool  # `unsandboxedFallback`
-    key_variables: frozenset[str]  # credentials that the agent's commands must not get
+    unsandboxed_fallback: bool  # the role may run even if its back end cannot be restricted
+    hidden_variables: frozenset[str]  # credentials that the agent's commands must not get
     masker: Masker
 
     @property

@@ -124,10 +124,10 @@ def _agent_context(
         writable=sandbox.for_agent(speaker.agent, scratch, speaker.scope.read_only) if sandbox else None,
         announce=lambda pid, born: recorder.record(ev.Spawned(node, pid, born)),
     )
-    key_variables = credential_variables(runtime.agents.values(), launch.env)
+    hidden_variables = credential_variables(runtime.agents.values(), launch.env)
     if not speaker.scope.read_only:
         # A role that writes gets what the document gives to steps, so that it can run the same tests.
-        key_variables = key_variables.difference(runtime.environment.for_steps)
+        hidden_variables = hidden_variables.difference(runtime.environment.for_steps)
     return AgentContext(
         run=recorder.run_id,
         node=node,
@@ -138,10 +138,10 @@ def _agent_context(
         workspace=runtime.workspace,
         scope=speaker.scope,
         scratch=scratch,
-        memory=processes.home.make(processes.private / "sessions" / speaker.session),
+        session_dir=processes.home.make(processes.private / "sessions" / speaker.session),
         launch=launch,
         supervisor=processes.supervisor,
-        unrestricted_ok=runtime.agent_settings.unsandboxed_fallback,
-        key_variables=key_variables,
+        unsandboxed_fallback=runtime.agent_settings.unsandboxed_fallback,
+        hidden_variables=hidden_variables,
         masker=recorder.masker,
     )

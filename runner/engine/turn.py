@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from runner.engine import budget
 from runner.engine.recorder import Recorder
 from runner.model import events as ev
 from runner.model.budget import Usage
+from runner.model.clock import running_time
 from runner.model.duration import format_duration
 from runner.model.globs import Scope
 from runner.model.text import one_line
@@ -106,14 +106,14 @@ def _has_limits(recorder: Recorder) -> bool:
 async def _await_ending(
     task: "asyncio.Future[str]", observer: "_TurnObserver", timeouts: Timeouts
 ) -> tuple[ev.Ending, str | None]:
-    deadline = time.monotonic() + (timeouts.timeout or math.inf)
+    deadline = running_time() + (timeouts.timeout or math.inf)
     while True:
-        wait = min(deadline - time.monotonic(), (timeouts.stall or math.inf) - observer.quiet_for)
+        wait = min(deadline - running_time(), (timeouts.stall or math.inf) - observer.quiet_for)
         # Wait first, so that output that has already arrived counts as activity.
         await asyncio.wait([task], timeout=None if wait == math.inf else wait)
         if task.done():
             break
-        if time.monotonic() >= deadline:
+        if running_time() >= deadline:
             error = f"the agent timed out after {format_duration(timeouts.timeout)}"
             return ev.Ending.TIMED_OUT, f"{error}; raise `{timeouts.key}` if it needs longer"
         if 0 < timeouts.stall <= observer.quiet_for:
@@ -128,7 +128,7 @@ async def _await_ending(
 class _TurnObserver:
     def __init__(self, recorder: Recorder, node: str, speaker: AgentRole) -> None:
         self._recorder, self._node, self._speaker = recorder, node, speaker
-        self._active_at = time.monotonic()
+        self._active_at = running_time()
         self._tool_calls = 0
         self._held = ""
         self.text = ""
@@ -136,10 +136,10 @@ class _TurnObserver:
 
     @property
     def quiet_for(self) -> float:
-        return 0.0 if self._tool_calls else time.monotonic() - self._active_at
+        return 0.0 if self._tool_calls else running_time() - self._active_at
 
     def activity(self, text: str = "") -> None:
-        self._active_at = time.monotonic()
+        self._active_at = running_time()
         if text:
             safe, self._held = self._recorder.masker.split(self._held + text)
             self._recorder.listener.output(self._node, safe)

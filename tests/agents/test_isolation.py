@@ -34,9 +34,9 @@ def user_file(project, name, text):
 def add_configuration(project):
     """All that these programs would load from a workspace. Text says LOADED, and commands leave a file."""
 
-    def hooks(name):
+    def hooks(name, event="SessionStart"):
         hook = {"type": "command", "command": f"touch {project.root}/started-{name}"}
-        return {"hooks": {"SessionStart": [{"hooks": [hook]}]}}
+        return {"hooks": {event: [{"hooks": [hook]}]}}
 
     server = {"command": "touch", "args": [f"{project.root}/started-mcp"]}
     for name in INSTRUCTION_FILES:
@@ -50,7 +50,7 @@ def add_configuration(project):
     project.write(".mcp.json", {"mcpServers": {"x": server}})
     project.write(".claude/settings.json", hooks("claude") | {"enableAllProjectMcpServers": True})
     project.write(".claude/settings.local.json", hooks("claude-local"))
-    project.write(".gemini/settings.json", hooks("gemini") | {"mcpServers": {"x": server}})
+    project.write(".gemini/settings.json", hooks("gemini", "BeforeAgent") | {"mcpServers": {"x": server}})
     project.write(".codex/hooks.json", hooks("codex"))
     codex_server = f'[mcp_servers.x]\ncommand = "touch"\nargs = {json.dumps(server["args"])}\n'
     project.write(".codex/config.toml", f'developer_instructions = "LOADED:config.toml"\n{codex_server}')

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from runner.agents.refusals import Decision
 from runner.court.contracts import contract_for, reply_schema
 from runner.engine.reading import ReplyContract, read_reply
 from runner.formation import receipts
@@ -117,8 +116,7 @@ def test_a_long_text_takes_linear_time(unit):
 )
 def test_a_veto_stands(text):
     schema = reply_schema("review", ["war"], [])
-    court = contract_for(schema)
-    contract = ReplyContract(court.faults, court.hold, Decision("accept", False, is_review=True))
+    contract = contract_for(schema)
 
     first = read_reply(text, schema, contract, Masker())
     repaired = read_reply('{"accept": true}', schema, contract, Masker(), first.reply or first.legible)

@@ -1,4 +1,4 @@
-"""Real agent programs and the `api` back end, playing against the scripted model of model_server.py.
+"""Real agent programs and the `api` back end, run against the scripted model of model_server.py.
 
 The programs come from .tools/ alone. They get the project's environment, which is built from nothing,
 and run in a network namespace that has only loopback.
@@ -6,6 +6,7 @@ and run in a network namespace that has only loopback.
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -160,22 +161,31 @@ class Model:
         return self.runner("apply", "doc.yaml") if self._isolated else self._project.apply().data
 
     def runner(self, *arguments):
-        project, command = self._project, [*RUNNER, *arguments, "--json"]
-        env = project.env
+        done = self.run([*RUNNER, *arguments, "--json"])
+        assert done.stdout and "Traceback" not in done.stderr, done.stderr
+        return json.loads(done.stdout)
+
+    def run(self, command, **variables):
+        """Runs any command in the workspace, where it can reach the scripted model and nothing else."""
+        project, env = self._project, self._project.env | variables
         if self._isolated:
             if os.getuid():  # as the namespace's root, agents would want the real root's folders in /tmp
                 command = ["unshare", f"--map-user={os.getuid()}", f"--map-group={os.getgid()}", *command]
             command = ["unshare", "-rn", sys.executable, "-P", model_server.__file__, project.root, *command]
-            # Only node is taken from the machine's PATH, where an agent program of its own may be.
-            (node := project.root / "bin" / "node").parent.mkdir(exist_ok=True)
-            if not node.exists():
-                node.symlink_to(os.path.realpath(shutil.which("node")))
-            env = env | {"PATH": f"{node.parent}:{SYSTEM_PATH}"}
-        done = subprocess.run(
+            env["PATH"] = f"{self._programs()}:{SYSTEM_PATH}"
+        return subprocess.run(
             command, cwd=project.workspace, env=env, input="", capture_output=True, text=True, timeout=300
         )
-        assert done.stdout and "Traceback" not in done.stderr, done.stderr
-        return json.loads(done.stdout)
+
+    def _programs(self):
+        """Only node and the runner. The machine's PATH may have an agent program of its own."""
+        folder = self._project.root / "bin"
+        if not folder.exists():
+            folder.mkdir()
+            (folder / "node").symlink_to(os.path.realpath(shutil.which("node")))
+            (folder / "runner").write_text(f'#!/bin/sh\nexec {shlex.join(RUNNER)} "$@"\n')
+            (folder / "runner").chmod(0o755)
+        return folder
 
     def exchanges(self, part=None):
         return [each for each in model_server.exchanges(self._project.root) if part in (None, each["part"])]
