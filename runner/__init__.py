@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from runner.model.errors import InvalidDocument, Refused, RunnerError
     from runner.model.status import Status
-    from runner.service.api import Loaded, apply, check, do, load, resume, status, stop
+    from runner.service.api import Loaded, apply, approve, check, do, load, merge, resume, status, stop
     from runner.service.runs.results import Result
 
 __all__ = [
@@ -17,9 +17,11 @@ __all__ = [
     "RunnerError",
     "Status",
     "apply",
+    "approve",
     "check",
     "do",
     "load",
+    "merge",
     "resume",
     "status",
     "stop",

@@ -42,7 +42,7 @@ class Tracker:
         allowance: int,
         new_store: str | None,
     ) -> None:
-        self._ledger, self._allowance = ledger, allowance
+        self.ledger, self._allowance = ledger, allowance
         self._store = new_store or ledger.store
         self.originals = ledger.originals(self._store, allowance)
         if new_store:
@@ -57,8 +57,8 @@ class Tracker:
     def begin(self) -> None:
         """Record the baseline."""
         self.snapshot = self.scanner.scan()
-        self._ledger.begin(self.scanner, self.snapshot, self._store)
-        self._folders = self._ledger.folders()
+        self.ledger.begin(self.scanner, self.snapshot, self._store)
+        self._folders = self.ledger.folders()
         self.originals.allowance = self._allowance
 
     def catch_up(self, state: State, last_beat: float) -> Drift:
@@ -66,7 +66,7 @@ class Tracker:
         self.snapshot = self.scanner.scan()
         self.originals.allowance = self._allowance
         drift = find_drift(
-            self._ledger, state, CurrentTree(self.scanner, self.snapshot, self.originals), last_beat
+            self.ledger, state, CurrentTree(self.scanner, self.snapshot, self.originals), last_beat
         )
         if self._folders:
             update_folders(self._folders, state, self.scanner, last_beat)
@@ -78,7 +78,7 @@ class Tracker:
         """Returns the ledger's names for the run's own changes and for the others."""
         self._save_new_submodules()
         if self._folders:
-            self._ledger.save_folders(self._folders)
+            self.ledger.save_folders(self._folders)
         return self._put(drift.own, find), self._put(drift.other, find)
 
     def scan(self) -> Scan:
@@ -94,29 +94,27 @@ class Tracker:
             checked_out = {folder for name in self._submodule_files for folder in folders_above(name)}
             checked_out -= self._folders.last.keys()
             self._folders.update(folders, made_by_run=lambda name: name not in checked_out)
-            self._ledger.save_folders(self._folders)
+            self.ledger.save_folders(self._folders)
         return self._put(scan.changes, find)
 
     def restore(self, changes: Iterable[Change]) -> Restoration:
         modes = self._folders.first if self._folders else {}
-        restorer = Restorer(
-            self.scanner, self.originals, self._ledger.new_backup_dir(), modes, clear_way=True
-        )
+        restorer = Restorer(self.scanner, self.originals, self.ledger.new_backup_dir(), modes, clear_way=True)
         return restorer.revert(changes)
 
     def diff(self, mask: Mask | None, stop: threading.Event) -> bytes:
         """From the baseline to the last scan."""
         writer = PatchWriter(self.originals, self.scanner.environ, mask, stop=stop)
-        return b"".join(writer.patches(compare(self._ledger.baseline(), self.snapshot)))
+        return b"".join(writer.patches(compare(self.ledger.baseline(), self.snapshot)))
 
     def _put(self, changes: Sequence[Change], find: FindSecrets | None) -> str | None:
         if find:
             self.secrets.note(changes, find)
-        return self._ledger.put(changes)
+        return self.ledger.put(changes)
 
     def _save_new_submodules(self) -> None:
         files = self.scanner.rules.submodule_files
         if new := files.keys() - self._submodule_files:
             self.snapshot = {name: files[name] for name in new} | self.snapshot
             self._submodule_files |= new
-            self._ledger.save_rules()
+            self.ledger.save_rules()

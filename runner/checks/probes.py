@@ -126,6 +126,10 @@ FOCUSED_TESTS = Probe(
 _PROBES = (CONFLICT_MARKERS, PRIVATE_KEYS, ACCESS_TOKENS, BREAKPOINTS, FOCUSED_TESTS)
 
 
+def holds_secret(text: bytes) -> bool:
+    return any(probe.secret and probe.matching_lines(text) for probe in _PROBES)
+
+
 def _place(hit: Hit) -> str:
     place = f"{one_line(hit.path)}:{hit.line}"
     return f"{place} in commit {hit.commit[:10]}" if hit.commit else place

@@ -1,5 +1,7 @@
 """Commands about documents. None of them runs anything."""
 
+import json
+
 import click
 
 from runner.cli import options
@@ -35,17 +37,29 @@ def validate(files: tuple[str, ...], inputs: tuple[str, ...], agent: str | None)
 
 @click.command()
 @click.argument("file")
-@click.option("--format", "form", type=click.Choice(["text", "json", "mermaid", "dot"]), default="text")
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json", "mermaid", "dot", "jobs"]), default="text"
+)
 @options.input_option
 @options.agent_option
+@options.policy_option
 @json_option
-def plan(file: str, form: str, inputs: tuple[str, ...], agent: str | None, as_json: bool) -> None:
-    """Show the graph that would run, with commands, write scopes and budgets."""
+def plan(
+    file: str, form: str, inputs: tuple[str, ...], agent: str | None, policy_ref: str | None, as_json: bool
+) -> None:
+    """Show the graph that would run, with commands, write scopes and budgets.
+
+    `--format jobs` lists the parts of a gate, for `apply --only`.
+    """
     from runner.cli import diagrams
     from runner.service.runs.loading import load
 
-    procedure = load(options.caller(), file, options.read_inputs(inputs), agent, need_inputs=False).procedure
-    if as_json or form == "json":
+    procedure = load(
+        options.caller(), file, options.read_inputs(inputs), agent, policy_ref, need_inputs=False
+    ).procedure
+    if form == "jobs":
+        out().text(json.dumps(procedure.part_names()))  # one line, as a CI job's output must be
+    elif as_json or form == "json":
         out().json(diagrams.as_json(procedure))
     else:
         drawing = {"text": diagrams.as_text, "mermaid": diagrams.as_mermaid, "dot": diagrams.as_dot}[form]

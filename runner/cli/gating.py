@@ -89,6 +89,10 @@ def _print_verdict(printer: Printer, found: "Verification") -> None:
         printer.line(
             printer.paint(f"GATE {found.verdict}", style_of(found.verdict)), ", recomputed and consistent"
         )
+    elif found.gate and "part" in found.gate:
+        printer.line(
+            printer.paint("NO VERDICT", "busy"), f": this is only the part {one_line(found.gate['part'])}"
+        )
     else:
         printer.line(printer.paint("NO VERDICT", "busy"), ": the run was stopped before its gate")
 

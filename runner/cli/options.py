@@ -34,7 +34,10 @@ branch_option = click.option(
     "--branch", metavar="NAME", help="The new branch for the worktree's result. Default: runner/SLUG."
 )
 approve_option = click.option(
-    "--approve", "approves", metavar="DIGEST", help="Turn HOLD into PASS, if its findings have this digest."
+    "--approve", metavar="DIGEST", help="Turn HOLD into PASS, if its findings have this digest."
+)
+approver_option = click.option(
+    "--approver", metavar="NAME", help="Who gave that approval. Default: git's user.email."
 )
 junit_option = click.option(
     "--junit", metavar="FILE", type=Path, help="Write JUnit XML: a case for each step and rule."

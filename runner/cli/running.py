@@ -14,6 +14,9 @@ from runner.cli.options import budget_option, json_option, run_argument
 @options.agent_option
 @budget_option
 @options.policy_option
+@click.option("--only", metavar="NAME", multiple=True, help="Run only this step, or this part of a gate.")
+@options.approve_option
+@options.approver_option
 @click.option("--worktree", is_flag=True, help="Run in a private worktree of HEAD, and end with a branch.")
 @options.branch_option
 @options.detach_option
@@ -26,6 +29,9 @@ def apply(
     agent: str | None,
     budget: int | None,
     policy_ref: str | None,
+    only: tuple[str, ...],
+    approve: str | None,
+    approver: str | None,
     worktree: bool,
     branch: str | None,
     detach: bool,
@@ -35,9 +41,11 @@ def apply(
 ) -> int:
     """Run FILE, or builtin:NAME."""
     from runner.cli.launching import launch
-    from runner.service.runs.loading import load
+    from runner.service.runs.approval import prior_approval
+    from runner.service.runs.loading import load, with_options
 
     loaded = load(options.caller(), file, options.read_inputs(inputs), agent, policy_ref)
+    loaded = with_options(loaded, only, prior_approval(options.caller(), approve, approver))
     if worktree or branch is not None:
         from runner.service.runs.worktrees import in_worktree
 
@@ -74,11 +82,11 @@ def resume(
 
 @click.command()
 @run_argument
-@click.option("--reject", is_flag=True, help="Reject the orders instead.")
-@click.option("--note", metavar="TEXT", help="Recorded, and passed on to the ministries.")
+@click.option("--reject", is_flag=True, help="Reject instead.")
+@click.option("--note", metavar="TEXT", help="Recorded. A court passes it on to its ministries.")
 @json_option
 def approve(run: str, reject: bool, note: str | None, as_json: bool) -> int:
-    """Approve a court's waiting orders, and continue."""
+    """Approve a gate's HOLD, or a court's waiting orders."""
     from runner.cli.following import follow
     from runner.engine.procedure import Resume
     from runner.service.runs import resuming

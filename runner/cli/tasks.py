@@ -54,6 +54,7 @@ def do(
 @options.budget_option
 @options.policy_option
 @options.approve_option
+@options.approver_option
 @options.detach_option
 @options.junit_option
 @options.sarif_option
@@ -64,7 +65,8 @@ def check(
     agent: str | None,
     budget: int | None,
     policy_ref: str | None,
-    approves: str | None,
+    approve: str | None,
+    approver: str | None,
     detach: bool,
     junit: Path | None,
     sarif: Path | None,
@@ -75,9 +77,11 @@ def check(
     The policy is FILE or the nearest formation.yaml, as the base has it.
     """
     from runner.cli.launching import launch
+    from runner.service.runs.approval import prior_approval
     from runner.service.tasks.checking import CheckRequest, prepare_check
 
-    request = CheckRequest(file, options.read_inputs(inputs), agent, policy_ref, approves)
+    approval = prior_approval(options.caller(), approve, approver)
+    request = CheckRequest(file, options.read_inputs(inputs), agent, policy_ref, approval)
     target, loaded = prepare_check(options.caller(), request)
     if loaded:
         return launch(loaded, budget, detach, as_json, junit, sarif)

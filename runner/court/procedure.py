@@ -89,8 +89,8 @@ class Court(Procedure):
         )
         return [charter]
 
-    def skip_outcome(self, node: Node, state: State) -> Outcome | None:
-        court = CourtState(state)
+    def skip_outcome(self, node: Node, run: RunContext) -> Outcome | None:
+        court = CourtState(run.state)
         if court.violations:
             return Outcome.BLOCKED
         without_bureaus = node.role == "assign" and self.configs[str(node.office)].agent.is_checks

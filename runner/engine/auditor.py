@@ -13,9 +13,10 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.audit.changes import Change, tree_digest
+from runner.audit.changes import Change, Snapshot, tree_digest
 from runner.audit.drift import Drift
 from runner.audit.ledger import Ledger, has_baseline, store_name
+from runner.audit.originals import Originals
 from runner.audit.restore import Restoration
 from runner.audit.scanner import Incomplete, Watch
 from runner.audit.tracker import Scan, Tracker
@@ -24,6 +25,7 @@ from runner.engine.recorder import Recorder
 from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.globs import Scope, is_git_metadata
+from runner.model.state import State
 from runner.model.text import counted, listing
 from runner.model.waiting import run_to_completion
 from runner.store.home import Home
@@ -151,6 +153,10 @@ class Auditor:
     def watches(self, name: str) -> bool:
         """Whether the last scan saw this file, which is not one of git's own."""
         return name in self._tracker.snapshot and not is_git_metadata(name)
+
+    def snapshots_since(self, earlier: State) -> tuple[Snapshot, Snapshot, Originals]:
+        """The workspace at an earlier point of the run and at the last scan, with the files' content."""
+        return self._tracker.ledger.checkpoint(earlier), self._tracker.snapshot, self._tracker.originals
 
     def digest(self) -> str:
         return tree_digest(self._tracker.snapshot)

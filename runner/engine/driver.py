@@ -78,8 +78,7 @@ async def _run_plan(procedure: Procedure, run: RunContext, hooks: RunHooks) -> N
                 await run.auditor.begin()
             hooks.before_nodes()
             await Scheduler(procedure, run).run()
-            while not run.recorder.halted and (superseded := procedure.next_round(run)):
-                run.recorder.record(superseded)
+            while not run.recorder.halted and procedure.start_next_round(run):
                 await Scheduler(procedure, run).run()
     finally:
         await run_to_completion(run.processes.supervisor.end_all())

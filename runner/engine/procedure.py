@@ -11,8 +11,8 @@ from runner.document.load import Document
 from runner.engine.context import RunContext
 from runner.engine.runtime import Runtime
 from runner.model.budget import Budget
-from runner.model.errors import Problem
-from runner.model.events import Event, RunEnded, Superseded
+from runner.model.errors import Problem, Refused
+from runner.model.events import Event, RunEnded
 from runner.model.plan import Node, Plan
 from runner.model.state import State
 from runner.model.status import Outcome
@@ -31,6 +31,7 @@ class Resume:
     note: str | None = None
     budget: int | None = None
     approved: bool | None = None
+    digest: str | None = None  # of the findings that the person saw
 
 
 @dataclass(frozen=True)
@@ -59,20 +60,24 @@ class Procedure(ABC):
         """Raises Refused if the document is valid, but cannot run here as it was called."""
         return Runtime(self.document, self.agents, self.steps, environ, home)
 
+    def part_names(self) -> list[str]:
+        """The parts that can run on separate machines. Raises Refused if there are none."""
+        raise Refused(f"a {self.document.kind} cannot run in parts")
+
     def first_events(self) -> list[Event]:
         """What to record before the first node."""
         return []
 
-    def skip_outcome(self, node: Node, state: State) -> Outcome | None:
+    def skip_outcome(self, node: Node, run: RunContext) -> Outcome | None:
         """SKIPPED or BLOCKED if the node is not to run. Asked when all nodes before it have ended."""
         return None
 
     @abstractmethod
     async def perform(self, node: Node, run: RunContext) -> Outcome: ...
 
-    def next_round(self, run: RunContext) -> Superseded | None:
-        """Asked each time that the plan has run to its end. The nodes that it names then run again."""
-        return None
+    def start_next_round(self, run: RunContext) -> bool:
+        """Asked each time that the plan has ended. True if it has superseded nodes, which then run again."""
+        return False
 
     @abstractmethod
     def conclude(self, state: State) -> RunEnded:

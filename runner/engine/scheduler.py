@@ -61,9 +61,7 @@ class Scheduler:
         recorder = self._recorder
         if recorder.state.outcome(node.id) or (recorder.halted and not node.always):
             return True
-        outcome = (
-            Outcome.BLOCKED if self._is_blocked(node) else self._procedure.skip_outcome(node, recorder.state)
-        )
+        outcome = Outcome.BLOCKED if self._is_blocked(node) else self._procedure.skip_outcome(node, self._run)
         if outcome:
             recorder.record(NodeEnded(node.id, outcome))
         return outcome is not None

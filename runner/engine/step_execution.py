@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO
 
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
@@ -27,6 +28,7 @@ class StepPlace:
     scratch: Path | None = None
     variables: Mapping[str, str] = field(default_factory=dict)  # over the document's and the step's own
     shared: dict[str, object] = field(default_factory=dict)  # what built-in checks keep for each other
+    raw_output: BinaryIO | None = None  # gets the output of each step's last attempt, with no masking
 
 
 class StepExecution:
@@ -44,6 +46,7 @@ class StepExecution:
         self._node, self._step, self._place, self._shown = node, step, place, shown
         self._began = running_time()
         self._attempts = 0
+        self._raw_start = place.raw_output.tell() if place.raw_output else 0
         self._exit = Exit()
         self._output: Output | None = None
         self._launch = self._make_launch()
@@ -142,7 +145,9 @@ class StepExecution:
     async def _attempt(self, step: Step) -> str | None:
         """Why the attempt failed; None if it succeeded."""
         self._exit = Exit()
-        self._output = Output(self.log, step, self._runtime.settings.max_output_bytes, self._show)
+        if raw := self._place.raw_output:
+            raw.truncate(raw.seek(self._raw_start))
+        self._output = Output(self.log, step, self._runtime.settings.max_output_bytes, self._show, raw)
         summary = None
         if step.check:
             summary = await self._run_check(step, self._output)

@@ -1,16 +1,26 @@
 """From a formation document to its roles and its DAG."""
 
+import math
 from dataclasses import dataclass, replace
+from itertools import product
 
 from runner.agents.spec import AgentSpec
 from runner.document.load import Document
 from runner.document.steps import StepReader
 from runner.engine.agent_config import AgentConfig
 from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB, VERIFIER, WRITERS
-from runner.formation.settings import FormationSettings, RoleSettings, SubAdversarySettings
+from runner.formation.settings import (
+    FormationSettings,
+    RoleSettings,
+    SubAdversarySettings,
+    VerifierSettings,
+    VerifierTests,
+)
 from runner.model.errors import InvalidDocument
 from runner.model.plan import Node, Plan, Slot, Writes
 from runner.model.step import Step
+
+MAX_CELLS = 256
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,9 @@ class Role:
     session: str | None  # these two under `sessionPolicy: declared`
     receipt: str | None
     path: tuple[str | int, ...]  # in the document
+    tests: VerifierTests | None = None
+    paths: tuple[str, ...] = ()
+    matrix: str | None = None  # the name of the verifier that this is one cell of
 
     @property
     def by_checks(self) -> bool:
@@ -60,8 +73,29 @@ def read_roles(
         if stage.role == "path":
             roles.append(read(ADVERSARY, ADVERSARY, settings.adversarial, ADVERSARY))
     for number, verifier in enumerate(settings.verifiers):
-        roles.append(read(f"{VERIFIER}/{verifier.name}", VERIFIER, verifier, "verifiers", number))
+        for variables in _cells(document, verifier, number):
+            role = read(_verifier_node(verifier.name, variables), VERIFIER, verifier, "verifiers", number)
+            role = replace(role, tests=verifier.tests, paths=verifier.paths)
+            if variables:
+                steps = tuple(replace(step, env=variables | step.env) for step in role.steps)
+                role = replace(role, steps=steps, matrix=verifier.name)
+            roles.append(role)
     return roles
+
+
+def _cells(document: Document, verifier: VerifierSettings, number: int) -> list[dict[str, str]]:
+    """Every combination of the matrix's values. Without a matrix there is one, which sets nothing."""
+    count = math.prod(map(len, verifier.matrix.values()))
+    if count > MAX_CELLS:
+        message = f"this matrix has {count:,} combinations, and the limit is {MAX_CELLS}"
+        raise InvalidDocument([document.problem(message, "verifiers", number, "matrix")])
+    return [dict(zip(verifier.matrix, values, strict=True)) for values in product(*verifier.matrix.values())]
+
+
+def _verifier_node(name: str, variables: dict[str, str]) -> str:
+    if not variables:
+        return f"{VERIFIER}/{name}"
+    return f"{VERIFIER}/{name}[{','.join(f'{key}={value}' for key, value in variables.items())}]"
 
 
 def _check_order(document: Document, settings: FormationSettings) -> None:
@@ -98,7 +132,7 @@ def build_plan(roles: dict[str, Role], max_parallel: int) -> Plan:
     layer: tuple[str, ...] = ()
     for role in roles.values():
         parallel = role.role in (VERIFIER, SUB)
-        if not (parallel and nodes[-1].role == role.role):
+        if not (parallel and nodes and nodes[-1].role == role.role):
             before, layer = layer, ()
         layer += (role.node,)
         nodes.append(

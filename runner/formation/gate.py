@@ -1,15 +1,15 @@
 """gate.json: the rules' verdict on the journal, with the facts behind it."""
 
 from dataclasses import asdict
-from functools import cache
 
 from runner.engine import receipt
-from runner.formation import judging, receipts, role_rules
-from runner.formation.events import Player, Policy, Sealed, Seated
+from runner.formation import gate_sections, judging, receipts, role_rules
+from runner.formation.events import Merged, Player, Sealed, Seated
 from runner.formation.gate_facts import GateFacts, RoleAttempt
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, GATE, VERIFIER
 from runner.formation.rule import Failure
 from runner.formation.rules import rules_of
+from runner.formation.verdict import Verdict, decide
 from runner.formation.warnings import gate_warnings
 from runner.model import events as ev
 from runner.model.budget import RUN, Usage
@@ -19,31 +19,33 @@ from runner.model.status import Status
 from runner.store.evidence import Evidence
 
 _OUTPUT_KEPT = 4_000  # receipt.json has more
-
-
-def gate_facts(state: State, evidence: Evidence) -> GateFacts:
-    return GateFacts(state, cache(evidence.contains))
+_STATUSES: dict[Verdict | None, Status] = {
+    Verdict.FAIL: Status.FAILED,
+    Verdict.HOLD: Status.AWAITING_APPROVAL,
+}
 
 
 def gate(state: State, evidence: Evidence) -> Json:
-    facts = gate_facts(state, evidence)
-    ended = state.status in (Status.DONE, Status.FAILED)
-    failures = judging.judge(facts) if ended else judging.judge_so_far(facts)
-    verdict = None if not ended else "PASS" if not failures and state.status is Status.DONE else "FAIL"
+    facts = GateFacts.of(state, evidence)
+    verdict, failures = _recorded_verdict(facts)
     played = [
         RoleAttempt(state.nodes[each.node], each) for each in state.in_declared_order() if each.node != GATE
     ]
     return receipt.heading(state) | {
-        "status": Status.FAILED.value if verdict == "FAIL" else state.status.value,
-        "verdict": verdict,
+        "status": _STATUSES.get(verdict, state.status).value,
+        "verdict": verdict.value if verdict else None,
         "task": facts.policy.task,
-        "failures": list(map(_failure, failures)),
+        "failures": list(map(gate_sections.failure_json, failures)),
         "warnings": gate_warnings(facts),
+        **gate_sections.change_section(facts),
+        **gate_sections.tests_section(facts),
+        **gate_sections.rounds_section(facts, verdict, failures),
+        **gate_sections.parts_section(facts),
         "stages": list(map(_stage, played)),
         "verify": _verify(facts),
         "adversarial": _adversarial(facts),
         "evidenceQuotes": _quotes(facts),
-        "guards": _guards(facts.policy),
+        "guards": _guards(facts),
         "subject": _subject(state),
         "resume": receipt.resume_record(state),
         "terminals": [row | {"output": row["output"][-_OUTPUT_KEPT:]} for row in receipt.steps(state)],
@@ -62,9 +64,17 @@ def gate(state: State, evidence: Evidence) -> Json:
     }
 
 
-def _failure(failure: Failure) -> Json:
-    message = f"{failure.what} {failure.advice}"
-    return failure._asdict() | {"message": message, "paths": list(failure.paths)}
+def _recorded_verdict(facts: GateFacts) -> tuple[Verdict | None, list[Failure]]:
+    """The rules and the run's status must both allow a PASS. Where they differ, the worse one counts."""
+    status = facts.state.status
+    if status not in (Status.DONE, Status.FAILED, Status.AWAITING_APPROVAL):
+        return None, judging.judge_so_far(facts)
+    verdict, failures = decide(facts)
+    if status is Status.FAILED:
+        return Verdict.FAIL, failures
+    if status is Status.AWAITING_APPROVAL and verdict is Verdict.PASS:
+        return Verdict.HOLD, failures
+    return verdict, failures
 
 
 def _stage(role: RoleAttempt) -> Json:
@@ -85,21 +95,23 @@ def _stage(role: RoleAttempt) -> Json:
 
 
 def _verify(facts: GateFacts) -> Json:
-    votes, verifiers = facts.votes, facts.attempts(VERIFIER)
+    votes, verdicts = facts.votes, facts.verdicts
     rows = [
         {
-            "name": role.node.id.removeprefix(f"{VERIFIER}/"),
-            "verdict": role.verdict,
-            "weight": float(votes.weights[role.node.id]),
-            "weightRaw": float(votes.raw[role.node.id]),
+            "name": name,
+            "verdict": verdict,
+            "weight": float(votes.weights[name]),
+            "weightRaw": float(votes.raw[name]),
         }
-        for role in verifiers
+        for name, verdict in verdicts.items()
     ]
+    complete = verdicts and all(verdicts.values()) and not facts.part
     return {
-        "score": float(votes.score) if verifiers and all(role.verdict for role in verifiers) else None,
+        "score": float(votes.score) if complete else None,
         "threshold": facts.policy.threshold,
         "independentDocs": votes.independent,
         "rows": rows,
+        "notApplicable": list(dict.fromkeys(map(facts.verifier_name, facts.not_applicable))),
     }
 
 
@@ -132,9 +144,17 @@ def _quotes(facts: GateFacts) -> Json:
     }
 
 
-def _guards(policy: Policy) -> Json:
+def _guards(facts: GateFacts) -> Json:
+    policy = facts.policy
+    optional = {
+        "tests": bool(policy.tested),
+        "approval": bool(policy.tested),
+        "change": policy.must_change,
+        "parts": facts.state.last(Merged) is not None,
+    }
     return {rule.name: True for rule in rules_of(policy)} | {
         "quotes": policy.require_quotes,
+        **{name: is_on for name, is_on in optional.items() if name in policy.rules},
         "spawnedSessions": not policy.declared_sessions,
         "protect": bool(policy.protect),
         "sandbox": policy.sandbox,

@@ -1,9 +1,19 @@
 """A formation's recorded facts, arranged for the rules."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from runner.formation import receipts
-from runner.formation.events import Citation, Cited, Player, Policy, Seated
+from runner.formation.events import (
+    TRANSCRIPT,
+    ChangeMeasured,
+    Citation,
+    Cited,
+    Merged,
+    Player,
+    Policy,
+    Seated,
+)
 from runner.formation.roles import ADVERSARY, FINAL, GATE, SUB, VERIFIER
 from runner.formation.weights import Tally, tally
 from runner.model import events as ev
@@ -12,6 +22,7 @@ from runner.model.plan import Node
 from runner.model.state import Attempt, State
 from runner.model.status import Outcome
 from runner.model.step import Attack
+from runner.store.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -73,7 +84,34 @@ class RoleAttempt:
 @dataclass(frozen=True)
 class GateFacts:
     state: State
+    evidence: Evidence
     contains: receipts.Contains
+
+    @classmethod
+    def of(cls, state: State, evidence: Evidence) -> "GateFacts":
+        return cls(state, evidence, cache(evidence.contains))
+
+    @property
+    def part(self) -> str | None:
+        """The name of the part, if the run is only one part of a gate."""
+        only = self.state.started.origin.only
+        return only[0] if only else None
+
+    @property
+    def not_applicable(self) -> tuple[str, ...]:
+        measured = self.state.last(ChangeMeasured)
+        return measured.not_applicable if measured else ()
+
+    def verifier_name(self, node: str) -> str:
+        """The same for all cells of a matrix."""
+        return self.policy.matrices.get(node) or node.removeprefix(f"{VERIFIER}/")
+
+    def workspace_of(self, node: str) -> str:
+        merged = self.state.last(Merged)
+        for part in merged.parts if merged else ():
+            if node == f"{VERIFIER}/{part.name}":
+                return part.workspace
+        return self.state.started.workspace
 
     @property
     def policy(self) -> Policy:
@@ -113,13 +151,36 @@ class GateFacts:
     def is_required(self, node: Node) -> bool:
         if node.role == SUB:
             return node.id in self.dispatched
+        if node.role == VERIFIER:
+            return node.id not in self.not_applicable
         return node.id != FINAL or bool(self.dispatched)
 
     @property
+    def verifiers(self) -> dict[str, list[RoleAttempt]]:
+        """Those that ran, by name. One with a matrix has an attempt for each cell."""
+        found: dict[str, list[RoleAttempt]] = {}
+        for role in self.attempts(VERIFIER):
+            found.setdefault(self.verifier_name(role.node.id), []).append(role)
+        return found
+
+    @property
+    def verdicts(self) -> dict[str, str | None]:
+        """Each verifier's one vote: the worst of its cells, and none if a cell has none."""
+        found = {}
+        for name, cells in self.verifiers.items():
+            given = [cell.verdict for cell in cells]
+            found[name] = receipts.worst(given) if all(given) else None
+        return found
+
+    @property
     def votes(self) -> Tally:
-        verifiers = self.attempts(VERIFIER)
-        documents = {role.node.id: role.identities for role in verifiers}
-        return tally(documents, {role.node.id: role.verdict for role in verifiers})
+        documents = {}
+        for name, cells in self.verifiers.items():
+            cited = {identity for cell in cells for identity in cell.identities}
+            # The transcripts of a matrix count as one document.
+            transcripts = sorted(each for each in cited if each.startswith(TRANSCRIPT))
+            documents[name] = cited.difference(transcripts[1:])
+        return tally(documents, self.verdicts)
 
     @property
     def probes_run(self) -> list[Attack]:

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from runner.formation.advice import send_back
-from runner.formation.events import Sealed
+from runner.formation.events import Merged, Sealed
 from runner.formation.gate_facts import GateFacts
 from runner.formation.role_rules import incomplete_audit
 from runner.formation.roles import GATE, VERIFIER
@@ -16,6 +16,20 @@ def baseline(facts: GateFacts) -> Failures:
     recorded = facts.state.last(ev.TreeRecorded)
     if recorded is None or recorded.error:
         yield incomplete_audit(GATE, recorded.error if recorded else None)
+
+
+def parts(facts: GateFacts) -> Failures:
+    merged = facts.state.last(Merged)
+    if merged is None:
+        return
+    present = {part.name for part in merged.parts}
+    problems = list(merged.problems)
+    if missing := [name for name in merged.expected if name not in present]:
+        problems.append(f"these parts are missing: {listing(missing)}")
+    for problem in problems:
+        yield Failure(
+            "parts", GATE, f"{problem.rstrip('.')}.", "Run every part on the same commit, and merge again."
+        )
 
 
 def every_role_ran(facts: GateFacts) -> Failures:
@@ -36,6 +50,10 @@ def independence(facts: GateFacts) -> Failures:
     if count < 2:
         what = f"two documents must each be cited by exactly one verifier; {'one' if count else 'none'} is."
         advice = "Give at least two verifiers steps or citations of their own."
+        if facts.not_applicable:
+            advice = (
+                "Verifiers whose `paths` the change does not touch have no vote. Keep two without `paths`."
+            )
         yield Failure("independence", GATE, what, advice)
 
 

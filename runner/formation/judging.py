@@ -43,6 +43,8 @@ def judge(facts: GateFacts) -> list[Failure]:
     if failures := [failure for role in facts.attempts() for failure in judge_role(role, facts)]:
         return failures
     for rule in rules:
+        if facts.part and rule.needs_all_parts:
+            continue
         if rule.gate_check and (failures := list(rule.gate_check(facts))):
             return failures
     return []

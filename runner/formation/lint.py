@@ -21,11 +21,13 @@ def errors(document: Document, settings: FormationSettings, roles: list[Role]) -
     if settings.declared_sessions and not settings.allow_declared_sessions:
         message = "declared sessions are a weaker guarantee; accept that with `allowDeclaredSessions: true`"
         yield document.problem(message, "sessionPolicy")
-    seen = set()
+    nodes: set[str] = set()
+    places: dict[str, tuple[str | int, ...]] = {}
     for role in roles:
-        if role.node in seen:
+        name = f"{VERIFIER}/{role.matrix}" if role.matrix else role.node
+        if role.node in nodes or places.setdefault(name, role.path) != role.path:
             yield document.problem("another verifier has this name", *role.path, "name")
-        seen.add(role.node)
+        nodes.add(role.node)
         for message, *path in _role_errors(role, settings.declared_sessions):
             yield document.problem(str(message), *role.path, *path)
         if role.role == ADVERSARY:
@@ -45,6 +47,10 @@ def _role_errors(role: Role, declared: bool) -> Iterator[tuple[str, ...]]:
         yield (f"{role.node} has no agent, so it needs `steps`. {HOW_TO_NAME}",)
     elif role.role == VERIFIER and not (role.steps or role.citations):
         yield (f"{role.node} needs `steps` or `citations`, as evidence of its own",)
+    if role.tests and not role.steps:
+        yield "`tests` needs `steps` that run the tests", "tests"
+    if role.matrix and not role.steps:
+        yield "`matrix` sets variables for `steps`, and this verifier has none", "matrix"
     if role.role == VERIFIER and role.by_checks and role.citations:
         yield f"{role.node} has no agent, so nobody would read its `citations`. {HOW_TO_NAME}", "citations"
 
@@ -77,7 +83,8 @@ def warnings(document: Document, roles: list[Role]) -> Iterator[Problem]:
                 f"{role.node} and the adversary cite the same document, which breaks the `collision` rule"
             )
             yield document.problem(message, *role.path)
-    cited = Counter(each for role in roles if role.role == VERIFIER for each in _documents(role))
+    one_cell_each = {role.path: role for role in reversed(roles) if role.role == VERIFIER}.values()
+    cited = Counter(each for role in one_cell_each for each in _documents(role))
     if list(cited.values()).count(1) < 2:
         message = (
             "fewer than two documents are cited by exactly one verifier, which breaks the `independence` rule"

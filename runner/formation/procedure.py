@@ -1,5 +1,8 @@
 """A formation, as the engine sees it."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from runner.agents.spec import AgentSpec
 from runner.audit.drift import Drift
 from runner.audit.ledger import has_baseline
@@ -10,21 +13,23 @@ from runner.document.steps import StepReader
 from runner.engine.agent_config import AgentConfig, budget_of, watch_of
 from runner.engine.context import RunContext
 from runner.engine.procedure import Procedure, Redo, Resume
-from runner.formation import base, judging, lint
+from runner.engine.runtime import Runtime
+from runner.formation import base, lint, parts, rounds
+from runner.formation.change import measure_change
 from runner.formation.compile import build_plan, read_roles, with_sub_adversaries
-from runner.formation.events import Policy, Probe, Sealed
-from runner.formation.gate import gate_facts
+from runner.formation.events import PartBegan, Policy, Probe, Ruled, Sealed
 from runner.formation.gate_facts import GateFacts
 from runner.formation.resuming import roles_to_redo
 from runner.formation.role_runner import RoleRunner
-from runner.formation.roles import ADVERSARY, GATE, STAGES, VERIFIER
+from runner.formation.roles import ADVERSARY, GATE, VERIFIER
 from runner.formation.rules import current_revisions
 from runner.formation.settings import FormationSettings, SubAdversarySettings
+from runner.formation.verdict import GATE_OUTCOMES, decide, ending_of
 from runner.model.errors import InvalidDocument
 from runner.model.events import Event, Origin, RunEnded
 from runner.model.plan import Node
 from runner.model.state import State
-from runner.model.status import Outcome, Status
+from runner.model.status import Outcome
 
 
 class Formation(Procedure):
@@ -42,7 +47,12 @@ class Formation(Procedure):
         ]
         if problems:
             raise InvalidDocument(problems)
-        self.roles = with_sub_adversaries(self._declared, settings.adversarial.subagents)
+        self._origin, self._running = origin, self._declared
+        if origin.only:
+            names = self.part_names()
+            name = parts.chosen_part(names, origin.only)
+            self._running = parts.roles_of_part(self._declared, name, is_first=name == names[0])
+        self.roles = with_sub_adversaries(self._running, settings.adversarial.subagents)
         self.plan = build_plan(self.roles, settings.max_parallel)
         self.steps = reader.steps
         self.warnings = list(lint.warnings(document, self._declared))
@@ -53,7 +63,20 @@ class Formation(Procedure):
 
     @property
     def agents(self) -> dict[str, AgentSpec]:
-        return {role.node: role.agent for role in self._declared if not (role.by_checks or role.receipt)}
+        return {role.node: role.agent for role in self._running if not (role.by_checks or role.receipt)}
+
+    def prepare(self, environ: Mapping[str, str], home: Path) -> Runtime:
+        runtime = super().prepare(environ, home)
+        if tested := [role for role in self._running if role.tests]:
+            from runner.formation.suite_host import hidden_folder
+
+            for role in tested:
+                hidden_folder(role, runtime)
+        return runtime
+
+    def part_names(self) -> list[str]:
+        in_worktree = self.document.agent_settings.worktree or self._origin.worktree is not None
+        return parts.part_names(in_worktree, self.settings, self._declared)
 
     def first_events(self) -> list[Event]:
         settings, agent_settings = self.settings, self.document.agent_settings
@@ -72,29 +95,54 @@ class Formation(Procedure):
             protect=agent_settings.protect,
             watch=self.watch,
             rules=current_revisions(),
+            rounds=settings.rounds,
+            must_change=settings.must_change,
+            tested=tuple(role.node for role in self._declared if role.tests),
+            matrices={role.node: role.matrix for role in self._declared if role.matrix},
         )
+        if approval := self._origin.approval:
+            return [policy, Ruled(approval.digest, approved=True, by=approval.by)]
         return [policy]
 
-    def skip_outcome(self, node: Node, state: State) -> Outcome | None:
-        if not has_baseline(state):
+    def skip_outcome(self, node: Node, run: RunContext) -> Outcome | None:
+        if not has_baseline(run.state):
             return Outcome.BLOCKED
-        # Who is dispatched follows from receipts alone; no quote is looked up.
-        return None if GateFacts(state, lambda blob, quote: False).is_required(node) else Outcome.SKIPPED
+        if node.role in (VERIFIER, GATE) and rounds.round_changed_nothing(run.state):
+            return Outcome.SKIPPED
+        return None if _facts(run).is_required(node) else Outcome.SKIPPED
 
     async def perform(self, node: Node, run: RunContext) -> Outcome:
-        facts = gate_facts(run.state, run.recorder.folder.evidence)
-        if node.id == STAGES[0] and self.settings.base:
-            agents_read_it = any(self.roles[each].role in (ADVERSARY, VERIFIER) for each in self.agents)
-            base.record_base(run, self.settings.base, with_diff=agents_read_it)
-        if node.id != GATE:
-            return await RoleRunner(run, self.settings, facts, self.roles[node.id]).perform()
-        run.recorder.record(Sealed(GATE, run.auditor.digest(), run.auditor.commit))
-        return Outcome.FAILED if judging.judge(facts) else Outcome.DONE
+        if node == self.plan.nodes[0]:
+            self._record_starting_point(run)
+        if node.id == GATE:
+            run.recorder.record(Sealed(GATE, run.auditor.digest(), run.auditor.commit))
+            return GATE_OUTCOMES[decide(_facts(run))[0]]
+        role = RoleRunner(run, self.settings, _facts(run), self.roles[node.id])
+        await role.run()
+        # After the last stage the verifiers need to know the change. After a failure, the report does.
+        if node.id == "work" or (node.role != VERIFIER and role.outcome() is Outcome.FAILED):
+            run.recorder.record(await measure_change(run, self._declared, self.settings.must_change))
+        return role.outcome()
+
+    def start_next_round(self, run: RunContext) -> bool:
+        return self.settings.rounds > 1 and rounds.start_next_round(run, _facts(run))
 
     def conclude(self, state: State) -> RunEnded:
-        return RunEnded(Status.DONE if state.outcome(GATE) is Outcome.DONE else Status.FAILED)
+        return ending_of(state)
 
     def to_redo(self, run: RunContext, request: Resume, drift: Drift | None) -> Redo:
-        return roles_to_redo(
-            run, self.settings, gate_facts(run.state, run.recorder.folder.evidence), request, drift or Drift()
-        )
+        return roles_to_redo(run, self.settings, _facts(run), request, drift or Drift())
+
+    def _record_starting_point(self, run: RunContext) -> None:
+        if self._origin.only:
+            names = tuple(self.part_names())
+            run.recorder.record(
+                PartBegan(self._origin.only[0], names, run.auditor.digest(), run.auditor.commit)
+            )
+        if self.settings.base:
+            agents_read_it = any(self.roles[each].role in (ADVERSARY, VERIFIER) for each in self.agents)
+            base.record_base(run, self.settings.base, with_diff=agents_read_it)
+
+
+def _facts(run: RunContext) -> GateFacts:
+    return GateFacts.of(run.state, run.recorder.folder.evidence)

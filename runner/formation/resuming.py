@@ -1,20 +1,21 @@
 """Which roles a resume runs again, and when there may be none."""
 
+from itertools import filterfalse
 from posixpath import normpath
 
 from runner.audit.drift import Drift
-from runner.engine.briefing import step_facts
 from runner.engine.context import RunContext
 from runner.engine.graph import with_descendants
 from runner.engine.procedure import Redo, Resume
-from runner.formation import base, judging
+from runner.formation import base, judging, rounds
 from runner.formation.events import SentBack
 from runner.formation.gate_facts import GateFacts
-from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB, VERIFIER
+from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB
 from runner.formation.rule import Failure
 from runner.formation.settings import FormationSettings
 from runner.model import events as ev
 from runner.model.errors import Refused
+from runner.model.globs import is_git_metadata
 from runner.model.state import State
 from runner.model.status import Outcome, Status
 from runner.model.text import listing, suggestion
@@ -27,28 +28,58 @@ def roles_to_redo(
 ) -> Redo:
     state = facts.state
     named = _named(state, request.start) if request.start else set()
+    stale = _stale(run, settings.base, drift) | _undone(state, drift)
+    failures = judging.judge(facts) if state.status is Status.FAILED else judging.judge_so_far(facts)
+    unprompted = not (drift.changed or request.start or request.note)
+    if unprompted and not stale and state.status.paused and rounds.is_due(facts, failures):
+        # The run was cut off in a round that has failed. That failure stands, and goes back to `modify`.
+        cut_off = {node for node in state.nodes if state.outcome(node) in (None, Outcome.STOPPED)}
+        refusals = {role.node.id for role in facts.attempts() if role.said_fail}
+        return Redo(
+            with_descendants(state.started.plan, (cut_off - refusals) | {GATE}),
+            _as_failed(refusals & cut_off),
+        )
     refusing = [role.node.id for role in facts.attempts() if role.said_fail]
-    if refusing and not (drift.changed or request.start or request.note):
+    if refusing and unprompted:
         raise Refused(
             f"{listing(refusing)} said fail. Nothing has changed since, so the verdict would not either. "
             "Change the files, or give --from ROLE or --note TEXT."
         )
-    failures = judging.judge(facts) if state.status is Status.FAILED else judging.judge_so_far(facts)
     unfinished = {node for node in state.nodes if state.outcome(node) in _UNFINISHED}
     unfinished |= {node for failure in failures for node in _involved(failure, facts, drift)}
-    nodes = with_descendants(
-        state.started.plan, unfinished | named | _stale(run, settings.base, drift) | {GATE}
-    )
+    nodes = with_descendants(state.started.plan, unfinished | named | stale | {GATE})
 
     if not (request.start or request.note):
         return Redo(nodes, [] if _message_is_pending(state) else [SentBack((), None, (), ())])
     told = named or (_earliest(state, unfinished) | _earliest(state, nodes)) - {GATE}
     if not told:
         raise Refused("every role has finished, so nobody would read the note. Add --from ROLE.")
-    steps = [step for role in facts.attempts() for step in step_facts(run.steps, role.attempt)]
-    failed = tuple(step for step in steps if step["status"] == Outcome.FAILED)
-    what = tuple(f"{failure.rule}, at {failure.node}: {failure.what}" for failure in failures)
-    return Redo(nodes, [SentBack(tuple(sorted(told)), request.note, (*what, *_reservations(facts)), failed)])
+    return Redo(nodes, [rounds.what_failed(run, facts, failures, tuple(sorted(told)), request.note)])
+
+
+def _as_failed(nodes: set[str]) -> list[ev.Event]:
+    return [ev.NodeEnded(node, Outcome.FAILED) for node in sorted(nodes)]
+
+
+def _undone(state: State, drift: Drift) -> set[str]:
+    """The roles whose work was taken back: one of their files is as before, and none is as they left it."""
+    written: dict[str, set[str]] = {}
+    for attempt in state.attempts:
+        for audit in attempt.all(ev.Audited):
+            paths = set(audit.paths).difference(audit.outside)
+            written.setdefault(attempt.node, set()).update(filterfalse(is_git_metadata, paths))
+    changed, lasting = set(drift.changed), _lasting_paths(state)
+    taken_back = changed & drift.taken_back
+    return {node for node, paths in written.items() if paths & taken_back and paths & lasting <= changed}
+
+
+def _lasting_paths(state: State) -> set[str]:
+    """The paths that the run changed, less the files that it made and removed again."""
+    created, changed = set[str](), set[str]()
+    for audit in state.all(ev.Audited):
+        created |= set(audit.added) - changed
+        changed = (changed | set(audit.paths)) - (created & set(audit.removed))
+    return changed
 
 
 def _involved(failure: Failure, facts: GateFacts, drift: Drift) -> set[str]:
@@ -72,12 +103,6 @@ def _earliest(state: State, nodes: set[str]) -> set[str]:
     return {node for node in nodes if nodes.isdisjoint(state.nodes[node].after)}
 
 
-def _reservations(facts: GateFacts) -> list[str]:
-    """What lowered the score, which no failure spells out."""
-    warning = [role for role in facts.attempts(VERIFIER) if role.verdict == "warn"]
-    return [f"{role.node.id} says warn: {'; '.join(role.findings)}" for role in warning]
-
-
 def _message_is_pending(state: State) -> bool:
     """Whether a role that an earlier resume sent work back to has yet to get through it."""
     sent = state.last(SentBack)
@@ -88,7 +113,7 @@ def _message_is_pending(state: State) -> bool:
 
 def _named(state: State, start: str) -> set[str]:
     roles = [node for node in state.nodes.values() if node.id not in (GATE, FINAL) and node.role != SUB]
-    if found := {node.id for node in roles if start in (node.id, node.role)}:
+    if found := {node.id for node in roles if start in (node.id, node.role, node.id.partition("[")[0])}:
         return found
     known = dict.fromkeys(name for node in roles for name in (node.role, node.id))
     raise Refused(f"--from: there is no role '{start}'. {suggestion(start, known)}")

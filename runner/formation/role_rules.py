@@ -4,7 +4,7 @@ import json
 
 from runner.formation import receipts
 from runner.formation.advice import ignore_hint, restore_note, resume_command, send_back, step_advice
-from runner.formation.events import Cited, EvidenceChecked, Player
+from runner.formation.events import ChangeMeasured, Cited, EvidenceChecked, Player
 from runner.formation.gate_facts import GateFacts, RoleAttempt
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, VERIFIER
 from runner.formation.rule import Failure, Failures
@@ -135,10 +135,22 @@ def verdict(role: RoleAttempt, facts: GateFacts) -> Failures:
         yield Failure("verdict", role.node.id, what.rstrip(".") + ".", send_back(facts, role))
 
 
+def change(role: RoleAttempt, facts: GateFacts) -> Failures:
+    if role.node.id != "work" or not facts.policy.must_change:
+        return
+    measured = facts.state.last(ChangeMeasured)
+    if measured is None or measured.is_empty is None:
+        yield Failure("change", "work", "the change could not be read.", f"Run: {resume_command(facts)}")
+    elif measured.is_empty:
+        yield Failure(
+            "change", "work", "no file has changed, so the task is not done.", send_back(facts, role)
+        )
+
+
 def quote_faults(role: RoleAttempt, facts: GateFacts) -> list[str]:
     if role.node.role != VERIFIER or role.player is Player.CHECKS or role.receipt is None:
         return []
-    workspace, required = facts.state.started.workspace, facts.policy.require_quotes
+    workspace, required = facts.workspace_of(role.node.id), facts.policy.require_quotes
     return receipts.quote_faults(role.receipt, role.documents, workspace, facts.contains, required)
 
 

@@ -14,7 +14,7 @@ from runner.formation import judging, receipts
 from runner.formation.briefs import brief_for, reserved_documents
 from runner.formation.citations import cite_files, cite_transcript, is_document, same_document
 from runner.formation.compile import Role
-from runner.formation.events import EvidenceChecked, Player, Seated
+from runner.formation.events import EvidenceChecked, Player, RoundEnded, Seated
 from runner.formation.gate_facts import GateFacts, RoleAttempt
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, SUB, VERIFIER
 from runner.formation.rule import Phase
@@ -33,7 +33,7 @@ class RoleRunner:
         self._settings = settings
         self._scope = run.auditor.watch.scope(role.writes)
 
-    async def perform(self) -> Outcome:
+    async def run(self) -> None:
         run, role = self._run, self._role
         seated = run.recorder.record(self._assign_player())
         with run.processes.scratch() as scratch:
@@ -43,6 +43,8 @@ class RoleRunner:
                     run.recorder.record(
                         EvidenceChecked(role.node, self._missing_evidence(self._attempt.receipt or {}))
                     )
+
+    def outcome(self) -> Outcome:
         if judging.judge_role(self._attempt, self._facts):
             return Outcome.FAILED
         return Outcome.DONE if self._attempt.verdict == "pass" else Outcome.WARN
@@ -51,9 +53,17 @@ class RoleRunner:
         role = self._role
         if role.session:
             return Seated(role.node, Player.DECLARED, "declared", role.session)
-        first = self._run.state.latest(ADVERSARY, Seated) if role.node == FINAL else None
         player = Player.CHECKS if role.by_checks else Player.AGENT
-        return Seated(role.node, player, role.agent.name, first.session if first else new_session())
+        return Seated(role.node, player, role.agent.name, self._continued_session() or new_session())
+
+    def _continued_session(self) -> str | None:
+        """The adversary's final turn continues its first, and `modify` keeps its session between rounds."""
+        state, earlier = self._run.state, None
+        if self._node == FINAL:
+            earlier = state.latest(ADVERSARY, Seated)
+        elif self._node == "modify" and state.all(RoundEnded):
+            earlier = [each for each in state.all(Seated) if each.node == "modify"][-1]
+        return earlier.session if earlier else None
 
     async def _gather_evidence(self, scratch: Path) -> bool:
         """Whether the role may go on to its receipt."""
@@ -63,11 +73,21 @@ class RoleRunner:
         run.recorder.record(cite_files(run, role.node, names, barred))
         if judging.failures_in(Phase.CITATIONS, self._attempt, self._facts):
             return False
-        if not await run.steps.run_all(role.node, role.steps, run.steps.place(scratch)):
+        await self._run_steps(scratch)
+        if judging.failures_in(Phase.STEPS, self._attempt, self._facts):
             return False
         if role.steps and not role.citations:
             run.recorder.record(cite_transcript(run, role.node, role.steps))
         return not judging.failures_in(Phase.CITATIONS, self._attempt, self._facts)
+
+    async def _run_steps(self, scratch: Path) -> None:
+        run, role = self._run, self._role
+        if role.tests:
+            from runner.formation.suite_host import run_steps_and_tests
+
+            await run_steps_and_tests(run, role, scratch)
+        else:
+            await run.steps.run_all(role.node, role.steps, run.steps.place(scratch))
 
     async def _get_receipt(self, seated: Seated, scratch: Path) -> None:
         run, role = self._run, self._role

@@ -40,4 +40,5 @@ class Rule:
     baseline_check: RunCheck | None = None  # before any role is judged
     gate_check: RunCheck | None = None  # when no role has broken a rule
     lasting: bool = False  # it also counts against an attempt that was stopped or superseded
+    needs_all_parts: bool = False  # one part alone cannot show that its gate check holds
     revision: int = 1

@@ -5,13 +5,19 @@ To change what a released rule decides, register it again with a higher `revisio
 Its sentences can change freely.
 """
 
-from runner.formation import gate_rules, role_rules
+from runner.formation import gate_rules, role_rules, test_rules
 from runner.formation.events import FIRST_RULES, Policy
 from runner.formation.rule import Phase, Rule
 from runner.model.errors import Refused
 
 RULES = [
     Rule("terminal", 10, "Every step succeeded.", {Phase.STEPS: role_rules.terminal}),
+    Rule(
+        "parts",
+        15,
+        "A merged gate has every part, whole and of the same change.",
+        gate_check=gate_rules.parts,
+    ),
     Rule(
         "idle",
         20,
@@ -44,13 +50,36 @@ RULES = [
     Rule("attacks", 90, "The adversary made enough distinct attacks.", {Phase.RECEIPT: role_rules.attacks}),
     Rule("verdict", 100, "No role said fail.", {Phase.REPLY: role_rules.verdict}, lasting=True),
     Rule("quotes", 110, "Verifiers quoted their documents truly.", {Phase.RECEIPT: role_rules.quotes}),
+    Rule("change", 113, "With `mustChange`, a file has changed.", {Phase.RECEIPT: role_rules.change}),
+    Rule(
+        "tests",
+        116,
+        "A verifier with `tests` left a readable report, in which tests ran and none failed.",
+        {Phase.STEPS: test_rules.report},
+        gate_check=test_rules.combinations,
+        needs_all_parts=True,
+    ),
     Rule(
         "independence",
         120,
         "At least two documents are each cited by exactly one verifier.",
         gate_check=gate_rules.independence,
+        needs_all_parts=True,
     ),
-    Rule("score", 130, "The verifiers' weighted score reaches the threshold.", gate_check=gate_rules.score),
+    Rule(
+        "score",
+        130,
+        "The verifiers' weighted score reaches the threshold.",
+        gate_check=gate_rules.score,
+        needs_all_parts=True,
+    ),
+    Rule(
+        "approval",
+        140,
+        "No person rejected the findings.",
+        gate_check=test_rules.not_rejected,
+        needs_all_parts=True,
+    ),
 ]
 
 

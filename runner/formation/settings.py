@@ -46,7 +46,7 @@ class VerifierSettings(RoleSettings):
     name: str
     tests: VerifierTests | None = None
     matrix: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    paths: tuple[str, ...] | None = None
+    paths: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

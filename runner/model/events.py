@@ -39,6 +39,14 @@ class WorktreeOrigin:
 
 
 @dataclass(frozen=True)
+class Approval:
+    """A person's approval, given before the run, of the findings that have this digest."""
+
+    digest: Id
+    by: str
+
+
+@dataclass(frozen=True)
 class Origin:
     """How to load a run's document again."""
 
@@ -48,10 +56,10 @@ class Origin:
     agent: Id | None = None
     policy_commit: Id | None = None
     working_tree: bool = False  # the change is the working tree as it stands, committed or not
-    part: Id | None = None  # the one part of the document that runs
-    approves: Id | None = None  # the digest of findings that a person approved beforehand
     worktree: WorktreeOrigin | None = None
     base: Id | None = None  # replaces the document's
+    only: tuple[Id, ...] = ()  # the steps, or the one part of a gate, that run
+    approval: Approval | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,7 @@ class RunStarted(Event):
     memorial_template: Id | None = None
     reopens: Id | None = None
     carried: int = 0
+    merged: bool = False  # made from the runs of a gate's parts
 
 
 @dataclass(frozen=True)
@@ -110,6 +119,13 @@ class Resumed(Event):
 @dataclass(frozen=True)
 class Superseded(Event):
     """The current attempts at these nodes no longer count, and the nodes run again."""
+
+    nodes: tuple[Id, ...]
+
+
+@dataclass(frozen=True)
+class Reinstated(Event):
+    """At these nodes, the attempts that the last `Superseded` replaced count again."""
 
     nodes: tuple[Id, ...]
 

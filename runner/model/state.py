@@ -73,6 +73,7 @@ class State(History):
         self.ended: ev.RunEnded | None = None
         self.attempts: list[Attempt] = []
         self.current: dict[str, Attempt] = {}
+        self._replaced: dict[str, Attempt] = {}
         self.budget: Budget = started.budget
         self.spent: dict[str, int] = {}  # by account; the whole run's is under RUN
         self.seal = ""  # the journal's running digest, which covers every event so far
@@ -97,7 +98,13 @@ class State(History):
                 self.status, self.ended = Status.RUNNING, None
                 self._supersede(event.superseded)
             case ev.Superseded():
+                self._replaced = {node: self.current[node] for node in event.nodes}
                 self._supersede(event.nodes)
+            case ev.Reinstated():
+                self._supersede(event.nodes)
+                for node in event.nodes:
+                    self.current[node] = self._replaced[node]
+                    self.current[node].superseded = False
             case ev.RunEnded():
                 self.status, self.ended = event.status, event
 
@@ -106,6 +113,10 @@ class State(History):
         self.seal = seal
         if not isinstance(self.events[-1], ev.Published):
             self.result_seal = seal
+
+    def before(self, position: int) -> "State":
+        """The state as it was before the event at this position."""
+        return State(self.started, self.events[1:position])
 
     def outcome(self, node: str) -> Outcome | None:
         attempt = self.current.get(node)

@@ -1,7 +1,7 @@
 """The public Python API, which `runner` exports. Each function raises `Refused` where the command exits 2."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from runner.engine.procedure import Resume
@@ -9,6 +9,7 @@ from runner.model.budget import BudgetChange
 from runner.model.plan import Plan
 from runner.service.caller import Caller
 from runner.service.runs import detaching, loading, results, resuming, starting, steering
+from runner.service.runs.approval import prior_approval
 from runner.service.runs.kept_documents import discarded_if_refused
 from runner.service.runs.results import Result
 
@@ -49,6 +50,9 @@ def apply(
     budget: int | None = None,
     detach: bool = False,
     policy_ref: str | None = None,
+    only: Sequence[str] = (),
+    approve: str | None = None,
+    approver: str | None = None,
     worktree: bool = False,
     branch: str | None = None,
     cwd: StrPath | None = None,
@@ -61,6 +65,7 @@ def apply(
         raise TypeError("inputs, agent, policy_ref and cwd go to load() when apply() is given its result")
     loaded = file._loaded
     caller = _caller(loaded.origin.directory, file._env if env is None else env)
+    loaded = loading.with_options(loaded, only, prior_approval(caller, approve, approver))
     if worktree or branch is not None:
         from runner.service.runs.worktrees import in_worktree
 
@@ -126,6 +131,33 @@ def resume(
 ) -> Result:
     """Continue a run. `start` is the command line's --from."""
     return resuming.resume(_caller(cwd, env), run, Resume(start, note, budget))
+
+
+def approve(
+    run: str,
+    *,
+    reject: bool = False,
+    note: str | None = None,
+    digest: str | None = None,
+    cwd: StrPath | None = None,
+    env: Env | None = None,
+) -> Result:
+    """Rule on a gate's HOLD or a court's orders. With `digest`, only on findings that have that digest."""
+    return resuming.resume(_caller(cwd, env), run, Resume(note=note, approved=not reject, digest=digest))
+
+
+def merge(
+    folders: Sequence[StrPath],
+    *,
+    approve: str | None = None,
+    approver: str | None = None,
+    cwd: StrPath | None = None,
+    env: Env | None = None,
+) -> Result:
+    """Judge the parts of a gate as one run."""
+    from runner.service.runs import merging
+
+    return merging.merge(_caller(cwd, env), list(map(Path, folders)), approve, approver)
 
 
 def status(run: str = "last", *, cwd: StrPath | None = None, env: Env | None = None) -> Result:

@@ -45,6 +45,9 @@ class Evidence:
             draft.unlink(missing_ok=True)
         return digest.hexdigest()
 
+    def digests(self) -> list[str]:
+        return [path.stem for path in self.directory.glob("[0-9a-f]" * 64 + ".txt")]
+
     def intact(self, blob: str) -> bool:
         path = self.path(blob)
         return path.is_file() and file_digest(path) == blob

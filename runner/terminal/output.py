@@ -4,6 +4,7 @@ import hashlib
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 from runner.model.step import Step
 from runner.terminal.cleaning import Cleaner
@@ -48,12 +49,15 @@ class Log:
 class Output:
     """Of one attempt. Expectations see the text before masking, so a secret never changes a verdict."""
 
-    def __init__(self, log: Log, step: Step, keep: int, show: Callable[[str], None]) -> None:
+    def __init__(
+        self, log: Log, step: Step, keep: int, show: Callable[[str], None], raw: BinaryIO | None = None
+    ) -> None:
         expect, patience = step.expect, min(step.timeout or PATIENCE, PATIENCE)
         self.wanted = None if expect.match is None else Search(expect.match, patience=patience)
         self.unwanted = None if expect.not_match is None else Search(expect.not_match, patience=patience)
         self._searches = [search for search in (self.wanted, self.unwanted) if search]
         self._log, self._keep, self._show = log, keep, show
+        self._raw = raw  # gets the text before masking
         self._cleaner = Cleaner()
         self._held = ""
         self._tail: deque[bytes] = deque()
@@ -62,6 +66,8 @@ class Output:
     def feed(self, data: bytes, final: bool = False) -> str:
         """Take in `data`, and return it as clean text, unmasked."""
         text = self._cleaner.feed(data, final)
+        if self._raw:
+            self._raw.write(text.encode())
         for search in self._searches:
             search.feed(text, final)
         pending = self._held + text

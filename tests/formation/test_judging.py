@@ -6,7 +6,7 @@ import pytest
 
 from runner.formation import events as formation_events
 from runner.formation import judging
-from runner.formation.gate import gate_facts
+from runner.formation.gate_facts import GateFacts
 from runner.formation.receipts import is_placeholder
 from runner.model import events as ev
 from runner.model.state import State
@@ -35,7 +35,7 @@ def folder(project):
 
 def rules_broken(folder, events):
     return {
-        failure.rule for failure in judging.judge(gate_facts(State(events[0], events[1:]), folder.evidence))
+        failure.rule for failure in judging.judge(GateFacts.of(State(events[0], events[1:]), folder.evidence))
     }
 
 

@@ -102,7 +102,8 @@ def _serve() -> None:
                 loaded = load_origin(caller, decode(Origin, request["origin"]))
                 start(caller, loaded, BudgetChange(request["budget"]))
             case "resume":
-                resume(caller, request.pop("run"), Resume(**request))
+                result = resume(caller, request.pop("run"), Resume(**request))
+                _answer({"id": result.id})  # a ruling on a HOLD launches nothing
             case "reopen":
                 reopen(caller, request["run"], request.get("budget"))
     except RunnerError as error:

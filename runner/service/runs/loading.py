@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from runner.engine.procedure import Procedure
 from runner.engine.runtime import Runtime
 from runner.kinds import KINDS, identifying_keys
 from runner.model.errors import InvalidDocument, Place, Problem, Refused
-from runner.model.events import Origin
+from runner.model.events import Approval, Origin
 from runner.model.state import State
 from runner.model.text import listing, suggestion
 from runner.service.caller import Caller
@@ -36,6 +36,19 @@ def load(
     commit = None if policy_ref is None else policy_commit(caller, policy_ref)
     origin = Origin(str(caller.directory), source, dict(inputs or {}), agent, commit)
     return load_origin(caller, origin, need_inputs)
+
+
+def with_options(loaded: Loaded, only: Sequence[str], approval: Approval | None) -> Loaded:
+    """The document, compiled again for `--only` and `--approve` if either is given."""
+    kind = loaded.procedure.document.kind
+    if approval and not KINDS[kind].has_gate:
+        raise Refused(f"--approve is for a gate's HOLD, and a {kind} has no gate")
+    if only and KINDS[kind].has_offices:
+        raise Refused(f"--only is for a pipeline's steps and a gate's parts, and this is a {kind}")
+    if not only and approval is None:
+        return loaded
+    origin = replace(loaded.origin, only=tuple(only), approval=approval)
+    return Loaded(KINDS[kind].compile(loaded.procedure.document, origin), origin)
 
 
 def load_origin(

@@ -23,10 +23,15 @@ def is_on(home: Home) -> bool:
         return False
 
 
+def require_person(caller: Caller) -> None:
+    if caller.server == "mcp":
+        raise Refused("only a person can approve or reject: in the panel, or with `runner approve`")
+
+
 def admit(caller: Caller, kind: str, approving: bool = False) -> None:
     """Refuse to start, resume, reopen or question a run of this kind, if the caller's server may not."""
-    if approving and caller.server == "mcp":
-        raise Refused("only a person can approve or reject: in the panel, or with `runner approve`")
+    if approving:
+        require_person(caller)
     if caller.server and KINDS[kind].has_offices and not is_on(caller.home):
         raise SwitchedOff(
             "the master switch is off, so the panel and the MCP server may not start, resume, reopen or "

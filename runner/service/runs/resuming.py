@@ -17,6 +17,7 @@ from runner.model.status import Status
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
 from runner.service.runs import power
+from runner.service.runs.approval import rule_on_hold
 from runner.service.runs.event_loop import wait_for
 from runner.service.runs.loading import load_again, load_recorded
 from runner.service.runs.results import Result
@@ -28,6 +29,8 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
     """Everything that can refuse comes before the first new event, so a refusal changes nothing."""
     home = caller.home
     folder, began = caller.run(name), time.time_ns()
+    if request.approved is not None and KINDS[folder.state().started.kind].has_gate:
+        return rule_on_hold(caller, folder, request)
     with system_errors(), ExitStack() as stack:
         journal = stack.enter_context(opened(folder))
         state = journal.state
@@ -63,6 +66,8 @@ def _check_status(state: State, request: Resume) -> None:
     run = state.started.id
     if request.approved is not None and state.status is not Status.AWAITING_APPROVAL:
         raise Refused(f"run {run} is not waiting for approval; its status is {state.status}")
+    if state.started.merged:
+        raise Refused(f"run {run} was merged from parts, so it has no workspace. Run the parts again")
     if state.status.succeeded:
         raise Refused(f"run {run} succeeded, so there is nothing to resume")
 

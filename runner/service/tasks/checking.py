@@ -8,7 +8,7 @@ from pathlib import Path
 from runner.git.command import ask_git
 from runner.git.queries import fork_point, resolve_commit
 from runner.model.errors import Refused
-from runner.model.events import Origin, WorktreeOrigin
+from runner.model.events import Approval, Origin, WorktreeOrigin
 from runner.service.caller import Caller
 from runner.service.runs.kept_documents import discard_document, discarded_if_refused
 from runner.service.runs.loading import Loaded, load_origin, policy_commit
@@ -23,7 +23,7 @@ class CheckRequest:
     inputs: Mapping[str, str] = field(default_factory=dict)
     agent: str | None = None
     policy_ref: str | None = None
-    approves: str | None = None
+    approval: Approval | None = None
     base: str | None = None  # a commit that replaces the policy's
 
 
@@ -64,7 +64,7 @@ def find_target(caller: Caller, request: CheckRequest) -> Target:
             origin = replace(from_base, inputs=origin.inputs)
         elif Path(origin.directory, origin.source).exists():
             origin = replace(origin, policy_commit=None)  # the change adds the policy
-    return Target(top, replace(origin, agent=request.agent, approves=request.approves), base, base_commit)
+    return Target(top, replace(origin, agent=request.agent, approval=request.approval), base, base_commit)
 
 
 def prepare_check(caller: Caller, request: CheckRequest) -> tuple[Target, Loaded | None]:

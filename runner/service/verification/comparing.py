@@ -21,6 +21,7 @@ _SENTENCES = frozenset(
         "rounds.failures.what",
         "rounds.failures.advice",
         "rounds.failures.message",
+        "tests.findings.summary",
         "warnings",
         "notes",
         "evidenceQuotes.violations",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from runner.formation.events import Cited
+from runner.formation.events import ChangeMeasured, Cited, SuiteLogged, TestsRun
 from runner.kinds import KINDS, register_events
 from runner.model import events as ev
 from runner.model.codec import Json
@@ -97,7 +97,10 @@ def recorded_digests(folder: RunFolder, state: State) -> dict[str, str]:
         *(document.blob for cited in state.all(Cited) for document in cited.documents),
         *(turn.brief for turn in state.all(ev.TurnStarted)),
         *(turn.raw for turn in state.all(ev.TurnEnded)),
-        *(path.stem for path in folder.evidence.directory.glob("[0-9a-f]" * 64 + ".txt")),
+        *(digest for ran in state.all(TestsRun) for digest in ran.record.digests),
+        *(logged.log for logged in state.all(SuiteLogged) if logged.log),
+        *(measured.diff for measured in state.all(ChangeMeasured) if measured.diff),
+        *folder.evidence.digests(),
     ]
     logs = {step.log: step.log_digest for step in state.all(ev.StepEnded) if step.log and step.log_digest}
     return logs | {folder.evidence.path(blob).relative_to(folder.path).as_posix(): blob for blob in blobs}

@@ -1,0 +1,113 @@
+"""The change that a formation judges: the tree that it started from, and a record of what differs."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from runner.checks.change import change_of
+from runner.checks.probes import holds_secret
+from runner.checks.protocol import CheckContext, CheckError
+from runner.engine.context import RunContext
+from runner.formation.compile import Role
+from runner.formation.events import BaseCompared, ChangedFile, ChangeMeasured
+from runner.git.command import GitError, ask_git
+from runner.model import events as ev
+from runner.model.globs import Globs
+from runner.model.patches import FilePatch, split_patch
+from runner.model.state import State
+
+if TYPE_CHECKING:
+    from runner.trees.old import OldTree
+
+# Git shows a larger file as binary, which bounds the diff of each file.
+_LARGEST_FILE = "8m"
+
+
+def old_tree(run: RunContext) -> "OldTree | None":
+    """The commit where HEAD left `base`. With no `base`, the workspace just before `modify` first ran."""
+    from runner.trees.old import CommitTree, SnapshotTree
+
+    if compared := run.state.last(BaseCompared):
+        return CommitTree(run.workspace, compared.fork, run.environ) if compared.fork else None
+    return SnapshotTree(*run.auditor.snapshots_since(_state_before_modify(run.state)))
+
+
+def _state_before_modify(state: State) -> State:
+    for position, event in enumerate(state.events):
+        if isinstance(event, ev.NodeStarted) and event.node == "modify":
+            return state.before(position)
+    return state
+
+
+async def measure_change(run: RunContext, roles: Iterable[Role], must_change: bool) -> ChangeMeasured:
+    """If the change cannot be read, every verifier applies, and it does not count as a change."""
+    measured = await _describe(run)
+    limited = [role for role in roles if role.paths]
+    if not (limited or must_change):
+        return measured
+    paths = await asyncio.to_thread(_changed_paths, old_tree(run))
+    if paths is None:
+        return measured
+    # A change to the policy concerns every verifier.
+    if not set(paths).isdisjoint(run.auditor.watch.pinned):
+        limited = []
+    unconcerned = [role.node for role in limited if not any(map(Globs(role.paths).__contains__, paths))]
+    return replace(measured, is_empty=not paths, not_applicable=tuple(unconcerned))
+
+
+def _changed_paths(old: "OldTree | None") -> list[str] | None:
+    from runner.trees.files import TreeError
+
+    try:
+        return [change.path for change in old.changes] if old else None
+    except TreeError:
+        return None
+
+
+async def _describe(run: RunContext) -> ChangeMeasured:
+    compared = run.state.last(BaseCompared)
+    fork = compared.fork if compared else None
+    branch = None
+    if run.auditor.commit:
+        branch = ask_git(run.workspace, run.environ, "symbolic-ref", "--quiet", "--short", "HEAD") or None
+    measured = ChangeMeasured(
+        tree=run.auditor.digest(),
+        base=run.processes.runtime.settings.base,
+        fork=fork,
+        commit=run.auditor.commit,
+        branch=branch,
+    )
+    try:
+        patch = await asyncio.to_thread(_diff_since, run, fork) if fork else await run.auditor.diff()
+    except (CheckError, GitError) as error:
+        run.recorder.warn(f"the change's diff could not be made: {error}")
+        return measured
+    return await asyncio.to_thread(_with_files, run, measured, patch)
+
+
+def _diff_since(run: RunContext, fork: str) -> str:
+    processes = run.processes
+    ignore = processes.runtime.agent_settings.ignore
+    with processes.scratch() as scratch:
+        change = change_of(
+            CheckContext(run.workspace, run.environ, fork, processes.home.path, scratch, ignore, (), True)
+        )
+        command = change.diff_command("--patch", "-M")
+        return change.repository.git("-c", f"core.bigFileThreshold={_LARGEST_FILE}", *command)
+
+
+def _with_files(run: RunContext, measured: ChangeMeasured, patch: str) -> ChangeMeasured:
+    files = split_patch(patch)
+    return replace(
+        measured,
+        files=tuple(ChangedFile(each.path, each.status, each.added, each.removed) for each in files),
+        diff=run.recorder.store("".join(map(_safe_to_upload, files))),
+    )
+
+
+def _safe_to_upload(file: FilePatch) -> str:
+    """Masking knows only the declared secrets, and the run's folder may be published."""
+    if holds_secret(file.text.encode(errors="replace")):
+        return f"{file.header}# Not shown: it holds what looks like a private key or an access token\n"
+    return file.text

@@ -1,0 +1,107 @@
+"""Rounds: sending failed work back to `modify`, inside one run."""
+
+from dataclasses import replace
+
+from runner.engine.briefing import step_facts
+from runner.engine.context import RunContext
+from runner.engine.graph import with_descendants
+from runner.formation import judging, test_results
+from runner.formation.events import ChangeMeasured, RoundEnded, SentBack
+from runner.formation.gate_facts import GateFacts
+from runner.formation.roles import VERIFIER
+from runner.formation.rule import Failure
+from runner.model import events as ev
+from runner.model.state import State
+from runner.model.status import Outcome
+from runner.model.text import one_line
+from runner.suites.findings import Finding, FindingKind
+
+# A finding of another kind may be just what the task asks for, which only a person can say.
+SENT_BACK = (FindingKind.CONCEALED, FindingKind.GREENED, FindingKind.DROPPED, FindingKind.SUSPECT)
+_MOST_TESTS_NAMED = 30
+
+
+def start_next_round(run: RunContext, facts: GateFacts) -> bool:
+    """When the plan has ended: record that work goes back to `modify`, if it does."""
+    state, failures = run.state, judging.judge(facts)
+    if round_changed_nothing(state):
+        if all(failure.rule == "idle" or _is_retried(failure, facts) for failure in failures):
+            run.recorder.record(ev.Reinstated(_nodes_from("work", state)))
+        return False
+    measured = state.last(ChangeMeasured)
+    if measured is None or not is_due(facts, failures):
+        return False
+    run.recorder.record(what_failed(run, facts, failures, ("modify",), note=None))
+    run.recorder.record(RoundEnded(_nodes_from("modify", state), measured.tree))
+    return True
+
+
+def is_due(facts: GateFacts, failures: list[Failure]) -> bool:
+    """Whether a round is left, and all that is wrong is for `modify` to fix."""
+    if len(facts.state.all(RoundEnded)) + 1 >= facts.policy.rounds:
+        return False
+    if not all(_is_retried(failure, facts) for failure in failures):
+        return False
+    return bool(failures) or bool(_findings_to_fix(facts))
+
+
+def round_changed_nothing(state: State) -> bool:
+    """Whether `work` has ended a later round with the very tree that the round before it judged."""
+    measured = None
+    for event in reversed(state.events):
+        if isinstance(event, ChangeMeasured):
+            measured = measured or event
+        elif isinstance(event, ev.Reinstated):
+            return False
+        elif isinstance(event, RoundEnded):
+            return measured is not None and measured.tree == event.tree
+    return False
+
+
+def earlier_rounds(facts: GateFacts) -> list[GateFacts]:
+    """The facts as they were at the end of each round but the last."""
+    state = facts.state
+    ends = [position for position, event in enumerate(state.events) if isinstance(event, RoundEnded)]
+    return [replace(facts, state=state.before(position)) for position in ends]
+
+
+def what_failed(
+    run: RunContext, facts: GateFacts, failures: list[Failure], nodes: tuple[str, ...], note: str | None
+) -> SentBack:
+    """The message for the roles that the work goes back to."""
+    lines = [f"{failure.rule}, at {failure.node}: {failure.what}" for failure in failures]
+    # What lowered the score, which no failure names.
+    for role in facts.attempts(VERIFIER):
+        if role.verdict == "warn":
+            lines.append(f"{role.node.id} says warn: {'; '.join(role.findings)}")
+    failed = [test for judgement in test_results.judgements(facts).values() for test in judgement.failed]
+    for test in failed[:_MOST_TESTS_NAMED]:
+        lines.append(one_line(f"failed test {test.test}: {test.message}", 500).rstrip(":"))
+    for finding in [each for each in test_results.findings(facts) if each.holds][:_MOST_TESTS_NAMED]:
+        lines.append(one_line(f"{finding.kind} {finding.test}: {finding.summary} {finding.failure}", 1000))
+    steps = [step for role in facts.attempts() for step in step_facts(run.steps, role.attempt)]
+    return SentBack(
+        nodes, note, tuple(lines), tuple(step for step in steps if step["status"] == Outcome.FAILED)
+    )
+
+
+def _is_retried(failure: Failure, facts: GateFacts) -> bool:
+    role = facts.state.nodes[failure.node].role
+    match failure.rule:
+        case "terminal":
+            return role in ("work", VERIFIER)
+        case "verdict" | "tests":
+            return role == VERIFIER
+    return failure.rule == "score"
+
+
+def _findings_to_fix(facts: GateFacts) -> list[Finding]:
+    hold = test_results.hold_of(facts)
+    if hold and hold.approved:
+        return []
+    return [finding for finding in test_results.findings(facts) if finding.kind in SENT_BACK]
+
+
+def _nodes_from(first: str, state: State) -> tuple[str, ...]:
+    nodes = with_descendants(state.started.plan, {first})
+    return tuple(node for node in state.current if node in nodes)

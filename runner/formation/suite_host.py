@@ -1,0 +1,110 @@
+"""Running a verifier's steps for the code that judges tests: in the workspace, and in copies of it."""
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from runner.engine.context import RunContext
+from runner.engine.runtime import Runtime
+from runner.engine.step_execution import StepPlace
+from runner.formation.change import old_tree
+from runner.formation.compile import Role
+from runner.formation.events import SuiteLogged, TestsRun
+from runner.model import events as ev
+from runner.model.codec import encode
+from runner.model.errors import Refused
+from runner.model.status import Outcome
+from runner.model.step import Step
+from runner.store.evidence import read_pieces
+from runner.suites.host import ORDINARY_RUN, ReportFormat, StepsRun, TestSettings
+from runner.suites.running import run_tests
+
+
+def hidden_folder(role: Role, runtime: Runtime) -> Path | None:
+    """Raises Refused if the verifier names one that cannot serve."""
+    if role.tests is None or role.tests.hidden is None:
+        return None
+    folder = Path(os.path.realpath(runtime.environment.expand(role.tests.hidden, runtime.workspace)))
+    problem = None
+    if not folder.is_dir():
+        problem = f"the hidden tests' folder {folder} does not exist"
+    elif folder.is_relative_to(runtime.workspace):
+        problem = f"the hidden tests' folder {folder} is inside the workspace, where every role can read it"
+    if problem:
+        raise Refused(str(runtime.document.problem(problem, *role.path, "tests", "hidden")))
+    return folder
+
+
+async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> None:
+    assert role.tests
+    runtime = run.processes.runtime
+    settings = TestSettings(
+        ReportFormat(role.tests.format), role.tests.files, hidden_folder(role, runtime), role.tests.must_prove
+    )
+    with run.processes.scratch() as logs:
+        host = VerifierHost(run, role, scratch, logs)
+        record = await run_tests(host, settings, run.workspace, old_tree(run), runtime.document.files)
+    run.recorder.record(TestsRun(role.node, record))
+
+
+class VerifierHost:
+    """A SuiteHost. `logs` is a folder for output, which the steps are not told about."""
+
+    def __init__(self, run: RunContext, role: Role, scratch: Path, logs: Path) -> None:
+        runtime = run.processes.runtime
+        self._run, self._role, self._logs = run, role, logs
+        self.scratch = scratch
+        self.cache = run.processes.home.path / "cache" / "tests"
+        self.environ = runtime.environment.for_steps
+        steps = [encode(replace(step, index=0, timeout=0)) for step in role.steps]
+        described = [steps, runtime.settings.env, runtime.document.inputs, runtime.settings.shell]
+        self.command_key = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
+
+    async def run_steps(
+        self, label: str, workspace: Path, variables: Mapping[str, str], private: bool
+    ) -> StepsRun:
+        logs = Path(tempfile.mkdtemp(dir=self._logs))
+        with (logs / "output").open("wb") as output:
+            place = StepPlace(workspace, self.scratch, variables, raw_output=output)
+            if label == ORDINARY_RUN:
+                await self._run.steps.run_all(self._role.node, self._role.steps, place)
+                results = self._run.state.current[self._role.node].all(ev.StepEnded)
+            else:
+                results = await self._run_in_copy(label, place, logs, private)
+        failed = [result for result in results if result.status is Outcome.FAILED]
+        reason = failed[0].reason if failed else None
+        return StepsRun(not failed, reason, lambda: read_pieces(logs / "output"))
+
+    def store(self, pieces: Iterable[str]) -> str:
+        return self._run.recorder.folder.evidence.put(pieces)
+
+    def mask(self, text: str) -> str:
+        return self._run.recorder.masker(text)
+
+    async def _run_in_copy(
+        self, label: str, place: StepPlace, logs: Path, private: bool
+    ) -> list[ev.StepEnded]:
+        recorder, node = self._run.recorder, self._role.node
+        recorder.listener.output(node, f"\nRunning the tests in a copy: {label}\n")
+        steps = [self._for_copy(step, place.workspace) for step in self._role.steps]
+        results = await self._run.steps.run_unrecorded(node, steps, place, logs)
+        log = None
+        if not private:
+            log = self.store(piece for each in results if each.log for piece in read_pieces(logs / each.log))
+        recorder.record(SuiteLogged(node, label, log, sum(each.duration_ms for each in results)))
+        return results
+
+    def _for_copy(self, step: Step, copy: Path) -> Step:
+        """The step with the copy's path for the workspace's. Tests may fail there, so it is not retried."""
+        workspace = re.compile(re.escape(str(self._run.workspace)) + r"(?![\w.-])")
+
+        def moved(text: str) -> str:
+            return workspace.sub(lambda found: str(copy), text)
+
+        env = {name: moved(value) for name, value in step.env.items()}
+        return replace(step, cmd=moved(step.cmd), cwd=moved(step.cwd), env=env, retries=0)

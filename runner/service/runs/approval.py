@@ -1,0 +1,84 @@
+"""A person's ruling on a gate that holds."""
+
+import getpass
+import re
+from pathlib import Path
+
+from runner.engine.procedure import Resume
+from runner.git.command import ask_git
+from runner.model import events as ev
+from runner.model.errors import Refused
+from runner.model.globs import is_git_metadata
+from runner.model.state import State
+from runner.model.status import Status
+from runner.model.text import listing, one_line
+from runner.service.caller import Caller
+from runner.service.errors import system_errors
+from runner.service.runs import power
+from runner.service.runs.results import Result, publish
+from runner.service.runs.steering import opened
+from runner.store.folder import RunFolder
+
+
+def prior_approval(caller: Caller, digest: str | None, approver: str | None) -> ev.Approval | None:
+    """For `--approve`. It takes effect only if the run's findings turn out to have this digest."""
+    if not digest:
+        return None
+    power.require_person(caller)
+    if not re.fullmatch("[0-9a-f]{64}", digest):
+        raise Refused(f"--approve takes the 64 characters of a HOLD's digest, not '{one_line(digest, 80)}'")
+    return ev.Approval(digest, approver or _person(caller))
+
+
+def rule_on_hold(caller: Caller, folder: RunFolder, request: Resume) -> Result:
+    """Turn HOLD into PASS or FAIL. No role runs again, so it needs neither the document nor its secrets."""
+    from runner.formation.events import Ruled
+    from runner.formation.gate_facts import GateFacts
+    from runner.formation.test_results import hold_of
+    from runner.formation.verdict import Verdict, decide
+
+    power.require_person(caller)
+    with system_errors(), opened(folder) as journal:
+        state = journal.state
+        facts = GateFacts.of(state, folder.evidence)
+        hold = hold_of(facts)
+        if state.status is not Status.AWAITING_APPROVAL or hold is None:
+            raise Refused(f"run {folder.id} is not waiting for approval; its status is {state.status}")
+        if request.digest not in (None, hold.digest):
+            raise Refused("the findings are no longer those that you saw. Look at the run again")
+        if request.approved:
+            _require_same_tree(caller, state)
+        journal.append(Ruled(hold.digest, bool(request.approved), _person(caller), request.note))
+        passed = decide(facts)[0] is Verdict.PASS
+        journal.append(ev.RunEnded(Status.DONE if passed else Status.FAILED))
+        return publish(folder, journal)
+
+
+def _require_same_tree(caller: Caller, state: State) -> None:
+    from runner.audit.changes import compare
+    from runner.audit.ledger import Ledger
+    from runner.audit.scanner import Incomplete
+
+    if state.started.merged:
+        return  # it has no workspace, and its verdict names the tree that its parts judged
+    if state.started.origin.worktree:
+        from runner.trees.branches import require_unmoved
+
+        require_unmoved(state, caller.environ)
+        return
+    ledger = Ledger(caller.home.path, caller.home.private(state.started.id))
+    try:
+        now = ledger.scanner(Path(state.workspace), caller.environ, ledger.originals()).scan()
+    except Incomplete as error:
+        raise Refused(f"cannot tell whether the tree has changed since the run: {error}") from error
+    # Committing the very files that were judged is no change.
+    changed = [each.path for each in compare(ledger.checkpoint(state), now) if not is_git_metadata(each.path)]
+    if changed:
+        raise Refused(
+            f"the tree has changed since it was judged: {listing(changed, 5)}. "
+            f"Judge it as it is now with: runner resume {state.started.id}"
+        )
+
+
+def _person(caller: Caller) -> str:
+    return ask_git(caller.directory, caller.environ, "config", "user.email") or getpass.getuser()
