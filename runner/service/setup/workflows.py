@@ -23,6 +23,7 @@ from runner.service.setup.rendering import render
 
 _GITLAB_FILE = ".gitlab-ci.yml"
 _GITLAB_INCLUDE = ".gitlab/formation.yml"
+_MOST_GITLAB_JOBS = 50
 _BRANCH_ONLY = re.compile(r"CI_COMMIT_BRANCH|CI_PIPELINE_SOURCE|'only'|'except'")
 
 
@@ -69,7 +70,7 @@ def workflow(caller: Caller, host: str, document: str, policy: Policy, split: bo
         text = render(
             "gitlab",
             **facts,
-            parts=len(policy.verifiers("HEAD")),
+            parts=min(len(policy.verifiers("HEAD")), _MOST_GITLAB_JOBS),
             stage=_gitlab_stage(existing),
             own_workflow="rules" not in table(existing, "workflow"),
         )
