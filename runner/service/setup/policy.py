@@ -88,8 +88,7 @@ def _generic_verifiers(compare: str) -> list[Json]:
 def detect_policy(directory: Path, environ: Mapping[str, str]) -> Policy:
     """Reads files, and runs nothing but git."""
     files = ProjectFiles.read(directory, environ)
-    configuration = ProjectFiles(directory, tuple(files.matching(*TEST_CONFIGURATION)))
-    protect = tuple(filter(configuration.has, TEST_CONFIGURATION))
+    protect = tuple(filter(files.has, TEST_CONFIGURATION))
     return Policy(tuple(toolchains_of(files)), submodule_steps(files), protect)
 
 

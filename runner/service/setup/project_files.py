@@ -5,6 +5,7 @@ import json
 import os
 import re
 import tomllib
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,7 @@ from runner.model.globs import Globs
 @dataclass(frozen=True)
 class ProjectFiles:
     root: Path
-    names: tuple[str, ...]  # relative to the root, without what git ignores
+    names: tuple[str, ...]  # sorted, relative to the root, and without what git ignores
 
     @classmethod
     def read(cls, root: Path, environ: Mapping[str, str]) -> "ProjectFiles":
@@ -29,14 +30,20 @@ class ProjectFiles:
         return cls(root, tuple(sorted(name for name in names if not any(map(is_cache, name.split("/"))))))
 
     def under(self, folder: str) -> "ProjectFiles":
-        prefix = f"{folder}/"
-        names = (name.removeprefix(prefix) for name in self.names if name.startswith(prefix))
+        names = (name.removeprefix(f"{folder}/") for name in self._starting_with(f"{folder}/"))
         return ProjectFiles(self.root / folder, tuple(names))
 
     def matching(self, *globs: str) -> Iterator[str]:
         """The globs are in gitignore syntax: only one that starts with `/` is tied to the root."""
-        wanted = Globs(globs)
-        return (name for name in self.names if name in wanted)
+        for glob in globs:
+            # Plain comparisons first, since a large repository has too many files to match each one.
+            literals = re.split(r"\*\*/|[*?]|\[.*?\]", glob.removeprefix("/"))
+            candidates = self._starting_with(literals[0]) if glob.startswith("/") else self.names
+            longest, wanted = max(literals, key=len), Globs([glob])
+            yield from (name for name in candidates if longest in name and name in wanted)
+
+    def _starting_with(self, prefix: str) -> tuple[str, ...]:
+        return self.names[bisect_left(self.names, prefix) : bisect_left(self.names, f"{prefix}\U0010ffff")]
 
     def has(self, *globs: str) -> bool:
         return any(self.matching(*globs))

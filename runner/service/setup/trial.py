@@ -3,6 +3,7 @@
 They run in a new clone with nothing installed, as they would in CI. The user's files are only read.
 """
 
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -94,7 +95,6 @@ class _Trial:
                 shutil.copyfile(excludes, self.clone / ".git" / "info" / "exclude")
         else:
             self._git("init", "--quiet")
-        self._git("config", "core.hooksPath", ".git/no-hooks")
         self._git("reset", "--quiet")
         self._git("--work-tree", str(top), "add", "--all", "--", ":/")
         self._git(*_IDENTITY, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", "--message=trial")
@@ -102,7 +102,8 @@ class _Trial:
         self.workspace.mkdir(parents=True, exist_ok=True)
 
     def _git(self, *arguments: str) -> str:
-        return git(self.clone, self.environ, *arguments)
+        # A user's global hooks are not meant for this clone.
+        return git(self.clone, self.environ, "-c", f"core.hooksPath={os.devnull}", *arguments)
 
     def try_toolchain(self, toolchain: Toolchain, earlier: _Failure | None) -> Toolchain:
         before = self._untracked()
