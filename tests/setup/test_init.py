@@ -121,6 +121,15 @@ def test_with_an_agent_the_policy_pays_for_one_review(project):
     assert [node.id for node in nodes if node.agent == "claude"] == ["adversarial"]
 
 
+def test_a_hook_is_added_with_a_new_policy_or_beside_an_existing_one(project):
+    commit(project, MAKE)
+    project.command("init", "--no-try", "--hook", "claude")
+    policy = project.read("formation.yaml")
+    project.command("init", "--hook", "pre-push")
+    assert " hook" in project.read(".claude/settings.json")
+    assert ("runner" in project.read(".git/hooks/pre-push"), project.read("formation.yaml")) == (True, policy)
+
+
 def test_the_pre_commit_hook_validates_documents_and_no_other_yaml(project):
     (hook,) = yaml(ROOT / ".pre-commit-hooks.yaml")
     names = ["formation.yaml", "api/release.pipeline.yml", "formations/a.yaml", "compose.yaml"]
