@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from runner.cli import documents, gating, init, reading, running, servers, steering
+from runner.cli.demo import demo
 from runner.cli.merging import merge
 from runner.cli.printing import complain
 from runner.cli.streams import use_waiting_streams
@@ -21,7 +22,7 @@ _SECTIONS = {
     "Look at runs": reading.COMMANDS,
     "Steer runs": steering.COMMANDS,
     "Documents": documents.COMMANDS,
-    "Gate a repository": [*init.COMMANDS, merge, *gating.COMMANDS],
+    "Gate a repository": [demo, *init.COMMANDS, merge, *gating.COMMANDS],
     "Other ways in": servers.COMMANDS,
 }
 
