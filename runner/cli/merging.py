@@ -28,7 +28,7 @@ def merge(
     """
     from runner.cli.following import follow
     from runner.reports.files import ReportFiles
-    from runner.service.runs import merging
+    from runner.service.verification import merging
 
     reports = ReportFiles(junit, sarif)
     return follow(lambda caller: merging.merge(caller, folders, approve, approver), as_json, reports)

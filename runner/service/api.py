@@ -155,7 +155,7 @@ def merge(
     env: Env | None = None,
 ) -> Result:
     """Judge the parts of a gate as one run."""
-    from runner.service.runs import merging
+    from runner.service.verification import merging
 
     return merging.merge(_caller(cwd, env), list(map(Path, folders)), approve, approver)
 
