@@ -47,6 +47,8 @@ class Project:
             "GIT_CONFIG_NOSYSTEM": "1",
             "TEST_ROOT": str(root),
         }
+        if coverage := os.environ.get("COVERAGE_PROCESS_CONFIG"):
+            self.env["COVERAGE_PROCESS_CONFIG"] = coverage
         self.cue({})
         self.write("src/greet.py", "print('hello')\n")
         for name in ("risks", "first", "second", "common"):
