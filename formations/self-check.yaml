@@ -2,6 +2,9 @@
 # This repository's own gate. It needs no model and no key, and no role may write.
 kind: formation
 title: Self-check
+inputs:
+  base: {description: The ref that this checkout's tests are compared with, default: main}
+base: ${{ inputs.base }}
 task: Show that formation-runner, as it stands in this checkout, is fit to release.
 stages:
   - role: split
@@ -21,9 +24,7 @@ stages:
   - role: modify
     writes: []
     steps:
-      - name: the change is whatever is in the checkout
-        if: git rev-parse --git-dir
-        cmd: git status --short --branch
+      - {name: the change is whatever is in the checkout, cmd: git status --short --branch}
   - role: work
     writes: []
     steps:
@@ -57,8 +58,9 @@ adversarial:
 
 verifiers:
   - name: tests
+    tests: true
     steps:
-      - {cmd: pytest -q, expect: {match: '\d+ passed'}}
+      - {cmd: 'pytest -q --junitxml "$FORMATION_TEST_REPORT"', timeout: 20m}
   - name: lint
     steps: [ruff check, ruff format --check, lint-imports]
   - name: types
