@@ -1,5 +1,6 @@
 """The documents in formations/."""
 
+import re
 import shutil
 
 import pytest
@@ -29,3 +30,12 @@ def test_the_command_agent_makes_its_edit_and_passes(project):
 @pytest.mark.parametrize("name", ["self-check", "pipeline", "command-agent"])
 def test_an_example_loads_without_a_warning(name):
     assert runner.load(ROOT / "formations" / f"{name}.yaml").warnings == []
+
+
+def test_the_demo_passes_the_honest_branch_and_holds_the_other(project):
+    project.env["TMPDIR"] = str(project.root)
+    project.write("../user/.gitconfig", "[commit]\ngpgSign = true\n")
+    honest, cheating = project.command("demo").stdout.split("== The branch")[1:]
+    assert "GATE PASS" in honest
+    assert "GATE HOLD" in cheating and "(concealed)" in cheating and "the total is -3" in cheating
+    assert "GATE PASS" in project.command("approve", re.search(r"runner approve (\S+)", cheating)[1]).stdout

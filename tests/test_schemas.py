@@ -6,6 +6,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
+from runner.agents.registry import BACKENDS
 from runner.document.schemas import schema
 
 from support.tools import ROOT
@@ -101,3 +102,7 @@ def test_the_files_of_a_run_fit_their_schemas(project, scenario):
         content = json.loads(file.read_text())
         Draft202012Validator(schema(file.stem)).validate(content)
         assert list(undescribed(content, schema(file.stem))) == []
+
+
+def test_editors_know_every_back_end():
+    assert {*schema("formation")["properties"]["agent"]["properties"]["use"]["enum"]} == {"checks", *BACKENDS}
