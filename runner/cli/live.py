@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from runner.cli.plain import announce, has_roles
+from runner.cli.plain import announce, has_roles, next_round
 from runner.cli.printing import Printer, style_of
 from runner.kinds import KINDS
 from runner.model import events as ev
@@ -68,8 +68,13 @@ class LiveView(Listener):
         if isinstance(event, ev.StepStarted | ev.TurnStarted | ev.NodeEnded):
             self._tails.pop(event.node, None)
         elif isinstance(event, ev.Warned | ev.Alerted):
-            with contextlib.suppress(OSError):
-                self._console.print(Text(f"warning: {one_line(event.text, 600)}", "yellow"))
+            self._print_notice(f"warning: {one_line(event.text, 600)}")
+        elif isinstance(event, ev.Superseded):
+            self._print_notice(f"round {next_round(state)}")
+
+    def _print_notice(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            self._console.print(Text(text, "yellow"))
 
     def output(self, node: str, text: str) -> None:
         self._tails[node] = (self._tails.get(node, "") + text[-4000:])[-4000:]

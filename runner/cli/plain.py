@@ -32,6 +32,11 @@ def announce(printer: Printer, state: State) -> None:
         printer.line(printer.paint(f"In {state.workspace}", "dim"))
 
 
+def next_round(state: State) -> str:
+    number = sum(isinstance(event, ev.Superseded) for event in state.events) + 1
+    return f"{number}: the work did not pass, and goes back to modify"
+
+
 class PlainView(Listener):
     lines_shown = 30
 
@@ -60,6 +65,8 @@ class PlainView(Listener):
                 self._say("repair", event.node)
             case ev.TurnEnded() if event.error:
                 self._say(event.ending, f"{event.node}: {one_line(event.error, 600)}")
+            case ev.Superseded():
+                self._say("round", next_round(state))
             case ev.Warned() | ev.Alerted():
                 self._say("warn", one_line(event.text, 600))
             case ev.RunEnded() if self._clean_checks:

@@ -53,10 +53,12 @@ class FormationKind(Kind):
 
     def junit_suites(self, result: Json, state: State, evidence: Evidence) -> dict[str, list[JUnitCase]]:
         from runner.engine.receipt import steps
-        from runner.formation.review_cases import finding_cases, rule_cases
+        from runner.formation.gate_facts import GateFacts
+        from runner.formation.review_cases import finding_cases, project_suites, rule_cases
         from runner.model.report import step_cases
 
         return {
+            **project_suites(GateFacts.of(state, evidence)),
             "steps": step_cases(steps(state)),
             "rules": list(rule_cases(result)),
             "findings": list(finding_cases(result)),

@@ -1,11 +1,31 @@
-"""A gate's rules and findings as JUnit cases."""
+"""A gate's tests, rules and findings as JUnit cases."""
 
 from collections.abc import Iterator
 
-from runner.formation import review_tests
+from runner.formation import review_tests, test_results
+from runner.formation.gate_facts import GateFacts
 from runner.formation.rules import current_revisions
 from runner.model.codec import Json
 from runner.model.report import JUnitCase, Level
+from runner.suites.cases import Case, Result
+
+_STATUSES = {
+    Result.PASSED: "done",
+    Result.FAILED: "failed",
+    Result.UNLOADED: "failed",
+    Result.SKIPPED: "skipped",
+}
+
+
+def project_suites(facts: GateFacts) -> dict[str, list[JUnitCase]]:
+    """The project's own tests, in one suite for each verifier or cell of a matrix."""
+    return {node: list(map(_project_case, cases)) for node, cases in test_results.ordinary_cases(facts)}
+
+
+def _project_case(case: Case) -> JUnitCase:
+    name, status = case.name or case.suite, _STATUSES[case.result]
+    summary = case.message.strip().partition("\n")[0]
+    return JUnitCase(case.suite, name, status, summary, case.message, case.seconds, case.file, case.line)
 
 
 def rule_cases(gate: Json) -> Iterator[JUnitCase]:
@@ -18,7 +38,7 @@ def rule_cases(gate: Json) -> Iterator[JUnitCase]:
                 "gate", rule, "skipped", "not broken, but the run ended before it was judged in full"
             )
         elif not gate["guards"][rule]:
-            yield JUnitCase("gate", rule, "skipped", "the document turns it off")
+            yield JUnitCase("gate", rule, "skipped", "this run does not use it")
         else:
             yield JUnitCase("gate", rule, "done")
 

@@ -1,5 +1,6 @@
 """What a run's recorded test reports show, and whether they hold the gate for a person."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from runner.formation.events import Ruled, TestsRun
 from runner.formation.gate_facts import GateFacts
 from runner.store.evidence import Evidence
+from runner.suites.cases import Case, load_cases
 from runner.suites.findings import Finding, Judgement, hold_digest
 from runner.suites.record import SuiteRecord
 
@@ -44,6 +46,15 @@ def judgements(facts: GateFacts) -> dict[str, Judgement]:
             # A test that seems to be gone may be in a cell of the matrix that has not run here.
             found[name] = replace(found[name], failures=(), findings=())
     return found
+
+
+def ordinary_cases(facts: GateFacts) -> Iterator[tuple[str, list[Case]]]:
+    """Each node that ran its tests, with their results on the new code. A damaged report is left out."""
+    for node in facts.policy.tested:
+        ran = facts.state.latest(node, TestsRun)
+        digest = ran.record.runs[0].cases if ran else None
+        if digest and facts.evidence.intact(digest):
+            yield node, load_cases(facts.evidence.text(digest))
 
 
 def findings(facts: GateFacts) -> list[Finding]:

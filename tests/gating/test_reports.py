@@ -1,6 +1,5 @@
 """--junit and --sarif, for each kind of document."""
 
-import json
 from xml.etree import ElementTree
 
 import pytest
@@ -13,32 +12,9 @@ from runner.reports.junit import junit
 from runner.reports.places import Place, Places
 from runner.reports.sarif import sarif
 
+from support.report_files import cases, results
+
 HOSTILE = "]]></failure> & \x01\ufffe {0} [click](https://example.org) [[ATTACHMENT|notes]]"
-
-
-def cases(xml):
-    """Each case's mark, once the totals are known to add up."""
-    root = ElementTree.fromstring(xml)
-    for element in (root, *root):
-        counted = [len(element.findall(f".//{tag}")) for tag in ("testcase", "failure", "error")]
-        assert counted == [int(element.get(key)) for key in ("tests", "failures", "errors")]
-    return {
-        (case.get("classname"), case.get("name")): next(
-            (e.tag for e in case if e.tag != "system-out"), "pass"
-        )
-        for case in root.iter("testcase")
-    }
-
-
-def results(text):
-    (run,) = json.loads(text)["runs"]
-    found = []
-    for result in run["results"]:
-        assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
-        where = result["locations"][0]["physicalLocation"]
-        line = where.get("region", {}).get("startLine")
-        found.append((result["ruleId"], result["level"], where["artifactLocation"]["uri"], line))
-    return found
 
 
 def test_a_pipeline_has_a_case_for_each_step_and_its_text_stays_text(project):
@@ -68,9 +44,9 @@ def test_a_pipeline_has_a_case_for_each_step_and_its_text_stays_text(project):
 
 def test_a_gate_that_passed_has_every_rule_and_only_notes(passed_once):
     result = passed_once.status()
-    assert cases(junit(result)) == {("verifier/ran", "echo all is well"): "pass"} | {
-        ("gate", rule): "pass" for rule in current_revisions()
-    }
+    unused = {("gate", rule): "skipped" for rule in ("parts", "change", "tests", "approval")}
+    rules = {("gate", rule): "pass" for rule in current_revisions()} | unused
+    assert cases(junit(result)) == {("verifier/ran", "echo all is well"): "pass"} | rules
     assert results(sarif(result)) == [("attack", "note", "doc.yaml", None)] * 2
 
 
