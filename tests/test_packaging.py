@@ -46,12 +46,13 @@ def install_and_gate(project, requirement):
 
 
 def test_the_wheel_holds_the_whole_tree_and_runs_a_formation(project, source):
-    expected = {
+    files = {
         f"{target}/{path.relative_to(source / folder).as_posix()}"
         for folder, target in SHIPPED.items()
         for path in (source / folder).rglob("*")
         if path.is_file()
     }
+    expected = {name.replace("runner/launcher", "formation_runner") for name in files}
     run(
         sys.executable, "-c", "from setuptools.build_meta import build_wheel; build_wheel('dist')", cwd=source
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from runner.model.errors import Refused
+from runner.model.errors import Refused, RunnerError
 from runner.model.text import listing
 from runner.store.files import read_json, write_json
 from runner.store.folder import RunFolder
@@ -39,19 +39,19 @@ class Home:
 
     def make(self, directory: Path) -> Path:
         """Create a directory in the home that only its user can enter."""
-        with self._refusing_if_unusable():
+        with self._explaining_if_unusable():
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         return directory
 
     @contextmanager
-    def _refusing_if_unusable(self) -> Iterator[None]:
+    def _explaining_if_unusable(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
             if error.errno not in _UNUSABLE:
                 raise
-            raise Refused(
+            raise RunnerError(
                 f"the runner cannot keep its records in {self.path}: {error.strerror} ({error.filename}). "
                 "Set FORMATION_HOME to a folder that you can write."
             ) from error
@@ -61,13 +61,13 @@ class Home:
         now = time.time()
         stamp = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 1000):03}"
         path = self.make(self.runs) / f"{stamp}{os.urandom(3).hex()}"
-        with self._refusing_if_unusable():
+        with self._explaining_if_unusable():
             path.mkdir(mode=0o700)
         return RunFolder(path)
 
     def folders(self) -> Iterator[RunFolder]:
         """Runs, newest first. A folder without state.json is a run that has not begun."""
-        with self._refusing_if_unusable():
+        with self._explaining_if_unusable():
             names = os.listdir(self.runs) if self.runs.is_dir() else []
         for name in sorted(names, reverse=True):
             if os.path.exists(os.path.join(self.runs, name, "state.json")):

@@ -13,6 +13,7 @@ from runner.court.transitions import is_legal
 from runner.engine.procedure import Resume
 from runner.engine.recorder import Halt, Recorder
 from runner.model import events as ev
+from runner.model.errors import Refused
 from runner.model.roster import ministry_of
 from runner.service.runs import resuming
 
@@ -115,7 +116,11 @@ def play(project, chaos):
             approved = chaos.person_agreed = chaos.dice.random() < 0.8
         spent = 0 < treasury["budget"] <= (treasury["used"] or 0)
         request = Resume(budget=treasury["used"] + 6000 if spent else None, approved=approved)
-        result = resuming.resume(project.caller, result.id, request)
+        try:
+            result = resuming.resume(project.caller, result.id, request)
+        except Refused as refusal:
+            assert result.status == "partial" and "quota" in str(refusal)
+            return result
     pytest.fail("the court never ended")
 
 

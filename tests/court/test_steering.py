@@ -111,7 +111,9 @@ def test_a_resume_repeats_only_the_node_that_was_stopped(project, understudy, no
     assert (result.status, result.id) == ("done", stopped.id)
     assert {each for each in asked(project) if asked(project).count(each) > 1} == {node}
     assert len({each["session"] for each in project.requests(node=node)}) == 1
-    assert "at this before" in brief(project, node) and "at this before" not in brief(project, node, 0)
+    assert "worked on this before" in brief(project, node) and "worked on this before" not in brief(
+        project, node, 0
+    )
 
 
 def test_a_partial_court_resumes_what_is_missing_and_is_audited_afresh(project, court):

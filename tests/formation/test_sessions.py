@@ -17,7 +17,7 @@ def declared(project, role, session, **fields):
 def test_declared_sessions_pass_with_a_warning_and_start_no_agent(project):
     split = ACTOR | declared(project, "split", "one")
     result = project.apply(lean(project, split=split, mainSession="mine", **DECLARED))
-    assert passes(result) and warned(result, "weaker") and project.requests() == []
+    assert passes(result) and warned(result, "cannot check their isolation") and project.requests() == []
     assert result.data["isolation"]["mode"] == "declared"
     assert result.data["stages"][0]["session"] == "one"
 

@@ -82,7 +82,7 @@ def test_a_run_that_was_stopped_never_reads_as_a_success(project):
     assert cases(junit(result))["run", "formation"] == "error"
     assert results(sarif(result)) == [("run", "error", "doc.yaml", None)]
     project.command("resume", "last", "--budget", "0", "--junit", "junit.xml")
-    assert set(cases(project.read("junit.xml")).values()) == {"pass"}
+    assert set(cases(project.read("junit.xml")).values()) == {"pass", "skipped"}
 
 
 @pytest.mark.parametrize(

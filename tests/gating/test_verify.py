@@ -57,7 +57,7 @@ def test_editing_or_removing_any_file_is_noticed(copy):
         ("gate.json", '"complete": true', '"complete": 1', "gives in: snapshot"),
         ("gate.json", '"reason": null,', "", "gives in: reason"),
         ("receipt.json", "all is well", "all is best", "gives in: steps"),
-        ("memorial.md", "Formation", "Formidable", "memorial.md is not"),
+        ("memorial.md", "Every rule holds", "Most rules hold", "memorial.md is not"),
         ("gate.json", '"warnings": [', '"warnings":  [', "gate.json is not"),
         ("memorial.md", "GATE PASS", "GATE FAIL", "memorial.md is not"),
         ("journal.jsonl", "words of plan", "words of mine", "does not match its seal"),
@@ -87,7 +87,7 @@ def test_a_failure_is_consistent_and_cannot_be_edited_into_a_pass(project):
     [
         ("RunEnded", None, "does not end"),
         ("Published", None, "lacks the digests"),
-        ("Policy", {"rules": {}}, "gives in: subject"),
+        ("Policy", {"rules": {}}, "gives in: guards, subject"),
         ("Policy", None, "not that of a formation"),
         ("TurnEnded", {"raw": "../elsewhere"}, "not that of a formation"),
         ("StepEnded", {"log": "../workspace/src/greet.py"}, "greet.py is missing"),

@@ -1,4 +1,4 @@
-"""The master switch, the ways round it that must stay shut, and the background process behind both doors."""
+"""The master switch, which nothing may get around, and the background process of MCP and the panel."""
 
 import shlex
 from concurrent.futures import ThreadPoolExecutor
@@ -8,10 +8,16 @@ import pytest
 
 from runner.model.errors import Refused
 from runner.service.runs import power, steering
-from runner.service.runs.detaching import detach
+from runner.service.runs.detaching import detach, detach_apply
+from runner.service.runs.loading import load
 
 from support.project import RUNNER, wait_until
 from support.servers import ended, turn_on
+
+
+def detach_as_mcp(project):
+    origin = load(project.caller, "doc.yaml").origin
+    return detach_apply(replace(project.caller, server="mcp"), origin, None)
 
 
 def test_it_is_off_at_first_and_whenever_its_file_is_unreadable(project):
@@ -52,7 +58,7 @@ def test_no_tool_gets_a_court_going_while_it_is_off(project, call):
 def test_the_background_process_checks_what_it_really_loaded(project):
     project.write("doc.yaml", project.court())
     with pytest.raises(Refused, match="runner power on"):
-        detach(replace(project.caller, server="mcp"), "apply", source="doc.yaml")
+        detach_as_mcp(project)
     assert not list(project.home.glob("runs/*"))
 
 
@@ -61,7 +67,7 @@ def test_a_court_that_is_starting_as_the_switch_goes_off_stops_itself(project):
     project.cue({"triage": {"hang": True}})
     project.write("doc.yaml", project.court())
     with ThreadPoolExecutor() as threads, project.caller.home.claims():  # which the run has to wait for
-        starting = threads.submit(detach, replace(project.caller, server="mcp"), "apply", source="doc.yaml")
+        starting = threads.submit(detach_as_mcp, project)
         wait_until(lambda: list(project.home.glob("runs/*")))
         assert power.switch(project.caller, False) == []
     assert ended(project, starting.result()).data["reason"] == "the master switch was turned off"

@@ -64,7 +64,10 @@ def test_the_journal_still_gives_every_fact_of_every_file(unpack, scenario):
     folder = unpack(scenario)
     state = folder.state()
     for name, recomputed in json_files(state, result_of(folder, state)).items():
-        assert differing_facts(json.loads((folder.path / name).read_bytes()), recomputed) == []
+        stored = json.loads((folder.path / name).read_bytes())
+        if name == "memorial.json":
+            stored.setdefault("verdict", None)  # 0.1.0's courts had none
+        assert differing_facts(stored, recomputed) == []
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,9 @@ def test_a_read_only_home_can_be_read_and_no_more(project):
 
     project.shell('chmod -R a-w "$FORMATION_HOME"')
     try:
-        for done in (command("apply", "doc.yaml"), command("resume", "last")):
+        applied = command("apply", "doc.yaml")
+        assert "Set FORMATION_HOME" in applied.stderr
+        for done in (applied, command("resume", "last")):
             assert done.returncode == 4
             assert f"Permission denied ({project.home}" in one_line(done.stderr)
         assert json.loads(command("status", "last", "--json").stdout)["status"] == "failed"

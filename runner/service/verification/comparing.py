@@ -30,7 +30,7 @@ _SENTENCES = frozenset(
         "superseded.reason",
     }
 )
-# Every release has written these, in the files that have them.
+# Every release has written these, in those of a formation's files that have them.
 _REQUIRED = ("id", "status", "reason", "verdict", "failures", "subject", "stages", "verify", "steps")
 
 
