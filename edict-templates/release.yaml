@@ -67,7 +67,7 @@ offices:
       pre-release, and that the licences of new ones allow shipping them.
   war:
     brief: >-
-      Run what CI runs. Then test the built package and not the source tree: install it afresh, ask for
+      Run what CI runs. Then test the built package and not the source tree: install it anew, ask for
       its version, and run the README's first example. Try an upgrade from the last release if you can.
   justice:
     brief: >-

@@ -47,7 +47,7 @@ def validate(files: tuple[str, ...], inputs: tuple[str, ...], agent: str | None)
 def plan(
     file: str, form: str, inputs: tuple[str, ...], agent: str | None, policy_ref: str | None, as_json: bool
 ) -> None:
-    """Show the graph that would run, with commands, write scopes and budgets.
+    """Show the graph that would run, with its commands and limits.
 
     `--format jobs` lists the parts of a gate, for `apply --only`.
     """

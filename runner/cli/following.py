@@ -32,7 +32,7 @@ def follow(execute: Callable[[Caller], Result], as_json: bool, reports: ReportFi
     print_summary(printer, result, already_seen=asked and result.status is Status.AWAITING_APPROVAL)
     if as_json:
         printer_for(sys.stdout).json(result.data)
-    # Last, so that a file that cannot be written does not cost the reader the verdict.
+    # Last, so that a file that cannot be written does not keep the verdict from being shown.
     if reports:
         reports.write(result)
     if isinstance(printer, GitHubPrinter):
@@ -51,7 +51,7 @@ def _run_with_view(execute: Callable[[Caller], Result], printer: Printer) -> Res
 
 
 def _ask_for_approval(waiting: Result, printer: Printer) -> Result:
-    """The run is already paused on disk, so walking away from this prompt loses nothing."""
+    """The run is already paused on disk, so nothing is lost if nobody answers."""
     from runner.engine.procedure import Resume
     from runner.service.runs.resuming import resume
 

@@ -82,7 +82,7 @@ def _print_findings(printer: Printer, found: "Verification") -> None:
 
 
 def _print_verdict(printer: Printer, found: "Verification") -> None:
-    """The word PASS never stands beside a mismatch, where a hasty reader would take it."""
+    """The word PASS is never printed with a mismatch, since a reader might see only that word."""
     if not found.consistent:
         printer.line(printer.paint("NOT CONSISTENT", "bad"))
     elif found.verdict:

@@ -1,4 +1,4 @@
-"""The command, and the one boundary that tells a user's mistake from a fault of the runner's."""
+"""The `runner` command. It turns every error into a message and an exit code."""
 
 import atexit
 import gc
@@ -23,7 +23,7 @@ _SECTIONS = {
     "Steer runs": steering.COMMANDS,
     "Documents": documents.COMMANDS,
     "Gate a repository": [demo, *init.COMMANDS, merge, *gating.COMMANDS],
-    "Other ways in": servers.COMMANDS,
+    "Servers": servers.COMMANDS,
 }
 
 

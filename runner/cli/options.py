@@ -40,10 +40,10 @@ approver_option = click.option(
     "--approver", metavar="NAME", help="Who gave that approval. Default: git's user.email."
 )
 junit_option = click.option(
-    "--junit", metavar="FILE", type=Path, help="Write JUnit XML: a case for each step and rule."
+    "--junit", metavar="FILE", type=Path, help="Write JUnit XML: the tests, steps and rules."
 )
 sarif_option = click.option(
-    "--sarif", metavar="FILE", type=Path, help="Write SARIF: broken rules, attacks and charges."
+    "--sarif", metavar="FILE", type=Path, help="Write SARIF: failures and findings, at their lines."
 )
 
 

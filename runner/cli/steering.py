@@ -78,7 +78,7 @@ def _amounts(option: str, given: tuple[str, ...]) -> dict[str, int]:
 @click.command()
 @run_argument
 def undo(run: str) -> None:
-    """Put back what a formation or court changed, but not files edited since."""
+    """Take back a run's changes, except in files edited since."""
     from runner.service.runs import changes
 
     result, printer = changes.undo(options.caller(), run), out()

@@ -89,7 +89,7 @@ class _Builder:
 
 def _slots(node: str, office: str) -> tuple[Slot, ...]:
     """A ministry holds a `ministries` slot from start to end, but a `crew` slot only while one of its own
-    nodes runs. So it cannot starve its bureaus."""
+    nodes runs. So it cannot keep its bureaus from running."""
     crew, ministry = Slot("crew", node), ministry_of(office)
     if ministry is None:
         return (crew,)

@@ -1,4 +1,4 @@
-"""A court's result as its reader sees it. What speaks against the work comes before the memorial."""
+"""A court's result as its reader sees it. Problems and charges come before the memorial."""
 
 from collections.abc import Iterator
 

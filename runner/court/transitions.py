@@ -30,7 +30,7 @@ MOVES: dict[Status | Phase | None, set[Status | Phase]] = {
     Phase.APPROVAL: {Phase.DISPATCH, Phase.CLOSED},
     Phase.DISPATCH: {Phase.WORKING},
     Phase.WORKING: {Phase.AUDIT, Phase.CLOSED},
-    # The moves backwards are a resume's: it finishes the work, and has it audited afresh.
+    # Only a resume moves backwards: it finishes the work, which is then checked again.
     Phase.AUDIT: {Phase.MEMORIAL, Phase.WORKING, Phase.CLOSED},
     Phase.MEMORIAL: {Phase.CLOSED, Phase.WORKING, Phase.AUDIT},
 }

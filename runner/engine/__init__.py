@@ -1,1 +1,1 @@
-"""Runs a plan over a journal. It knows no kind of document."""
+"""Runs a plan and records it in a journal. It imports no kind of document."""

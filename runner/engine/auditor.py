@@ -1,4 +1,4 @@
-"""Holding nodes to their write scopes.
+"""Checking that nodes write only within their scopes.
 
 The workspace is scanned each time that a node finishes. What changed since the last scan is attributed to
 every node that was running in between, and judged against the union of their scopes.

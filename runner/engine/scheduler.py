@@ -15,7 +15,7 @@ from runner.terminal.suspension import suspending_together
 
 
 class Scheduler:
-    """A node that the journal has an outcome for is not run again, so a fresh run is a resume of nothing."""
+    """A node that the journal has an outcome for is not run again, so a new run and a resume work alike."""
 
     def __init__(self, procedure: Procedure, run: RunContext) -> None:
         self._procedure, self._plan = procedure, procedure.plan

@@ -88,7 +88,7 @@ async def take_turn(
             if ending is not ev.Ending.CANCELLED or replied.gist:
                 replied = recorder.record(replied)
             if not observer.metered and ending is ev.Ending.REPLIED and _has_limits(recorder):
-                recorder.warn(f"the agent '{speaker.agent.name}' reports no usage, so no budget can hold it")
+                recorder.warn(f"the agent '{speaker.agent.name}' reports no usage, so no budget can limit it")
     return replied
 
 

@@ -27,7 +27,7 @@ async def brief_for(run: RunContext, settings: FormationSettings, facts: GateFac
     adversary = facts.attempt(ADVERSARY)
     documents = adversary.documents if adversary and role.node == FINAL else attempt.documents
     may_dispatch = role.node == ADVERSARY and facts.policy.max_children > 0
-    # Where no role may edit, as in a pull request, the adversary has a finished change before it, not a plan.
+    # Where no role may edit, as in a pull request, the adversary reviews a finished change, not a plan.
     already_written = bool(settings.base) and facts.state.nodes["modify"].writes == ()
     duty = _REVIEW_DUTY if already_written and role.role == ADVERSARY else DUTIES[role.role]
     context: Json = {

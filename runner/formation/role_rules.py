@@ -29,7 +29,7 @@ def terminal(role: RoleAttempt, facts: GateFacts) -> Failures:
 
 
 def idle(role: RoleAttempt, facts: GateFacts) -> Failures:
-    if role.receipt is None and role.node.id != FINAL:  # without a final receipt, the first stands in
+    if role.receipt is None and role.node.id != FINAL:  # without a final receipt, the first one counts
         replied = role.attempt.last(ev.Replied)
         why = (replied.error or "; ".join(replied.faults)) if replied else "none was recorded"
         what = f"it gave no valid receipt: {why}."

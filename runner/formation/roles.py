@@ -14,6 +14,6 @@ DUTIES = {
     "plan": "Turn the approach into ordered edits, and answer each attack.",
     "isolate": "Prepare: install what is needed, record the baseline, name what must stay untouched.",
     "modify": "Make the edits.",
-    "work": "Build and run the result, and mend what that shows.",
+    "work": "Build and run the result, and fix what that shows.",
     VERIFIER: "Judge the result against the task, from your own evidence.",
 }

@@ -1,4 +1,4 @@
-"""How runs, nodes and steps can stand."""
+"""The statuses of runs, nodes and steps."""
 
 from enum import StrEnum
 

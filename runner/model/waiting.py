@@ -1,4 +1,4 @@
-"""Two shapes of waiting that the engine and the terminal layer share."""
+"""Helpers for waiting, which the engine and the terminal layer share."""
 
 import asyncio
 from collections.abc import Coroutine

@@ -40,7 +40,7 @@ def sarif(result: Result) -> str:
                 "rules": [{"id": rule, "shortDescription": {"text": descriptions[rule]}} for rule in rules],
             }
         },
-        # Whether the tool ran to its end, not whether it liked what it saw.
+        # Whether the tool ran to its end, whatever its verdict was.
         "invocations": [
             {
                 "executionSuccessful": result.status.finished or bool(result.summary.verdict),

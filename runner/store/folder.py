@@ -52,13 +52,13 @@ class RunFolder:
             return None
 
     @contextmanager
-    def locked(self, patience: float = 0.5) -> Iterator[None]:
-        """Be the run's one writer. `patience` outlasts another process that only asks `is_live`."""
+    def locked(self, timeout: float = 0.5) -> Iterator[None]:
+        """Be the run's one writer. It waits a moment, since `is_live` also takes the lock briefly."""
         import filelock
 
         lock = filelock.FileLock(self.path / "lock")
         try:
-            lock.acquire(timeout=patience, poll_interval=0.005)
+            lock.acquire(timeout=timeout, poll_interval=0.005)
         except filelock.Timeout:
             raise Busy(f"run {self.id} is going on in another process") from None
         try:
@@ -70,7 +70,7 @@ class RunFolder:
         if not os.access(self.path, os.W_OK):
             return False  # an archived copy
         try:
-            with self.locked(patience=0.02):
+            with self.locked(timeout=0.02):
                 return False
         except Busy:
             return True

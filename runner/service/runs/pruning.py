@@ -40,7 +40,7 @@ def prune(caller: Caller, keep: int, force: bool = False, tell: Tell = lambda no
         for run in finished[keep:]:
             folder = RunFolder(home.runs / run)
             try:
-                with folder.locked(patience=0.05):
+                with folder.locked(timeout=0.05):
                     if not _is_still_finished(folder):
                         continue
                     if not force:
