@@ -1,6 +1,7 @@
 """A person's ruling on a gate that holds."""
 
 import getpass
+import os
 import re
 from pathlib import Path
 
@@ -68,7 +69,7 @@ def _require_same_tree(caller: Caller, state: State) -> None:
         return
     ledger = Ledger(caller.home.path, caller.home.private(state.started.id))
     try:
-        now = ledger.scanner(Path(state.workspace), caller.environ, ledger.originals()).scan()
+        now = ledger.scanner(_workspace(caller, state), caller.environ, ledger.originals()).scan()
     except Incomplete as error:
         raise Refused(f"cannot tell whether the tree has changed since the run: {error}") from error
     # Committing the very files that were judged is no change.
@@ -78,6 +79,13 @@ def _require_same_tree(caller: Caller, state: State) -> None:
             f"the tree has changed since it was judged: {listing(changed, 5)}. "
             f"Judge it as it is now with: runner resume {state.started.id}"
         )
+
+
+def _workspace(caller: Caller, state: State) -> Path:
+    """A project that has been moved is looked for where the caller is, as a resume does."""
+    if os.path.isdir(state.workspace):
+        return Path(state.workspace)
+    return caller.directory / os.path.relpath(state.workspace, state.started.origin.directory)
 
 
 def _person(caller: Caller) -> str:
