@@ -1,6 +1,6 @@
 """The release, and the formats of the records that it writes."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 # Format 2 adds events and fields to format 1, and ends each finished run with its files' digests.
 JOURNAL_FORMAT = 2
 # Result files only gain fields, so a program that reads format 1 still reads them.

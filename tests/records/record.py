@@ -66,11 +66,45 @@ def signed(project):
     project.command("attest", "last", "--key", "../key.pem")
 
 
+TAP = {"name": "tests", "tests": {"format": "tap"}, "steps": ["sh tests/run.sh"]}
+LINT = {"name": "lint", "steps": ["test -s src/greet.py"]}
+TEST = 'grep -q {0} src/greet.py && echo "ok - says {0}" || echo "not ok - says {0}"\n'
+
+
+def drop_a_test(project):
+    """A pull request that breaks the code, and removes the test that would show it."""
+    project.shell("git init -q -b main --template=")
+    project.write("tests/run.sh", "echo 1..2\n" + TEST.format("print") + TEST.format("hello"))
+    branch_off(project, verifiers=[TAP, LINT])
+    commit(project, {"src/greet.py": "print('bye')\n", "tests/run.sh": "echo 1..1\n" + TEST.format("print")})
+
+
+def held(project):
+    drop_a_test(project)
+    project.apply()
+
+
+def merged(project):
+    """The home has both parts, and their merged run, which was approved."""
+    drop_a_test(project)
+    parts = [project.apply(only=[name]).folder for name in ("tests", "lint")]
+    project.command("merge", *parts, code=3)
+    project.command("approve", "last", "--note", "It says goodbye now")
+
+
+def rounds(project):
+    """The budget runs out in the second of three rounds."""
+    tries = [{"run": f"echo {word} > src/new.txt", "tokens": 600} for word in ("wrong", "right")]
+    project.cue({"modify": tries})
+    work = {"steps": ["grep right src/new.txt"]}
+    project.apply(project.formation(agent=ACTOR, rounds=3, work=work, tokenBudget=1000))
+
+
 def anonymous(member):
     return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-for scenario in (pipeline, formation, passed, court, pull_request, signed):
+for scenario in (pipeline, formation, passed, court, pull_request, signed, held, merged, rounds):
     path = Path(__file__).with_name(VERSION) / f"{scenario.__name__}.tar.xz"
     if path.exists():
         continue

@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 from jinja2 import ChoiceLoader, DictLoader
 
+import runner
 from runner.engine import rendering
 from runner.formation import rules
 from runner.formation.rule import Failure, Rule
+from runner.model.version import VERSION
 from runner.service.runs import changes
 from runner.service.runs.results import json_files, result_of
 from runner.service.verification.attesting import signature_problems
@@ -21,6 +23,9 @@ from runner.service.verification.verifying import verify
 from support.records import cast
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
+
+
+since_0_2 = pytest.mark.parametrize("unpack", RELEASES[1:], indirect=True, ids=lambda path: path.name)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -49,8 +54,8 @@ def later_release(monkeypatch):
     monkeypatch.setattr(jinja, "loader", ChoiceLoader([report, jinja.loader]))
 
 
-def test_the_first_release_is_among_them():
-    assert "0.1.0" in [path.name for path in RELEASES]
+def test_the_first_release_and_this_one_are_among_them():
+    assert (RELEASES[0].name, RELEASES[-1].name) == ("0.1.0", VERSION)
 
 
 def test_a_new_run_is_judged_by_the_new_rules(project):
@@ -153,3 +158,27 @@ def test_a_court_resumes_and_remembers_its_spending(project, unpack):
         "memorial",
         "reconcile",
     ]
+
+
+@since_0_2
+def test_a_hold_keeps_its_digest_and_can_still_be_approved(project, unpack):
+    folder = unpack("held")
+    stored = json.loads((folder.path / "gate.json").read_bytes())
+    assert (verify(folder).verdict, verify(folder).problems) == ("HOLD", ())
+    approved = runner.approve("last", digest=stored["hold"]["digest"], cwd=project.workspace, env=project.env)
+    assert approved.data["verdict"] == "PASS" and verify(folder).passed
+
+
+@since_0_2
+def test_a_merged_run_verifies_and_its_parts_merge_again(project, unpack):
+    assert verify(unpack("merged")).passed
+    again = runner.merge([project.home / "runs"], cwd=project.workspace, env=project.env)
+    assert again.data["verdict"] == "HOLD"
+
+
+@since_0_2
+def test_a_run_resumes_in_its_round(project, unpack):
+    unpack("rounds")
+    project.cue({"modify": {"run": "echo right > src/new.txt"}})
+    gate = project.resume(budget=0).data
+    assert [each["verdict"] for each in gate["rounds"]] == ["FAIL", "PASS"]
