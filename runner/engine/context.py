@@ -10,8 +10,8 @@ from runner.engine.steps import StepRunner
 if TYPE_CHECKING:
     from runner.audit.scanner import Watch
     from runner.engine.auditor import Auditor
-    from runner.engine.briefing import SkillOffers
     from runner.engine.conversation import AgentRunner
+    from runner.engine.skills import SkillOffers
 
 
 class RunContext:
@@ -45,6 +45,6 @@ class RunContext:
 
     @cached_property
     def skills(self) -> "SkillOffers":
-        from runner.engine.briefing import SkillOffers
+        from runner.engine.skills import SkillOffers
 
-        return SkillOffers(self.recorder, self.processes.runtime)
+        return SkillOffers(self.recorder, self.processes)
