@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from runner.agents.keys import KEY_VARIABLES, SHORTEST_KEY
+from runner.agents.backends import credential_variables
+from runner.agents.keys import SHORTEST_KEY
 from runner.agents.spec import AgentSpec
 from runner.document.inputs import variable
 from runner.document.load import Document
@@ -46,7 +47,7 @@ class Environment:
         if unset := [name for name in named if not any(each.get(name, "").strip() for each in scopes)]:
             raise Refused(f"`secrets` names {', '.join(unset)}, but the environment does not set that")
 
-        keys = KEY_VARIABLES | {agent.api_key_env for agent in agents if agent.api_key_env}
+        keys = credential_variables(agents, self._base)
         withheld = (keys | _GITHUB_FILES) - {*named, *own} if under_review else set()
         self.for_steps = {name: value for name, value in self._base.items() if name not in withheld}
         # A name may have another value in each place where it is set, and all of them are secret.
