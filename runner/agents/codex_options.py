@@ -4,12 +4,14 @@ import json
 import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from runner.agents.folders import folders_up_to_top, user_home
 from runner.agents.keys import AWS_KEYS
 from runner.agents.protocol import AgentContext
 from runner.agents.spec import AgentSpec
+from runner.model.codec import Json
 
 NO_SANDBOX = ["--sandbox=danger-full-access"]
 _FOR_EVERY_ROLE = (
@@ -34,26 +36,36 @@ def codex_home(env: Mapping[str, str]) -> Path:
     return Path(env.get("CODEX_HOME") or user_home(env) / ".codex")
 
 
+def _users_settings(env: Mapping[str, str]) -> Json:
+    try:
+        return tomllib.loads((codex_home(env) / "config.toml").read_text(encoding="utf-8"))
+    except (OSError, ValueError):  # Codex reports a broken file itself
+        return {}
+
+
 def provider_credentials(env: Mapping[str, str]) -> frozenset[str]:
     """The variables that the providers in the user's settings read."""
     names: set[str] = set()
-    try:
-        config = tomllib.loads((codex_home(env) / "config.toml").read_text(encoding="utf-8"))
-        for provider in config.get("model_providers", {}).values():
+    settings = _users_settings(env)
+    with suppress(AttributeError, TypeError):
+        for provider in settings.get("model_providers", {}).values():
             names.update(provider.get("env_http_headers", {}).values())
             if "env_key" in provider:
                 names.add(provider["env_key"])
-        if "bedrock" in config.get("model_provider", ""):
+        if "bedrock" in settings.get("model_provider", ""):
             names.update(AWS_KEYS)
-    except (OSError, ValueError, AttributeError, TypeError):  # Codex reports a broken file itself
-        pass
     return frozenset(names)
 
 
 def sandbox_arguments(context: AgentContext) -> list[str]:
     """The options with which Codex's own sandbox enforces the role's rights."""
     if not context.scope.read_only:
-        return ["--sandbox=workspace-write", f"--add-dir={context.scratch}"]
+        # Not `--add-dir`: a session keeps that folder, and runs no command once the folder is gone.
+        roots = [context.scratch]
+        with suppress(LookupError, TypeError):
+            roots += _users_settings(context.launch.env)["sandbox_workspace_write"]["writable_roots"]
+        writable = f"sandbox_workspace_write.writable_roots=[{','.join(map(_toml, roots))}]"
+        return ["--sandbox=workspace-write", *_as_options([writable])]
     # `--sandbox=read-only` would make the scratch folder read-only too.
     profile = f'{{extends=":read-only",filesystem={{{_toml(context.scratch)}="write"}}}}'
     return _as_options(["default_permissions=formation", f"permissions.formation={profile}"])
