@@ -1,0 +1,69 @@
+"""Claude Code and Codex through `runner do`, and with the Stop hook that `runner init --hook` installs."""
+
+import json
+
+import pytest
+
+from support.makers import CLAUDE, CODEX, KEY, receipt
+from support.tasks import BREAK, FIX, branches, checks_run, with_policy, worktrees
+
+each_cli = pytest.mark.parametrize("maker", [CLAUDE, CODEX], ids=lambda maker: maker.name)
+
+
+@each_cli
+def test_a_task_goes_wrong_and_then_right_in_one_session(project, model, maker):
+    wrong = maker.shell(f"{BREAK}; echo first-try-$((6 * 7))")
+    right = maker.shell(f'touch "$FORMATION_SCRATCH/note" && {FIX}')
+    agent = model.plays(maker, "modify", wrong, receipt("modify"), right, receipt("modify"))
+    with_policy(project, agent=agent)
+
+    gate = model.runner("do", "Greet briefly", "--quick")
+
+    assert [each["verdict"] for each in gate["rounds"]] == ["FAIL", "PASS"]
+    assert project.shell(f"git show {gate['branch']}:src/greet.py") == "print('hi')\n"
+    assert project.read("src/greet.py") == "print('hello')\n"
+    assert (len(branches(project)), worktrees(project)) == (2, 0)
+    # The brief of the second round has the verifier's output. Only the session has the first round's.
+    assert "print('broken')" in model.heard("modify", 2) and "first-try-42" in model.heard("modify", 2)
+    assert len(model.exchanges()) == 4 and gate["usage"]["used"] == sum(model.billed().values())
+
+
+def run_by_hand(project, model, maker, agent):
+    """As a person starts it, without the runner."""
+    if maker is CLAUDE:
+        command = [*agent["command"], "--print", "--allowedTools=Bash", "Greet briefly"]
+        return model.run(command, ANTHROPIC_BASE_URL=agent["baseUrl"], ANTHROPIC_API_KEY=KEY, **agent["env"])
+    with (project.root / "user/.codex/config.toml").open("a") as settings:
+        settings.write(f'[projects."{project.workspace}"]\ntrust_level = "trusted"\n')
+        settings.write(f'[model_providers.local]\nname = "local"\nbase_url = "{agent["baseUrl"]}"\n')
+    # The flag stands for the person's approval of this hook in `/hooks`, which needs a terminal.
+    options = ["--dangerously-bypass-hook-trust", "--config=model_provider=local"]
+    return model.run([*agent["command"], "exec", *options, "Greet briefly"])
+
+
+@each_cli
+def test_the_stop_hook_blocks_wrong_work_even_if_committed_and_lets_right_work_go(project, model, maker):
+    wrong = maker.shell(f"{BREAK}; git commit -qam wrong")
+    agent = model.plays(maker, "chat", wrong, {"say": "Done."}, maker.shell(FIX), {"say": "Fixed."})
+    with_policy(project)
+    project.command("init", "--hook", maker.name)
+    project.commit_all()
+
+    done = run_by_hand(project, model, maker, agent)
+
+    assert (done.returncode, done.stdout.strip()) == (0, "Fixed."), done.stderr
+    assert project.shell("git log -1 --format=%s") == "wrong\n"
+    assert "! grep broken" not in model.heard("chat", 1) and "! grep broken" in model.heard("chat", 2)
+    assert len(model.exchanges()) == 4 and checks_run(project) == 2
+    assert project.status().data["verdict"] == "PASS"
+
+
+def test_the_hook_stays_out_of_a_task_that_claude_does_for_the_runner(project, model):
+    with_policy(project, agent=model.plays(CLAUDE, "modify", CLAUDE.shell(FIX), receipt("modify")))
+    project.command("init", "--hook", "claude")
+    assert "Stop" in json.loads(project.read(".claude/settings.json"))["hooks"]
+    project.commit_all()
+
+    gate = model.runner("do", "Greet briefly", "--quick")
+
+    assert (gate["verdict"], len(model.exchanges()), checks_run(project)) == ("PASS", 2, 1)
