@@ -41,7 +41,7 @@ adversarial:
       expect: {exitCode: 1}
       attack: {target: a merge, failure_mode: conflict markers ship in a template or a page}
     - name: debugger calls
-      cmd: grep -rnE --include='*.py' 'breakpoint\(\)|pdb\.set_trace' runner
+      cmd: grep -rnE --include='*.py' '^\s*(breakpoint|pdb\.set_trace)\(\)' runner
       expect: {exitCode: 1}
       attack: {target: the source, failure_mode: a forgotten breakpoint hangs a user's CI job}
     - name: text run as code

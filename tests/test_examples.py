@@ -2,8 +2,10 @@
 
 import re
 import shutil
+import subprocess
 
 import pytest
+from ruamel.yaml import YAML
 
 import runner
 
@@ -39,3 +41,12 @@ def test_the_demo_passes_the_honest_branch_and_holds_the_other(project):
     assert "GATE PASS" in honest
     assert "GATE HOLD" in cheating and "(concealed)" in cheating and "the total is -3" in cheating
     assert "GATE PASS" in project.command("approve", re.search(r"runner approve (\S+)", cheating)[1]).stdout
+
+
+def test_no_search_of_the_self_check_hits_this_repository():
+    searches = [
+        step["cmd"]
+        for step in YAML(typ="safe").load(ROOT / "formations" / "self-check.yaml")["adversarial"]["steps"]
+        if step["cmd"].startswith("grep")
+    ]
+    assert {subprocess.run(search, shell=True, cwd=ROOT).returncode for search in searches} == {1}

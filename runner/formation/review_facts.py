@@ -60,6 +60,9 @@ def _file(file: Json) -> str:
 
 def _tests(tests: Json) -> Iterator[Fact]:
     counts = tests["counts"]
+    if not counts["run"]:
+        yield Fact("Tests", "none ran")
+        return
     results = [f"{counts[key]:,} {key}" for key in ("passed", "failed", "skipped") if counts[key]]
     text = f"{counts['run']:,} run"
     if results:
