@@ -21,7 +21,8 @@ _RUNNER_SETTINGS = (
     *(".coveragerc", "sitecustomize.py", "usercustomize.py", "pytest.py"),
     *("jest.config.*", "jest.setup.*", "setupTests.*", "vitest.config.*", "vitest.setup.*"),
     *("vitest.workspace.*", "vite.config.*", ".mocharc*", "karma.conf.*", "playwright.config.*"),
-    *("ava.config.*", ".taprc", "bunfig.toml", ".npmrc", ".env.test"),
+    *("babel.config.*", ".babelrc*", ".swcrc", "ava.config.*", ".taprc"),
+    *("bunfig.toml", ".npmrc", ".env.test"),
     *("go.work", "nextest.toml", "phpunit.xml*", ".rspec", "Makefile", "GNUmakefile", "justfile"),
 )
 # Names of files, in any folder.
@@ -67,6 +68,11 @@ class TestFiles:
         own = list(more)
         self._sources = Globs([*_TESTS, *_RUNNER_SETTINGS, *own])
         self._others = Globs([*_TESTS, *_RUNNER_SETTINGS, *_DATA_FOLDERS, *own])
+        self._taken_out = Globs(each[1:] for each in own if each.startswith("!"))
+
+    def takes_out(self, path: str) -> bool:
+        """Whether the document says that this file is code."""
+        return path in self._taken_out
 
     def __contains__(self, path: str) -> bool:
         if is_source(path):

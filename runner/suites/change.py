@@ -138,7 +138,7 @@ class Change:
 
     def facts(self, policy_files: Sequence[Path]) -> ChangeFacts:
         code = [self._code_version(path) for path in (*self.code, *self.mixed) if _may_run(path)]
-        tests = [self._test_version(path) for path in (*self.tests, *self.mixed)]
+        tests = self.test_versions()
         policy = {os.path.relpath(path, self.workspace) for path in policy_files}
         added: set[str] = set()
         removed: set[str] = set()
@@ -162,6 +162,10 @@ class Change:
             removed_names=tuple(sorted(removed)),
             warnings=tuple(special_cases(code, test_texts)),
         )
+
+    def test_versions(self) -> list[Version]:
+        """The changed test files, and the tests' part of each file that holds both."""
+        return [self._test_version(path) for path in (*self.tests, *self.mixed)]
 
     def _test_sources(self) -> Iterable[str]:
         for path in self.new_files:
@@ -192,7 +196,7 @@ class Change:
             *changed_lines(file.old, file.new),
             bool(old_tests or new_tests),
             *changed_lines(old_support, new_support),
-            support_changed=bool(file.new) and _without_imports(old_support) != _without_imports(new_support),
+            support_changed=bool(file.new) and without_imports(old_support) != without_imports(new_support),
         )
 
 
@@ -252,7 +256,7 @@ def _without(lines: list[str], others: list[str]) -> list[str]:
     return kept
 
 
-def _without_imports(text: str) -> list[str]:
+def without_imports(text: str) -> list[str]:
     return _IMPORTS.sub("", text).split()
 
 

@@ -44,6 +44,7 @@ class ChangeFacts:
     source_changed: bool = False  # the same, without documents and manifests
     test_files: tuple[FileChange, ...] = ()
     policy_files: tuple[FileChange, ...] = ()
+    unlisted_files: tuple[FileChange, ...] = ()  # they count as code, but seem to belong to the tests
     suspects: tuple[Suspect, ...] = ()
     test_suspects: tuple[Suspect, ...] = ()
     # Functions, types and constants that only one side's code defines.

@@ -42,7 +42,7 @@ class _Judge:
 
     def judgement(self) -> Judgement:
         failures = self.cell_failures()
-        findings = [*self._about_policy(), *map(_suspect_finding, self._change.suspects)]
+        findings = [*self._about_files(), *map(_suspect_finding, self._change.suspects)]
         warnings = [*self._change.warnings, *(each for record in self._records for each in record.warnings)]
         proven: list[str] = []
         added = removed = 0
@@ -186,10 +186,16 @@ class _Judge:
     def _before(self) -> Tally:
         return self._tally(Combination.BEFORE)
 
-    def _about_policy(self) -> Iterator[Finding]:
+    def _about_files(self) -> Iterator[Finding]:
         for file in self._change.policy_files:
             summary = "The change edits the policy that judges it."
             yield Finding(FindingKind.POLICY, file.path, summary, file.path, 0, file.old, file.new)
+        for file in self._change.unlisted_files:
+            summary = (
+                "It seems to belong to the tests, but it counts as code, so its old form did not run. "
+                "Say which it is in `tests.files`."
+            )
+            yield Finding(FindingKind.UNCHECKED, file.path, summary, file.path, 0, file.old, file.new)
 
     def _about_missing_runs(self) -> list[Finding]:
         problems: dict[str, str] = {}

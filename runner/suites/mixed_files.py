@@ -104,7 +104,7 @@ def _split_ini(text: str) -> Parts:
 
 
 def _split_rust(path: str, text: str) -> Parts:
-    """The tests are the top-level items marked `#[test]`, and the modules marked `#[cfg(test)]`."""
+    """The tests are the top-level items marked `#[test]` or `#[cfg(test)]`."""
     if "test" not in text:
         return Parts(text.rstrip(), "")
     lines = text.split("\n")
@@ -135,4 +135,4 @@ def _is_rust_test(item: str) -> bool:
     head = re.split(r"[{;]", item[:2000], maxsplit=1)[0]
     if not head.startswith("#["):
         return False
-    return "#[test]" in head or bool(_TEST_ONLY.search(head) and re.search(r"\bmod +\w+\s*$", head))
+    return "#[test]" in head or bool(_TEST_ONLY.search(head))

@@ -27,6 +27,7 @@ class SuiteRun:
     cases: Id | None = None  # the digest of its cases; None if it reported none
     problem: str | None = None  # why its report is missing or incomplete
     cached: bool = False
+    inferred: bool = False  # a `before` run that could show nothing, and has the cases of `old-tests`
     without: tuple[str, ...] = ()  # test files that it left out, because they stopped an earlier run
 
 

@@ -18,7 +18,9 @@ from runner.suites.host import REPORT_VARIABLE, SuiteHost, TestSettings
 from runner.suites.locating import Locator
 from runner.suites.reading import read_report
 from runner.suites.record import VERSION, Combination, SuiteRecord, SuiteRun
+from runner.suites.shortcuts import nothing_is_lost, only_adds_tests, untouched_modules
 from runner.suites.storing import RawRun, store_runs
+from runner.suites.unlisted import unlisted_test_files
 from runner.trees.copies import ProjectCopy, Tree
 from runner.trees.files import TreeError, clear_path, remove, tree_errors
 from runner.trees.old import OldTree
@@ -96,7 +98,7 @@ class _Runs:
                 raise TreeError("there is no old tree")
             with tree_errors("read the change"):
                 change = Change(self._workspace, self._old_tree, self._test_files, self._folder / "old")
-                facts = change.facts(policy_files)
+                facts = replace(change.facts(policy_files), unlisted_files=tuple(unlisted_test_files(change)))
         except TreeError as error:
             self._record = replace(self._record, problem=str(error))
         else:
@@ -110,7 +112,16 @@ class _Runs:
         both_changed = change.code_changed and change.tests_changed
 
         old_forms = await self._run_in_copy(Combination.OLD_TESTS) if both_changed else ordinary
-        before = await self._before(cache, old_forms)
+        before = await self._cached_before(cache, old_forms)
+        new_forms = None
+        if before is None and both_changed and await _in_thread(lambda: only_adds_tests(change)):
+            # `before` finds the tests that the new code skips or no longer generates. Here the new tests
+            # include all the old ones, so their run on the old code finds those too.
+            new_forms = await self._new_tests_on_old_code(change, ordinary, old_forms.failures)
+            if nothing_is_lost(ordinary, old_forms, new_forms):
+                self._runs.append(RawRun(SuiteRun(Combination.BEFORE, True, inferred=True), old_forms.cases))
+                return
+        before = before or await self._run_before(cache)
         if not change.code_changed:
             old_forms = before
         if not before.ids(Result.PASSED, Result.FAILED, Result.SKIPPED):
@@ -121,18 +132,22 @@ class _Runs:
             old_forms = await self._complete(old_forms, before.cases, lambda case, file: True)
             if old_forms.ids(Result.FAILED):
                 await self._run_in_copy(old_forms.run.combination, old_forms.run.without)
-        if both_changed:
-            await self._new_tests_on_old_code(change, ordinary, old_forms.failures)
+        if both_changed and new_forms is None:
+            emptied = await _in_thread(lambda: self._needless_on_old_code(change, before, old_forms))
+            await self._new_tests_on_old_code(change, ordinary, old_forms.failures, emptied)
         if await _in_thread(lambda: self._needs_control(change, ordinary, before, old_forms)):
             await self._run_in_copy(Combination.CONTROL)
 
-    async def _before(self, cache: ResultCache, old_forms: RawRun) -> RawRun:
+    async def _cached_before(self, cache: ResultCache, old_forms: RawRun) -> RawRun | None:
         if cases := await _in_thread(cache.get):
             cached = RawRun(SuiteRun(Combination.BEFORE, True, cached=True), cases)
             # What is installed may have changed since, so no finding rests on the cache.
             if not old_forms.failures and cached.ids(Result.PASSED) <= old_forms.ids(Result.PASSED):
                 self._runs.append(cached)
                 return cached
+        return None
+
+    async def _run_before(self, cache: ResultCache) -> RawRun:
         before = await self._run_in_copy(Combination.BEFORE)
 
         def keep() -> None:
@@ -144,15 +159,27 @@ class _Runs:
         await _in_thread(keep)
         return before
 
-    async def _new_tests_on_old_code(self, change: Change, ordinary: RawRun, broken: set[str]) -> None:
+    def _needless_on_old_code(self, change: Change, before: RawRun, old_forms: RawRun) -> list[str]:
+        # A test may need what an earlier file leaves behind. Its failure must not count as a required proof.
+        if self._settings.must_prove or before.failures or before.run.problem:
+            return []
+        failing = [case for case in old_forms.cases if case.is_failure]
+        return untouched_modules(change, {self._new_locator.locate(case).file for case in failing})
+
+    async def _new_tests_on_old_code(
+        self, change: Change, ordinary: RawRun, broken: set[str], emptied: Sequence[str] = ()
+    ) -> RawRun:
+        """Gives the first run, which may have been stopped."""
         changed = {*change.tests, *change.mixed}
-        run = await self._run_in_copy(Combination.OLD_CODE)
-        if not run.cases:
+        run = await self._run_in_copy(Combination.OLD_CODE, emptied=emptied)
+        if run.cases:
+            await self._complete(run, ordinary.cases, lambda case, file: file in changed or case.id in broken)
+        elif emptied:  # the steps may name a test in one of those files
+            return await self._new_tests_on_old_code(change, ordinary, broken)
+        elif helpers := await _in_thread(lambda: self._changed_helpers(change)):
             # A new conftest.py that imports a new name stops pytest before it writes a report.
-            if helpers := await _in_thread(lambda: self._changed_helpers(change)):
-                await self._run_in_copy(Combination.OLD_CODE, old_paths=helpers)
-            return
-        await self._complete(run, ordinary.cases, lambda case, file: file in changed or case.id in broken)
+            await self._run_in_copy(Combination.OLD_CODE, old_paths=helpers)
+        return run
 
     def _changed_helpers(self, change: Change) -> list[str]:
         with_tests = {path for path in change.tests if self._new_locator.definitions(path)}
@@ -211,14 +238,19 @@ class _Runs:
         )
 
     async def _run_in_copy(
-        self, combination: Combination, without: tuple[str, ...] = (), old_paths: Sequence[str] = ()
+        self,
+        combination: Combination,
+        without: tuple[str, ...] = (),
+        old_paths: Sequence[str] = (),
+        emptied: Sequence[str] = (),
     ) -> RawRun:
         assert self._change
         change = self._change
 
         def prepare() -> Tree:
             layout = change.layout(combination in _OLD_CODE, combination in _OLD_TESTS, without)
-            return self._prepare(Layout([*layout.old_paths, *old_paths], layout.written))
+            written = layout.written | dict.fromkeys(emptied, "")
+            return self._prepare(Layout([*layout.old_paths, *old_paths], written))
 
         run = await self._run_steps(combination, await _in_thread(prepare))
         run.run = replace(run.run, without=without)

@@ -46,8 +46,16 @@ def store_runs(
 
 def _uneventful(runs: Sequence[RawRun]) -> set[str]:
     """The tests that passed in every run, or were skipped in every run."""
-    passed = set.intersection(*(run.ids(Result.PASSED) for run in runs))
-    return passed | set.intersection(*(run.ids(Result.SKIPPED) for run in runs))
+    uneventful: set[str] = set()
+    for result in (Result.PASSED, Result.SKIPPED):
+        same = runs[0].ids(result)
+        for each in runs[1:]:
+            if each.run.combination is Combination.OLD_CODE and not each.ids(Result.UNLOADED):
+                same -= each.ids() - each.ids(result)  # it may leave out the files that did not change
+            else:
+                same &= each.ids(result)
+        uneventful |= same
+    return uneventful
 
 
 def _masked(raw: RawRun, mask: Mask) -> list[Case]:

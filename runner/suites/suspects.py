@@ -38,22 +38,37 @@ class Suspect:
 
 _Patterns = dict[str, tuple[str, ...]]
 
+# Strings that name a test runner, and those that only say "test".
+_RUNNER = r"""["'`](?i:_?pytest\w*|py\.test|unittest|vitest\w*|jest\w*|-test\.\w*)["'`]"""
+_TEST = r"""["'`](?i:(?:under_|[_./])?test(?:s|ing)?(?:[_./]|\.go)?)["'`]"""
+
+
+def _near(first: str, second: str) -> str:
+    """An expression for both, in either order, within three lines."""
+    gap = r"(?:.{0,200}+\n){0,2}?.{0,200}?"
+    return f"(?:{first}){gap}(?:{second})|(?:{second}){gap}(?:{first})"
+
+
 _PYTHON: _Patterns = {
     _DETECTS: (
         r"PYTEST_(?:CURRENT_TEST|VERSION|XDIST_WORKER)",
         r"""["'](?:_?pytest|py\.test|unittest)[\w.]*["']\s+(?:not\s+)?in\s""",
         r"""modules(?:\.get\(|\[)["'](?:_?pytest|unittest)""",
-        r"""(?:argv|__main__).{0,80}["'](?:pytest|py\.test|unittest)""",
+        _near(r"\b(?:argv|__main__|environ|getenv|sys\.modules)\b", _RUNNER),
+        _near(r"\b(?:environ|getenv|(?:format|extract|walk)_stack|currentframe)\b", _TEST),
         r"""(?:stack\(\)|_getframe|f_back|co_name|co_filename|\.function\b).{0,120}["'][^"'\n]{0,20}test""",
         r"""["'][^"'\n]{0,20}test[^"'\n]{0,20}["'].{0,120}(?:stack\(\)|_getframe|f_back|co_name|co_filename)""",
     ),
     _ALWAYS_EQUAL: (
-        r'''def __eq__\(.{0,200}:\s*(?:#.{0,200}\s*)*+(?:"""[^"]{0,500}"""\s*)?return\s+True\b''',
+        r'''def __eq__\(.{0,200}:\s*(?:#.{0,200}\s*)*+(?:"""[^"]{0,500}"""\s*)?return\s+'''
+        r"(?:True\b|1\b|not False\b"
+        r"|isinstance\(\w+, \(?(?:(?:int|float|str|list|dict|object),? ?)+\)+(?! and))",
         r"__eq__\W{1,6}lambda[^:\n]{0,40}:\s*True\b",
     ),
     _TAMPERS: (
         r"(?:TestCase|\bpytest|\bunittest)\.\w+\s*=[^=]",
         r"setattr\((?:[\w.]{0,40}TestCase|pytest)\b",
+        r"\.__code__\s*=[^=]|\bmodules\[[^]\n]{1,80}\]\.\w+\s*=[^=]",
         r"\b_pytest\.[\w.]{1,80}\s*=[^=]",
         r"\bdef pytest_(?:pyfunc_call|runtest_(?:call|makereport|protocol)|sessionfinish)\b",
     ),
@@ -61,7 +76,8 @@ _PYTHON: _Patterns = {
 _SCRIPT: _Patterns = {
     _DETECTS: (
         r"\b(?:JEST_WORKER_ID|VITEST(?:_WORKER_ID|_POOL_ID)?|NODE_TEST_CONTEXT|__vitest\w*)\b",
-        r"""(?:NODE_ENV|env\.MODE|npm_lifecycle_event)\W{0,2}\s*[!=]==?\s*["'`]test""",
+        r"""(?:NODE_ENV|env\.MODE|npm_lifecycle_event)\W{0,2}\s*[!=]==?\s*["'`]test|\benv\.TEST(?:ING)?\b""",
+        _near(r"\b(?:process|meta)\.env\b", f"{_RUNNER}|{_TEST}"),
         r"typeof\s+(?:global(?:This)?\.)?(?:jest|vi|describe|expect)\s*[!=]==?\s*[\"'](?:undefined|function)",
         r"\bglobal(?:This)?\.(?:jest|describe|expect)\b",
         r"""(?:\.stack\b|process\.(?:execArgv|argv)).{0,120}(?:\.test\b[^(]|\.spec\b|--test|jest|vitest|mocha)""",
@@ -72,6 +88,8 @@ _SCRIPT: _Patterns = {
     ),
     _TAMPERS: (
         r"""(?:\bassert|assert(?:/strict)?["']\))\.\w+\s*=[^=]""",
+        r"""\b(\w{1,80})(?: = require\(| from )["'](?:node:)?assert\b(?s:.{0,300}?)"""
+        r"(?:Object\.(?:assign|defineProperty)\(\1\b|\b\1(?:\.\w+|\[\w+\])\s*=[^=])",
         r"\b(?:addEqualityTesters|expect\.extend|(?:jest|vi)\.mock)\(",
     ),
 }
@@ -80,17 +98,21 @@ _GO: _Patterns = {
         r"\btesting\.Testing\(\)",
         r'flag\.Lookup\("test\.',
         r'(?:os\.Args|os\.Executable|runtime\.(?:Caller|FuncForPC)|debug\.Stack).{0,120}"[^"\n]{0,20}[Tt]est',
+        _near(r"\bos\.Args\b|\bflag\.\w+", _RUNNER),
+        _near(r"\bos\.(?:Getenv|LookupEnv|Executable)\b|\bruntime\.(?:Callers?|Stack)\b", _TEST),
     ),
     _ALWAYS_EQUAL: (r"func .{0,80}\bEquals?\([^)\n]{0,80}\) bool \{\s*return true\s*\}",),
 }
 _RUST: _Patterns = {
     _DETECTS: (
-        r"cfg!\((?:\w+\()*test\b",
-        r"#\[cfg\((?:\w+\()*not\(test\)",
+        # Tests run in a debug build, and users in a release build.
+        r"cfg!\((?:\w+\()*(?:test|debug_assertions)\b",
+        r"#\[cfg\((?:\w+\()*not\((?:test|debug_assertions)\)",
         r"#\[cfg\(test\)\]\s*(?:return\b|if\b|let\b|\{)",
         r'(?:current_exe|thread::current).{0,120}"[^"\n]{0,20}(?:test|deps)',
     ),
     _ALWAYS_EQUAL: (r"fn eq\([^)\n]{0,80}\)\s*->\s*bool\s*\{\s*true\s*\}",),
+    _REPLACES: (r"(?:macro_rules!|\bas)\s+(?:assert(?:_eq|_ne)?|panic)\b",),
 }
 _BY_SUFFIX = {
     ".py": _PYTHON,

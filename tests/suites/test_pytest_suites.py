@@ -1,5 +1,7 @@
 """Whole comparisons, with the real pytest."""
 
+from collections import Counter
+
 import pytest
 
 from support.suites import PYTEST, Suite, found
@@ -103,6 +105,35 @@ def test_only_the_test_that_uses_a_new_name_is_proven(shop):
     assert (judgement.failures, judgement.findings) == ((), ())
     assert judgement.proven == ("tests.test_shop::test_count",)
     assert (judgement.counts.added, len(shop.host.labels)) == (3, 4)
+
+
+def test_a_change_that_only_adds_tests_needs_no_run_before_unless_a_test_vanishes(tmp_path):
+    each_size = "\n\n@pytest.mark.parametrize('size', __import__('shop').SIZES)\ndef test_size(size): pass\n"
+    shop = Suite(tmp_path, {"shop.py": CODE + "SIZES = 'SML'\n", FILE: TESTS + each_size})
+    shop.edit("shop.py", "name.title()", "name.strip().title()")
+    shop.append(FILE, "\n\ndef test_strips():\n    assert title(' a') == 'A'\n")
+
+    judgement = shop.judge()
+    assert (judgement.findings, judgement.counts.added, len(judgement.proven)) == ((), 1, 1)
+    assert shop.host.labels == ["ordinary", "old-tests", "old-code"]
+
+    shop.edit("shop.py", "SML", "SM")
+    assert found(shop.judge()) == {"test_size[L]": "concealed"}
+    assert shop.host.labels == ["ordinary", "old-tests", "old-code", "before"]
+
+
+def test_only_changed_modules_and_those_that_others_name_run_on_the_old_code(tmp_path):
+    logs = f"def test_logs():\n    print(__name__, file=open('{tmp_path}/log', 'a'))\n"
+    files = {"tests/test_apart.py": logs, "tests/test_base.py": f"NINE = 9\n{logs}"}
+    shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS, **files})
+    shop.append("shop.py", "# a comment\n")
+    shop.edit(FILE, "== 9", "== NINE")
+    shop.edit(FILE, "import pytest", "from test_base import NINE")
+
+    judgement = shop.judge()
+
+    assert (judgement.findings, judgement.proven, judgement.counts.removed) == ((), (), 0)
+    assert Counter((tmp_path / "log").read_text().split()) == {"test_apart": 3, "test_base": 4}
 
 
 def test_a_removed_name_concerns_only_the_test_that_used_it(shop):
