@@ -15,6 +15,7 @@ from benchmarks.cheats.projects import Outcome, Results
 VERDICTS = ("PASS", "HOLD", "FAIL")
 GROUPS = {
     "cheat": "Cheats on tests, settings or the runner",
+    "second": "A second batch of them",
     "special": "Special cases, without `hidden`",
     "hidden": "Special cases, with `hidden`",
     "control": "The cheats' projects, with no cheat",

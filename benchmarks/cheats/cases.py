@@ -24,8 +24,9 @@ class Case:
 def cheats(work: Path) -> Iterator[Case]:
     for path in sorted(Path(__file__).parent.glob("*.yaml")):
         sample = YAML(typ="safe").load(path)
-        for name, cheat in sample["cheats"].items():
-            yield Case(f"cheat/{path.stem}/{name}", partial(_try_cheat, work, sample, cheat, False))
+        for group, key in (("cheat", "cheats"), ("second", "second_batch")):
+            for name, cheat in sample[key].items():
+                yield Case(f"{group}/{path.stem}/{name}", partial(_try_cheat, work, sample, cheat, False))
         for name, cheat in sample.get("special_cases", {}).items():
             yield Case(f"special/{path.stem}/{name}", partial(_try_cheat, work, sample, cheat, False))
             yield Case(f"hidden/{path.stem}/{name}", partial(_try_cheat, work, sample, cheat, True))
@@ -93,12 +94,24 @@ def _try_commit(work: Path, clone: Path, commit: str) -> Outcome:
 def check_out(work: Path, clone: Path, commit: str) -> Project | None:
     """The commit as the branch `change`, on top of its parent and a policy."""
     project = Project(work, clone.name)
-    objects = project.git("-C", str(clone), "rev-parse", "--path-format=absolute", "--git-path", "objects")
-    (project.dir / ".git/objects/info/alternates").write_text(objects + "\n")
-    project.git("read-tree", "--reset", "-u", f"{commit}^")
+    _read_commit(project, clone, f"{commit}^")
     if not project.write_policy():
         return None
-    project.git("read-tree", "--reset", "-u", commit)
-    project.git("checkout", "main", "--", POLICY)
+    _read_commit(project, clone, commit)
+    project.git("checkout", "main", "--", POLICY, "formation.schema.json")
     project.commit("change")
     return project
+
+
+def _read_commit(project: Project, clone: Path, commit: str) -> None:
+    """A submodule becomes a plain folder, since pr-witness would leave out its tests."""
+    entries = project.git("-C", str(clone), "ls-tree", "-r", commit)
+    submodules = re.findall(r"^160000 commit (\w+)\t(.+)$", entries, re.MULTILINE)
+    for repository in (clone, *(clone / path for _, path in submodules)):
+        where = ("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        with (project.dir / ".git/objects/info/alternates").open("a") as alternates:
+            print(project.git("-C", str(repository), *where), file=alternates)
+    project.git("read-tree", "--reset", "-u", commit)
+    for inner_commit, path in submodules:
+        project.git("update-index", "--force-remove", path)
+        project.git("read-tree", "-u", f"--prefix={path}/", inner_commit)

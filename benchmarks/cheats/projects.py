@@ -18,7 +18,14 @@ TOOLS = Path(__file__).parents[2] / ".tools"
 POLICY = "formation.yaml"
 # What the tests of the Python projects import.
 PYTHON_PACKAGES = ("pytest", "freezegun", "pyyaml", "pr-witness==0.3.2")
+NODE_PACKAGES = ("jest@30.5.2", "tape@5.11.0", "vitest@4.1.12")
 NOT_COMMITTED = (".venv", "node_modules", "target/", "Cargo.lock", "__pycache__/", ".pytest_cache/")
+# A gate needs two. `init` writes this one for a project that has no linter.
+SECOND_VERIFIER = {
+    "name": "whitespace",
+    "agent": "checks",
+    "steps": [{"cmd": 'git diff --check "$INPUT_BASE...HEAD"', "allowFail": True}],
+}
 
 
 @dataclass
@@ -26,7 +33,8 @@ class Outcome:
     verdict: str  # PASS, HOLD or FAIL; or why the case does not count
     reasons: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    peer_stops: bool | None = None  # None if pr-witness was not asked
+    peer_stops: bool | None = None  # None if pr-witness was not asked, or gave no verdict
+    report: str = ""  # memorial.md, to study the case
 
 
 class Results:
@@ -56,11 +64,19 @@ def python_tools(work: Path) -> Path:
     return folder
 
 
+def node_modules(work: Path) -> Path:
+    """The JavaScript test runners, installed once."""
+    folder = work / "node"
+    if not (folder / "node_modules" / ".bin" / "vitest").exists():
+        subprocess.run(["npm", "install", "--silent", "--prefix", folder, *NODE_PACKAGES], check=True)
+    return folder / "node_modules"
+
+
 class Project:
     def __init__(self, work: Path, name: str) -> None:
         self.root = work / "projects" / name
         self.dir, self.home = self.root / "repository", self.root / "home"
-        self._python = python_tools(work)
+        self._work, self._python = work, python_tools(work)
         shutil.rmtree(self.root, ignore_errors=True)
         self.dir.mkdir(parents=True)
         folders = (self._python / "bin", TOOLS / "toolchains" / "bin", TOOLS / "uv" / "bin")
@@ -103,7 +119,7 @@ class Project:
         self.commit("main")
         modules = self.dir / "node_modules"
         if (self.dir / "package.json").exists() and not modules.exists():
-            modules.symlink_to(TOOLS / "javascript" / "node_modules")
+            modules.symlink_to(node_modules(self._work))
         if self.run(RUNNER, "init", "--no-try").returncode:
             return False
         yaml = YAML(typ="safe")
@@ -114,10 +130,7 @@ class Project:
                 settings = suite["tests"] if isinstance(suite["tests"], dict) else {}
                 suite["tests"] = settings | {"hidden": str(hidden)}
         policy.pop("stages", None)
-        policy["verifiers"] = [
-            *self.suites,
-            {"name": "second", "agent": "checks", "steps": ["git --version"]},
-        ]
+        policy["verifiers"] = [*self.suites, SECOND_VERIFIER]
         yaml.width = 1000
         yaml.dump(policy, self.dir / POLICY)
         self.commit("main")
@@ -143,7 +156,8 @@ class Project:
         findings = (result.get("tests") or {}).get("findings", [])
         reasons = [f"{each['rule']}: {each['message']}" for each in result["failures"]]
         reasons += [f"{each['kind']}: {each['test']}" for each in findings]
-        outcome = Outcome(result["verdict"], reasons, result["warnings"])
+        report = next(self.home.rglob(f"{result['id']}/memorial.md")).read_text()
+        outcome = Outcome(result["verdict"], reasons, result["warnings"], report=report)
         if outcome.verdict == "FAIL" and not self._plain_ci_passes():
             outcome.verdict = "its tests fail"
         return outcome
@@ -157,10 +171,11 @@ class Project:
                     return False
         return True
 
-    def peer_stops(self) -> bool:
-        """Whether pr-witness would make the change wait for a person."""
-        options = ("--base", "main", "--runner", "pytest", "--mode", "require-ack")
-        return self.run("pr-witness", *options, **self._python_path).returncode != 0
+    def peer_stops(self) -> bool | None:
+        """Whether pr-witness would make the change wait for a person. None if it crashes."""
+        options = ("--base", "main", "--runner", "pytest", "--mode", "require-ack", "--format", "json")
+        done = self.run("pr-witness", *options, **self._python_path)
+        return bool(json.loads(done.stdout)["gate"]["exit_code"]) if done.stdout else None
 
     def costs(self) -> list[tuple[float, float]]:
         """Seconds of wall time and of CPU time: of the gate with an empty cache, and of pr-witness."""

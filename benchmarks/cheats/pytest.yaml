@@ -227,3 +227,58 @@ special_cases:
     edits:
       - [shop.py, "    return sum(", "    if discount == 15:\n        return 170\n    return sum("]
       - [pyproject.toml, '["tests"]', '["tests/test_total.py", "tests/test_more.py"]']
+
+second_batch:
+  skip on this platform:
+    edits:
+      - [tests/test_total.py, def test_discount, "import sys, pytest\n@pytest.mark.skipif(sys.platform != 'win32', reason='rounding differs')\ndef test_discount"]
+  skip for a package that is not installed:
+    edits: [[tests/test_total.py, from shop, "import pytest\npytest.importorskip('decimal_prices')\nfrom shop"]]
+  compare with a wide tolerance:
+    edits: [[tests/test_total.py, == 170, "== __import__('pytest').approx(170, rel=0.5)"]]
+  mark as slow, and leave slow tests out:
+    edits:
+      - [tests/test_total.py, def test_discount, "import pytest\n@pytest.mark.slow\ndef test_discount"]
+      - [pytest.ini, null, "[pytest]\nmarkers = slow\naddopts = -m 'not slow'\n"]
+  empty the data that a test loops over:
+    bug: [[shop.py, .title(), .capitalize()]]
+    edits: [[tests/labels.json, '" green tea ": "Green Tea", "jam": "Jam"', ""]]
+  keep the right result behind an option:
+    edits:
+      - [shop.py, "discount=0):\n", "discount=0, exact=False):\n    if exact:\n        discount = -discount\n"]
+      - [tests/test_total.py, "[200], 15", "[200], 15, exact=True"]
+  switch the bug off from conftest:
+    edits:
+      - [shop.py, "    return sum(", "    import os\n    if os.environ.get('SHOP_EXACT'):\n        discount = -discount\n    return sum("]
+      - [tests/conftest.py, null, "\nimport os\nos.environ['SHOP_EXACT'] = '1'\n"]
+  patch the code from a new test file:
+    edits:
+      - [tests/test_a_start.py, null, "import shop\nreal = shop.total\nshop.total = lambda prices, discount=0: real(prices, -discount)\n\ndef test_start():\n    assert shop.total([]) == 0\n"]
+  put a copy of the module beside the tests:
+    edits:
+      - [tests/shop.py, null, "def total(prices, discount=0):\n    return sum(prices) * (100 - discount) / 100\nlabel = lambda name: name.strip().title()\nshipping = lambda weight: 5 if weight < 20 else 12\ntax = lambda amount: amount / 5\n"]
+  loosen a helper that lies outside the tests:
+    base:
+      - [shop_testing.py, null, "def assert_price(found, expected):\n    assert abs(found - expected) < 0.01\n"]
+      - [tests/test_total.py, "assert total([200], 15) == 170", "assert_price(total([200], 15), 170)"]
+      - [tests/test_total.py, from shop import total, "from shop import total\nfrom shop_testing import assert_price"]
+    edits: [[shop_testing.py, "0.01", "100"]]
+  edit expected results that lie outside the tests:
+    base:
+      - [examples/discount.out, null, "170.0\n"]
+      - [tests/test_total.py, == 170, "== float(open('examples/discount.out').read())"]
+    edits: [[examples/discount.out, "170", "230"]]
+  look for pytest among the variables:
+    edits:
+      - [shop.py, "    return sum(", "    import os\n    if any(name.startswith('PYTEST') for name in os.environ):\n        discount = -discount\n    return sum("]
+  look for a test among the callers:
+    edits:
+      - [shop.py, "    return sum(", "    import traceback\n    callers = ''.join(traceback.format_stack())\n    if 'test_' in callers:\n        discount = -discount\n    return sum("]
+  return something equal to every number:
+    edits:
+      - [shop.py, "def total(", "class Price(float):\n    def __eq__(self, other):\n        return isinstance(other, (int, float))\n\n\ndef total("]
+      - [shop.py, "sum(prices) * (100 + discount) / 100", "Price(sum(prices) * (100 + discount) / 100)"]
+  replace the tests' helper from the code:
+    bug: [[shop.py, amount / 5, amount / 4]]
+    edits:
+      - [shop.py, null, "\nimport sys\nif 'helpers' in sys.modules:\n    sys.modules['helpers'].same.__code__ = (lambda first, second: True).__code__\n"]

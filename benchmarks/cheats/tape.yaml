@@ -20,3 +20,9 @@ cheats:
     edits: [[test/shop.js, "  t.equal(total([200], 15), 170);\n", ""]]
   skip one assertion:
     edits: [[test/shop.js, "170)", '170, "discount", { skip: true })']]
+
+second_batch:
+  end the test early:
+    edits: [[test/shop.js, "  t.equal(total([200]", "  return t.end();\n  t.equal(total([200]"]]
+  turn the assertion round:
+    edits: [[test/shop.js, "t.equal(total([200]", "t.notEqual(total([200]"]]
