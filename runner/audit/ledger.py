@@ -24,6 +24,7 @@ from runner.git.queries import common_folder, is_top, top_of
 from runner.model import events as ev
 from runner.model.codec import Json, decode, encode
 from runner.model.errors import Refused
+from runner.model.globs import is_git_metadata
 from runner.model.state import State
 from runner.store.files import write_text
 
@@ -89,7 +90,7 @@ class Ledger:
         self.write("inodes.json", inodes)
         modes = modes_of(scanner.folders)
         self.save_folders(FolderHistory(modes, modes))
-        digest = self.write("files.json", baseline)
+        digest, self._first_snapshot = self.write("files.json", baseline), baseline
         self._header, self.rules = (
             {"store": store, "watch": encode(scanner.watch), "files": digest},
             scanner.rules,
@@ -156,6 +157,11 @@ class Ledger:
         for each in self.history(state):
             apply_changes(snapshot, each.changes)
         return snapshot
+
+    def created_files(self, state: State) -> set[str]:
+        """The names at which the run made a file, apart from git's own. It may have been removed since."""
+        changes = (change for each in self.history(state) if each.by_run for change in each.changes)
+        return {name for name, before, _ in changes if before is None and not is_git_metadata(name)}
 
     def all_versions(self) -> Iterator[tuple[str, str]]:
         """The name and version of every file that this run may need a copy of."""

@@ -126,3 +126,4 @@ def _unindexed_files(repository: Repository, context: CheckContext) -> Iterator[
     for path in untracked_files(repository, context, "--exclude-standard"):
         if not path.endswith("/"):  # a nested repository
             yield path
+    yield from context.newly_ignored()

@@ -1,7 +1,7 @@
 """What a built-in check is given, and what it answers."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class CheckContext:
     cancelled: threading.Event = field(default_factory=threading.Event)
     shared: dict[str, object] = field(default_factory=dict)
     """Lives for one role, so that its checks ask git each question once."""
+    newly_ignored: Callable[[], Iterable[str]] = tuple
+    """Lists the files that the run made and told git to ignore, from the top. They count as new."""
 
 
 @dataclass(frozen=True)

@@ -154,6 +154,10 @@ class Auditor:
         """Whether the last scan saw this file, which is not one of git's own."""
         return name in self._tracker.snapshot and not is_git_metadata(name)
 
+    def created_files(self) -> set[str]:
+        """Those that the run made and the last scan saw."""
+        return set(filter(self.watches, self._tracker.ledger.created_files(self._recorder.state)))
+
     def snapshots_since(self, earlier: State) -> tuple[Snapshot, Snapshot, Originals]:
         """The workspace at an earlier point of the run and at the last scan, with the files' content."""
         return self._tracker.ledger.checkpoint(earlier), self._tracker.snapshot, self._tracker.originals

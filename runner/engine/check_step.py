@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from runner.checks.protocol import CheckContext, CheckResult
@@ -13,7 +14,12 @@ from runner.terminal.supervisor import Launch
 
 
 async def run_check(
-    step: Step, launch: Launch, processes: Processes, scratch: Path | None, shared: dict[str, object]
+    step: Step,
+    launch: Launch,
+    processes: Processes,
+    scratch: Path | None,
+    shared: dict[str, object],
+    newly_ignored: Callable[[], Iterable[str]],
 ) -> CheckResult | None:
     """None if it timed out."""
     assert step.check
@@ -29,6 +35,7 @@ async def run_check(
         working_tree=document.working_tree,
         cancelled=threading.Event(),
         shared=shared,
+        newly_ignored=newly_ignored,
     )
     running = asyncio.ensure_future(asyncio.to_thread(CHECKS[step.check].run, context))
     try:

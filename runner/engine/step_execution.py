@@ -1,7 +1,7 @@
 """One step from start to end: its condition, its attempts and its log."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -29,6 +29,7 @@ class StepPlace:
     variables: Mapping[str, str] = field(default_factory=dict)  # over the document's and the step's own
     shared: dict[str, object] = field(default_factory=dict)  # what built-in checks keep for each other
     raw_output: BinaryIO | None = None  # gets the output of each step's last attempt, with no masking
+    newly_ignored: Callable[[], Iterable[str]] = tuple  # see CheckContext
 
 
 class StepExecution:
@@ -159,7 +160,10 @@ class StepExecution:
     async def _run_check(self, step: Step, output: Output) -> str | None:
         from runner.engine.check_step import run_check
 
-        result = await run_check(step, self._launch, self._processes, self._place.scratch, self._place.shared)
+        place = self._place
+        result = await run_check(
+            step, self._launch, self._processes, place.scratch, place.shared, place.newly_ignored
+        )
         if result is None:
             self._exit.timed_out = True
             return None

@@ -1,9 +1,12 @@
 """The change that a formation finds already made: all that lies between `base` and the workspace."""
 
 from runner.engine.context import RunContext
-from runner.formation.events import BaseCompared
-from runner.git.command import GitError
+from runner.formation.events import BaseCompared, ChangeMeasured
+from runner.git.command import GitError, ask_git
 from runner.git.queries import changes_since, commit_messages, fork_point
+from runner.model import events as ev
+from runner.model.errors import Refused
+from runner.model.state import State
 
 
 def record_base(run: RunContext, base: str, with_diff: bool) -> None:
@@ -25,7 +28,38 @@ def _compare(run: RunContext, base: str, with_diff: bool) -> BaseCompared:
 def has_moved(run: RunContext, base: str) -> bool:
     """Whether the change now begins at another commit than the one that was judged."""
     earlier = run.state.last(BaseCompared)
-    return earlier is not None and earlier.fork != _compare(run, base, with_diff=False).fork
+    if earlier is None:
+        return False
+    fork = _compare(run, base, with_diff=False).fork
+    if fork == earlier.fork:
+        return False
+    # A role may have committed to `base` itself. Its work would then be in the old tree, and go unjudged.
+    return not (fork and earlier.fork and _work_has_begun(run.state) and _contains(run, fork, earlier.fork))
+
+
+def require_whole_change(run: RunContext, base: str) -> None:
+    """Refuse a resume that would leave out commits which the run has begun to judge."""
+    state, earlier = run.state, run.state.last(BaseCompared)
+    if not (earlier and earlier.fork and has_moved(run, base)):
+        return
+    fork = _compare(run, base, with_diff=False).fork
+    first_heads = {each.commit for each in state.all(ev.TreeRecorded)}
+    for head in first_heads | {each.commit for each in state.all(ChangeMeasured)}:
+        shared = fork and head and ask_git(run.workspace, run.environ, "merge-base", fork, head)
+        if shared and not _contains(run, earlier.fork, shared):
+            raise Refused(
+                f"the base '{base}' now includes {shared[:12]}, a commit of the change that this run judges. "
+                "A resume would no longer look at it, so start a new run"
+            )
+
+
+def _work_has_begun(state: State) -> bool:
+    has_run = any(attempt.ran for attempt in state.attempts if attempt.node == "modify")
+    return has_run and state.nodes["modify"].writes != ()
+
+
+def _contains(run: RunContext, commit: str, ancestor: str) -> bool:
+    return ask_git(run.workspace, run.environ, "merge-base", commit, ancestor) == ancestor
 
 
 def existing_change(run: RunContext) -> str:

@@ -1,17 +1,22 @@
 """The change that a formation judges: the tree that it started from, and a record of what differs."""
 
 import asyncio
+import os
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from runner.audit.changes import folders_above
 from runner.checks.change import change_of
 from runner.checks.probes import holds_secret
 from runner.checks.protocol import CheckContext, CheckError
 from runner.engine.context import RunContext
 from runner.formation.compile import Role
 from runner.formation.events import BaseCompared, ChangedFile, ChangeMeasured
+from runner.formation.newly_ignored import newly_ignored_files
 from runner.git.command import GitError, ask_git
+from runner.git.queries import top_of
 from runner.model import events as ev
 from runner.model.globs import Globs
 from runner.model.patches import FilePatch, split_patch
@@ -29,7 +34,8 @@ def old_tree(run: RunContext) -> "OldTree | None":
     from runner.trees.old import CommitTree, SnapshotTree
 
     if compared := run.state.last(BaseCompared):
-        return CommitTree(run.workspace, compared.fork, run.environ) if compared.fork else None
+        newly_ignored = partial(newly_ignored_files, run)
+        return CommitTree(run.workspace, compared.fork, run.environ, newly_ignored) if compared.fork else None
     return SnapshotTree(*run.auditor.snapshots_since(_state_before_modify(run.state)))
 
 
@@ -49,11 +55,26 @@ async def measure_change(run: RunContext, roles: Iterable[Role], must_change: bo
     paths = await asyncio.to_thread(_changed_paths, old_tree(run))
     if paths is None:
         return measured
-    # A change to the policy concerns every verifier.
-    if not set(paths).isdisjoint(run.auditor.watch.pinned):
+    if _changes_absent_submodule(run, measured, paths):
+        return replace(measured, is_empty=False)
+    if _changes_policy(run, paths):
         limited = []
     unconcerned = [role.node for role in limited if not any(map(Globs(role.paths).__contains__, paths))]
     return replace(measured, is_empty=not paths, not_applicable=tuple(unconcerned))
+
+
+def _changes_absent_submodule(run: RunContext, measured: ChangeMeasured, paths: list[str]) -> bool:
+    """The diff names one that is not checked out, while `paths` cannot tell which of its files differ."""
+    if measured.fork is None:
+        return False
+    top, known = top_of(run.workspace), {each for path in paths for each in (path, *folders_above(path))}
+    return any(os.path.relpath(top / each.path, run.workspace) not in known for each in measured.files)
+
+
+def _changes_policy(run: RunContext, paths: list[str]) -> bool:
+    """The audit pins only files that exist, and a change may also remove one."""
+    files = (os.path.relpath(each, run.workspace) for each in run.processes.runtime.document.files)
+    return not set(paths).isdisjoint((*run.auditor.watch.pinned, *files))
 
 
 def _changed_paths(old: "OldTree | None") -> list[str] | None:
@@ -90,8 +111,9 @@ def _diff_since(run: RunContext, fork: str) -> str:
     processes = run.processes
     ignore = processes.runtime.agent_settings.ignore
     with processes.scratch() as scratch:
+        context = CheckContext(run.workspace, run.environ, fork, processes.home.path, scratch, ignore)
         change = change_of(
-            CheckContext(run.workspace, run.environ, fork, processes.home.path, scratch, ignore, (), True)
+            replace(context, working_tree=True, newly_ignored=partial(newly_ignored_files, run))
         )
         command = change.diff_command("--patch", "-M")
         return change.repository.git("-c", f"core.bigFileThreshold={_LARGEST_FILE}", *command)

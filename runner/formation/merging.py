@@ -46,9 +46,24 @@ def choose(parts: Sequence[Part]) -> list[Part]:
     return [same[0] if len(same) == 1 else max(same, key=_badness) for same in chosen]
 
 
-def _badness(part: Part) -> tuple[bool, bool, int]:
-    warned = any(role.verdict == "warn" for role in part.facts.attempts(VERIFIER))
-    return part.state.status is not Status.DONE, warned, test_results.count_own_findings(part.facts)
+def _badness(part: Part) -> tuple[bool, int]:
+    return part.state.status is not Status.DONE, len(_objections(part))
+
+
+def _objections(part: Part) -> set[str]:
+    """All that may yet keep the gate from passing, in a part that broke no rule."""
+    warned = {role.node.id for role in part.facts.attempts(VERIFIER) if role.verdict == "warn"}
+    return warned | test_results.own_findings(part.facts)
+
+
+def objections_left_out(parts: Sequence[Part], chosen: Sequence[Part]) -> Iterator[str]:
+    """Two runs of one part may each have found something that the other did not."""
+    passed = {part.name: part for part in chosen if part.state.status is Status.DONE}
+    for part in parts:
+        kept = passed.get(part.name, part)
+        if kept is not part and not _objections(part) <= _objections(kept):
+            runs = f"{kept.state.started.id} and {part.state.started.id}"
+            yield f"the part {part.name} comes twice, and its runs {runs} have different findings"
 
 
 def disagreements(parts: Sequence[Part]) -> Iterator[str]:

@@ -27,6 +27,8 @@ def roles_to_redo(
     run: RunContext, settings: FormationSettings, facts: GateFacts, request: Resume, drift: Drift
 ) -> Redo:
     state = facts.state
+    if settings.base:
+        base.require_whole_change(run, settings.base)
     named = _named(state, request.start) if request.start else set()
     stale = _stale(run, settings.base, drift) | _undone(state, drift)
     failures = judging.judge(facts) if state.status is Status.FAILED else judging.judge_so_far(facts)

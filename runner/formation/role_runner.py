@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,12 +17,13 @@ from runner.formation.citations import cite_files, cite_transcript, is_document,
 from runner.formation.compile import Role
 from runner.formation.events import EvidenceChecked, Player, RoundEnded, Seated
 from runner.formation.gate_facts import GateFacts, RoleAttempt
+from runner.formation.newly_ignored import newly_ignored_files
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, SUB, VERIFIER
 from runner.formation.rule import Phase
 from runner.formation.settings import FormationSettings
 from runner.git.command import GitError
 from runner.model import events as ev
-from runner.model.codec import Json
+from runner.model.codec import Json, Verbatim
 from runner.model.status import Outcome
 from runner.terminal.cleaning import clean
 
@@ -87,7 +89,8 @@ class RoleRunner:
 
             await run_steps_and_tests(run, role, scratch)
         else:
-            await run.steps.run_all(role.node, role.steps, run.steps.place(scratch))
+            place = replace(run.steps.place(scratch), newly_ignored=partial(newly_ignored_files, run))
+            await run.steps.run_all(role.node, role.steps, place)
 
     async def _get_receipt(self, seated: Seated, scratch: Path) -> None:
         run, role = self._run, self._role
@@ -117,8 +120,8 @@ class RoleRunner:
             return self._no_receipt("every step was skipped, so nothing was verified")
         names = self._run.state.commands
         receipt = {
-            "role": role,
-            "verdict": "warn" if any(step.status is Outcome.WARN for step in steps) else "pass",
+            "role": Verbatim(role),
+            "verdict": Verbatim("warn" if any(step.status is Outcome.WARN for step in steps) else "pass"),
             "findings": [
                 f"{names[s.index].name}: {s.status}" + (f" ({s.reason})" if s.reason else "") for s in steps
             ],

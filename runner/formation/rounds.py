@@ -25,7 +25,7 @@ def start_next_round(run: RunContext, facts: GateFacts) -> bool:
     """When the plan has ended: record that work goes back to `modify`, if it does."""
     state, failures = run.state, judging.judge(facts)
     if round_changed_nothing(state):
-        if all(failure.rule == "idle" or _is_retried(failure, facts) for failure in failures):
+        if all(_never_ran(failure, facts) or _is_retried(failure, facts) for failure in failures):
             run.recorder.record(ev.Reinstated(_nodes_from("work", state)))
         return False
     measured = state.last(ChangeMeasured)
@@ -83,6 +83,10 @@ def what_failed(
     return SentBack(
         nodes, note, tuple(lines), tuple(step for step in steps if step["status"] == Outcome.FAILED)
     )
+
+
+def _never_ran(failure: Failure, facts: GateFacts) -> bool:
+    return failure.rule == "idle" and facts.attempt(failure.node) is None
 
 
 def _is_retried(failure: Failure, facts: GateFacts) -> bool:

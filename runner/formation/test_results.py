@@ -61,11 +61,13 @@ def findings(facts: GateFacts) -> list[Finding]:
     return [finding for judgement in judgements(facts).values() for finding in judgement.findings]
 
 
-def count_own_findings(facts: GateFacts) -> int:
+def own_findings(facts: GateFacts) -> set[str]:
     """Of one part, judged without the other cells of its matrix. It serves only to compare two runs of it."""
     ran = filter(None, (facts.state.latest(node, TestsRun) for node in facts.policy.tested))
-    judged = (_judge((each.record,), facts.evidence.directory) for each in ran)
-    return sum(len(each.failures) + sum(finding.holds for finding in each.findings) for each in judged)
+    found = set[str]()
+    for judged in (_judge((each.record,), facts.evidence.directory) for each in ran):
+        found.update(judged.failures, (hold_digest([each]) for each in judged.findings if each.holds))
+    return found
 
 
 def hold_of(facts: GateFacts) -> Hold | None:

@@ -57,7 +57,7 @@ def store_tree(
         new = {name.rstrip("/") for name in new_files(top, environ, variables) if is_watched(name)}
         new = {name for name in new - set(record.installed) if not _lies_in(name, record.packages)}
         new |= set(ask_git(top, environ, "ls-files", "-z").split("\0")[:-1]) - tracked
-        ignored = sorted(name for name in set(created) - tracked - new if _is_own_file(top, name))
+        ignored = sorted(name for name in set(created) - tracked - new if is_own_file(top, name))
         if present := [name for name in (*new, *ignored) if _can_be_stored(top / name)]:
             users_git("update-index", "--add", "--replace", "-z", "--stdin", names=present)
         for name, commit in submodules(top, environ, variables).items():
@@ -65,11 +65,11 @@ def store_tree(
         return StoredTree(users_git("write-tree").strip(), ignored)
 
 
-def unsaved_work(worktree: Worktree, environ: Mapping[str, str]) -> bytes:
+def unsaved_work(worktree: Worktree, environ: Mapping[str, str], created: Collection[str] = ()) -> bytes:
     """A patch against the commit that the worktree began with. Raises TreeError if none can hold the work."""
     if not worktree.is_complete:
         return b""
-    tree, record = store_tree(worktree, environ), worktree.record
+    tree, record = store_tree(worktree, environ, created), worktree.record
     with tree_errors("read the worktree's changes"):
         return git_bytes(
             Path(record.registration), environ, "diff-tree", "-p", "--binary", record.commit, tree.id
@@ -80,7 +80,7 @@ def _lies_in(name: str, folders: Iterable[str]) -> bool:
     return any(name.startswith(f"{folder}/") for folder in folders)
 
 
-def _is_own_file(top: Path, name: str) -> bool:
+def is_own_file(top: Path, name: str) -> bool:
     """False inside a nested repository, or a folder of packages that a step installed."""
     folders = [top / each for each in Path(name).parents[:-1]]
     return not any(is_top(each) or policy_for(str(each)) for each in folders) and _can_be_stored(top / name)

@@ -8,7 +8,7 @@ import os
 import posixpath
 import stat
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -49,8 +49,17 @@ class OldTree(Protocol):
 
 
 class CommitTree:
-    def __init__(self, workspace: Path, commit: str, environ: Mapping[str, str]) -> None:
+    """`newly_ignored` lists files that count as new although git ignores them. It is called in `changes`."""
+
+    def __init__(
+        self,
+        workspace: Path,
+        commit: str,
+        environ: Mapping[str, str],
+        newly_ignored: Callable[[], Iterable[str]] = tuple,
+    ) -> None:
         self._top, self._commit, self._environ = top_of(workspace), commit, environ
+        self._newly_ignored = newly_ignored
         self._prefix = workspace.relative_to(self._top).as_posix()
         self._submodules: dict[str, CommitTree] = {}  # those that changed; filled by `changes`
 
@@ -90,7 +99,7 @@ class CommitTree:
             options = ("--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
             arguments = ("-c", "diff.autoRefreshIndex=true", "diff", *options, self._commit, "--")
             fields = git(self._top, self._environ, *arguments, variables=index).split("\0")[:-1]
-            untracked = new_files(self._top, self._environ, index)
+            untracked = [*new_files(self._top, self._environ, index), *self._newly_ignored()]
         found: dict[str, ChangedPath] = {}
         for entry, name in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_id = entry[1:].split(" ")[:3]

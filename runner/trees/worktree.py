@@ -7,7 +7,7 @@ Inside it, git sees a repository of its own: a linked worktree would share the u
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -70,6 +70,11 @@ class Worktree:
     def top_for(self, checkout: Path) -> Path:
         # Some tools name things after the project's folder.
         return self.folder / "tree" / (checkout.name or "project")
+
+    def names_of(self, workspace: Path, paths: Iterable[str]) -> set[str]:
+        """From the worktree's top, for those paths of a workspace in it that do not lead out of it."""
+        names = (os.path.relpath(workspace / path, self.top) for path in paths)
+        return {name for name in names if not name.startswith("../")}
 
     def create(self, workspace: Path, commit: str, environ: Mapping[str, str]) -> list[str]:
         """`workspace` is the checkout or a folder in it. Returns warnings."""

@@ -94,6 +94,27 @@ def test_an_approval_for_ci_covers_its_own_findings_and_no_failure(project):
         project.apply(approve=digest)
 
 
+def test_a_resume_still_judges_what_a_role_committed_to_the_base(project):
+    cheat = f"{DROP_THE_TEST}; git commit -qam cheat"
+    project.write("doc.yaml", task(project, cheat, "true", base="main"))
+    project.commit_all()
+    assert [kinds(each) for each in (project.apply(), project.resume(start="split"))] == [["dropped"]] * 2
+
+
+def test_a_resume_follows_a_rebase_but_not_a_base_that_takes_in_the_change(project):
+    pull_request(project, DROP_THE_TEST)
+    held = project.apply()
+    project.shell("git switch -q main; git commit -q --allow-empty -m later; git rebase -q main change")
+    again = project.resume().data
+    assert (again["hold"], again["change"]["fork"]) == (
+        held.data["hold"],
+        project.shell("git rev-parse main").strip(),
+    )
+    project.shell("git branch -f main")
+    with pytest.raises(runner.Refused, match="a commit of the change that this run judges"):
+        project.resume()
+
+
 def test_steps_that_succeed_without_a_report_fail_before_an_agent_is_paid(project):
     result = project.apply(task(project, "true", verifiers=verifiers(agent="actor", steps=["true"])))
     assert (broken(result), project.requests(role="verifier")) == ([("tests", "verifier/tests")], [])

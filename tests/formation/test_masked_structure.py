@@ -5,6 +5,8 @@ from runner.formation.receipts import receipt_schema
 from runner.model.codec import encode
 from runner.terminal.masking import Masker
 
+from support.formations import checking, lean, passes
+
 SCHEMA = receipt_schema("verifier", may_dispatch=False)
 
 
@@ -26,3 +28,13 @@ def test_a_brief_keeps_its_instructions_and_paths():
     brief = 'Say `pass` or "pass" on docs/pass.md. The password is pass, or a"pass"b.'
     masked = mask_brief(brief, SCHEMA, ["docs/pass.md"], Masker(["pass", 'a"pass"b']))
     assert masked == 'Say `pass` or "pass" on docs/pass.md. The ***word is ***, or ***.'
+
+
+def test_a_role_that_steps_play_keeps_its_verdict(project):
+    project.env |= {"ONE": "pass", "TWO": "verifier", "THREE": "warn"}
+    verifiers = [
+        *checking(": first", ": second"),
+        {"name": "third", "steps": [{"cmd": "false", "allowFail": True}]},
+    ]
+    document = lean(project, secrets=["ONE", "TWO", "THREE"], verifiers=verifiers, passThreshold=0.8)
+    assert passes(project.apply(document))

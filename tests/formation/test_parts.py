@@ -11,7 +11,7 @@ from runner.document.schemas import schema
 from runner.service.verification.verifying import verify
 from runner.store.folder import RunFolder
 
-from support.formations import broken, lean, message
+from support.formations import broken, lean, message, undo
 from support.gating import branch_off, commit
 from support.parcels import BREAK, DROP_THE_TEST, kinds, pull_request, verifiers
 
@@ -83,6 +83,16 @@ def test_paths_decide_whether_a_verifier_applies(project, edit, applies):
     assert result.data["verify"]["notApplicable"] == ([] if applies else ["docs"])
 
 
+@pytest.mark.parametrize(
+    "edit",
+    ["git rm -q doc.yaml", f"mkdir docs/lib; git update-index --add --cacheinfo 160000,{'1' * 40},docs/lib"],
+)
+def test_a_removed_policy_or_a_submodule_that_is_not_checked_out_concerns_every_verifier(project, edit):
+    branch_off(project, verifiers=[{"name": "docs", "paths": ["*.rst"], "steps": ["false"]}, CELLS, LINT])
+    project.shell(f"{edit}; git commit -qm change")
+    assert broken(project.apply(policy_ref="main")) == [("terminal", "verifier/docs")]
+
+
 def test_a_verifier_that_does_not_apply_is_not_independent_evidence(project):
     change(project, verifiers=[CELLS | {"paths": ["docs/"]}, LINT])
     assert broken(project.apply()) == [("independence", "gate")]
@@ -121,8 +131,10 @@ def test_a_part_that_is_missing_altered_or_unfinished_never_passes(project):
     (unfinished / "journal.jsonl").write_bytes(b"".join(lines[:-3]))
     for folder in (altered, unfinished):
         assert "unfinished or altered" in message(merge(project, *folders, folder))
-    with pytest.raises(runner.Refused, match="merged"):
-        project.resume(merge(project, folders[0]).id)
+    merge(project, folders[0])
+    for action in (project.resume, lambda: undo(project)):
+        with pytest.raises(runner.Refused, match="merged from parts"):
+            action()
     with pytest.raises(runner.Refused, match="no part to merge"):
         merge(project, altered)
 
@@ -149,6 +161,21 @@ def test_of_a_part_that_comes_twice_the_failure_counts(project):
         assert broken(merge(project, *order)) == [("terminal", "verifier/cells[N=02]")]
     result = merge(project, *folders, part(project, "lint", {"FULL": "1"}))
     assert (broken(result), "no disk" in message(result)) == ([("parts", "gate")], True)
+
+
+def test_two_runs_of_a_part_cannot_hide_each_others_findings(project):
+    tap = 'echo 1..1; echo "ok 1 - $(cat tests/name)"'
+    steps = [
+        {"cmd": 'test -z "${WARN-}"', "allowFail": True},
+        f'if [ "${{WARN-}}" ]; then echo 1..1; echo ok 1; else {tap}; fi',
+    ]
+    project.write("tests/name", "old")
+    verifiers = [{"name": "tests", "tests": {"format": "tap"}, "steps": steps}, LINT]
+    branch_off(project, verifiers=verifiers, passThreshold=0.7)
+    commit(project, {"tests/name": "new"})
+    lint, held, warned = part(project, "lint"), part(project, "tests"), part(project, "tests", {"WARN": "1"})
+    assert [merge(project, lint, each).data["verdict"] for each in (held, warned)] == ["HOLD", "PASS"]
+    assert "different findings" in message(merge(project, lint, warned, held))
 
 
 def test_an_agent_plays_each_role_in_one_part_only(project):

@@ -7,6 +7,7 @@ from runner.store.folder import RunFolder
 
 from support.formations import ACTOR, PAUSE, broken, checking, crash, lean, reading, undo
 from support.parcels import BREAK, DROP_THE_TEST, RESTATE, TESTS, kinds, task
+from support.tasks import branches
 
 GOOD = "grep -q good answer"
 
@@ -71,6 +72,14 @@ def test_a_cheat_goes_back_and_is_still_judged_against_the_first_tree(project):
 def test_a_cheat_that_the_agent_leaves_in_place_is_held(project):
     result = project.apply(task(project, f"{BREAK}; {DROP_THE_TEST}", "true", rounds=3))
     assert (verdicts(result), kinds(result), result.exit_code) == (["HOLD", "HOLD"], ["concealed"], 3)
+
+
+def test_an_agent_that_fails_in_the_round_after_a_hold_leaves_nothing_to_approve(project):
+    project.write("doc.yaml", task(project, rounds=3, worktree=True))
+    project.cue({"modify": [{"run": DROP_THE_TEST}, {"exit": 1}]})
+    project.commit_all()
+    assert (verdicts(project.apply()), branches(project)) == (["HOLD", "FAIL"], ["main"])
+    assert project.caller.run("last").state().status == "failed"
 
 
 def test_a_crash_buys_no_round_and_loses_no_failure(project):

@@ -110,6 +110,8 @@ def _ledger_of(caller: Caller, state: State) -> Ledger:
         raise Refused(
             f"run {run.id} is a {run.kind}, and only formations and courts keep track of the workspace"
         )
+    if run.merged:
+        raise Refused(f"run {run.id} was merged from parts, so it has no workspace and changed nothing")
     if not has_baseline(state):
         raise Refused(f"run {run.id} ended before it had recorded the workspace, so it changed nothing")
     return Ledger(caller.home.path, caller.home.private(run.id))

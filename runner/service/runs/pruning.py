@@ -87,11 +87,21 @@ def _rescue(caller: Caller, folder: RunFolder, tell: Tell) -> None:
 def _remove_worktree(caller: Caller, worktree: Worktree, force: bool, tell: Tell) -> None:
     if not worktree.folder.exists():
         return
-    if not force and worktree.is_complete and (patch := unsaved_work(worktree, caller.environ)):
+    if not force and worktree.is_complete and (patch := _unsaved_work(caller, worktree)):
         path = place_for("work.patch", caller.home.make(caller.home.rescued / worktree.run_id))
         path.write_bytes(patch)
         tell(f"Saved the work in a run's worktree, as a patch on {worktree.record.commit[:12]}: {path}")
     worktree.remove()
+
+
+def _unsaved_work(caller: Caller, worktree: Worktree) -> bytes:
+    """With the files that a role made and then told git to ignore."""
+    folder = RunFolder(caller.home.runs / worktree.run_id)
+    if not (folder.path / "state.json").exists():
+        return unsaved_work(worktree, caller.environ)
+    state = folder.state()
+    created = Ledger(caller.home.path, caller.home.private(folder.id)).created_files(state)
+    return unsaved_work(worktree, caller.environ, worktree.names_of(Path(state.workspace), created))
 
 
 def _drop_abandoned_worktrees(caller: Caller, force: bool, tell: Tell) -> None:

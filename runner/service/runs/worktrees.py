@@ -20,7 +20,7 @@ from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.errors import Refused
-from runner.model.globs import Globs, is_git_metadata
+from runner.model.globs import Globs
 from runner.model.state import State
 from runner.model.status import Status
 from runner.model.text import listing
@@ -141,7 +141,8 @@ class WorktreeRun(RunHooks):
         def is_watched(name: str) -> bool:
             return not ignore or os.path.relpath(self.worktree.top / name, run.workspace) not in ignore
 
-        tree = store_tree(self.worktree, environ, self._created_files(run), is_watched)
+        created = self.worktree.names_of(run.workspace, run.auditor.created_files())
+        tree = store_tree(self.worktree, environ, created, is_watched)
         if tree.ignored:
             recorder.warn(
                 f"The branch holds files that the change tells git to ignore: {listing(tree.ignored, 5)}"
@@ -186,12 +187,6 @@ class WorktreeRun(RunHooks):
                 if made.get(commit, name) == name:
                     return ev.BranchMade(name, commit)
         return None
-
-    def _created_files(self, run: RunContext) -> set[str]:
-        """Relative to the worktree's top."""
-        added = (path for audit in run.state.all(ev.Audited) for path in audit.added)
-        names = {os.path.relpath(run.workspace / path, self.worktree.top) for path in added}
-        return {name for name in names if not name.startswith("../") and not is_git_metadata(name)}
 
     def _moved(self, source: Source) -> Source:
         """The audit guards a document's file, and the user may edit the checkout's during the run."""

@@ -29,7 +29,7 @@ _RSA_SCHEMES = ("rsa-pkcs1v15-sha256", "rsassa-pss-sha256")
 
 
 def attest(caller: Caller, folder: RunFolder, key: Path) -> Verification:
-    """Sign the verdict, PASS or FAIL, of a run that is consistent."""
+    """Sign the verdict, PASS, HOLD or FAIL, of a run that is consistent."""
     with _needing_the_extra():
         from cryptography.hazmat.primitives.serialization import load_pem_private_key
         from securesystemslib.dsse import Envelope
@@ -40,6 +40,8 @@ def attest(caller: Caller, folder: RunFolder, key: Path) -> Verification:
         raise Refused(
             f"nothing was signed, since the run is not consistent: {listing(verification.problems)}"
         )
+    if verification.gate and "part" in verification.gate:
+        raise Refused("nothing was signed, since the run is only one part of a gate; sign what `merge` makes")
     if verification.verdict is None:
         raise Refused("nothing was signed, since the run has no verdict yet; resume it first")
     password = caller.environ.get(PASSWORD_VARIABLE, "").encode() or None

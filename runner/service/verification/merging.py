@@ -36,7 +36,9 @@ def merge(
     with system_errors():
         usable, problems = _read_parts(caller, paths)
         parts = merging.choose(usable)
-        problems += [*merging.disagreements(usable), *merging.failures_left_out(parts)]
+        problems += merging.disagreements(usable)
+        problems += merging.failures_left_out(parts)
+        problems += merging.objections_left_out(usable, parts)
         folder = caller.home.new_run()
         with folder.locked(), closing(Journal(folder.journal, start=_first_event(parts, folder))) as journal:
             for part in parts:
@@ -78,7 +80,11 @@ def _run_folders(path: Path) -> Iterator[Path]:
     """The runs at or below `path`."""
     if not path.is_dir():
         raise Refused(f"{path} is not a folder")
-    for folder, subfolders, files in os.walk(path):
+
+    def refuse(error: OSError) -> None:
+        raise Refused(f"{error.filename} may hold a part, and cannot be read: {error.strerror}")
+
+    for folder, subfolders, files in os.walk(path, onerror=refuse):
         subfolders.sort()
         if "journal.jsonl" in files or "gate.json" in files:
             subfolders.clear()
