@@ -88,6 +88,7 @@ def _print_findings(printer: Printer, result: Result, limit: int | None) -> None
         printer.line()
     # Messages of failed tests say more than the end of the suite's output does.
     with_output = not any(test.output for test in report.failed_tests)
+    previous = None
     for finding in report.findings[:limit]:
         place = "" if finding.place in finding.text else f" At {finding.place}"
         label = "Attack" if finding.rule == "attack" else finding.level.capitalize()
@@ -95,7 +96,8 @@ def _print_findings(printer: Printer, result: Result, limit: int | None) -> None
             _print_labelled(printer, label, finding.text + place, _STYLES[finding.level])
         elif finding.output and with_output:
             printer.line(printer.paint("Output", "bad"))
-        _print_comparison(printer, finding)
+        _print_comparison(printer, finding, previous)
+        previous = finding
         if finding.log and finding.level is Level.ERROR:
             if with_output:
                 _print_block(printer, last_lines(finding.output, _OUTPUT_LINES))
@@ -104,10 +106,12 @@ def _print_findings(printer: Printer, result: Result, limit: int | None) -> None
         _print_rest(printer, len(report.findings) - limit, "finding")
 
 
-def _print_comparison(printer: Printer, finding: Finding) -> None:
-    for line in finding.diff:
-        style = _DIFF_STYLES.get(line[:1], "dim")
-        printer.line("  | ", printer.paint(line[:1000], style))
+def _print_comparison(printer: Printer, finding: Finding, previous: Finding | None) -> None:
+    if finding.has_same_edit(previous):
+        printer.text("  The edit is the same as above.")
+    else:
+        for line in finding.diff:
+            printer.line("  | ", printer.paint(line[:1000], _DIFF_STYLES.get(line[:1], "dim")))
     if finding.old_failure:
         printer.text(f"  {finding.failure_label}:")
         _print_block(printer, [line[:300] for line in finding.old_failure.splitlines()[:_MESSAGE_LINES]])

@@ -53,6 +53,12 @@ class Finding:
         lines = list(difflib.unified_diff(old, new, n=context, lineterm=""))[3:]  # without the headers
         return ["@@ …" if line.startswith("@@") else line for line in lines]
 
+    def has_same_edit(self, other: "Finding | None") -> bool:
+        """Several cases of one test often do, and a reader needs to see the edit only once."""
+        if other is None or not self.diff:
+            return False
+        return (self.file, self.old, self.new) == (other.file, other.old, other.new)
+
     @property
     def failure_label(self) -> str:
         return "The old form now gives" if self.file else "Cause"

@@ -7,7 +7,7 @@ from runner.reports.junit import junit
 from runner.reports.sarif import sarif
 
 from support.gating import branch_off, commit
-from support.parcels import BREAK, DROP_THE_TEST, REPAIR, pull_request, task
+from support.parcels import BREAK, DROP_THE_TEST, REPAIR, RESTATE, pull_request, task
 from support.report_files import cases, results
 
 SCREEN = 45
@@ -72,3 +72,12 @@ def test_the_log_and_the_report_show_each_round(project):
     assert in_order(
         printed, "failed  verifier/tests", "round   2: ", "Rounds:   FAIL, then PASS", "GATE PASS"
     )
+
+
+def test_an_edit_that_concerns_several_cases_is_shown_once(project):
+    test = "import pytest\n@pytest.mark.parametrize('n', [1, 30, 40])\ndef test_n(n): assert postage(n) < 3\n"
+    project.write("tests/test_cases.py", f"from post import postage\n{test}")
+    pull_request(project, BREAK, RESTATE, "sed -i 's/, 30, 40//' tests/test_cases.py")
+    printed = project.command("apply", "doc.yaml", code=3).stdout
+    for text in (printed, (project.status().folder / "memorial.md").read_text()):
+        assert (text.count("[1, 30, 40]"), text.count("the same as above")) == (1, 1)
