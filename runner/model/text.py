@@ -1,6 +1,8 @@
 """Small helpers for messages and file names."""
 
+import os
 import re
+import sys
 from collections.abc import Iterable
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -25,8 +27,19 @@ def last_lines(text: str, count: int) -> list[str]:
 
 
 def slug(text: str) -> str:
-    """A short file name for `text`, in whatever script it is written."""
-    return re.sub(r"[\W_]+", "-", text.lower())[:40].strip("-") or "step"
+    """A short file name for `text`, in any script that the locale can encode."""
+    encoding = sys.getfilesystemencoding()
+    writable = text.lower().encode(encoding, "replace").decode(encoding)
+    return re.sub(r"[\W_]+", "-", writable)[:40].strip("-") or "step"
+
+
+def for_system(text: str) -> str:
+    """`text` as a path or a variable's value. What the locale cannot encode is passed on as UTF-8."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return os.fsdecode(text.encode("utf-8", "surrogateescape"))
+    return text
 
 
 def listing(items: Iterable[str], limit: int = 20) -> str:

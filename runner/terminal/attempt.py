@@ -1,15 +1,18 @@
 """One execution of one command in a shell."""
 
+import asyncio
+import itertools
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.model.duration import format_duration
-from runner.model.step import Answer, Step
+from runner.model.errors import Refused
+from runner.model.step import Step
+from runner.model.text import one_line
 from runner.terminal.channel import Channel
 from runner.terminal.output import Output
 from runner.terminal.shell import Shell
@@ -33,20 +36,33 @@ class Exit:
 class Terminal:
     def __init__(self, supervisor: Supervisor, shell: Shell, pty: bool, scripts: Path) -> None:
         self._supervisor, self.shell, self._pty, self._scripts = supervisor, shell, pty, scripts
+        self._numbers = itertools.count()
         # Steps with `keepAlive` hand their clean-up to this stack, which is closed when the run ends.
         self.kept = AsyncExitStack()
 
     async def execute(self, step: Step, launch: Launch, output: Output, ending: Exit) -> None:
-        script = self._scripts / f"step-{step.index}{self.shell.suffix}"
-        self.shell.write_script(script, step.cmd)
+        try:
+            shell = self.shell.for_command(step.cmd, launch.env, launch.cwd)
+        except Refused as error:
+            ending.error = str(error)
+            return
+        restore, copies = shell.restoring(launch.own_variables, launch.env)
+        # One step can run in several places at once, so each attempt has a script of its own.
+        script = self._scripts / f"step-{step.index}-{next(self._numbers)}{shell.suffix}"
+        shell.write_script(script, step.cmd, restore)
         async with AsyncExitStack() as stack:
             stack.callback(output.feed, b"", final=True)
-            channel = self._open(step.respond, output, stack)
-            argv = self.shell.argv(str(script), self._device(channel), step.keep_alive)
+            prompt: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+            stack.callback(_note_prompt, prompt, ending)
+            channel = self._open(step, output, prompt, stack)
+            argv = shell.argv(str(script), self._device(channel), step.keep_alive)
             stdin = channel.theirs if step.respond else subprocess.DEVNULL
             try:
                 child = self._supervisor.spawn(
-                    replace(launch, argv=argv), stdin, channel.theirs, channel.theirs
+                    replace(launch, argv=argv, env={**launch.env, **copies}),
+                    stdin,
+                    channel.theirs,
+                    channel.theirs,
                 )
             except CannotStart as error:
                 ending.error = str(error)
@@ -54,7 +70,7 @@ class Terminal:
             ending.pid = child.pid
             stack.callback(_note_exit, child, ending)
             stack.push_async_callback(self._supervisor.end, child)
-            done = await first_within([child.exited, channel.broken], step.timeout)
+            done = await first_within([child.exited, channel.broken, prompt], step.timeout)
             ending.timed_out = not done
             if child.exited in done:
                 ending.code = child.exited.result()
@@ -68,18 +84,42 @@ class Terminal:
     def _device(self, channel: Channel) -> str | None:
         return os.ttyname(channel.theirs) if self._pty else None
 
-    def _open(self, answers: Sequence[Answer], output: Output, stack: AsyncExitStack) -> Channel:
-        if not answers:
-            channel = Channel(output.feed, self._pty)
+    def _open(
+        self, step: Step, output: Output, prompt: asyncio.Future[str], stack: AsyncExitStack
+    ) -> Channel:
+        """`prompt` completes if the step waits for a person."""
+        if step.respond:
+            from runner.terminal.prompts import Responder
+
+            channel = Channel(lambda data: responder.feed(data, output.feed(data)), pty=True)
+            stack.push_async_callback(channel.close)
+            responder = Responder(channel.ours, step.respond)
+            stack.callback(responder.close)
+            return channel
+        if not self._pty:
+            channel = Channel(output.feed)
             stack.push_async_callback(channel.close)
             return channel
-        from runner.terminal.prompts import Responder
+        from runner.terminal.unattended import InputWatcher
 
-        channel = Channel(lambda data: responder.feed(data, output.feed(data)), pty=True)
+        def receive(data: bytes) -> None:
+            output.feed(data)
+            watcher.feed(data)
+
+        channel = Channel(receive, pty=True)
         stack.push_async_callback(channel.close)
-        responder = Responder(channel.ours, answers)
-        stack.callback(responder.close)
+        watcher = InputWatcher(channel.ours, channel.theirs, output.tail.last_line, prompt)
+        stack.callback(watcher.close)
         return channel
+
+
+def _note_prompt(prompt: asyncio.Future[str], ending: Exit) -> None:
+    if prompt.done():
+        quoted = f', after "{one_line(prompt.result())}"' if prompt.result() else ""
+        ending.error = (
+            f"it waited for input on its terminal{quoted}. Nobody can type there: answer with `respond`, "
+            "or run the program without prompts"
+        )
 
 
 def _note_exit(child: Child, ending: Exit) -> None:

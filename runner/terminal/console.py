@@ -29,7 +29,16 @@ class Console:
 
     def show(self, log: Path, running: Path, keep_open: float) -> str | None:
         """Follow `log` until `keep_open` seconds after `running` is gone. Returns any error of tmux's."""
-        viewer = [sys.executable, "-P", "-m", __name__, str(log), str(running), str(keep_open)]
+        viewer = [
+            sys.executable,
+            "-P",
+            "-m",
+            "formation_runner",
+            __name__,
+            str(log),
+            str(running),
+            str(keep_open),
+        ]
         window = ["-d", "-n", slug(log.stem), *viewer]
         if self._env.get("TMUX"):
             opened = self._call("new-window", *window)

@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 SPAN = 1 << 20
-PATIENCE = 20.0  # seconds of processor time for one window, which a sound expression searches in under one
+TIME_LIMIT = 20.0  # seconds of processor time for one window, which a normal expression searches in under one
 
 
 class Search:
     """Finds what one search of the whole text would, provided that a match spans at most `span`."""
 
-    def __init__(self, pattern: str, span: int = SPAN, patience: float = PATIENCE) -> None:
+    def __init__(self, pattern: str, span: int = SPAN, time_limit: float = TIME_LIMIT) -> None:
         self.pattern = pattern
         self.found = self.gave_up = False
         self._expression = re.compile(pattern, re.MULTILINE)
-        self._span, self._patience = span, patience
+        self._span, self._time_limit = span, time_limit
         self._pieces: list[str] = []
         self._size = 0
         self._start = 0  # text before this has been searched, and is kept for `^` and look-behinds
@@ -36,7 +36,7 @@ class Search:
         settled = len(window) + 1 if final else len(window) - self._span - 1
         self._pieces = [window[settled - self._span :]]
         try:
-            with _time_limit(self._patience):
+            with _time_limit(self._time_limit):
                 match = self._expression.search(window, self._start)
             self.found = match is not None and match.start() < settled
         except TimeoutError:

@@ -1,7 +1,6 @@
 """Where a step's output goes: through cleaning to the searches, then through masking to the log."""
 
 import hashlib
-from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
@@ -9,7 +8,8 @@ from typing import BinaryIO
 from runner.model.step import Step
 from runner.terminal.cleaning import Cleaner
 from runner.terminal.masking import Masker
-from runner.terminal.matching import PATIENCE, Search
+from runner.terminal.matching import TIME_LIMIT, Search
+from runner.terminal.screen import Tail
 
 HEADER_END = "# ---\n"
 
@@ -52,16 +52,15 @@ class Output:
     def __init__(
         self, log: Log, step: Step, keep: int, show: Callable[[str], None], raw: BinaryIO | None = None
     ) -> None:
-        expect, patience = step.expect, min(step.timeout or PATIENCE, PATIENCE)
-        self.wanted = None if expect.match is None else Search(expect.match, patience=patience)
-        self.unwanted = None if expect.not_match is None else Search(expect.not_match, patience=patience)
+        expect, time_limit = step.expect, min(step.timeout or TIME_LIMIT, TIME_LIMIT)
+        self.wanted = None if expect.match is None else Search(expect.match, time_limit=time_limit)
+        self.unwanted = None if expect.not_match is None else Search(expect.not_match, time_limit=time_limit)
         self._searches = [search for search in (self.wanted, self.unwanted) if search]
-        self._log, self._keep, self._show = log, keep, show
+        self._log, self._show = log, show
         self._raw = raw  # gets the text before masking
         self._cleaner = Cleaner()
         self._held = ""
-        self._tail: deque[bytes] = deque()
-        self._tail_size = 0
+        self.tail = Tail(keep)
 
     def feed(self, data: bytes, final: bool = False) -> str:
         """Take in `data`, and return it as clean text, unmasked."""
@@ -70,10 +69,13 @@ class Output:
             self._raw.write(text.encode())
         for search in self._searches:
             search.feed(text, final)
+        start = self.tail.length + len(self._held)
+        moves = [move._replace(offset=start + move.offset) for move in self._cleaner.moves]
         pending = self._held + text
         safe, self._held = (self._log.masker(pending), "") if final else self._log.masker.split(pending)
+        self.tail.add(safe, moves)
         if safe:
-            self._record(safe.encode())
+            self._log.write(safe.encode())
             self._show(safe)
         return text
 
@@ -81,15 +83,3 @@ class Output:
         """Judge the output as it stands. What follows goes only to the log."""
         while self._searches:
             self._searches.pop().feed("", final=True)
-
-    @property
-    def tail(self) -> str:
-        data = b"".join(self._tail)
-        return data[max(0, len(data) - self._keep) :].decode("utf-8", "ignore")
-
-    def _record(self, data: bytes) -> None:
-        self._log.write(data)
-        self._tail.append(data)
-        self._tail_size += len(data)
-        while len(self._tail) > 1 and self._tail_size - len(self._tail[0]) >= self._keep:
-            self._tail_size -= len(self._tail.popleft())

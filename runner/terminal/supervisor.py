@@ -1,4 +1,4 @@
-"""Starting a run's processes, and seeing that none of them outlives its turn."""
+"""Starting a run's processes, and making sure that none outlives its command."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -16,7 +16,7 @@ from typing import IO
 import psutil
 
 from runner.model.waiting import run_to_completion
-from runner.terminal.tree import MARKER, ProcessTable, census, end_processes, session_of
+from runner.terminal.tree import MARKER, ProcessTable, end_processes, list_sessions, session_of
 
 Stream = int | IO[bytes]
 _SET_CHILD_SUBREAPER = 36
@@ -34,10 +34,11 @@ class Launch:
     env: Mapping[str, str]
     writable: Sequence[Path] | None = None  # the sandbox, if there is one
     announce: Callable[[int, float], object] | None = None  # told the pid and the time of the start
+    own_variables: Collection[str] = ()  # those of `env` that a shell's start-up files must not change
 
 
 def adopt_orphans() -> bool:
-    """Become the parent of every orphan below this process, so that none can slip away.
+    """Become the parent of every orphan below this process, so that none can escape.
 
     Only for a process that is the runner's own. Without it, and off Linux, a process escapes if it
     both leaves its session and clears its environment.
@@ -102,8 +103,8 @@ class Supervisor:
         self._run_id, self._adopts = run_id, adopts
         self._children: dict[int, Child] = {}
         self._holds_every_orphan = adopts
-        # Without adoption each command ends in a look at all processes, but for those that were here first.
-        self._strangers = set() if adopts or sys.platform == "win32" else census()
+        # Without adoption all processes are searched after each command, except those that ran before.
+        self._unrelated = set() if adopts or sys.platform == "win32" else list_sessions()
 
     def spawn(self, launch: Launch, stdin: Stream, stdout: Stream, stderr: Stream) -> Child:
         """Start a command. The caller must `end` it, however it goes."""
@@ -166,7 +167,7 @@ class Supervisor:
 
     def processes(self) -> list[psutil.Process]:
         """Every living process of the run."""
-        table = ProcessTable(self._strangers)
+        table = ProcessTable(self._unrelated)
         running = {pid for pid, child in self._children.items() if not child.exited.done()}
         kept = [
             each.pid for child in self._children.values() for each in child.kept or () if each.is_running()
@@ -204,18 +205,18 @@ class Supervisor:
         self.reap()
 
     def _members(self, child: Child) -> list[psutil.Process]:
-        if self._strangers:  # the pid of one that has gone may be given out again
-            self._strangers &= census() - {(child.pid, child.pid)}
-        table = ProcessTable(self._strangers)
+        if self._unrelated:  # the pid of one that has gone may be given out again
+            self._unrelated &= list_sessions() - {(child.pid, child.pid)}
+        table = ProcessTable(self._unrelated)
         seeds = table.marked(child.marker)
         if not child.exited.done():
             seeds += [child.pid]
-        elif child.kept is not None:  # by now its pid may name a stranger's session
+        elif child.kept is not None:  # by now its pid may name an unrelated session
             seeds += [process.pid for process in child.kept if process.is_running()]
         elif child.pid not in table.processes:  # else the pid has been reused
             seeds += table.sessions[child.pid]
         # An orphan with no marker could be any command's, so it waits for the last of them. As a
-        # container's first process, the runner is also handed the orphans of strangers.
+        # container's first process, the runner is also handed unrelated orphans.
         if self._adopts and self._children.keys() <= {child.pid} and os.getpid() != 1:
             seeds += table.children[os.getpid()]
         return table.family(seeds, {child.pid})

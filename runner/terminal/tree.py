@@ -18,9 +18,9 @@ import psutil
 
 MARKER = "FORMATION_TREE"
 GRACE = 2.0
-_KILL_PATIENCE = 5.0  # a process stuck in the kernel outlives even KILL
-_MOST_LOOKS = 10
-_EXEC_PATIENCE, _YOUNG = 0.5, 5.0
+_KILL_WAIT = 5.0  # a process stuck in the kernel outlives even KILL
+_MOST_PASSES = 10
+_EXEC_WAIT, _YOUNG = 0.5, 5.0
 _CLOCK_SLACK = 2.0  # Linux counts start times from a boot time that it gives in whole seconds
 
 
@@ -33,15 +33,15 @@ def session_of(pid: int) -> int | None:
         return None
 
 
-def census() -> set[tuple[int, int | None]]:
+def list_sessions() -> set[tuple[int, int | None]]:
     """Every process with its session. It takes a hundredth of the time of a ProcessTable."""
     return {(pid, session_of(pid)) for pid in psutil.pids()}
 
 
 class ProcessTable:
-    """One look at the machine's living processes, but for `strangers` and the runner's own session."""
+    """A snapshot of the machine's living processes, except `unrelated` and the runner's own session."""
 
-    def __init__(self, strangers: Set[tuple[int, int | None]] = frozenset()) -> None:
+    def __init__(self, unrelated: Set[tuple[int, int | None]] = frozenset()) -> None:
         self.processes: dict[int, psutil.Process] = {}
         self.children: dict[int, list[int]] = defaultdict(list)
         self.sessions: dict[int | None, list[int]] = defaultdict(list)
@@ -49,8 +49,10 @@ class ProcessTable:
         self._markers: dict[int, list[str]] = {}
         own, seen = session_of(0), {os.getpid()}
         # A daemon forks and exits while the list is being read, so look until nobody is new.
-        for _ in range(_MOST_LOOKS):
-            if not (new := [(pid, session) for pid, session in census() - strangers if pid not in seen]):
+        for _ in range(_MOST_PASSES):
+            if not (
+                new := [(pid, session) for pid, session in list_sessions() - unrelated if pid not in seen]
+            ):
                 break
             for pid, session in new:
                 seen.add(pid)
@@ -87,7 +89,7 @@ class ProcessTable:
 
 def _environment(process: psutil.Process) -> dict[str, str]:
     """In the middle of an `exec` it reads as empty, so a young and busy process gets a moment."""
-    deadline = time.monotonic() + _EXEC_PATIENCE
+    deadline = time.monotonic() + _EXEC_WAIT
     with contextlib.suppress(psutil.Error, OSError):
         while not (found := process.environ()):
             busy = process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
@@ -121,7 +123,7 @@ async def end_processes(find: Callable[[], Collection[psutil.Process]]) -> None:
             if sys.platform != "win32":
                 process.send_signal(signal.SIGCONT)  # a suspended process handles nothing
     deadline = time.monotonic() + GRACE
-    while known and time.monotonic() < deadline + _KILL_PATIENCE:
+    while known and time.monotonic() < deadline + _KILL_WAIT:
         if time.monotonic() >= deadline:
             known.update(find())
             for process in known:

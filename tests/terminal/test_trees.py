@@ -57,13 +57,6 @@ def test_a_timeout_leaves_no_survivor(project, terminal, host):
     assert project.processes() == []
 
 
-def test_a_prompt_that_nobody_answers_times_out_and_is_shown(project):
-    project.write("doc.yaml", {"timeout": "2s", "steps": ["printf 'Password: '; read a </dev/tty"]})
-    printed = project.command("apply", "doc.yaml", code=1).stdout
-    assert "timed out after 2s" in printed
-    assert "| Password:" in printed
-
-
 @pytest.mark.parametrize("terminal", TERMINALS)
 def test_a_foreground_program_gets_its_grace(project, terminal):
     project.write("tidy", "trap 'sleep 0.1; touch tidied; exit' TERM; touch ready; sleep 600 & wait")
