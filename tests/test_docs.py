@@ -40,7 +40,7 @@ def test_an_example(project, text):
             project.write("base.yaml", bases[part[1]])
             text += "\nextends: base.yaml\n"
         project.write("doc.yaml", text)
-        assert not load(project.caller, "doc.yaml", need_inputs=False).procedure.warnings
+        assert not load(project.caller, "doc.yaml", need_inputs=False).warnings
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

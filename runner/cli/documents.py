@@ -22,16 +22,14 @@ def validate(files: tuple[str, ...], inputs: tuple[str, ...], agent: str | None)
     code = 0
     for file in files:
         try:
-            procedure = load(
-                options.caller(), file, options.read_inputs(inputs), agent, need_inputs=False
-            ).procedure
+            loaded = load(options.caller(), file, options.read_inputs(inputs), agent, need_inputs=False)
         except Refused as error:
             complain(str(error) if isinstance(error, InvalidDocument) else f"runner: {error}")
             code = error.exit_code
         else:
-            for warning in procedure.warnings:
+            for warning in loaded.warnings:
                 complain(warning.as_warning())
-            out().text(f"{file}: a valid {procedure.document.kind}")
+            out().text(f"{file}: a valid {loaded.procedure.document.kind}")
     return code
 
 

@@ -22,7 +22,7 @@ def launch(
 ) -> int:
     """Returns the exit code."""
     reports = ReportFiles(junit, sarif)
-    for warning in loaded.procedure.warnings:
+    for warning in loaded.warnings:
         complain(warning.as_warning())
     if not detach and not loaded.procedure.document.settings.background:
         return follow(lambda caller: start(caller, loaded, BudgetChange(budget)), as_json, reports)

@@ -4,14 +4,15 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from difflib import get_close_matches
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from runner.document.dialect import hoist_plan
 from runner.document.extends import overlay
 from runner.document.inputs import resolve_inputs, variable
+from runner.document.lint import lint
+from runner.document.other_tools import other_tool
 from runner.document.parse import parse
 from runner.document.schemas import schema
 from runner.document.settings import AgentSettings, CommonSettings, read_settings
@@ -19,11 +20,12 @@ from runner.document.shape import shape
 from runner.document.sources import BUILTIN, Source, Sources, Unreadable
 from runner.document.texts import text_problems
 from runner.document.tree import Item
-from runner.document.validate import schema_problems
 from runner.document.values import complete, without_limits
 from runner.model.codec import Json
 from runner.model.errors import InvalidDocument, Problem
-from runner.model.text import suggestion
+from runner.model.text import for_system, suggestion
+from runner.store.checked import CheckedBefore
+from runner.store.home import Home
 
 MAX_EXTENDS = 20
 
@@ -40,6 +42,8 @@ class Document:
     fingerprint: str  # of all that must not change before a resume
     limits: dict[str, str]  # the rest
     tree: Item
+    file_variables: dict[str, str] = field(default_factory=dict, repr=False)  # from `envFile`
+    warnings: tuple[Problem, ...] = ()
     working_tree: bool = False  # the change that it gates includes uncommitted work
 
     @cached_property
@@ -85,7 +89,11 @@ def load_document(
     tree, rules = _merged([root for _, root in chain], schema(kind), problems), schema(kind)
     declared = tree.entries["inputs"].entries if "inputs" in tree.entries else {}
     expected = {key: given.get(key, _default(item)) for key, item in declared.items()}
-    problems += [*schema_problems(tree, rules), *text_problems(tree, rules, expected), *_clashes(declared)]
+    problems += [
+        *_schema_problems(tree, rules, sources),
+        *text_problems(tree, rules, expected),
+        *_clashes(declared),
+    ]
     template = _memorial_template(tree, [source for source, _ in chain], sources, problems)
     if problems:
         raise InvalidDocument(problems)
@@ -95,18 +103,52 @@ def load_document(
     data = complete(written, rules, inputs)
     limits: dict[str, str] = {}
     fixed = json.dumps(without_limits(written, rules, limits), sort_keys=True)
+    # Not `resolve`, which raises on a looping link.
+    workspace = Path(os.path.realpath(sources.directory / for_system(data["cwd"])))
+    file_variables = _file_variables(tree, data, workspace, sources) if need_inputs else {}
+    if file_variables and "agents" in data:
+        # Or a role could edit the file, and so set its verifiers' variables after a resume.
+        fixed += json.dumps(
+            {key: value for key, value in file_variables.items() if key not in data["secrets"]}
+        )
     return Document(
         kind=kind,
         title=data.get("title", Path(name.removeprefix(BUILTIN)).name),
         data=data,
         inputs=inputs,
-        workspace=Path(os.path.realpath(sources.directory / data["cwd"])),  # `resolve` raises on a loop
+        workspace=workspace,
         sources=tuple(source for source, _ in chain),
         memorial_template=template,
         fingerprint=hashlib.sha256(fixed.encode()).hexdigest(),
         limits=limits,
         tree=tree,
+        file_variables=file_variables,
+        warnings=tuple(sorted(set(lint(tree, rules, data["secrets"])))),
     )
+
+
+def _schema_problems(tree: Item, rules: Json, sources: Sources) -> list[Problem]:
+    home = Home.find(sources.environ, sources.directory)
+    if checked := CheckedBefore(home, sources.directory, rules, tree.plain()):
+        return []
+    from runner.document.validate import schema_problems
+
+    problems = list(schema_problems(tree, rules))
+    if not problems:
+        checked.remember()
+    return problems
+
+
+def _file_variables(tree: Item, data: Json, workspace: Path, sources: Sources) -> dict[str, str]:
+    if "envFile" not in data:
+        return {}
+    from runner.document.env_files import read_env_files
+
+    names = [data["envFile"]] if isinstance(data["envFile"], str) else data["envFile"]
+    try:
+        return read_env_files(names, workspace, sources, data.get("base"))
+    except Unreadable as error:
+        raise InvalidDocument([Problem(tree.entries["envFile"].at_key, str(error))]) from None
 
 
 def _read_chain(source: Source, sources: Sources, problems: list[Problem]) -> list[tuple[Source, Item]]:
@@ -115,6 +157,11 @@ def _read_chain(source: Source, sources: Sources, problems: list[Problem]) -> li
         root = parse(source.name, source.text, problems)
         if not isinstance(root.value, dict):
             raise InvalidDocument([Problem(root.place, "a document is a mapping, such as `steps: [make]`")])
+        if tool := other_tool(root):
+            message = (
+                f"this seems to be {tool}, which the runner does not read. `runner init` writes a document."
+            )
+            raise InvalidDocument([Problem(root.place, message)])
         chain.append((source, hoist_plan(root, problems)))
         if (parent := root.entries.get("extends")) is None:
             return chain
@@ -132,22 +179,24 @@ def _read_chain(source: Source, sources: Sources, problems: list[Problem]) -> li
 
 def _kind(roots: list[Item], kinds: Mapping[str, str], problems: list[Problem]) -> str:
     stated = [root.entries["kind"] for root in roots if "kind" in root.entries]
-    told = [kind for kind, key in kinds.items() if any(key in root.entries for root in roots)]
-    # A misspelt key still tells the kind, whose schema then names the right spelling.
-    told = told or [
-        kind for kind, key in kinds.items() if get_close_matches(key, roots[0].entries, cutoff=0.8)
-    ]
-    if not stated and not told:
-        problem = Problem(
-            roots[0].place, "cannot tell the kind of document: give `steps`, `stages` or `edict`"
-        )
+    implied = [kind for kind, key in kinds.items() if any(key in root.entries for root in roots)]
+    if not implied:
+        from difflib import get_close_matches
+
+        # A misspelt key still implies the kind, whose schema then names the right spelling.
+        implied = [
+            kind for kind, key in kinds.items() if get_close_matches(key, roots[0].entries, cutoff=0.8)
+        ]
+    if not stated and not implied:
+        message = "cannot tell the kind of document: give `steps`, `stages` or `edict`, or run `runner init`"
+        problem = Problem(roots[0].place, message)
     elif stated and stated[0].value not in list(kinds):
         name = str(stated[0].plain())
         problem = Problem(stated[0].place, f"kind cannot be '{name}'. {suggestion(name, kinds)}")
     elif any(each.value != stated[0].value for each in stated):
         problem = Problem(stated[0].place, f"a {stated[0].value} can extend only a {stated[0].value}")
     else:
-        return str(stated[0].value) if stated else told[0]
+        return str(stated[0].value) if stated else implied[0]
     raise InvalidDocument([*problems, problem])
 
 

@@ -9,10 +9,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAML, events
+from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
+from runner.document.scanning import yaml_events
 from runner.document.tree import Item
 from runner.model.errors import InvalidDocument, Place, Problem
 
@@ -42,15 +43,16 @@ def decode_text(name: str, data: bytes) -> str:
 
 
 def parse(name: str, text: str, problems: list[Problem]) -> Item:
-    """Faults that leave the rest readable are added to `problems`; any other raises."""
+    """Errors that leave the rest readable are added to `problems`; any other raises."""
+    text = text.replace("\r", "\n")  # old Macintosh line ends
     builder = _Builder(name, text, problems)
     try:
         return builder.document()
     except MarkedYAMLError as error:
         place = builder.place(error.problem_mark or error.context_mark)
         message = f"not valid YAML: {error.problem or error.context}"
-        if "\t" in place.source[: place.column]:
-            message = "a tab cannot indent or separate in YAML; use spaces"
+        if re.match(r"[ ?-]*\t", place.source[: place.column]):
+            message = "a tab cannot indent in YAML; use spaces"
     except ReaderError as error:
         before = text[: error.position]
         place = Place(name, before.count("\n") + 1, error.position - before.rfind("\n"))
@@ -74,7 +76,7 @@ class _Builder:
         return Place(self._name, mark.line + 1, mark.column + 1, source)
 
     def document(self) -> Item:
-        self._events = iter(YAML(typ="rt").parse(self._text))
+        self._events = yaml_events(self._text)
         next(self._events)
         if not isinstance(next(self._events), events.DocumentStartEvent):
             raise self._fatal(Place(self._name), "the file is empty")
@@ -137,9 +139,7 @@ class _Builder:
 
     def _scalar(self, event: Any, place: Place) -> Item:
         text = event.value
-        if event.style == ">":
-            text = text.replace("\a", "")  # the round-trip scanner marks where lines were folded
-        elif event.style == '"':
+        if event.style == '"':
             # JSON spells a character beyond U+FFFF as two escapes.
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             if "\0" in text:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from runner.document.parse import decode_text
 from runner.model.errors import InvalidDocument, Place, Problem, Refused
-from runner.model.text import suggestion
+from runner.model.text import for_system, suggestion
 
 MAX_BYTES = 5 << 20
 BUILTIN = "builtin:"
@@ -56,7 +56,10 @@ class Sources:
             return read_builtin(name.removeprefix(BUILTIN))
         if beside:
             name = os.path.normpath(os.path.join(os.path.dirname(beside.name), name))
-        path = Path(os.path.abspath(self.directory / name))
+        return self.read_path(name)
+
+    def read_path(self, name: str) -> Source:
+        path = Path(os.path.abspath(self.directory / for_system(name)))
         data = self._from_git(name, path) if self.commit else read_file(name, path)
         if len(data) > MAX_BYTES:
             message = f"the file is larger than the limit of {MAX_BYTES >> 20} MiB"

@@ -49,4 +49,5 @@ class StepReader:
             keep_alive=entry.get("keepAlive", False),
             attack=Attack(**entry["attack"]) if "attack" in entry else None,
             judges=section == "verifiers" or "attack" in entry,
+            shares_variables=section in ("steps", "finally", "stages"),
         )

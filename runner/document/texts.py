@@ -19,16 +19,16 @@ def text_problems(item: Item, schema: Json | None, inputs: Mapping[str, str]) ->
     if schema is None:
         return []
     if isinstance(item.value, str):
-        fault = takes_text(schema) and (
-            _reference_fault(item.value, schema, inputs) or _syntax_fault(item.value, schema, inputs)
+        message = takes_text(schema) and (
+            _reference_error(item.value, schema, inputs) or _syntax_error(item.value, schema, inputs)
         )
-        return [Problem(item.place, fault)] if fault else []
+        return [Problem(item.place, message)] if message else []
     children = [(each, child_schema(schema, key)) for key, each in item.entries.items()]
     children += [(each, schema.get("items")) for each in item.items]
     return [problem for each, part in children for problem in text_problems(each, part, inputs)]
 
 
-def _reference_fault(text: str, schema: Json, inputs: Mapping[str, str]) -> str | None:
+def _reference_error(text: str, schema: Json, inputs: Mapping[str, str]) -> str | None:
     names = REFERENCE.findall(text) if schema.get("x-text") != "literal" else []
     for name in names:
         if "x-shorthand" in schema or schema.get("x-text") == "command":
@@ -44,7 +44,7 @@ def _reference_fault(text: str, schema: Json, inputs: Mapping[str, str]) -> str 
     return None
 
 
-def _syntax_fault(text: str, schema: Json, inputs: Mapping[str, str]) -> str | None:
+def _syntax_error(text: str, schema: Json, inputs: Mapping[str, str]) -> str | None:
     match schema.get("x-text"):
         case "duration":
             try:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from runner.document.inputs import fill
+from runner.document.inputs import fill, mark_variables
 from runner.document.schemas import child_schema
 from runner.model.codec import Json
 from runner.model.duration import parse_duration
@@ -31,6 +31,8 @@ def complete(value: Any, schema: Json, inputs: Mapping[str, str]) -> Any:
             return value
         case "regex":
             return fill(value, inputs, re.escape)
+        case "env":
+            return fill(mark_variables(value), inputs)
     return fill(value, inputs)
 
 

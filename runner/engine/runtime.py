@@ -37,7 +37,8 @@ class Runtime:
         self.environment = Environment(document, environ, agents.values(), document.has_agents, steps)
         self.masker = Masker(self.environment.secrets.values())
 
-        path = os.pathsep.join(filter(None, (environ.get("PATH", os.defpath), settings.env.get("PATH"))))
+        paths = (environ.get("PATH", os.defpath), self.environment.for_steps.get("PATH"))
+        path = os.pathsep.join(filter(None, paths))
         self.shell = Shell.find(settings.shell, {"PATH": path}, workspace)
         self.tmux = find_tmux(environ, workspace) if settings.console else None
         self.terminal_fallback = None if settings.terminal == "process" else pty_unavailable()

@@ -1,17 +1,22 @@
 """One step from start to end: its condition, its attempts and its log."""
 
+import contextlib
+import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
+from runner.engine.environment import ENV_VARIABLE
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
+from runner.engine.variables import BadVariables, read_variables
 from runner.model import events as ev
 from runner.model.clock import running_time, timestamp
 from runner.model.status import Outcome
 from runner.model.step import Expect, Step
+from runner.model.text import for_system
 from runner.terminal.attempt import Exit, failure
 from runner.terminal.output import Log, Output
 from runner.terminal.supervisor import Launch
@@ -50,18 +55,23 @@ class StepExecution:
         self._raw_start = place.raw_output.tell() if place.raw_output else 0
         self._exit = Exit()
         self._output: Output | None = None
-        self._launch = self._make_launch()
+        self._cwd = place.workspace / for_system(step.cwd)
+        self._env_file = (place.scratch or processes.temporary) / f"variables-{os.urandom(6).hex()}"
+        self.exported: dict[str, str] = {}  # what the last attempt wrote to $FORMATION_ENV
         header = {
             "run": recorder.run_id,
             "step": step.name,
             "command": step.cmd,
-            "cwd": str(self._launch.cwd),
+            "cwd": str(self._cwd),
             "shell": self._runtime.shell.exe,
             "time": timestamp(time.time()),
         }
         self.log = Log(log, recorder.masker, header)
 
-    async def run(self) -> ev.StepEnded:
+    async def run(self, variables: Mapping[str, str]) -> ev.StepEnded:
+        """`variables` are those that earlier steps have set."""
+        # A built-in check is configured by the document alone.
+        self._launch = self._make_launch({} if self._step.check else variables)
         outcome, reason = await self._run()
         if outcome is Outcome.FAILED and self._step.allow_fail:
             outcome = Outcome.WARN
@@ -82,20 +92,25 @@ class StepExecution:
             pid=ending.pid,
             duration_ms=round((running_time() - self._began) * 1000),
             attempts=self._attempts,
-            output=self._output.tail if self._output else "",
+            output=self._output.tail.text(trim_rules=self._runtime.pty) if self._output else "",
             reason=reason,
         )
 
-    def _make_launch(self) -> Launch:
-        scratch, sandbox = self._place.scratch, self._runtime.sandbox
-        scratch_variables = self._processes.scratch_variables(scratch) if scratch else {}
+    def _make_launch(self, variables: Mapping[str, str]) -> Launch:
+        scratch, sandbox, environment = self._place.scratch, self._runtime.sandbox, self._runtime.environment
+        extra = dict(variables)
+        if scratch:
+            extra |= self._processes.scratch_variables(scratch)
+        if environment.offers_env_file(self._step):
+            extra[ENV_VARIABLE] = str(self._env_file)
+        env = {**environment.for_step(self._step, extra), **self._place.variables}
+        if variables:
+            self._mask_secrets_among(env)  # the step's `env` may have made a secret from one of them
         return Launch(
             argv=(),
-            cwd=self._place.workspace / self._step.cwd,
-            env={
-                **self._runtime.environment.for_step(self._step, scratch_variables),
-                **self._place.variables,
-            },
+            cwd=self._cwd,
+            env=env,
+            own_variables={*environment.set_by_document, *extra, *self._step.env, *self._place.variables},
             writable=sandbox.for_steps(scratch, self._place.workspace) if sandbox and scratch else None,
             announce=lambda pid, born: self._recorder.record(ev.Spawned(self._node, pid, born)),
         )
@@ -108,12 +123,37 @@ class StepExecution:
             return unmet
         while True:
             self._attempts += 1
-            reason = await self._attempt(step)
+            try:
+                reason = await self._attempt(step)
+            finally:
+                unreadable = self._collect_variables()
+            reason = reason or unreadable
             if reason is None:
                 return Outcome.DONE, None
             if self._attempts > step.retries:
                 return Outcome.FAILED, reason
             self.log.remark(f"attempt {self._attempts} failed: {reason}")
+
+    def _collect_variables(self) -> str | None:
+        """Returns what is wrong with $FORMATION_ENV, if anything."""
+        self.exported = {}
+        if not os.path.lexists(self._env_file):
+            return None
+        try:
+            self.exported = read_variables(self._env_file)
+        except BadVariables as error:
+            return str(error)
+        finally:
+            with contextlib.suppress(OSError):  # the step made it a folder
+                self._env_file.unlink()
+        self._mask_secrets_among(self.exported)
+        return None
+
+    def _mask_secrets_among(self, variables: Mapping[str, str]) -> None:
+        is_secret = self._runtime.environment.is_secret
+        if secrets := [value for name, value in variables.items() if is_secret(name, value)]:
+            self._recorder.masker.add(secrets)
+            self._recorder.journal.mask = self._recorder.masker
 
     async def _check_condition(self, condition: str) -> tuple[Outcome, str] | None:
         test = replace(self._step, cmd=condition, check=None, expect=Expect(), respond=(), keep_alive=False)

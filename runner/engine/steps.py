@@ -5,11 +5,13 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
 from runner.engine.step_execution import StepExecution, StepPlace
+from runner.engine.variables import BadVariables, SharedVariables
 from runner.model import events as ev
 from runner.model.status import Outcome
 from runner.model.step import Step
@@ -21,6 +23,10 @@ class StepRunner:
     recorder: Recorder
     processes: Processes
 
+    @cached_property
+    def shared_variables(self) -> SharedVariables:
+        return SharedVariables(self.recorder, self.processes)
+
     def place(self, scratch: Path | None, variables: Mapping[str, str] | None = None) -> StepPlace:
         """The run's own workspace."""
         return StepPlace(self.processes.runtime.workspace, scratch, variables or {})
@@ -28,15 +34,19 @@ class StepRunner:
     async def run_all(self, node: str, steps: Sequence[Step], place: StepPlace) -> bool:
         """Whether none failed. The steps after a failure are skipped, unless it was a probe that hit."""
         passed, go_on = True, True
+        variables: dict[str, str] = {}
         for step in steps:
             if not go_on:
                 skipped = ev.StepEnded(node, step.index, Outcome.SKIPPED, reason="an earlier step failed")
                 self.recorder.record(skipped)
-            elif await self.run_one(node, step, place) is Outcome.FAILED:
+            elif await self.run_one(node, step, place, variables) is Outcome.FAILED:
                 passed, go_on = False, step.attack is not None
         return passed
 
-    async def run_one(self, node: str, step: Step, place: StepPlace) -> Outcome:
+    async def run_one(
+        self, node: str, step: Step, place: StepPlace, variables: dict[str, str] | None = None
+    ) -> Outcome:
+        """`variables` has what the node's earlier steps have set, and gets what this one sets."""
         recorder, log = self.recorder, self._log_path(step)
         recorder.record(ev.StepStarted(node, step.index, log.name))  # first, so the journal names every log
         execution = StepExecution(recorder, self.processes, node, step, place, log)
@@ -47,7 +57,7 @@ class StepRunner:
                 stack.callback(execution.log.close)
             stack.enter_context(self._shown_in_console(log))
             try:
-                result = await execution.run()
+                result = await self._execute(execution, node, step, {} if variables is None else variables)
             except asyncio.CancelledError:
                 reason = recorder.halted.reason if recorder.halted else None
                 recorder.record(execution.result(Outcome.STOPPED, reason))
@@ -59,16 +69,36 @@ class StepRunner:
     ) -> list[ev.StepEnded]:
         """Run steps again elsewhere, up to the first failure. Their output goes only to `logs`."""
         results = []
+        variables: dict[str, str] = {}
         for step in steps:
             log = logs / f"{step.index}.log"
             execution = StepExecution(self.recorder, self.processes, node, step, place, log, shown=False)
             try:
-                results.append(await execution.run())
+                results.append(await execution.run(variables))
+                variables |= execution.exported
             finally:
                 execution.log.close()
             if results[-1].status is Outcome.FAILED:
                 break
         return results
+
+    async def _execute(
+        self, execution: StepExecution, node: str, step: Step, variables: dict[str, str]
+    ) -> ev.StepEnded:
+        if not step.shares_variables:
+            result = await execution.run(variables)
+            variables |= execution.exported
+            return result
+        try:
+            shared = self.shared_variables.before(step)
+        except BadVariables as error:
+            return execution.result(Outcome.FAILED, str(error))
+        try:
+            return await execution.run(shared)
+        finally:
+            # Also after a failure or a stop: `finally` may need the name of what it must remove.
+            if execution.exported:
+                self.shared_variables.record(node, step, execution.exported)
 
     def _log_path(self, step: Step) -> Path:
         """Each attempt at a node has logs of its own, numbered from the second."""

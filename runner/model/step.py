@@ -41,6 +41,7 @@ class Step:
     attack: Attack | None = None
     check: str | None = None  # a built-in check, which runs in place of `cmd`
     judges: bool = False  # it is a verifier's or a probe, so skipping it could let bad work pass
+    shares_variables: bool = False  # its $FORMATION_ENV reaches beyond its own node, and it gets theirs
 
     @property
     def command(self) -> Command:

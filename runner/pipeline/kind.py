@@ -25,7 +25,7 @@ class PipelineKind(Kind):
     def compile(self, document: Document, origin: Origin) -> Procedure:
         from runner.pipeline.procedure import Pipeline
 
-        return Pipeline(document)
+        return Pipeline(document, origin.only)
 
     def result(self, state: State, evidence: Evidence) -> Json:
         from runner.engine.receipt import receipt

@@ -1,5 +1,6 @@
 """A pipeline: one node for each step, in a chain."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from runner.document.load import Document
@@ -20,7 +21,7 @@ _UNFINISHED = (None, Outcome.FAILED, Outcome.STOPPED, Outcome.BLOCKED)
 
 
 class Pipeline(Procedure):
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, only: Sequence[str] = ()) -> None:
         self.document = document
         reader, nodes = StepReader(document), list[Node]()
         for key, role in (("steps", "step"), ("finally", "finally")):
@@ -38,6 +39,12 @@ class Pipeline(Procedure):
         if reader.problems:
             raise InvalidDocument(reader.problems)
         self.steps, self.plan = reader.steps, Plan(tuple(nodes))
+        self._chosen = {index for name in only for index in self._find(name, "--only")}
+
+    def skip_outcome(self, node: Node, run: RunContext) -> Outcome | None:
+        if self._chosen and not node.always and node.commands[0].index not in self._chosen:
+            return Outcome.SKIPPED
+        return None
 
     async def perform(self, node: Node, run: RunContext) -> Outcome:
         return await run.steps.run_one(node.id, self.steps[node.commands[0].index], run.steps.place(None))
@@ -57,7 +64,7 @@ class Pipeline(Procedure):
             if attempt.outcome is None and (step := attempt.last(StepEnded))
         }
         outcomes = [late.get(node.id) or state.outcome(node.id) for node in nodes]
-        start = len(nodes) if request.start is None else self._index_of(request.start)
+        start = len(nodes) if request.start is None else self._find(request.start, "--from")[0]
         redo = {
             number for number, outcome in enumerate(outcomes) if number >= start or outcome in _UNFINISHED
         }
@@ -69,15 +76,17 @@ class Pipeline(Procedure):
             # Work that runs again needs its servers again, and its clean-up.
             redo.update(step.index for step in self.steps[: max(main)] if step.keep_alive)
             redo.update(number for number, node in enumerate(nodes) if node.always)
+        # A secret that a step set for later steps was not saved, so the step must set it again.
+        last = max(redo, default=0)
+        redo.update(index for index in run.steps.shared_variables.lost() if index < last)
         return Redo({nodes[number].id for number in redo}, [NodeEnded(*each) for each in late.items()])
 
-    def _index_of(self, name: str) -> int:
-        for step in self.steps:
-            if name == step.name:
-                return step.index
+    def _find(self, name: str, option: str) -> list[int]:
+        """The steps with this name, or else the one with this number or node id."""
+        if named := [step.index for step in self.steps if step.name == name]:
+            return named
         for index, node in enumerate(self.plan.nodes):
             if name in (node.id, str(index), f"{index:02}"):
-                return index
-        raise Refused(
-            f"--from: there is no step '{name}'. {suggestion(name, (step.name for step in self.steps))}"
-        )
+                return [index]
+        hint = suggestion(name, (step.name for step in self.steps))
+        raise Refused(f"{option}: there is no step '{name}'. {hint}")

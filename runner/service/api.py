@@ -26,7 +26,7 @@ class Loaded:
         self.kind: str = document.kind
         self.title: str = document.title
         self.plan: Plan = loaded.procedure.plan
-        self.warnings: list[str] = list(map(str, loaded.procedure.warnings))
+        self.warnings: list[str] = list(map(str, loaded.warnings))
 
 
 def load(

@@ -10,6 +10,7 @@ import os
 from pathlib import Path
 from typing import IO
 
+import runner.model.variables  # noqa: F401 - its event must be known before a journal is read
 from runner.model.codec import Mask, decode, encode
 from runner.model.errors import Refused
 from runner.model.events import Event, RunStarted

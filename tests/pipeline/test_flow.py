@@ -1,5 +1,6 @@
 import pytest
 
+from support.documents import refusal
 from support.running import TERMINALS, one_step, statuses
 
 COUNT = "echo x >>count; n=$(($(wc -l <count))); echo try $n"
@@ -94,3 +95,14 @@ def test_how_and_where_a_document_is_saved_makes_no_difference(project, folder, 
         ("00-检查.log", 0, "世界 мир\n"),
         ("01-exit-3.log", 3, ""),
     ]
+
+
+def test_only_the_named_steps_and_finally_run_also_after_a_resume(project):
+    steps = [{"name": name, "cmd": f"echo {name} >>ran; test -e fixed"} for name in ("lint", "test", "docs")]
+    document = {"steps": steps, "finally": ["echo end >>ran"]}
+    assert "there is no step 'tset'. Did you mean 'test'?" in refusal(project, document, only=["tset"])
+    assert statuses(project.apply(only=["test"])) == ["skipped", "failed", "skipped", "done"]
+    project.write("fixed", "")
+    assert project.resume().ok
+    assert project.apply(only=["2", "lint"]).ok
+    assert project.read("ran").split() == ["test", "end", "test", "end", "lint", "docs", "end"]

@@ -42,4 +42,6 @@ def alive(pid):
 
 
 def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """Every file, except the notes on which documents are valid."""
+    files = [path for path in folder.rglob("*") if path.is_file() and path.parent.name != "checked"]
+    return {path.relative_to(folder): path.read_bytes() for path in files}

@@ -24,6 +24,10 @@ class Loaded:
     procedure: Procedure
     origin: Origin
 
+    @property
+    def warnings(self) -> list[Problem]:
+        return [*self.procedure.document.warnings, *self.procedure.warnings]
+
 
 def load(
     caller: Caller,

@@ -1,0 +1,15 @@
+"""The record of the variables that a step set for later steps."""
+
+from dataclasses import dataclass
+
+from runner.model.codec import Id
+from runner.model.events import NodeEvent
+
+
+@dataclass(frozen=True)
+class VariablesSet(NodeEvent):
+    """The values are not here, since a run's folder may be uploaded."""
+
+    index: int
+    names: tuple[str, ...]
+    digest: Id  # of the private file that holds them
