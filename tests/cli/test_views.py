@@ -5,6 +5,7 @@ import re
 import pexpect
 import pytest
 
+from support.parcels import BREAK, RESTATE, pull_request
 from support.project import RUNNER
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*[1-9][0-9;]*m")
@@ -109,3 +110,15 @@ def test_light_commands_load_no_heavy_package(project, arguments):
 def test_a_banner_as_wide_as_the_steps_terminal_is_shown_short(project):
     project.write("doc.yaml", {"steps": [{"name": "tests", "cmd": f"echo {'=' * 190} 1 failed; false"}]})
     assert "| ============ 1 failed\n" in project.command("apply", "doc.yaml", code=1).stdout
+
+
+def test_a_terminal_shows_a_hold_and_asks_for_a_ruling(project, terminal):
+    pull_request(project, BREAK, RESTATE)
+    session = terminal("apply", "doc.yaml")
+    session.expect(r"(?s)-    assert postage\(21\) == 2.*intended\? \(yes, no, later\)")
+    session.sendline("perhaps")
+    session.expect("answer yes, no or later")
+    session.sendline("y")
+    session.expect("GATE PASS")
+    session.expect(pexpect.EOF)
+    assert session.wait() == 0 and project.status().data["hold"]["approved"]
