@@ -16,8 +16,9 @@ from runner.model.errors import Refused
 from runner.model.status import Status
 from runner.panel.context import PanelContext
 from runner.panel.controls import Arguments, control, dismiss
-from runner.service.runs import listing, papers, power
+from runner.service.runs import listing, power
 from runner.service.runs.asking import questions
+from runner.service.runs.documents import ALL, documents_of, resolve_scope
 from runner.service.runs.logs import read_logs
 from runner.store.files import as_bytes
 
@@ -33,26 +34,27 @@ def state(panel: PanelContext, given: Arguments) -> Json:
 
 
 def memorials(panel: PanelContext, given: Arguments) -> Json:
-    return {"runs": list(map(listing.summary, listing.recent(panel.home)))}
+    archive = listing.archive(panel.home)
+    return {"runs": list(map(listing.summary, archive.runs)), "damaged": archive.damaged}
 
 
 def run(panel: PanelContext, given: Arguments) -> Json:
-    return panel.read(given.text("id")).result.data
+    return panel.load(given.text("id")).result.data
 
 
 def branch(panel: PanelContext, given: Arguments) -> Json | Response:
-    reading = panel.read(given.text("id"))
-    scope = papers.resolve_scope(reading.state, given.text("scope") or papers.ALL)
-    documents = papers.papers(reading.state, scope)
-    text = "\n".join(f"## {paper.title}\n\n{paper.text}\n" for paper in documents)
+    loaded = panel.load(given.text("id"))
+    scope = resolve_scope(loaded.state, given.text("scope") or ALL)
+    documents = documents_of(loaded.state, scope)
+    text = "\n".join(f"## {each.title}\n\n{each.text}\n" for each in documents)
     if given.text("format") == "text":
         return Response(as_bytes(text), media_type="text/plain")
     return {
-        "id": reading.folder.id,
+        "id": loaded.folder.id,
         "scope": scope,
         "text": text,
-        "documents": [paper.as_json() for paper in documents],
-        "questions": [each for each in questions(reading.folder) if scope in (papers.ALL, each["office"])],
+        "documents": [each.as_json() for each in documents],
+        "questions": [each for each in questions(loaded.folder) if scope in (ALL, each["office"])],
     }
 
 
@@ -63,15 +65,13 @@ def log(panel: PanelContext, given: Arguments) -> Response:
 
 
 async def ask(panel: PanelContext, given: Arguments) -> Json:
-    reading = await to_thread(panel.read, given.text("id"))
-    office = papers.resolve_scope(reading.state, given.text("scope") or papers.ALL)
+    loaded = await to_thread(panel.load, given.text("id"))
+    office = resolve_scope(loaded.state, given.text("scope") or ALL)
     if given.flag("stop"):
-        await panel.pending_questions.stop(reading.folder.id, office)
+        await panel.pending_questions.stop(loaded.folder.id, office)
     else:
-        await panel.pending_questions.ask(
-            reading.folder.id, reading.result.kind, office, given.text("question") or ""
-        )
-    return {"id": reading.folder.id, "scope": office}
+        await panel.pending_questions.ask(loaded.folder.id, loaded.kind, office, given.text("question") or "")
+    return {"id": loaded.folder.id, "scope": office}
 
 
 def routes(panel: PanelContext) -> list[Route]:
@@ -79,9 +79,10 @@ def routes(panel: PanelContext) -> list[Route]:
         async def endpoint(request: Request) -> Response:
             try:
                 given = Arguments(await _body(request) | dict(request.query_params))
-                answer = await (
-                    handle(panel, given) if iscoroutinefunction(handle) else to_thread(handle, panel, given)
-                )
+                if iscoroutinefunction(handle):
+                    answer = await handle(panel, given)
+                else:
+                    answer = await to_thread(handle, panel, given)
                 return answer if isinstance(answer, Response) else _json(200, answer)
             except Exception as error:
                 status, why = panel.explain(error)
@@ -89,8 +90,9 @@ def routes(panel: PanelContext) -> list[Route]:
 
         return Route(f"/{handle.__name__}", endpoint, methods=[method])
 
-    reading = [route("GET", handle) for handle in (state, memorials, run, branch, log)]
-    return reading + [route("POST", handle) for handle in (control, dismiss, ask)]
+    gets = [route("GET", handle) for handle in (state, memorials, run, branch, log)]
+    posts = [route("POST", handle) for handle in (control, dismiss, ask)]
+    return gets + posts
 
 
 def _json(status: int, content: Json) -> Response:

@@ -1,12 +1,12 @@
-"""A court as an organisation chart: how each office stands, from memorial.json alone."""
+"""A court as an organisation chart: how each office stands, from memorial.json."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.model.budget import ANY_ACCOUNT, RUN
 from runner.model.codec import Json
-from runner.model.roster import MINISTRIES, OFFICES, Office
+from runner.model.roster import OFFICES, Office
 from runner.model.status import Status
 from runner.model.text import counted
 
@@ -14,11 +14,6 @@ from runner.model.text import counted
 class Badge(NamedTuple):
     text: str
     bad: bool = False
-
-
-class Seal(NamedTuple):
-    glyph: str
-    word: str
 
 
 @dataclass(frozen=True)
@@ -31,31 +26,49 @@ class Card:
 
 
 def cards(court: Json, timeline: list[Json]) -> dict[str, Card]:
-    """Every office, busy or idle."""
-    found = {}
+    """Every office, busy or idle. `timeline` gives the times, which for a live court run up to now."""
+    found, tokens = {}, _tokens_by_office(court)
     for name, office in OFFICES.items():
         rows = [row for row in timeline if row["office"] == name]
-        metered = [row["tokens"] for row in rows if row["tokens"] is not None]
         found[name] = Card(
             office,
-            office_status(court, name, rows),
+            _status(court, name, rows),
             sum(row["durationMs"] for row in rows) if rows else None,
-            sum(metered) if metered else None,
+            tokens.get(name),
             tuple(_badges(court, name, {row["node"] for row in rows})),
         )
     return found
 
 
-def office_status(court: Json, name: str, rows: list[Json]) -> str:
+def _tokens_by_office(court: Json) -> Counter[str]:
+    """Advice to a stalled office is recorded in that office's node, but is the adviser's work."""
+    tokens = Counter[str]()
+    for row in court["timeline"]:
+        advice = row.get("adviceTokens", {})  # release 0.1.0 did not write it
+        tokens.update(advice)
+        if own := (row["tokens"] or 0) - sum(advice.values()):
+            tokens[row["office"]] += own
+    return tokens
+
+
+def _report(court: Json, office: str) -> Json | None:
+    ministry, _, bureau = office.partition("/")
+    report: Json | None = court["ministries"].get(ministry)
+    if report and bureau:
+        report = report["bureaus"].get(bureau)
+    return report
+
+
+def _status(court: Json, name: str, rows: list[Json]) -> str:
     """`rows` are the office's own in the timeline."""
     current = [row["status"] for row in rows if not row["superseded"]]
     if "running" in current:
         return "running"
+    if "interrupted" in current:
+        return "interrupted"
     if name == "chancellery" and court["reviews"] and court["reviews"][-1]["accept"] is False:
         return "vetoed"
-    ministry, _, bureau = name.partition("/")
-    report = court["ministries"].get(ministry)
-    report = report["bureaus"].get(bureau) if report and bureau else report
+    report = _report(court, name)
     if report is None:
         return current[-1] if current else "idle"
     if report["status"] in ("done", "failed"):
@@ -66,53 +79,27 @@ def office_status(court: Json, name: str, rows: list[Json]) -> str:
 
 
 def _badges(court: Json, name: str, nodes: set[str]) -> Iterator[Badge]:
-    if stalls := [stall["action"] for stall in court["stalls"] if stall["node"] in nodes]:
-        yield Badge(
-            counted(len(stalls), "stall") + ", rolled back" * ("rollback" in stalls), "rollback" in stalls
-        )
+    stalls = [stall["action"] for stall in court["stalls"] if stall["node"] in nodes]
+    if "rollback" in stalls:
+        yield Badge(f"{counted(len(stalls), 'stall')}, rolled back", bad=True)
+    elif stalls:
+        yield Badge(counted(len(stalls), "stall"))
     if name == "chancellery" and (vetoes := sum(each["accept"] is False for each in court["reviews"])):
         yield Badge("1 veto" if vetoes == 1 else f"{vetoes} vetoes", bad=True)
     if charges := sum(each["ministry"] == name for each in standing_charges(court)):
         yield Badge(counted(charges, "charge"), bad=True)
     if failed := sum(step["office"] == name for step in court["failedSteps"]):
         yield Badge(counted(failed, "failed step"), bad=True)
+    if missing_evidence(court, name):
+        yield Badge("missing evidence", bad=True)
+
+
+def missing_evidence(court: Json, office: str) -> list[str]:
+    """The files that the office's report cites, and that do not exist."""
+    report = _report(court, office)
+    return report["missingEvidence"] if report else []
 
 
 def standing_charges(court: Json) -> list[Json]:
     charges = court["censorate"]["impeachments"] if court["censorate"] else ()
-    return [each for each in charges if each["ruling"] != "dismissed"]
-
-
-def seal(court: Json) -> Seal | None:
-    """The latest ruling on the orders: a person's if there is one, else the chancellery's."""
-    if court["status"] == Status.AWAITING_APPROVAL:
-        return None
-    if court["approval"]:
-        return Seal("可", "Approved") if court["approval"]["approved"] else Seal("否", "Rejected")
-    rulings = [each["accept"] for each in court["reviews"] if each["accept"] is not None]
-    return None if not rulings else Seal("准", "Approved") if rulings[-1] else Seal("驳", "Vetoed")
-
-
-class Account(NamedTuple):
-    """Tokens against a limit, where 0 is no limit and no red line."""
-
-    id: str
-    name: str
-    used: int | None
-    limit: int
-    redline: int
-
-    @property
-    def alarming(self) -> bool:
-        left = self.limit - (self.used or 0)
-        return bool(self.limit) and (left <= 0 or left < self.redline)
-
-
-def accounts(tokens: Json) -> list[Account]:
-    """From a court's `treasury` or a formation's `usage`. The whole run's comes first."""
-    lines = tokens.get("redlines", {})
-    found = [Account(RUN, "Whole run", tokens["used"], tokens["budget"], lines.get(RUN, 0))]
-    for name, ministry in MINISTRIES.items() if "byMinistry" in tokens else ():
-        used, quota = tokens["byMinistry"].get(name), tokens["quotas"].get(name, 0)
-        found.append(Account(name, ministry.name, used, quota, lines.get(name, lines.get(ANY_ACCOUNT, 0))))
-    return found
+    return [each for each in charges if each.get("stands")]

@@ -1,11 +1,18 @@
-"""What the routes share: the caller, the runs as last read, and the questions being answered."""
+"""What the routes share: the caller, the runs as last loaded, and the questions being answered."""
 
+import time
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
+from runner.engine import receipt
+from runner.engine.kind import Kind
+from runner.kinds import KINDS
 from runner.model.errors import Refused, RunnerError
+from runner.model.events import BudgetSet
+from runner.model.report import Report
 from runner.model.state import State
+from runner.model.status import Status
 from runner.panel.questions import PendingQuestions
 from runner.service.caller import Caller
 from runner.service.errors import describe
@@ -19,10 +26,31 @@ class NoSuchRun(Refused):
 
 
 @dataclass(frozen=True)
-class Reading:
+class LoadedRun:
     folder: RunFolder
     state: State
     result: Result
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.result.kind]
+
+    @cached_property
+    def report(self) -> Report:
+        # From the journal: while a run is going, its receipt.json is not kept up to date.
+        return self.kind.report(self.result.data, receipt.steps(self.state))
+
+    @property
+    def last_alive(self) -> float:
+        """The time up to which its runner is known to have worked."""
+        state = self.state
+        if state.status is Status.RUNNING:
+            return time.time()
+        if state.ended:
+            return state.ended.at
+        # A budget can be set after the runner died. The heartbeat covers the time since its last event.
+        last_event = next(each for each in reversed(state.events) if not isinstance(each, BudgetSet))
+        return max(last_event.at, self.folder.last_beat())
 
 
 class PanelContext:
@@ -38,10 +66,10 @@ class PanelContext:
         except Refused as error:
             raise NoSuchRun(str(error)) from None
 
-    def read(self, name: str | None) -> Reading:
+    def load(self, name: str | None) -> LoadedRun:
         """An open page asks every second, so a journal is read again only when it has changed."""
         folder = self.folder(name)
-        return _read(folder.path, identity(folder.journal), folder.is_live())
+        return _load(folder.path, identity(folder.journal), folder.is_live())
 
     def explain(self, error: Exception) -> tuple[int, str]:
         """The HTTP status for an error, and what to say."""
@@ -61,7 +89,7 @@ def identity(path: Path) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=8)
-def _read(path: Path, *version: object) -> Reading:
+def _load(path: Path, *version: object) -> LoadedRun:
     folder = RunFolder(path)
     state = folder.state()
-    return Reading(folder, state, result_of(folder, state))
+    return LoadedRun(folder, state, result_of(folder, state))

@@ -1,7 +1,8 @@
 """What a person can do to a run from the panel."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+from runner.engine.procedure import Resume
 from runner.model.budget import BudgetChange
 from runner.model.codec import Json
 from runner.model.errors import Refused
@@ -9,6 +10,7 @@ from runner.model.roster import office_id
 from runner.model.text import suggestion
 from runner.panel.context import PanelContext
 from runner.service.runs import power, steering
+from runner.service.runs.approval import rule_on_hold
 from runner.service.runs.detaching import detach
 
 _ACTIONS = ("stop", "resume", "approve", "reject", "reopen", "dismiss", "budget", "power")
@@ -58,19 +60,33 @@ def control(panel: PanelContext, given: Arguments) -> Json:
     if action == "dismiss":
         return dismiss(panel, given)
     run, note, budget = panel.folder(given.text("id")).id, given.text("note"), given.tokens("tokenBudget")
+    quotas, redlines = given.tokens_by_ministry("quotas"), given.tokens_by_ministry("redlines")
     match action:
         case "stop":
             steering.stop(caller, run)
         case "budget":
-            quotas, redlines = map(given.tokens_by_ministry, ("quotas", "redlines"))
             steering.set_budget(caller, run, BudgetChange(budget, quotas, redlines))
         case "resume":
+            if quotas:
+                power.admit(caller, panel.load(run).result.kind)  # a refusal must change nothing
+                steering.set_budget(caller, run, BudgetChange(quotas=quotas))
             detach(caller, "resume", run=run, start=given.text("from"), note=note, budget=budget)
         case "approve" | "reject":
-            detach(caller, "resume", run=run, note=note, budget=budget, approved=action == "approve")
+            ruling = Resume(
+                note=note, budget=budget, approved=action == "approve", digest=given.text("digest")
+            )
+            _rule(panel, run, ruling)
         case "reopen":
             run = detach(caller, "reopen", run=run, budget=budget)
-    return {"id": run, "status": panel.read(run).result.status.value}
+    return {"id": run, "status": panel.load(run).result.status.value}
+
+
+def _rule(panel: PanelContext, run: str, ruling: Resume) -> None:
+    loaded = panel.load(run)
+    if loaded.kind.has_gate:
+        rule_on_hold(panel.caller, loaded.folder, ruling)  # nothing runs after it, so it needs no process
+    else:
+        detach(panel.caller, "resume", run=run, **asdict(ruling))
 
 
 def dismiss(panel: PanelContext, given: Arguments) -> Json:

@@ -29,30 +29,30 @@ class Guard:
             await self._app(scope, receive, send)
             return
         request = Request(scope)
-        invited = scope["path"] == "/" and self._is_token(request.query_params.get("token", ""))
-        refusal = self._refusal(request, invited)
+        token_in_address = request.method == "GET" and self._is_token(request.query_params.get("token", ""))
+        refusal = self._refusal(request, token_in_address)
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                if invited and not refusal:
+                if token_in_address and not refusal:
                     headers["Set-Cookie"] = f"{self._cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict"
             await send(message)
 
         await (refusal or self._app)(scope, receive, send_with_headers)
 
-    def _refusal(self, request: Request, invited: bool) -> Response | None:
+    def _refusal(self, request: Request, token_in_address: bool) -> Response | None:
         host = request.headers.get("host", "").lower()
         if host not in self._hosts:
             return PlainTextResponse("This panel does not answer to that host name.", 403)
-        # The cookie also comes with requests from pages on other ports. These two headers give them away.
+        # The cookie also comes with requests from pages on other ports. These two headers show that.
         foreign = request.headers.get("origin", f"http://{host}") != f"http://{host}"
         if foreign or request.headers.get("sec-fetch-site") == "same-site":
             return PlainTextResponse("This panel takes no requests from other pages.", 403)
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         shown = (request.cookies.get(self._cookie, ""), bearer if scheme.lower() == "bearer" else "")
-        if invited or any(map(self._is_token, shown)):
+        if token_in_address or any(map(self._is_token, shown)):
             return None
         advice = "Open the address that `runner serve` printed, with its token."
         return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})

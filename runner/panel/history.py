@@ -1,7 +1,6 @@
 """What has happened in a run, of whatever kind: its nodes in time and in order, and its latest events."""
 
 import itertools
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,6 +12,8 @@ from runner.model.plan import Node
 from runner.model.state import State
 from runner.model.status import Outcome, Status
 from runner.model.text import listing, one_line
+from runner.panel.budget import current_alerts
+from runner.panel.context import LoadedRun
 
 _ACTIVITY_SHOWN = 40
 
@@ -24,29 +25,26 @@ class Line(NamedTuple):
     bad: bool
 
 
-def elapsed_ms(state: State) -> int:
-    end = time.time() if state.status is Status.RUNNING else (state.ended or state.events[-1]).at
-    return round((end - state.started.at) * 1000)
-
-
-def timeline(state: State) -> list[Json]:
+def timeline(run: LoadedRun) -> list[Json]:
     """Each attempt that ran, up to this moment.
 
     `offsetMs` counts only time in which some node was at work: a night's wait for approval would
     otherwise leave no room for the work itself.
     """
+    state, last_alive = run.state, run.last_alive
     rows, busy_until, idle = [], state.started.at, 0.0
     for attempt in (each for each in state.attempts if each.ran):
-        going = attempt.outcome is None and not attempt.superseded and state.status is Status.RUNNING
-        began = attempt.events[0].at
-        seconds = time.time() - began if going else attempt.seconds
+        began, seconds = attempt.events[0].at, attempt.seconds
+        status: str = attempt.outcome or Outcome.STOPPED
+        if not (attempt.outcome or attempt.superseded or state.ended):
+            status, seconds = state.status, last_alive - began  # running or interrupted
         idle += max(0.0, began - busy_until)
         busy_until = max(busy_until, began + seconds)
         rows.append(
             {
                 "node": attempt.node,
                 "office": state.nodes[attempt.node].office,
-                "status": "running" if going else (attempt.outcome or Outcome.STOPPED).value,
+                "status": str(status),
                 "offsetMs": round((began - idle - state.started.at) * 1000),
                 "durationMs": round(seconds * 1000),
                 "tokens": attempt.usage.total if attempt.usage else None,
@@ -71,24 +69,29 @@ def activity(state: State) -> list[Line]:
 
     def lines() -> Iterator[Line]:
         for event in reversed(state.events):
-            if told := _told(state, event):
+            if described := _describe(state, event):
+                text, bad = described
                 who = event.node if isinstance(event, ev.NodeEvent) else state.started.kind
-                yield Line(event.at, who, one_line(told[0], 240), told[1])
+                yield Line(event.at, who, one_line(text, 240), bad)
 
     return list(itertools.islice(lines(), _ACTIVITY_SHOWN))
 
 
-def _told(state: State, event: ev.Event) -> tuple[str, bool] | None:
-    """The event in words, and whether it is bad news; None for one that is mere bookkeeping."""
+def _describe(state: State, event: ev.Event) -> tuple[str, bool] | None:
+    """The event in words, and whether it is bad news; None for one that is of no interest."""
     match event:
         case ev.Launched():
             where = {"panel": " from the panel", "mcp": " over MCP"}.get(event.door or "", "")
-            return ("started" if event is state.all(ev.Launched)[0] else "resumed") + where, False
+            verb = "started" if event is state.all(ev.Launched)[0] else "resumed"
+            return verb + where, False
+        case ev.Resumed(note=str(note)):
+            return f"a person wrote: {note}", False
         case ev.RunEnded():
             word = event.status.replace("_", " ")
-            return f"{word}: {event.reason}" if event.reason else word, event.status is Status.FAILED
+            is_bad = event is state.ended and event.status is Status.FAILED
+            return (f"{word}: {event.reason}" if event.reason else word), is_bad
         case ev.TurnStarted():
-            return ("asked to mend its reply" if event.turn == "repair" else "began its turn"), False
+            return ("asked to correct its reply" if event.turn == "repair" else "began its turn"), False
         case ev.Replied(valid=None):
             return f"gave no valid reply: {event.error or '; '.join(event.faults)}", True
         case ev.Replied(valid={"accept": bool(accept)}):
@@ -111,6 +114,10 @@ def _told(state: State, event: ev.Event) -> tuple[str, bool] | None:
             return f"stalled; {remedy.get(event.action, 'rolled back')}", True
         case Rescript():
             return f"a person {'approved' if event.approved else 'rejected'} the orders", not event.approved
-        case ev.Alerted() | ev.Warned() | ev.NodeWarned():
-            return event.text, isinstance(event, ev.Alerted)
+        case ev.Alerted():
+            if event in current_alerts(state):
+                return event.text, True
+            return f"{event.text} (the limit has changed since)", False
+        case ev.Warned() | ev.NodeWarned():
+            return event.text, False
     return None

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from runner.engine.kind import Kind
 from runner.model.errors import Refused, RunnerError
 from runner.model.waiting import run_to_completion
 from runner.service.caller import Caller
@@ -10,31 +11,32 @@ from runner.service.errors import describe
 from runner.service.runs import power
 from runner.service.runs.asking import Question
 
-_SWITCH_LOOKED_AT_EVERY = 0.25
+_SWITCH_POLL_SECONDS = 0.25
 
 
 @dataclass
-class Asked:
+class PendingQuestion:
     question: str
     task: "asyncio.Task[object]"
-    fault: str | None = None  # why it ended without a record of its own
+    error: str | None = None  # why it ended without a record of its own
 
 
 class PendingQuestions:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
-        self._asked: dict[tuple[str, str], Asked] = {}
+        self._asked: dict[tuple[str, str], PendingQuestion] = {}
         self._watchers: set[asyncio.Task[None]] = set()
 
-    def pending(self, run: str, office: str) -> Asked | None:
+    def pending(self, run: str, office: str) -> PendingQuestion | None:
         return self._asked.get((run, office))
 
-    async def ask(self, run: str, kind: str, office: str, text: str) -> None:
+    async def ask(self, run: str, kind: Kind, office: str, text: str) -> None:
         """Returns once the question has been accepted."""
         question = await asyncio.to_thread(Question, self._caller, run, office, text)
         if (earlier := self.pending(run, office)) and not earlier.task.done():
             raise Refused(f"{office} is still answering. Wait for that, or stop it")
-        asked = self._asked[run, office] = Asked(text, asyncio.create_task(question.ask()))
+        asked = PendingQuestion(text, asyncio.create_task(question.ask()))
+        self._asked[run, office] = asked
         watcher = asyncio.create_task(self._watch(asked, (run, office), kind))
         self._watchers.add(watcher)
         watcher.add_done_callback(self._watchers.discard)
@@ -49,13 +51,13 @@ class PendingQuestions:
         for run, office in list(self._asked):
             await run_to_completion(self.stop(run, office))
 
-    async def _watch(self, asked: Asked, key: tuple[str, str], kind: str) -> None:
-        while not (await asyncio.wait([asked.task], timeout=_SWITCH_LOOKED_AT_EVERY))[0]:
-            if kind == "court" and not power.is_on(self._caller.home):
+    async def _watch(self, asked: PendingQuestion, key: tuple[str, str], kind: Kind) -> None:
+        while not (await asyncio.wait([asked.task], timeout=_SWITCH_POLL_SECONDS))[0]:
+            if kind.has_offices and not power.is_on(self._caller.home):
                 await self.stop(*key)
         error = None if asked.task.cancelled() else asked.task.exception()
         if isinstance(error, Exception):
             home = self._caller.home.path
-            asked.fault = str(error) if isinstance(error, RunnerError) else describe(error, home)
+            asked.error = str(error) if isinstance(error, RunnerError) else describe(error, home)
         elif self._asked[key] is asked:
             del self._asked[key]

@@ -1,5 +1,6 @@
 """Jinja for the pages. Everything is escaped, and no template marks anything as safe."""
 
+import os
 import time
 from datetime import datetime
 from functools import cache
@@ -11,14 +12,18 @@ from starlette.responses import HTMLResponse
 from runner.model import roster
 from runner.model.codec import Json
 from runner.model.duration import format_duration
-from runner.model.text import counted, printable
+from runner.model.text import counted, listing, printable
+from runner.panel import diffs, review
+from runner.service.runs.asking import describe_changes
 
 _NOTHING = "–"
 _TONES = {
-    **dict.fromkeys(("running", "awaiting_approval"), "busy"),
-    **dict.fromkeys(("failed", "fail", "vetoed", "rejected", "interrupted", "partial", "broken"), "bad"),
-    **dict.fromkeys(("upheld", "partly", "open"), "bad"),
-    **dict.fromkeys(("idle", "skipped", "blocked", "off", "not begun", "not called", "not judged"), "idle"),
+    "busy": ("running", "awaiting_approval", "hold"),
+    "bad": (
+        *("failed", "fail", "error", "vetoed", "rejected", "interrupted", "partial", "broken", "damaged"),
+        *("upheld", "partly", "open", "spent", "past the red line"),
+    ),
+    "idle": ("idle", "skipped", "blocked", "off", "not begun", "not called", "not judged"),
 }
 
 
@@ -27,13 +32,32 @@ def render(template: str, context: Json, status: int = 200) -> HTMLResponse:
 
 
 def _link(path: str, **query: object) -> str:
-    return f"{path}?{urlencode({key: value for key, value in query.items() if value is not None})}"
+    given = {key: value for key, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given, errors='replace')}" if given else path
+
+
+def _tone(status: str) -> str:
+    return next((tone for tone, statuses in _TONES.items() if status in statuses), "calm")
 
 
 def _tokens(count: int | None) -> str:
-    if count is None or count < 1_000:
-        return _NOTHING if count is None else str(count)
-    return f"{count / 1e3:.3g}k" if count < 999_500 else f"{count / 1e6:,.2f}".rstrip("0").rstrip(".") + "M"
+    if count is None:
+        return _NOTHING
+    if count < 1_000:
+        return str(count)
+    if count < 999_500:
+        return f"{count / 1e3:.3g}k"
+    return f"{count / 1e6:,.2f}".rstrip("0").rstrip(".") + "M"
+
+
+def _share(part: float, whole: float) -> str:
+    fraction = part / whole if whole else 0
+    return f"{100 * min(max(fraction, 0), 1):.2f}%"
+
+
+def _home_as_tilde(path: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + path.removeprefix(home) if path.startswith(home + os.sep) else path
 
 
 def _terminal(text: str) -> str:
@@ -51,16 +75,20 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    jinja.globals.update(link=_link, roster=roster)
+    jinja.globals.update(link=_link, roster=roster, review=review)
     jinja.filters.update(
-        tone=lambda status: _TONES.get(status, "calm"),
+        tone=_tone,
         duration=lambda milliseconds: (
             _NOTHING if milliseconds is None else format_duration(milliseconds / 1000)
         ),
         tokens=_tokens,
         number=lambda count: _NOTHING if count is None else f"{count:,}",
         counted=counted,
-        share=lambda part, whole: f"{100 * min(max(part / whole, 0), 1) if whole else 0:.2f}%",
+        listing=listing,
+        short_path=_home_as_tilde,
+        side_by_side=diffs.side_by_side,
+        describe_changes=describe_changes,
+        share=_share,
         clock=lambda seconds: time.strftime("%H:%M:%S", time.localtime(seconds)),
         date=lambda stamp: datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M"),
         since=lambda stamp: 1000 * (time.time() - datetime.fromisoformat(stamp).timestamp()),

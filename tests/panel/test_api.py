@@ -52,7 +52,7 @@ def test_bad_requests_say_what_is_wrong_and_change_nothing(project, panel):
 def test_the_switch_governs_courts_and_turning_it_off_stops_the_panels_own(project, panel):
     project.cue({"war/report": {"hang": True}, "war question": {"hang": True}})
     waiting = project.apply(project.court(rescript="human", writes=[])).id
-    for action in ("approve", "reject", "resume", "reopen"):
+    for action in ("approve", "resume", "reopen"):
         assert "runner power on" in panel.post(f"control?id={waiting}&action={action}", 403)["error"]
     panel.post(f"ask?id={waiting}&scope=war", 403, question="Why?")
 
@@ -75,8 +75,7 @@ def test_the_switch_governs_courts_and_turning_it_off_stops_the_panels_own(proje
     assert panel.post(f"control?id={explicit}&action=stop")["status"] == "stopped"
 
 
-def test_rejecting_carries_nothing_out(project, panel):
-    turn_on(project)
+def test_rejecting_carries_nothing_out_and_needs_no_switch(project, panel):
     project.apply(project.court(rescript="human"))
     panel.post("control?id=last&action=reject", note="Too costly")
     assert ended(project).data["approval"] == {"approved": False, "note": "Too costly"}
@@ -101,7 +100,9 @@ def test_the_archive_is_paged_and_outlasts_damaged_runs(project, panel):
     (copies[1] / "state.json").write_text('{"status": "done"}')
     (copies[2] / "memorial.json").write_text("[]")
     (copies[2] / "journal.jsonl").write_text("nonsense\n")
-    assert len(panel.get("/court/api/memorials").json["runs"]) == 53
+    listed = panel.get("/court/api/memorials").json
+    assert (len(listed["runs"]), listed["damaged"]) == (53, ["2001-01", "2001-00"])
+    assert {run["workspace"] for run in listed["runs"]} == {str(project.workspace)}
     assert len(panel.get("/court/api/state").json["runs"]) == 20
     shown = [
         panel.get(f"/runs?{query}").text.count("The original") for query in ("", "page=2", "show=pipelines")

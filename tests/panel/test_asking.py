@@ -1,12 +1,13 @@
-"""Questions and papers, which `runner ask` and the panel share."""
+"""Questions and documents, which `runner ask` and the panel share."""
 
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from runner.model.errors import Refused
-from runner.service.runs import asking, papers
+from runner.service.runs import asking, documents
 from runner.service.runs.asking import Question, questions
 
 from support.project import wait_until
@@ -43,10 +44,10 @@ def test_every_spelling_of_a_scope(project):
         "si:war": "war",
         **dict.fromkeys(("si:war:maps", "si:兵部:职方", "职方", "war/maps"), "war/maps"),
     }
-    assert {name: papers.resolve_scope(state, name) for name in spellings} == spellings
+    assert {name: documents.resolve_scope(state, name) for name in spellings} == spellings
     for wrong in ("", "si:", "si:works:职方", "si:war:maps:more", "treasury"):
         with pytest.raises(Refused, match="no office or role"):
-            papers.resolve_scope(state, wrong)
+            documents.resolve_scope(state, wrong)
 
 
 def test_a_formations_roles_answer_but_its_gate_and_a_pipeline_cannot(project):
@@ -63,7 +64,7 @@ def test_a_formations_roles_answer_but_its_gate_and_a_pipeline_cannot(project):
         ask(project, "all")
 
 
-def test_papers_are_cut_to_their_limits(project):
+def test_documents_are_cut_to_their_limits(project):
     project.cue({"any": {"set": {"aside": "x" * 9_000}}})
     project.apply(project.court())
     ask(project, "all")
@@ -77,7 +78,7 @@ def test_a_crash_a_write_and_a_timeout_are_told(project, monkeypatch):
     project.apply(project.court())
     project.cue({"war question": [{"exit": 3}, {"run": "touch stray"}, {"hang": True}]})
     assert "code 3" in ask(project, "war")["error"]
-    assert "this changed: stray" in project.command("ask", "last", "war", "Why?", code=1).stderr
+    assert ": stray" in project.command("ask", "last", "war", "Why?", code=1).stderr
     monkeypatch.setattr(asking, "TIME_LIMIT", 0.2)
     assert ask(project, "war")["error"] == "it took longer than the limit of 200ms"
     assert project.processes() == []
@@ -108,3 +109,16 @@ def test_an_empty_answer_is_asked_for_again(project):
     project.cue({"war question": {"set": {"answer": " "}}, "war repair": {"print": '{"answer": "Because."}'}})
     project.apply(project.court())
     assert ask(project, "war")["answer"] == "Because."
+
+
+def test_a_resume_ends_a_question_that_could_write_in_the_workspace(project):
+    waits = 'until test -e "$TEST_ROOT/go"; do sleep 0.05; done'
+    project.cue({"war/report": [{"exit": 1}, {"run": waits}], "war question": {"hang": True}})
+    project.apply(project.court(ministries=["war"]))
+    with ThreadPoolExecutor(2) as threads:
+        asked = threads.submit(ask, project, "war")
+        wait_until(lambda: project.requests(turn="question"))
+        resumed = threads.submit(project.resume)
+        assert asked.result()["error"] == "the run was resumed, so ask again"
+        (project.root / "go").touch()
+    assert resumed.result().ok

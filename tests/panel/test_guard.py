@@ -28,12 +28,14 @@ def panel(project):
 
 @pytest.fixture(scope="module")
 def every_route(project):
-    desk = PanelContext(project.caller)
-    found = [("GET", route.path) for route in pages.routes(desk)] + [
+    context = PanelContext(project.caller)
+    found = [("GET", route.path) for route in pages.routes(context)] + [
         ("GET", "/static/panel.js"),
         ("GET", "/no"),
     ]
-    return found + [(max(route.methods - {"HEAD"}), f"/court/api{route.path}") for route in api.routes(desk)]
+    return found + [
+        (max(route.methods - {"HEAD"}), f"/court/api{route.path}") for route in api.routes(context)
+    ]
 
 
 def test_it_prints_its_address_and_listens_on_loopback_alone(panel):

@@ -1,12 +1,17 @@
 """What the pages are drawn from."""
 
 from runner.model.budget import BudgetChange
-from runner.panel import chart, figures, history
+from runner.panel import budget, chart, figures, history, seals
+from runner.panel.context import PanelContext
 from runner.service.runs import steering
 
 
+def loaded(project):
+    return PanelContext(project.caller).load("last")
+
+
 def cards_of(project):
-    return chart.cards(project.status().data, history.timeline(project.caller.run("last").state()))
+    return chart.cards(project.status().data, history.timeline(loaded(project)))
 
 
 def test_cards_tell_failures_charges_and_tokens(project):
@@ -25,7 +30,7 @@ def test_cards_tell_failures_charges_and_tokens(project):
     assert statuses == ["done", "done", "failed", "idle", "idle"]
     assert (cards["war"].tokens, cards["war/maps"].tokens, cards["works"].milliseconds) == (12, None, None)
     assert (cards["chancellery"].badges, cards["war"].badges) == ((("1 veto", True),), (("1 charge", True),))
-    assert chart.seal(result.data).word == "Approved"
+    assert seals.of_court(result.data).word == "Approved"
 
 
 def test_a_stall_is_badged(project):
@@ -42,7 +47,7 @@ def test_a_stall_is_badged(project):
 def test_figures_follow_the_archive(project):
     project.cue({"review": {"set": {"accept": False, "opinions": ["no"]}, "tokens": 10}})
     vetoed = project.apply(project.court(reviewRounds=1))
-    assert chart.seal(vetoed.data).word == "Vetoed"
+    assert seals.of_court(vetoed.data).word == "Vetoed"
     project.cue({"review": {"tokens": 30}, "war/report": [{"exit": 1}, {}]})
     project.apply(project.court())
     courts, found = figures.by_office(project.caller.home)
@@ -60,7 +65,7 @@ def test_the_timeline_leaves_out_pauses(project):
     project.apply({"steps": ["true", "test -e go"]})
     project.write("go", "")
     project.resume()
-    rows = history.timeline(project.caller.run("last").state())
+    rows = history.timeline(loaded(project))
     assert [(row["status"], row["superseded"]) for row in rows] == [
         ("done", False),
         ("failed", True),
@@ -72,7 +77,6 @@ def test_the_timeline_leaves_out_pauses(project):
 def test_a_ministry_takes_the_default_red_line(project):
     project.cue({"war/report": {"tokens": 60}, "works/report": {"exit": 1}})
     project.apply(project.court(quotas={"war": 100, "works": 100}))
-    treasury = steering.set_budget(project.caller, "last", BudgetChange(redlines={"_default": 50})).data[
-        "treasury"
-    ]
-    assert [account.id for account in chart.accounts(treasury) if account.alarming] == ["war"]
+    steering.set_budget(project.caller, "last", BudgetChange(redlines={"_default": 50}))
+    accounts = budget.accounts(loaded(project).state, by_ministry=True)
+    assert [account.id for account in accounts if account.is_alarming] == ["war"]

@@ -1,4 +1,4 @@
-"""Clients of the two doors: a panel in a process of its own, and the MCP SDK's client."""
+"""Clients of the two servers: a panel in a process of its own, and the MCP SDK's client."""
 
 import asyncio
 import http.client
@@ -50,8 +50,8 @@ def _checked(answer, status):
 
 
 @contextmanager
-def serving(project):
-    with project.start("serve", "--port", 0, stdout=subprocess.PIPE, text=True) as process:
+def serving(project, port=0, **options):
+    with project.start("serve", "--port", port, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             yield Panel(process)
         finally:

@@ -1,16 +1,16 @@
 // Makes `live` equal to `fresh` while keeping the nodes that stay, and with them the focus,
-// the selection, scroll positions and whatever has been typed.
+// the selection, scroll positions and whatever has been typed. An element with `data-keep` is left as it is.
 export function morph(live, fresh) {
   if (live.nodeType !== Node.ELEMENT_NODE) {
     if (live.nodeValue !== fresh.nodeValue) live.nodeValue = fresh.nodeValue;
-  } else if (!live.isEqualNode(fresh)) {
+  } else if (!live.hasAttribute("data-keep") && !live.isEqualNode(fresh)) {
     copyAttributes(live, fresh);
     copyChildren(live, fresh);
   }
 }
 
-// These two say what the person is doing, which the server does not know.
-const KEPT = new Set(["open", "aria-busy"]);
+// These say what is happening in the browser, which the server does not know.
+const KEPT = new Set(["open", "aria-busy", "aria-disabled"]);
 
 function copyAttributes(live, fresh) {
   for (const name of live.getAttributeNames()) {

@@ -1,60 +1,6 @@
-// The server renders every page whole. This keeps the page live, and posts its forms.
-import { morph } from "./morph.js";
-
-const page = document.getElementById("page");
-const notice = document.getElementById("notice");
-const UNREACHABLE = "The panel does not answer, so this page is no longer live. Is `runner serve` running?";
-let timer;
-let latest = 0;
-
-function tell(text) {
-  notice.textContent = text;
-  notice.hidden = !text;
-}
-
-function settle() {
-  // This also takes the token out of the address bar.
-  const { address, every } = page.dataset;
-  if (address && address !== location.pathname + location.search) history.replaceState(null, "", address);
-  clearTimeout(timer);
-  if (Number(every)) timer = setTimeout(() => (document.hidden ? settle() : refresh()), Number(every));
-}
-
-async function refresh(address = location.href) {
-  const own = ++latest;
-  clearTimeout(timer);
-  try {
-    const response = await fetch(address);
-    const text = await response.text();
-    if (own !== latest) return; // a later request has overtaken this one
-    const fresh = new DOMParser().parseFromString(text, "text/html");
-    if (!fresh.getElementById("page")) return tell(text);
-    if (notice.textContent === UNREACHABLE) tell("");
-    document.title = fresh.title;
-    show(fresh.getElementById("page"));
-  } catch {
-    if (own !== latest) return;
-    tell(UNREACHABLE);
-  }
-  settle();
-}
-
-function show(fresh) {
-  const toEnd = (box) => (box.scrollTop = box.scrollHeight);
-  const log = page.querySelector("[data-stick-to-end]");
-  const scrolledBack = log && log.scrollHeight - log.scrollTop - log.clientHeight > 24;
-  const dossier = page.querySelector(".dossier");
-  const exchanges = () => dossier?.querySelector("[data-exchanges]").dataset.exchanges;
-  const before = exchanges();
-
-  morph(page, fresh);
-
-  const newLog = page.querySelector("[data-stick-to-end]");
-  if (newLog && (newLog !== log || !scrolledBack)) toEnd(newLog);
-  if (exchanges() !== before) toEnd(dossier.querySelector("[data-exchanges]"));
-  const opened = page.querySelector(".dossier");
-  if (opened !== dossier) (opened ?? document.getElementById(dossier.dataset.opener))?.focus({ preventScroll: true });
-}
+// What the person does: posting forms, filtering, following links in place, and copying commands.
+import { go, page, refresh, start, stay } from "./live.js";
+import { isTelling, refusal, tell, UNREACHABLE } from "./notice.js";
 
 // A field named `quotas.war` becomes {quotas: {war: …}}. Empty fields are left out.
 function fieldsOf(form, submitter) {
@@ -67,22 +13,35 @@ function fieldsOf(form, submitter) {
 }
 
 async function post(form, submitter) {
-  const { post: address, confirm: question } = form.dataset;
+  const { post: address, confirm: question, done } = form.dataset;
   const body = JSON.stringify(fieldsOf(form, submitter));
-  if (form.ariaBusy || (question && !confirm(question))) return;
+  if (form.ariaBusy || form.ariaDisabled || (question && !confirm(question))) return;
   form.ariaBusy = "true";
   tell("");
+  if (form.closest("main")) stay();
   try {
     const response = await fetch(address, { method: "POST", headers: { "Content-Type": "application/json" }, body });
-    const answer = await response.json();
-    if (!response.ok) return tell(answer.error);
+    const text = await response.text();
+    if (!response.ok) return tell(refusal(response, text));
     form.reset();
-    await refresh("follow" in form.dataset ? `/run?${new URLSearchParams({ id: answer.id })}` : undefined);
+    if (done) tell(done, true);
+    await ("follow" in form.dataset ? go(`/run?${new URLSearchParams({ id: JSON.parse(text).id })}`) : refresh());
   } catch {
     tell(UNREACHABLE);
   } finally {
     form.ariaBusy = null;
   }
+}
+
+function filter(form) {
+  const query = new URLSearchParams(fieldsOf(form)).toString();
+  history.replaceState(null, "", query ? `?${query}` : location.pathname);
+  refresh();
+}
+
+async function followInPlace(link) {
+  await go(link.href);
+  document.getElementById(link.dataset.shows)?.scrollIntoView({ block: "nearest" });
 }
 
 async function copy(button) {
@@ -96,25 +55,27 @@ async function copy(button) {
 
 document.addEventListener("submit", (event) => {
   event.preventDefault();
-  post(event.target, event.submitter);
+  if (event.target.dataset.post) post(event.target, event.submitter);
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target.form?.matches("[data-filter]")) filter(target.form);
+  else stay();
 });
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-in-place]");
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
-    history.replaceState(null, "", link.href);
-    refresh();
+    followInPlace(link);
   }
   if (event.target.matches("[data-copy]")) copy(event.target);
-  if (event.target === notice) tell("");
 });
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Escape") return;
-  if (notice.hidden) page.querySelector("[data-close]")?.click();
-  else tell("");
+  if (isTelling()) tell("");
+  else page.querySelector("[data-close]")?.click();
 });
 
-page.querySelector("[data-stick-to-end]")?.scrollTo(0, Number.MAX_SAFE_INTEGER);
-settle();
+start();

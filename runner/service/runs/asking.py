@@ -6,12 +6,14 @@ A run has one writer, so each question keeps a small journal of its own, in the 
 import asyncio
 import os
 import signal
+import tempfile
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
 
 from runner.agents.protocol import Turn
-from runner.agents.spec import HOW_TO_NAME
+from runner.agents.spec import HOW_TO_NAME, AgentSpec
 from runner.audit.changes import Snapshot, compare
 from runner.audit.scanner import Incomplete, Scanner
 from runner.court.events import Charter
@@ -20,8 +22,10 @@ from runner.engine.conversation import ReplyContract, handle_of, last_session, n
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
 from runner.engine.rendering import render
+from runner.engine.runtime import Runtime
 from runner.engine.turn import AgentRole, Timeouts
 from runner.formation.events import Policy
+from runner.formation.roles import ADVERSARY
 from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.budget import RUN, Budget
@@ -33,25 +37,30 @@ from runner.model.globs import Scope
 from runner.model.plan import Node, Plan
 from runner.model.state import State
 from runner.model.status import Status
+from runner.model.text import listing
 from runner.model.waiting import run_to_completion
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
 from runner.service.runs import power
+from runner.service.runs.documents import ALL, OfficeDocument, documents_of, owner, resolve_scope
 from runner.service.runs.loading import load_again
-from runner.service.runs.papers import ALL, Paper, owner, papers, resolve_scope
 from runner.store.files import read_json, write_json
 from runner.store.folder import RunFolder
 from runner.store.journal import Journal
+from runner.trees.copies import ProjectCopy
 
 TIME_LIMIT = 300.0
 LONGEST_QUESTION = 20_000
-PAPER_SHOWN, PAPERS_SHOWN = 6_000, 40_000
+_DOCUMENT_LIMIT, _ALL_DOCUMENTS_LIMIT = 6_000, 40_000  # characters
+_RESUME_POLL_SECONDS = 0.05
 _SCHEMA = {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]}
 
 
 def _faults(reply: Json) -> list[str]:
     answer = reply.get("answer")
-    return [] if isinstance(answer, str) and answer.strip() else ['"answer" must be a text, and not empty']
+    if isinstance(answer, str) and answer.strip():
+        return []
+    return ['"answer" must be a text, and not empty']
 
 
 class Question:
@@ -68,13 +77,11 @@ class Question:
         if len(text) > LONGEST_QUESTION:
             raise Refused(f"the question is longer than the limit of {LONGEST_QUESTION:,} characters")
         self._procedure = load_again(caller, self._state.started.origin).procedure
-        cast = self._procedure.agents
-        stand_in = cast.get("state-affairs") or next(iter(cast.values()), None)
-        own = cast.get("adversarial" if self.office.startswith("adversarial") else self.office)
-        if not (agent := stand_in if self.office == ALL else own):
-            raise Refused(f"no agent plays {self.office} in this run, so nobody can answer. {HOW_TO_NAME}")
-        self._agent = agent
+        self._agent = _agent_of(self.office, self._procedure.agents)
         self._runtime = self._procedure.prepare(caller.environ, caller.home.path)
+        # The audit of a run would blame its own roles for what the question wrote. A sandbox lets it
+        # write nothing.
+        self._in_copy = self._state.status is Status.RUNNING and not self._runtime.sandbox
         self._failure: str | None = None
         self._changed: list[str] = []
 
@@ -82,19 +89,17 @@ class Question:
         """The question's record. If no answer came, `answer` is None and `error` says why."""
         folder = RunFolder(self._folder.path / "questions" / f"{time.time_ns()}-{os.urandom(2).hex()}")
         first = replace(self._state.started, plan=Plan((Node(self.office, "question"),)), budget=Budget())
+        caller, masker = self._caller, self._runtime.masker
         with system_errors(), ExitStack() as stack:
             folder.path.mkdir(parents=True)
-            journal = stack.enter_context(
-                closing(Journal(folder.journal, self._runtime.masker or None, first))
+            journal = stack.enter_context(closing(Journal(folder.journal, masker or None, first)))
+            stack.callback(lambda: write_json(folder.path / "question.json", self._record(journal.state)))
+            runtime = await run_to_completion(asyncio.to_thread(self._prepare_workspace, stack))
+            processes = stack.enter_context(closing(Processes(first.id, runtime, caller.home, False)))
+            await self._under_audit(
+                RunContext(Recorder(folder, journal, masker, caller.listener), processes, None)
             )
-            caller = self._caller
-            processes = stack.enter_context(closing(Processes(first.id, self._runtime, caller.home, False)))
-            run = RunContext(
-                Recorder(folder, journal, self._runtime.masker, caller.listener), processes, None
-            )
-            stack.callback(lambda: write_json(folder.path / "question.json", self._record(run.state)))
-            await self._under_audit(run)
-            return self._record(run.state)
+            return self._record(journal.state)
 
     def wait(self) -> Json:
         """`ask`, for a process that does nothing else. A signal stops the answer, as Ctrl-C does."""
@@ -110,26 +115,63 @@ class Question:
         except asyncio.CancelledError:
             raise KeyboardInterrupt from None
 
+    def _prepare_workspace(self, stack: ExitStack) -> Runtime:
+        """The runtime for the folder in which the agent answers."""
+        procedure, environ, home = self._procedure, self._caller.environ, self._caller.home.path
+        workspace = Path(self._state.workspace)
+        if not workspace.is_dir():  # a project that was moved, or a private worktree that was removed
+            workspace = procedure.document.workspace
+        if self._in_copy:
+            folder = Path(tempfile.mkdtemp(prefix="formation-question-"))
+            tree = stack.enter_context(ProjectCopy(workspace, folder, environ, [home])).prepare()
+            workspace, environ = tree.workspace, {**environ, **tree.variables}
+        if workspace == procedure.document.workspace:
+            return self._runtime
+        document = replace(procedure.document, workspace=workspace)
+        return Runtime(document, procedure.agents, procedure.steps, environ, home)
+
     async def _under_audit(self, run: RunContext) -> None:
-        scanner = self._scanner()
-        before = await asyncio.to_thread(self._look, scanner)
+        scanner = self._scanner(run)
+        before = await asyncio.to_thread(self._scan, scanner)
         try:
-            async with asyncio.timeout(TIME_LIMIT):
-                await self._converse(run)
+            async with asyncio.timeout(TIME_LIMIT) as limit:
+                watcher = asyncio.create_task(self._end_on_resume(limit))
+                try:
+                    await self._converse(run)
+                finally:
+                    watcher.cancel()
         except TimeoutError:
-            self._failure = f"it took longer than the limit of {format_duration(TIME_LIMIT)}"
+            self._failure = self._failure or f"it took longer than the limit of {format_duration(TIME_LIMIT)}"
         finally:
             await run_to_completion(self._close_audit(run, scanner, before))
+
+    async def _end_on_resume(self, limit: asyncio.Timeout) -> None:
+        """An agent that could write in the workspace must not stay there once the run goes on."""
+        if self._in_copy or self._runtime.sandbox:
+            return
+        while not (self._folder.published_status() == Status.RUNNING and self._folder.is_live()):
+            await asyncio.sleep(_RESUME_POLL_SECONDS)
+        self._failure = "the run was resumed, so ask again"
+        limit.reschedule(0)
 
     async def _close_audit(self, run: RunContext, scanner: Scanner | None, before: Snapshot) -> None:
         """Also after a stop: an agent that was cut short may have written all the same."""
         await run.processes.supervisor.end_all()
-        # If the run has been taken up again meanwhile, the changes may be its own.
-        if scanner and self._folder.state().all(ev.Launched) == self._state.all(ev.Launched):
-            after = await asyncio.to_thread(self._look, scanner)
+        was_resumed = self._folder.state().all(ev.Launched) != self._state.all(ev.Launched)
+        if scanner and (self._in_copy or not was_resumed):
+            after = await asyncio.to_thread(self._scan, scanner)
             self._changed = [change.path for change in compare(before, after)]
 
-    def _look(self, scanner: Scanner | None) -> Snapshot:
+    def _scanner(self, run: RunContext) -> Scanner | None:
+        """None in a sandbox, where whatever changes is somebody else's work."""
+        watch = self._procedure.watch
+        if self._runtime.sandbox or not watch:
+            return None
+        if self._in_copy:
+            watch = replace(watch, roots=(".",), pinned=())  # nothing outside the project was copied
+        return Scanner(run.workspace, watch, run.environ, self._caller.home.path)
+
+    def _scan(self, scanner: Scanner | None) -> Snapshot:
         try:
             return scanner.scan() if scanner else {}
         except Incomplete as error:
@@ -143,11 +185,10 @@ class Question:
         session = None if at_work else last_session(state.all(ev.TurnStarted), office)
         if session and (handle := handle_of(state, session)):
             run.recorder.record(ev.SessionNamed(office, session, handle))
-        # Not every agent remembers a session, so the papers always go along.
-        facts = {
-            "question": self._text,
-            "papers": [each.as_json() for each in _abridged(papers(state, office))],
-        }
+        # Not every agent remembers a session, so the documents are always sent. `papers` is their
+        # name in the `command` protocol.
+        documents = _latest_that_fit(documents_of(state, office))
+        facts = {"question": self._text, "papers": [each.as_json() for each in documents]}
         brief = render(
             "runner.engine",
             "question.md.j2",
@@ -155,36 +196,42 @@ class Question:
             office=office,
             started=state.started,
             task=_task(state),
+            copy=str(run.workspace) if self._in_copy else None,
         )
         role = nodes[-1].role if nodes else "question"
         in_court = office if KINDS[state.started.kind].has_offices else None
         speaker = AgentRole(office, session or new_session(), role, self._agent, Scope(()), in_court)
         turn = Turn("question", brief, _SCHEMA, (), facts)
         with run.processes.scratch() as scratch:
-            endless = Timeouts(0, "")  # the question as a whole has a limit
-            await run.agents.ask(office, speaker, turn, ReplyContract(_faults), scratch, endless, endless)
-
-    def _scanner(self) -> Scanner | None:
-        """None while the run is going: its own audit then sees any write."""
-        if self._state.status is Status.RUNNING or not self._procedure.watch:
-            return None
-        workspace, caller = self._procedure.document.workspace, self._caller
-        return Scanner(workspace, self._procedure.watch, caller.environ, caller.home.path)
+            no_limit = Timeouts(0, "")  # the question as a whole has one
+            await run.agents.ask(office, speaker, turn, ReplyContract(_faults), scratch, no_limit, no_limit)
 
     def _record(self, own: State) -> Json:
-        replied = own.last(ev.Replied)
-        answer = (replied.valid or {}).get("answer") if replied else None
-        why = replied and (replied.error or "; ".join(replied.faults))
+        answer, error = None, "it was stopped"
+        if replied := own.last(ev.Replied):
+            answer = (replied.valid or {}).get("answer")
+            error = replied.error or "; ".join(replied.faults) or error
         return {
             "run": own.started.id,
             "office": self.office,
             "at": timestamp(own.events[-1].at),
             "question": self._runtime.masker(self._text),
             "answer": answer,
-            "error": self._failure or (None if answer is not None else why or "it was stopped"),
+            "error": self._failure or (error if answer is None else None),
             "tokens": own.spent.get(RUN),
             "changed": list(map(self._runtime.masker, self._changed)),
+            "inCopy": self._in_copy,
         }
+
+
+def describe_changes(record: Json) -> str | None:
+    """What changed during a question. Only in a copy is it known who made the change."""
+    if not record["changed"]:
+        return None
+    files = listing(record["changed"])
+    if record.get("inCopy"):
+        return f"The agent changed these files, but only in a copy of the workspace that is now gone: {files}"
+    return f"The agent, you or another program changed these files during the question: {files}"
 
 
 def questions(folder: RunFolder) -> list[Json]:
@@ -193,17 +240,33 @@ def questions(folder: RunFolder) -> list[Json]:
     return [read_json(path) for path in paths if path.resolve() == path]  # no link leads out of the folder
 
 
+def _agent_of(office: str, agents: dict[str, AgentSpec]) -> AgentSpec:
+    if office == ALL:
+        agent = agents.get("state-affairs") or next(iter(agents.values()), None)
+    elif office.startswith(ADVERSARY):
+        agent = agents.get(ADVERSARY)
+    else:
+        agent = agents.get(office)
+    if agent is None:
+        raise Refused(f"no agent plays {office} in this run, so nobody can answer. {HOW_TO_NAME}")
+    return agent
+
+
 def _task(state: State) -> str:
-    charter, policy = state.last(Charter), state.last(Policy)
-    return charter.edict if charter else policy.task if policy else state.started.title
+    if charter := state.last(Charter):
+        return charter.edict
+    if policy := state.last(Policy):
+        return policy.task
+    return state.started.title
 
 
-def _abridged(whole: list[Paper]) -> list[Paper]:
-    """The latest papers that fit."""
-    kept, room = list[Paper](), PAPERS_SHOWN
-    for paper in reversed(whole):
-        if room > 0:
-            limit = min(room, PAPER_SHOWN)
-            kept.append(Paper(paper.title + " (cut)" * (len(paper.text) > limit), paper.text[:limit]))
-            room -= len(kept[-1].text)
+def _latest_that_fit(documents: list[OfficeDocument]) -> list[OfficeDocument]:
+    kept, room = list[OfficeDocument](), _ALL_DOCUMENTS_LIMIT
+    for document in reversed(documents):
+        if room <= 0:
+            break
+        text = document.text[: min(room, _DOCUMENT_LIMIT)]
+        title = document.title if text == document.text else f"{document.title} (cut)"
+        kept.append(OfficeDocument(title, text))
+        room -= len(text)
     return kept[::-1]

@@ -1,6 +1,8 @@
 """The list of runs. It reads state.json alone, and so stays quick with many runs archived."""
 
 import itertools
+from datetime import datetime
+from typing import NamedTuple
 
 from runner.model.codec import Json
 from runner.model.status import Status
@@ -8,7 +10,15 @@ from runner.store.files import read_json
 from runner.store.folder import RunFolder
 from runner.store.home import Home
 
-_SUMMARY = ("id", "kind", "status", "reason", "title", "startedAt", "endedAt", "durationMs", "tokens", "door")
+_SUMMARY = (
+    *("id", "kind", "status", "reason", "title", "workspace"),
+    *("startedAt", "endedAt", "durationMs", "tokens", "door"),
+)
+
+
+class Archive(NamedTuple):
+    runs: list[Json]
+    damaged: list[str]  # the ids of those whose state.json cannot be read
 
 
 def recent(home: Home, limit: int | None = None) -> list[Json]:
@@ -16,9 +26,25 @@ def recent(home: Home, limit: int | None = None) -> list[Json]:
     return list(itertools.islice(filter(None, map(progress, home.folders())), limit))
 
 
+def archive(home: Home) -> Archive:
+    """Every run, newest first."""
+    found = Archive([], [])
+    for folder in home.folders():
+        if run := progress(folder):
+            found.runs.append(run)
+        elif (folder.path / "state.json").exists():
+            found.damaged.append(folder.id)
+    return found
+
+
 def summary(run: Json) -> Json:
     """A state.json without its lists of nodes, which grow with the run."""
-    return {key: run[key] for key in _SUMMARY}
+    return {key: run[key] for key in _SUMMARY} | {"project": project_of(run)}
+
+
+def project_of(run: Json) -> str:
+    """The user's own folder, also for a run in a private worktree."""
+    return str(run["worktree"]["checkout"] if run.get("worktree") else run["workspace"])
 
 
 def progress(folder: RunFolder) -> Json | None:
@@ -28,10 +54,16 @@ def progress(folder: RunFolder) -> Json | None:
         if run["status"] == Status.RUNNING and not folder.is_live():
             run = _read(folder)  # it may have ended between the two looks
             if run["status"] == Status.RUNNING:
-                run["status"] = Status.INTERRUPTED.value
+                run |= _interrupted(folder, run)
     except (OSError, ValueError, KeyError, TypeError):
         return None
     return run
+
+
+def _interrupted(folder: RunFolder, run: Json) -> Json:
+    # The runner may have outlived its last event by the length of a whole step.
+    seconds = folder.last_beat() - datetime.fromisoformat(run["startedAt"]).timestamp()
+    return {"status": Status.INTERRUPTED.value, "durationMs": max(run["durationMs"], round(seconds * 1000))}
 
 
 def _read(folder: RunFolder) -> Json:

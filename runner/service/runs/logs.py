@@ -22,19 +22,19 @@ ABOUT_AGENTS = "`runner status RUN` shows how far the agents are, and `runner se
 class Excerpt(NamedTuple):
     text: str
     cut: bool  # the limit in bytes, not the number of lines, decided where it begins
+    is_whole: bool
 
 
 def read_logs(
     caller: Caller, name: str, step: str | None = None, tail: int | None = None, follow: bool = False
 ) -> Iterator[str]:
-    """The logs in order, piece by piece. `step` is a step's name or index, or a node's id."""
+    """The logs in order, piece by piece. `step` is a step's name or index, a node's id, or a log's name."""
     folder = caller.run(name)
     size, state = _journal_size(folder), folder.state()  # in this order, no later event goes unnoticed
-    wanted = _indices(state, step)
-    offsets = {} if tail is None else _tail_offsets(_paths(folder, state, wanted), tail)
+    offsets = {} if tail is None else _tail_offsets(_paths(folder, state, step), tail)
     decoders: dict[Path, codecs.IncrementalDecoder] = {}
     while True:
-        for path in _paths(folder, state, wanted):
+        for path in _paths(folder, state, step):
             if path.stat().st_size > offsets.get(path, 0):
                 decoder = decoders.setdefault(path, codecs.getincrementaldecoder("utf-8")("replace"))
                 with path.open("rb") as file:
@@ -52,13 +52,14 @@ def read_logs(
 def excerpt(folder: RunFolder, state: State, step: str | int | None, lines: int, most_bytes: int) -> Excerpt:
     """The last lines of the logs. It reads no more than `most_bytes`, however long they are."""
     end = b""
-    for path in reversed(_paths(folder, state, _indices(state, step))):
+    for path in reversed(_paths(folder, state, step)):
         if (room := most_bytes + 1 - len(end)) > 0:
             with path.open("rb") as file:
                 file.seek(max(0, file.seek(0, os.SEEK_END) - room))
                 end = file.read(room) + end
     kept = b"\n".join(end.split(b"\n")[-lines - end.endswith(b"\n") :])
-    return Excerpt(kept[-most_bytes:].decode(errors="ignore"), len(kept) > most_bytes)
+    cut = len(kept) > most_bytes
+    return Excerpt(kept[-most_bytes:].decode(errors="ignore"), cut, is_whole=kept == end and not cut)
 
 
 def _journal_size(folder: RunFolder) -> int:
@@ -80,10 +81,14 @@ def _indices(state: State, step: str | int | None) -> set[int]:
     return found
 
 
-def _paths(folder: RunFolder, state: State, wanted: set[int]) -> list[Path]:
-    """A run's folder may come from anywhere, so neither a name nor a link may lead out of it."""
-    named = (folder.path / Path(step.log).name for step in state.all(StepStarted) if step.index in wanted)
-    return [path for path in dict.fromkeys(named) if path.is_file() and not path.is_symlink()]
+def _paths(folder: RunFolder, state: State, step: str | int | None) -> list[Path]:
+    names = [each.log for each in state.all(StepStarted) if each.log == step]
+    if not names:
+        wanted = _indices(state, step)
+        names = [each.log for each in state.all(StepStarted) if each.index in wanted]
+    # A run's folder may come from anywhere, so neither a name nor a link may lead out of it.
+    paths = dict.fromkeys(folder.path / Path(name).name for name in names)
+    return [path for path in paths if path.is_file() and not path.is_symlink()]
 
 
 def _tail_offsets(paths: list[Path], lines: int) -> dict[Path, int]:

@@ -18,7 +18,7 @@ from runner.model.errors import Refused
 from runner.model.version import JOURNAL_FORMAT, VERSION
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
-from runner.service.runs import power
+from runner.service.runs import power, start_environment
 from runner.service.runs.event_loop import wait_for
 from runner.service.runs.loading import Loaded, without_secrets_in_inputs
 from runner.service.runs.results import Result, publish
@@ -51,6 +51,7 @@ def start(
         folder = home.new_run()
         stack.callback(_discard_unless_begun, home, folder)
         stack.enter_context(folder.locked())
+        start_environment.record(home, folder.id, caller.environ)
         worktree, warnings = worktree_of(caller, folder, loaded), []
         if worktree:
             stack.callback(worktree.remove_unless_begun, folder)

@@ -1,0 +1,113 @@
+"""What a formation's page shows beyond what every run's does."""
+
+from typing import NamedTuple
+
+from starlette.datastructures import QueryParams
+
+from runner.formation.events import Player, Policy
+from runner.formation.roles import GATE, STAGES, VERIFIER
+from runner.formation.rule import Phase, Rule
+from runner.formation.rules import rules_of
+from runner.model.codec import Json
+from runner.model.status import Outcome
+from runner.panel import budget, history, review, seals
+from runner.panel.context import LoadedRun, PanelContext
+from runner.service.runs.documents import owner
+
+
+class RoleCard(NamedTuple):
+    node: str
+    scope: str | None  # of its documents; the gate has none
+    agent: str | None
+    status: str
+    milliseconds: int | None
+    tokens: int | None
+
+
+def view(panel: PanelContext, run: LoadedRun, query: QueryParams) -> Json:
+    gate, state = run.result.data, run.state
+    stages = {stage["node"]: stage for stage in gate["stages"] if not stage["superseded"]}
+    accounts = budget.accounts(state, by_ministry=False)
+    rules = [rule for policy in state.all(Policy) for rule in rules_of(policy)]
+    findings, files = review.findings(run), review.changed_files(run)
+    return {
+        "report": run.report,
+        "seal": seals.VERDICTS.get(gate["verdict"]),
+        "findings": findings,
+        "log_of": review.log_reader(run),
+        "files": files,
+        "diff": review.diff_of(run),
+        # The browser keeps what it has fetched of these two lists for as long as their versions stay.
+        "findings_version": hash(tuple(findings)),
+        "files_version": hash((review.diff_of(run), repr(files))),
+        "layers": _role_cards(run, stages),
+        "stages": stages,
+        "rules": [(rule, _rule_status(rule, rules, run, stages)) for rule in rules],
+        "agent_stages": _agent_stages(stages),
+        "accounts": accounts,
+        "spent": [each for each in accounts if each.is_spent],
+    }
+
+
+def _agent_stages(stages: dict[str, Json]) -> list[str]:
+    """Those to which work can be sent back with a note. A stage of commands alone reads none."""
+    return [name for name in STAGES if name in stages and stages[name]["agent"] != Player.CHECKS]
+
+
+def _role_cards(run: LoadedRun, stages: dict[str, Json]) -> list[list[RoleCard]]:
+    rows = {row["node"]: row for row in history.timeline(run) if not row["superseded"]}
+    layers = []
+    for layer in history.layers(run.state):
+        cards = [
+            RoleCard(
+                node.id,
+                None if node.id == GATE else owner(node),
+                node.agent,
+                _role_status(run, node.id, rows.get(node.id), stages.get(node.id)),
+                rows.get(node.id, {}).get("durationMs"),
+                rows.get(node.id, {}).get("tokens"),
+            )
+            for node in layer
+        ]
+        # The plan has room for sub-adversaries and a final ruling, which most runs never call.
+        if layer[0].role != VERIFIER:
+            cards = [card for card in cards if card.status != "not called"]
+        if cards:
+            layers.append(cards)
+    return layers
+
+
+def _role_status(run: LoadedRun, node: str, row: Json | None, stage: Json | None) -> str:
+    if node == GATE and run.result.data["verdict"]:
+        return str(run.result.data["verdict"]).lower()
+    if row and stage and stage["verdict"] and row["status"] in (Outcome.DONE, Outcome.WARN):
+        return str(stage["verdict"])
+    if row:
+        return str(row["status"])
+    outcome = run.state.outcome(node)
+    if outcome is Outcome.SKIPPED:
+        return "not called"
+    return outcome or ("not begun" if run.state.ended else "waiting")
+
+
+def _rule_status(rule: Rule, rules: list[Rule], run: LoadedRun, stages: dict[str, Json]) -> str:
+    gate = run.result.data
+    broken = {failure["rule"] for failure in gate["failures"]}
+    if rule.name in broken:
+        return "broken"
+    if not gate["guards"].get(rule.name, True):
+        return "off"
+    if gate["verdict"] in ("PASS", "HOLD"):
+        return "met"
+    outcomes = [run.state.outcome(node) for node in run.state.nodes if node != GATE]
+    if gate["verdict"] is None or {None, Outcome.BLOCKED, Outcome.STOPPED}.intersection(outcomes):
+        return "not judged"
+    # Every role ran. A check of replies still needs a reply from each, and a check of the whole run
+    # is reached only if nothing broke before it.
+    reads_replies = Phase.REPLY in rule.role_checks or Phase.RECEIPT in rule.role_checks
+    if reads_replies and not all(stage["verdict"] for stage in stages.values()):
+        return "not judged"
+    broke_earlier = any(each.role_checks or each.order < rule.order for each in rules if each.name in broken)
+    if rule.gate_check and broke_earlier:
+        return "not judged"
+    return "met"

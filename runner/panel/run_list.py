@@ -1,0 +1,96 @@
+"""The list of runs, with its search and filters."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from starlette.datastructures import QueryParams
+
+from runner.kinds import KINDS
+from runner.model.codec import Json
+from runner.model.status import Status
+from runner.panel.context import PanelContext
+from runner.service.runs import listing
+
+_ROWS_A_PAGE = 50
+_UNFINISHED, _DAMAGED = "unfinished", "damaged"
+
+
+@dataclass(frozen=True)
+class Filters:
+    """The fields are named as in the address. An empty one lets every run through."""
+
+    q: str
+    project: str
+    status: str
+    show: str  # a kind's name, in the plural
+
+    @classmethod
+    def from_query(cls, query: QueryParams) -> "Filters":
+        show, status = query.get("show", ""), query.get("status", "")
+        if show == _UNFINISHED:
+            status = _UNFINISHED
+        if show.removesuffix("s") not in KINDS:
+            show = ""
+        return cls(query.get("q", ""), query.get("project", ""), status, show)
+
+    def admits(self, run: Json) -> bool:
+        text = " ".join(str(run[key] or "") for key in ("id", "title", "project", "reason")).casefold()
+        return (
+            all(word in text for word in self.q.casefold().split())
+            and self.project in ("", run["project"])
+            and self.status in ("", *_statuses(run))
+            and self.show.removesuffix("s") in ("", run["kind"])
+        )
+
+
+def view(panel: PanelContext, query: QueryParams) -> Json:
+    archive, filters = listing.archive(panel.home), Filters.from_query(query)
+    every = [*map(listing.summary, archive.runs), *map(_damaged, archive.damaged)]
+    every.sort(key=lambda run: (run["status"] == Status.AWAITING_APPROVAL, run["id"]), reverse=True)
+    found = list(filter(filters.admits, every))
+    pages = max(1, math.ceil(len(found) / _ROWS_A_PAGE))
+    page = next((number for number in range(1, pages + 1) if str(number) == query.get("page")), 1)
+    # The form must also show a filter that nothing matches.
+    statuses = {filters.status, *(status for run in every for status in _statuses(run))} - {""}
+    projects = {filters.project, *(run["project"] for run in every)} - {""}
+    return {
+        "filters": filters,
+        "runs": found[(page - 1) * _ROWS_A_PAGE : page * _ROWS_A_PAGE],
+        "found": len(found),
+        "total": len(every),
+        "page": page,
+        "pages": pages,
+        "projects": _project_names(projects),
+        "statuses": sorted(statuses),
+        "kinds": list(KINDS),
+        "has_open_courts": any(map(_is_open_court, archive.runs)),
+    }
+
+
+def _statuses(run: Json) -> list[str]:
+    """The values of the status filter that match the run."""
+    if run["status"] == _DAMAGED or Status(run["status"]).finished:
+        return [run["status"]]
+    return [run["status"], _UNFINISHED]
+
+
+def _damaged(run_id: str) -> Json:
+    unknown = dict.fromkeys(("reason", "startedAt", "durationMs", "tokens"))
+    title = "Its state.json cannot be read"
+    return unknown | {"id": run_id, "status": _DAMAGED, "title": title, "kind": "", "project": ""}
+
+
+def _is_open_court(run: Json) -> bool:
+    return run["kind"] in KINDS and KINDS[run["kind"]].has_offices and not Status(run["status"]).finished
+
+
+def _project_names(paths: set[str]) -> dict[str, str]:
+    """A project goes by its folder's name, unless another has the same."""
+    uses = Counter(PurePath(path).name for path in paths)
+    names = {}
+    for path in sorted(paths, key=lambda path: (PurePath(path).name.casefold(), path)):
+        name = PurePath(path).name
+        names[path] = name if name and uses[name] == 1 else path
+    return names
