@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks.measuring import RUNNER, Bench
 from runner.store.evidence import Evidence
 from runner.suites.cases import Case, Result, dump_cases
 from runner.suites.facts import ChangeFacts, FileChange
@@ -95,13 +96,35 @@ def measure(prepare: Callable[..., Callable[[], int]], argument: object) -> str:
     return f"{seconds:.2f} s | {peak:.0f} MB"
 
 
+def whole_gate(changed: list[str]) -> str:
+    """`runner apply`, from its start to its reports. The test command copies a finished report."""
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), 1)
+        report = bench.root / "report.xml"
+        report.write_text("\n".join(junit()))
+        tests = {"name": "tests", "tests": True, "steps": [f'cp {report} "$FORMATION_TEST_REPORT"']}
+        verifiers = [each | {"agent": "checks"} for each in (tests, {"name": "git", "steps": ["git status"]})]
+        bench.write("formation.yaml", {"extends": "builtin:pull-request", "verifiers": verifiers})
+        git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.org"]
+        bench.once([*git, "init", "--quiet"])
+        for number, names in enumerate((["shop.py", "test_shop.py"], changed)):
+            bench.once([*git, "add", *(bench.write(name, f"n = {number}\n") for name in names), "."])
+            bench.once([*git, "commit", "--message", "change"])
+        cost = bench.once([RUNNER, "apply", "formation.yaml", "--input", "base=HEAD~1"])
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return f"{usage.ru_utime + usage.ru_stime:.2f} s | {cost.megabytes:.0f} MB"
+
+
 def main() -> None:
-    rows = [(f"Read `{write.__name__}`", reading, write) for write in (junit, tap, go, jest, cargo)]
-    rows += [("Judge four runs", judging, 1), ("Judge four runs in 256 cells", judging, 256)]
+    rows = {f"Read `{write.__name__}`": (measure, reading, write) for write in (junit, tap, go, jest, cargo)}
+    rows["Judge four runs"] = (measure, judging, 1)
+    rows["Judge four runs in 256 cells"] = (measure, judging, 256)
+    rows["A whole gate with two runs"] = (whole_gate, ["shop.py"])
+    rows["A whole gate with four runs"] = (whole_gate, ["shop.py", "test_shop.py"])
     print("| 100,000 cases | CPU time | Memory |\n|---|---|---|")
-    for title, prepare, argument in rows:
+    for title, call in rows.items():
         with ProcessPoolExecutor(1) as process:  # a new one each time, for its own peak of memory
-            print(f"| {title} | {process.submit(measure, prepare, argument).result()} |", flush=True)
+            print(f"| {title} | {process.submit(*call).result()} |", flush=True)
 
 
 if __name__ == "__main__":

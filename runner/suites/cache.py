@@ -42,7 +42,7 @@ class ResultCache:
             return None
 
     def put(self, cases: list[Case]) -> None:
-        text = "".join(dump_cases([case._replace(message="", seconds=0.0) for case in cases]))
+        text = "".join(dump_cases(cases))
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             write_text(self._path, f"{_digest(text)}\n{text}")

@@ -59,6 +59,8 @@ def repeat_number(name: str) -> int:
 
 def number_repeats(cases: Sequence[Case]) -> list[Case]:
     """Gives each case an id of its own, so that a passing test cannot stand in for another of its name."""
+    if len({case.id for case in cases}) == len(cases):
+        return list(cases)
     seen: dict[str, int] = {}
     numbered = []
     for case in cases:
@@ -84,5 +86,5 @@ def load_cases(text: str) -> list[Case]:
     for line in text.splitlines():
         for row in json.loads(line):
             row[2] = results[row[2]]
-            cases.append(Case(*row))
+            cases.append(Case._make(row))
     return cases

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.model.text import printable
@@ -26,12 +27,13 @@ class BadReport(Exception):
 
 class Collector:
     """`roots` are the spellings of the folder where the steps ran. They are taken out of all text, so
-    that a test has one id in the workspace, in a copy and on another machine."""
+    that a test has one id in the workspace, in a copy and on another machine. Unless `timed`, durations
+    are left out, so that runs with equal results are stored once."""
 
-    def __init__(self, roots: Sequence[str] = ()) -> None:
+    def __init__(self, roots: Sequence[str] = (), timed: bool = True) -> None:
         self.cases: list[Case] = []
         self._roots = sorted({root for root in roots if root != "/"}, key=len, reverse=True)
-        self._size = 0
+        self._timed, self._size = timed, 0
 
     def add(
         self,
@@ -52,6 +54,7 @@ class Collector:
             raise BadReport(f"has more than {MAX_CASES:,} test cases")
         if self._size > _MAX_TEXT:
             raise BadReport(f"has more than {_MAX_TEXT >> 20} MB of names and messages")
+        seconds = seconds if self._timed else 0.0
         self.cases.append(Case(suite, name, result, message, file, line, seconds, expected_failure))
 
     def _name(self, text: str) -> str:
@@ -62,7 +65,7 @@ class Collector:
             text = f"{text[: _MAX_NAME - 20]}…{digest[:12]}{text[-1]}"
         if not text.isprintable():
             text = " ".join(printable(_COLOUR.sub("", text)).split())
-        return text
+        return sys.intern(text)  # the runs of one suite share their names
 
     def _message(self, text: str) -> str:
         text = printable(self._relative(_COLOUR.sub("", text[: MAX_MESSAGE * 4]))).strip()
@@ -122,5 +125,7 @@ def as_seconds(value: object, per_second: int = 1) -> float:
 
 
 def as_count(value: object) -> int:
+    if value is None:
+        return 0
     text = str(value)
     return int(text) if text.isdecimal() and len(text) < 10 else 0

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from runner.suites.cases import Case
-
 
 class FindingKind(StrEnum):
     """In the order in which a reviewer should read them."""
@@ -68,7 +66,6 @@ class Judgement:
     failed: tuple[FailedTest, ...] = ()  # of the ordinary runs, and hidden tests by name only
     proven: tuple[str, ...] = ()  # ids of tests that fail on the old code and pass on the new
     counts: Counts = Counts()
-    cases: tuple[tuple[Case, ...], ...] = ()  # for each record, the cases of its ordinary run
     warnings: tuple[str, ...] = ()  # sentences for the gate's warnings
 
 

@@ -1,7 +1,7 @@
 """Judging a verifier's recorded test runs. This reads only evidence, so any machine can repeat it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 
 from runner.model.text import counted, listing
@@ -39,6 +39,7 @@ class _Judge:
     def __init__(self, records: Sequence[SuiteRecord], read: Read) -> None:
         self._records, self._read = records, read
         self._loaded: dict[str, list[Case]] = {}
+        self._tallies: dict[Hashable, Tally] = {}
 
     def judgement(self) -> Judgement:
         failures = self.cell_failures()
@@ -65,7 +66,7 @@ class _Judge:
         if not any(each.kind in (FindingKind.CONCEALED, FindingKind.GREENED) for each in findings):
             findings += map(_suspect_finding, self._change.test_suspects)
 
-        results = Counter(case.result for cases in self._ordinary_cases for case in cases)
+        results = Counter(case.result for record in self._records for case in self._cases(record.runs[0]))
         passed, failed = results[Result.PASSED], results[Result.FAILED] + results[Result.UNLOADED]
         return Judgement(
             failures=tuple(dict.fromkeys(failures)),
@@ -75,7 +76,6 @@ class _Judge:
             counts=Counts(
                 passed + failed, passed, failed, results[Result.SKIPPED], added, removed, len(set(proven))
             ),
-            cases=self._ordinary_cases,
             warnings=tuple(dict.fromkeys(warnings)),
         )
 
@@ -88,10 +88,6 @@ class _Judge:
         if run.combination in (Combination.ORDINARY, Combination.HIDDEN):  # the others are read once
             self._loaded[run.cases] = cases
         return cases
-
-    @cached_property
-    def _ordinary_cases(self) -> tuple[tuple[Case, ...], ...]:
-        return tuple(tuple(self._cases(record.runs[0])) for record in self._records)
 
     @cached_property
     def _change(self) -> ChangeFacts:
@@ -160,13 +156,16 @@ class _Judge:
                     yield FailedTest(name, message="A hidden test failed. Its text and output are not shown.")
 
     def _tally(self, combination: Combination) -> Tally:
-        tally = Tally()
-        for record in self._records:
-            if runs := record.runs_of(combination):
+        """Combinations with equal results share one."""
+        cells = [runs for record in self._records if (runs := record.runs_of(combination))]
+        key = tuple(tuple((run.cases, run.problem) for run in runs) for runs in cells)
+        if key not in self._tallies:
+            tally = self._tallies[key] = Tally()
+            for runs in cells:
                 tally.add_cell([self._cases(run) for run in runs])
                 if all(run.problem for run in runs):
                     tally.problems.append(runs[0].problem or "")
-        return tally
+        return self._tallies[key]
 
     def _comparison(self) -> Comparison | None:
         change = self._change

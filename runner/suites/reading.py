@@ -32,10 +32,10 @@ class Report:
 
 
 def read_report(
-    format: ReportFormat, path: Path, output: Callable[[], Iterable[str]], workspace: Path
+    format: ReportFormat, path: Path, output: Callable[[], Iterable[str]], workspace: Path, timed: bool = True
 ) -> Report:
     """Reads the file or folder at `path`, or else the output of the steps, which ran in `workspace`."""
-    collector = Collector([str(workspace), os.path.realpath(workspace)])
+    collector = Collector([str(workspace), os.path.realpath(workspace)], timed)
     problem = None
     source = "The test report"
     try:

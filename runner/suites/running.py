@@ -19,7 +19,7 @@ from runner.suites.locating import Locator
 from runner.suites.reading import read_report
 from runner.suites.record import VERSION, Combination, SuiteRecord, SuiteRun
 from runner.suites.shortcuts import nothing_is_lost, only_adds_tests, untouched_modules
-from runner.suites.storing import RawRun, store_runs
+from runner.suites.storing import RawRun, has_secret, store_runs
 from runner.suites.unlisted import unlisted_test_files
 from runner.trees.copies import ProjectCopy, Tree
 from runner.trees.files import TreeError, clear_path, remove, tree_errors
@@ -151,9 +151,8 @@ class _Runs:
         before = await self._run_in_copy(Combination.BEFORE)
 
         def keep() -> None:
-            names = "\n".join(f"{case.id} {case.file}" for case in before.cases)
             is_clean = before.run.succeeded and not before.run.problem and not before.failures
-            if is_clean and self._host.mask(names) == names:
+            if is_clean and not has_secret(before.cases, self._host.mask):
                 cache.put(before.cases)
 
         await _in_thread(keep)
@@ -233,9 +232,8 @@ class _Runs:
             self._runs.append(RawRun(SuiteRun(Combination.HIDDEN, False, problem=f"{error}."), []))
             return
         run = await self._run_steps(Combination.HIDDEN, tree)
-        run.cases = await _in_thread(
-            lambda: hidden_cases(run.cases, ordinary.cases, folder, self._test_files)
-        )
+        cases = await _in_thread(lambda: hidden_cases(run.cases, ordinary.cases, folder, self._test_files))
+        self._runs[-1] = RawRun(run.run, cases)
 
     async def _run_in_copy(
         self,
@@ -279,8 +277,9 @@ class _Runs:
         steps = await self._host.run_steps(
             label, tree.workspace, variables, combination is Combination.HIDDEN
         )
+        path, timed = report_folder / "report", combination is Combination.ORDINARY
         report = await _in_thread(
-            lambda: read_report(self._settings.format, report_folder / "report", steps.output, tree.workspace)
+            lambda: read_report(self._settings.format, path, steps.output, tree.workspace, timed)
         )
         await _in_thread(lambda: remove(report_folder))
         run = RawRun(SuiteRun(combination, steps.succeeded, problem=report.problem), report.cases)
@@ -302,4 +301,5 @@ class _Runs:
 
     def _store(self) -> SuiteRecord:
         old_locator = self._old_locator if self._change else None
-        return store_runs(self._record, self._runs, self._host, old_locator, self._new_locator)
+        runs, self._runs = self._runs, []  # so that their memory is free before they are judged
+        return store_runs(self._record, runs, self._host, old_locator, self._new_locator)

@@ -1,7 +1,9 @@
 """Masking a verifier's test runs, and storing them as evidence with the source of the tests that matter."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from runner.model.codec import Mask
 from runner.suites.cases import Case, Result, dump_cases, number_repeats
@@ -20,7 +22,14 @@ class RawRun:
 
     def ids(self, *results: Result) -> set[str]:
         """Of the cases with one of these results, or of all."""
-        return {case.id for case in self.cases if not results or case.result in results}
+        return set().union(*(self._ids[result] for result in results or Result))
+
+    @cached_property
+    def _ids(self) -> dict[Result, list[str]]:
+        found: dict[Result, list[str]] = {result: [] for result in Result}
+        for case in self.cases:
+            found[case.result].append(sys.intern(case.id))
+        return found
 
     @property
     def failures(self) -> set[str]:
@@ -32,10 +41,13 @@ def store_runs(
 ) -> SuiteRecord:
     uneventful = _uneventful([each for each in runs if each.run.combination is not Combination.HIDDEN])
     sources = Sources({}, {})
-    stored = []
+    stored: list[SuiteRun] = []
     for each in runs:
-        masked = _masked(each, host.mask)
-        if each.run.combination is not Combination.HIDDEN:
+        if equal := [run for run, raw in zip(stored, runs, strict=False) if raw.cases == each.cases]:
+            stored.append(replace(each.run, cases=equal[0].cases))
+            continue
+        masked = _masked(each.cases, host.mask)
+        if each.run.combination is not Combination.HIDDEN and not each.ids() <= uneventful:
             for case, shown in zip(each.cases, masked, strict=True):
                 if case.id not in uneventful and shown.id not in sources.new:
                     sources.new[shown.id] = _locate(new, case)
@@ -58,13 +70,14 @@ def _uneventful(runs: Sequence[RawRun]) -> set[str]:
     return uneventful
 
 
-def _masked(raw: RawRun, mask: Mask) -> list[Case]:
-    """Each text is masked alone, so a secret such as "passed" cannot change a result."""
-    cases = raw.cases
-    if raw.run.combination is not Combination.ORDINARY:
-        cases = [case._replace(seconds=0.0) for case in cases]  # so that equal results are stored once
+def has_secret(cases: Sequence[Case], mask: Mask) -> bool:
     texts = "\0".join(f"{case.suite}\0{case.name}\0{case.message}\0{case.file}" for case in cases)
-    if mask(texts) == texts:
+    return mask(texts) != texts
+
+
+def _masked(cases: list[Case], mask: Mask) -> list[Case]:
+    """Each text is masked alone, so a secret such as "passed" cannot change a result."""
+    if not has_secret(cases, mask):
         return cases
     return number_repeats(
         [

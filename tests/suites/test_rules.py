@@ -116,7 +116,7 @@ def test_a_test_that_moves_between_shards_is_no_finding(cells):
     cells.add(ordinary="+a +b", before="+a", old_tests="+b", old_code="+c")
     cells.add(ordinary="+c", before="+b +c", old_tests="+a +c", old_code="+a +b")
     judgement = cells.judge()
-    assert (judgement.findings, judgement.counts.run, len(judgement.cases)) == ((), 3, 2)
+    assert (judgement.findings, judgement.counts.run) == ((), 3)
 
 
 def test_a_test_that_is_skipped_only_where_it_fails_is_concealed(cells):
