@@ -60,7 +60,16 @@ async def measure_change(run: RunContext, roles: Iterable[Role], must_change: bo
     if _changes_policy(run, paths):
         limited = []
     unconcerned = [role.node for role in limited if not any(map(Globs(role.paths).__contains__, paths))]
-    return replace(measured, is_empty=not paths, not_applicable=tuple(unconcerned))
+    is_empty = written_only_by_isolate(run.state).issuperset(paths)
+    return replace(measured, is_empty=is_empty, not_applicable=tuple(unconcerned))
+
+
+def written_only_by_isolate(state: State) -> set[str]:
+    """Such as a lock file that an installer made. It is not the work that a task asks for."""
+    installed, others = set[str](), set[str]()
+    for audit in state.all(ev.Audited):
+        (installed if audit.nodes == ("isolate",) else others).update(audit.paths)
+    return installed.difference(others, *(each.changed_files for each in state.all(ev.Resumed)))
 
 
 def _changes_absent_submodule(run: RunContext, measured: ChangeMeasured, paths: list[str]) -> bool:

@@ -8,7 +8,7 @@ from runner.engine.context import RunContext
 from runner.engine.graph import with_descendants
 from runner.engine.procedure import Redo, Resume
 from runner.formation import base, judging, rounds
-from runner.formation.events import SentBack
+from runner.formation.events import BaseCompared, SentBack
 from runner.formation.gate_facts import GateFacts
 from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB
 from runner.formation.rule import Failure
@@ -50,6 +50,8 @@ def roles_to_redo(
     unfinished = {node for node in state.nodes if state.outcome(node) in _UNFINISHED}
     unfinished |= {node for failure in failures for node in _involved(failure, facts, drift)}
     nodes = with_descendants(state.started.plan, unfinished | named | stale | {GATE})
+    if nodes != {GATE} and _lost_its_installs(state):
+        nodes |= with_descendants(state.started.plan, {"isolate"})
 
     if not (request.start or request.note):
         return Redo(nodes, [] if _message_is_pending(state) else [SentBack((), None, (), ())])
@@ -57,6 +59,13 @@ def roles_to_redo(
     if not told:
         raise Refused("every role has finished, so nobody would read the note. Add --from ROLE.")
     return Redo(nodes, [rounds.what_failed(run, facts, failures, tuple(sorted(told)), request.note)])
+
+
+def _lost_its_installs(state: State) -> bool:
+    """A worktree is removed when its branch is made, and the next one has only what the checkout has."""
+    made, installed = state.last(ev.BranchMade), state.current.get("isolate")
+    is_removed = made and any(each.at >= made.at for each in state.all(ev.RunEnded))
+    return bool(made and is_removed and installed and installed.events[-1].at < made.at)
 
 
 def _as_failed(nodes: set[str]) -> list[ev.Event]:
@@ -126,10 +135,17 @@ def _stale(run: RunContext, base_ref: str | None, drift: Drift) -> set[str]:
 
     Where a formation gates a change that was made elsewhere, each of its roles has judged that change.
     """
-    gates_only = base_ref is not None or not _has_written(run.state, drift)
+    began_with_a_change = base_ref is not None and not _began_at_the_base(run.state)
+    gates_only = began_with_a_change or not _has_written(run.state, drift)
     if (base_ref and base.has_moved(run, base_ref)) or (drift.changed and drift.other and gates_only):
         return {STAGES[0]}
     return {"work"} if drift.changed else set()
+
+
+def _began_at_the_base(state: State) -> bool:
+    """As a task does. Only in a worktree is it certain that there was no uncommitted change either."""
+    worktree, compared = state.started.origin.worktree, state.last(BaseCompared)
+    return bool(worktree and compared and compared.fork == worktree.commit)
 
 
 def _has_written(state: State, drift: Drift) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from runner.formation.roles import ADVERSARY
 from runner.model.codec import Json
+from runner.model.globs import is_git_metadata
 from runner.model.report import Fact, code
 from runner.model.text import counted, listing, one_line
 
@@ -28,7 +29,10 @@ def facts_of(gate: Json, steps: list[Json]) -> Iterator[Fact]:
 
 def _change(gate: Json) -> Iterator[Fact]:
     change = gate.get("change") or {}
-    if commit := change.get("commit") or gate["subject"]["commit"]:
+    if worktree := gate.get("worktree"):  # the commits in it are private, and end with it
+        base, commit = code(worktree["base"][:10]), worktree["commit"]
+        yield Fact("Commit", f"{code(commit[:10])}, on top of {base}") if commit else Fact("Base", base)
+    elif commit := change.get("commit") or gate["subject"]["commit"]:
         text = code(commit[:10])
         if change.get("branch"):
             text += f" on {code(change['branch'])}"
@@ -47,9 +51,8 @@ def _change(gate: Json) -> Iterator[Fact]:
 def written_paths(gate: Json) -> list[str]:
     """Those that the run's own roles added, changed or removed."""
     audits = gate["snapshot"]["changes"]
-    return sorted(
-        {path for audit in audits for how in ("added", "changed", "removed") for path in audit[how]}
-    )
+    paths = {path for audit in audits for how in ("added", "changed", "removed") for path in audit[how]}
+    return sorted(path for path in paths if not (gate.get("worktree") and is_git_metadata(path)))
 
 
 def _file(file: Json) -> str:

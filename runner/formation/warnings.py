@@ -48,8 +48,11 @@ def _about_files(facts: GateFacts) -> Iterator[str]:
     changed.update(path for resume in facts.state.all(ev.Resumed) for path in resume.changed_files)
     if configuration := sorted(filter(is_test_configuration, changed)):
         yield f"Test configuration changed: {listing(configuration)}"
-    if gits := sorted(path for audit in audits for path in audit.paths if is_git_metadata(path)):
-        yield f"Git's own files changed: {listing(dict.fromkeys(gits))}"
+    gits = {path for audit in audits for path in audit.paths if is_git_metadata(path)}
+    if facts.state.started.origin.worktree:  # its HEAD is private, and each task commits there
+        gits = {path for path in gits if not path.endswith(".git/HEAD")}
+    if gits:
+        yield f"Git's own files changed: {listing(sorted(gits))}"
     for audit in audits:
         if audit.rewritten:
             yield f"{', '.join(audit.nodes)} rewrote with the same bytes: {listing(audit.rewritten)}"

@@ -1,6 +1,7 @@
 """A run's result at a size that suits a model's context. The whole of it stays in the run's folder."""
 
 from runner.engine.kind import Action
+from runner.formation.review_facts import written_paths
 from runner.kinds import KINDS
 from runner.model.codec import Json
 from runner.model.report import Finding, Level
@@ -56,8 +57,6 @@ def _step(step: Json) -> Json:
 def _gate(result: Result) -> Json:
     gate, report = result.data, result.report
     stages = (stage for stage in gate["stages"] if not stage["superseded"])
-    audits = gate["snapshot"]["changes"]
-    changed = {path for each in audits for path in (*each["added"], *each["removed"], *each["changed"])}
     # Errors are in `failures`, and allowed failures in `warnings`.
     findings = [each for each in report.findings if each.level is not Level.ERROR and each.rule != "step"]
     return {
@@ -73,7 +72,7 @@ def _gate(result: Result) -> Json:
         "notes": list(report.notes),
         "stages": [{key: each[key] for key in ("node", "status", "verdict", "findings")} for each in stages],
         "failedSteps": [_step(step) for step in gate["terminals"] if step["status"] == "failed"],
-        "changed": sorted(changed),
+        "changed": written_paths(gate),
         "tokens": gate["usage"]["used"],
     }
 

@@ -7,12 +7,14 @@ repository, which a role can write.
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from runner.git.command import ask_git, git, git_bytes
 from runner.git.queries import is_top
+from runner.model.caches import is_cache
+from runner.model.test_files import is_source
 from runner.model.text import listing
 from runner.trees.files import TreeError, tree_errors
 from runner.trees.index import copy_index, new_files, submodules
@@ -26,6 +28,7 @@ _OPTIONS = (*NO_HOOKS, *(word for each in _SETTINGS for word in ("-c", f"core.{e
 class StoredTree(NamedTuple):
     id: str
     ignored: list[str]  # files in it that the change also tells git to ignore
+    left_out: list[str]  # ignored source files that were written after the worktree was made
 
 
 def store_tree(
@@ -62,7 +65,11 @@ def store_tree(
             users_git("update-index", "--add", "--replace", "-z", "--stdin", names=present)
         for name, commit in submodules(top, environ, variables).items():
             _require_reproducible(worktree, name, commit, before.get(name), environ)
-        return StoredTree(users_git("write-tree").strip(), ignored)
+        absent = users_git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        made = (worktree.folder / "worktree.json").stat().st_mtime_ns
+        sources = {source for name in absent.split("\0")[:-1] for source in _source_files(top / name)}
+        left_out = sorted(str(each.relative_to(top)) for each in sources if each.stat().st_mtime_ns > made)
+        return StoredTree(users_git("write-tree").strip(), ignored, left_out)
 
 
 def unsaved_work(worktree: Worktree, environ: Mapping[str, str], created: Collection[str] = ()) -> bytes:
@@ -70,10 +77,23 @@ def unsaved_work(worktree: Worktree, environ: Mapping[str, str], created: Collec
     if not worktree.is_complete:
         return b""
     tree, record = store_tree(worktree, environ, created), worktree.record
+    if tree.left_out:
+        tree = store_tree(worktree, environ, [*created, *tree.left_out])
     with tree_errors("read the worktree's changes"):
         return git_bytes(
             Path(record.registration), environ, "diff-tree", "-p", "--binary", record.commit, tree.id
         )
+
+
+def _source_files(path: Path) -> Iterator[Path]:
+    """The file, or those in the folder. Caches and installed packages are not the project's own."""
+    if path.is_symlink() or is_cache(path.name):
+        return
+    if path.is_file() and is_source(path.name):
+        yield path
+    elif path.is_dir() and not policy_for(str(path)):
+        for entry in path.iterdir():
+            yield from _source_files(entry)
 
 
 def _lies_in(name: str, folders: Iterable[str]) -> bool:

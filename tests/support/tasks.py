@@ -5,6 +5,12 @@ import runner
 FIX = "echo \"print('hi')\" > src/greet.py"
 BREAK = "echo \"print('broken')\" > src/greet.py"
 TESTS = {"name": "tests", "steps": ['echo >> "$TEST_ROOT/checks"; ! grep broken src/greet.py']}
+# A suite that reports in TAP. Each file in tests/ holds a word that the greeting must have.
+_SUITE = """n=0; for test in tests/*; do n=$((n + 1))
+grep -qf $test src/greet.py && echo "ok $n - $test" || echo "not ok $n - $test"; done; echo 1..$n"""
+JUDGED_TESTS = {"name": "tests", "tests": {"format": "tap"}, "steps": [_SUITE]}
+RESTATE = f"{FIX}; echo hi > tests/word"
+CONCEAL = f"{FIX}; rm tests/word"
 LINT = {"name": "lint", "steps": ["git --version"]}
 
 
@@ -13,6 +19,12 @@ def with_policy(project, **keys):
     project.write("formation.yaml", policy | keys)
     project.commit_all()
     return project
+
+
+def with_judged_tests(project, **keys):
+    project.write("tests/word", "hello\n")
+    project.write("tests/call", "print\n")
+    return with_policy(project, **{"verifiers": [JUDGED_TESTS, LINT]} | keys)
 
 
 def do(project, task="Greet briefly", **options):

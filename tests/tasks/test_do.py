@@ -70,17 +70,6 @@ def test_failed_work_gets_no_branch_but_can_be_seen(project, edit, rule):
     assert project.shell("git status --porcelain") == ""
 
 
-def test_a_policy_in_a_subfolder_is_found_from_below(project):
-    verifiers = [{"name": "tests", "steps": ["grep -q hi greet.py"]}, LINT]
-    project.write("src/deep/file", "")
-    policy = {"extends": "builtin:pull-request", "agents": {"bot": project.actor}, "verifiers": verifiers}
-    project.write("src/formation.yaml", policy)
-    project.commit_all()
-    project.cue({"modify": {"run": "echo hi > greet.py; echo hi > ../docs/new.md"}})
-    branch = do(project, cwd=project.workspace / "src/deep").data["branch"]
-    assert project.shell(f"git diff --name-only main {branch}").split() == ["docs/new.md", "src/greet.py"]
-
-
 def test_three_tasks_at_once_get_three_names(project):
     meet = 'touch "$TEST_ROOT/met.$$"; until [ $(ls "$TEST_ROOT"/met.* | wc -l) = 3 ]; do sleep 0.02; done'
     with_policy(project).cue({"modify": {"run": f"{FIX}; {meet}"}})

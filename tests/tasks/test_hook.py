@@ -10,7 +10,17 @@ from runner.service.tasks.hook import answer_hook
 from runner.service.tasks.hook_install import install_hook
 
 from support.project import RUNNER
-from support.tasks import BREAK, FIX, LINT, checks_run, with_policy, worktrees
+from support.tasks import (
+    BREAK,
+    CONCEAL,
+    FIX,
+    LINT,
+    RESTATE,
+    checks_run,
+    with_judged_tests,
+    with_policy,
+    worktrees,
+)
 
 
 def hook(project, name="Stop", timeout=60, **fields):
@@ -29,6 +39,16 @@ def test_it_blocks_until_the_work_passes_and_reuses_the_verdict(project):
     project.shell(FIX)
     assert hook(project) == hook(project, session_id="two", cwd=str(project.workspace / "src")) == {}
     assert checks_run(project) == 2
+
+
+def test_a_removed_test_blocks_and_a_restated_one_goes_to_the_person(project):
+    with_judged_tests(project, rounds=3).shell(CONCEAL)
+    assert "concealed: tests/word" in hook(project)["reason"]
+    project.shell(RESTATE)
+    answer = hook(project)
+    assert "decision" not in answer and "HOLD (restated tests/word)" in answer["systemMessage"]
+    project.command("approve", "last")
+    assert hook(project) == {}
 
 
 def test_after_three_blocks_it_tells_the_person(project):

@@ -105,6 +105,14 @@ def test_a_name_that_is_taken_during_the_run_is_left_alone(project):
     assert project.shell("git diff main fix") == ""
 
 
+def test_a_fix_by_hand_in_the_worktree_is_judged_without_doing_the_task_again(project):
+    with_policy(project).cue({"modify": {"run": BREAK}})
+    project.shell(f"cd {do(project, rounds=1, quick=False).data['workspace']}; {FIX}")
+    asked = len(project.requests())
+    assert project.shell(f"git show {project.resume().data['branch']}:src/greet.py") == "print('hi')\n"
+    assert [each["node"] for each in project.requests()[asked:]] == ["verifier/review"]
+
+
 def test_a_run_whose_worktree_is_gone_cannot_resume(project):
     with_policy(project).cue({"modify": {"run": BREAK}})
     project.shell(f"rm -rf $FORMATION_HOME/worktrees/{do(project, rounds=1).id}")

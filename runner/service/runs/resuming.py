@@ -46,7 +46,7 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
                 "began. Put it back, or start a new run."
             )
         if worktree := worktree_of(caller, folder, loaded):
-            stack.enter_context(worktree.restored(state))
+            stack.enter_context(worktree.restored(state, request))
             procedure, environ = worktree.compile(), worktree.environment()
         runtime = procedure.prepare(environ, home.path)
         journal.mask = runtime.masker or None

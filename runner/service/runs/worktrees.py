@@ -12,25 +12,23 @@ from runner.document.load import Document
 from runner.document.sources import Source
 from runner.engine.context import RunContext
 from runner.engine.driver import RunHooks
-from runner.engine.procedure import Procedure
+from runner.engine.procedure import Procedure, Resume
 from runner.engine.receipt import current_branch
-from runner.git.command import GitError, git
+from runner.git.command import GitError
 from runner.git.queries import resolve_commit
 from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.errors import Refused
-from runner.model.globs import Globs
 from runner.model.state import State
 from runner.model.status import Status
-from runner.model.text import listing
 from runner.service.caller import Caller
+from runner.service.runs.delivering import make_branch
 from runner.service.runs.loading import Loaded, load_origin
 from runner.store.folder import RunFolder
 from runner.store.home import Home
 from runner.trees import branches
 from runner.trees.checkout import find_checkout, refusing_git_errors, require_identity
-from runner.trees.committing import store_tree
 from runner.trees.files import TreeError
 from runner.trees.index import has_uncommitted_work
 from runner.trees.worktree import Worktree
@@ -74,7 +72,7 @@ class WorktreeRun(RunHooks):
         return warnings
 
     @contextlib.contextmanager
-    def restored(self, state: State) -> Iterator[None]:
+    def restored(self, state: State, request: Resume) -> Iterator[None]:
         """For a resume. A worktree that was removed when its branch was made is made again from that."""
         if self.worktree.is_complete:
             yield
@@ -82,6 +80,11 @@ class WorktreeRun(RunHooks):
         made = state.last(ev.BranchMade)
         if made is None:
             raise Refused(f"the worktree of run {state.started.id} has been removed, so start a new run")
+        if request.start is None:
+            raise Refused(
+                f"run {state.started.id} has ended with the branch {made.name}. To change that work: "
+                f"runner resume {state.started.id} --from modify --note 'what to change'"
+            )
         branches.require_unmoved(state, self._environ)
         self.worktree.create(self._document.workspace, made.commit, self._environ)
         try:
@@ -93,9 +96,13 @@ class WorktreeRun(RunHooks):
     def compile(self) -> Procedure:
         """The document again, with its workspace and its own files in the worktree."""
         document = self._document
+        data = _with_hidden_tests_in_place(document)
+        if self._origin.makes_branch and document.agent_settings.watch == (".",):
+            # The branch holds the whole repository, so no edit above the workspace may escape the audit.
+            data["watch"] = [os.path.relpath(self._checkout, document.workspace)]
         moved = replace(
             document,
-            data=_with_hidden_tests_in_place(document),
+            data=data,
             workspace=self.worktree.top / document.workspace.relative_to(self._checkout),
             sources=tuple(map(self._moved, document.sources)),
             memorial_template=document.memorial_template and self._moved(document.memorial_template),
@@ -118,7 +125,7 @@ class WorktreeRun(RunHooks):
         if not self._origin.makes_branch or not (ended.status.succeeded or is_held):
             return ended
         try:
-            self._make_branch(run)
+            make_branch(run, self.worktree, self._environ)
         except (TreeError, GitError) as error:
             reason = f"the branch could not be made: {error}. The work is in {self.worktree.top}"
             return ev.RunEnded(Status.STOPPED, reason)
@@ -133,60 +140,6 @@ class WorktreeRun(RunHooks):
     def remove_unless_begun(self, folder: RunFolder) -> None:
         if not (folder.path / "state.json").exists():
             self.worktree.remove()
-
-    def _make_branch(self, run: RunContext) -> None:
-        checkout, environ, recorder = self._checkout, self._environ, run.recorder
-        ignore = Globs(self._document.agent_settings.ignore)
-
-        def is_watched(name: str) -> bool:
-            return not ignore or os.path.relpath(self.worktree.top / name, run.workspace) not in ignore
-
-        created = self.worktree.names_of(run.workspace, run.auditor.created_files())
-        tree = store_tree(self.worktree, environ, created, is_watched)
-        if tree.ignored:
-            recorder.warn(
-                f"The branch holds files that the change tells git to ignore: {listing(tree.ignored, 5)}"
-            )
-        data = self._document.data
-        task = run.processes.runtime.masker(data.get("task") or data.get("edict") or self._document.title)
-        message = branches.commit_message(task, self.worktree.run_id).encode(errors="replace")
-        encoding = ("-c", "i18n.commitEncoding=UTF-8")
-        commit = git(
-            checkout, environ, *encoding, "commit-tree", "-p", self._origin.commit, tree.id, stdin=message
-        )
-        commit = commit.strip()
-
-        earlier = self._earlier_branch(run.state)
-        # Recorded first, so that after a crash the next resume finds the branch and makes no second one.
-        recorder.record(ev.Committed(commit))
-        if earlier:
-            name = earlier.name
-            branches.move_branch(name, commit, earlier.commit, checkout, environ)
-        else:
-            name = branches.create_branch(self._origin.branch, task, commit, checkout, environ)
-        if self._origin.branch not in (None, name):
-            recorder.warn(f"The name {self._origin.branch} was taken during the run, so the branch is {name}")
-        options = ("-r", "-M", "--stat=100,70,40")
-        diffstat = git(
-            checkout,
-            environ,
-            "-c",
-            "core.quotePath=false",
-            "diff-tree",
-            *options,
-            self._origin.commit,
-            commit,
-        )
-        recorder.record(ev.BranchMade(name, commit, diffstat))
-
-    def _earlier_branch(self, state: State) -> ev.BranchMade | None:
-        """One that this run made before, if the user has neither moved it nor checked it out."""
-        made = {each.commit: each.name for each in state.all(ev.BranchMade)}
-        for commit in reversed([each.commit for each in state.all(ev.Committed)]):
-            for name in branches.unused_branches_at(commit, self._checkout, self._environ):
-                if made.get(commit, name) == name:
-                    return ev.BranchMade(name, commit)
-        return None
 
     def _moved(self, source: Source) -> Source:
         """The audit guards a document's file, and the user may edit the checkout's during the run."""

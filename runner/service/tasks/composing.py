@@ -19,6 +19,7 @@ _NOT_SHARED = {
 }
 _ONLY_FOR_AGENTS = ("citations", "brief")
 _DECLARED = ("session", "receipt")
+_NO_AGENT = {"name": "no agent plays this role with --quick", "check": "head"}
 # An adversary without an agent needs a probe. The real probes wait for the finished change.
 _QUICK_ADVERSARY = {
     "agent": CHECKS,
@@ -58,7 +59,7 @@ def _stages(policy: Document, template: Document, quick: bool) -> list[Json]:
         {"role": "work", "steps": _work_steps(policy, template)},
     ]
     for role in ("split", "path", "plan") if quick else ():
-        stages.append({"role": role, "agent": CHECKS, "steps": [f"echo 'No agent plays {role}: --quick'"]})
+        stages.append({"role": role, "agent": CHECKS, "steps": [_NO_AGENT]})
     return stages
 
 

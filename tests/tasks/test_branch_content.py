@@ -1,0 +1,73 @@
+"""The branch holds what the verifiers judged, and the run says so where it cannot."""
+
+from runner.service.runs.pruning import prune
+from runner.terminal import landlock
+
+from support.formations import broken, warned
+from support.tasks import BREAK, FIX, LINT, TESTS, branches, do, with_policy
+from support.tools import unavailable
+
+LOCKS = [{"role": "isolate", "steps": ["echo 1 > packages.lock"]}]
+HELPER = "mkdir -p src/lib/__pycache__; echo 'help = 1' > src/lib/util.py; touch src/lib/__pycache__/a.py"
+
+
+def with_policy_in_src(project, tests):
+    verifiers = [{"name": "tests", "steps": [tests]}, LINT]
+    project.write("src/deep/file", "")
+    policy = {"extends": "builtin:pull-request", "agents": {"bot": project.actor}, "verifiers": verifiers}
+    project.write("src/formation.yaml", policy)
+    project.commit_all()
+
+
+def test_a_policy_in_a_subfolder_is_found_from_below_and_judges_a_fix_outside_it(project):
+    with_policy_in_src(project, "grep -q hi greet.py ../docs/new.md && test -s ../docs/new.md")
+    project.cue({"modify": [{"run": "echo hi > greet.py"}, {"run": "echo hi > ../docs/new.md"}]})
+    result = do(project, cwd=project.workspace / "src/deep")
+    changed = project.shell(f"git diff --name-only main {result.data['branch']}")
+    assert changed.split() == ["docs/new.md", "src/greet.py"]
+    project.shell(f"git checkout -q {result.data['branch']}")
+    project.command("verify", result.id, "--workspace", "src")
+
+
+def test_a_verifiers_write_outside_the_policys_folder_does_not_reach_a_branch(project):
+    with_policy_in_src(project, "echo unjudged >> ../docs/first.md")
+    project.cue({"modify": {"run": "echo hi > greet.py"}})
+    result = do(project, cwd=project.workspace / "src")
+    assert not result.ok and branches(project) == ["main"]
+    assert result.data["failures"][0]["paths"] == ["../docs/first.md"]
+
+
+def test_what_installing_wrote_is_named_and_is_not_the_task(project):
+    with_policy(project, stages=LOCKS).cue({"modify": [{}, {"run": FIX}]})
+    assert broken(do(project, rounds=1)) == [("change", "work")]
+    assert warned(project.resume(start="modify"), "only `isolate` wrote: packages.lock")
+
+
+def test_new_source_files_that_git_ignores_are_named_and_saved(project):
+    project.write(".gitignore", "lib/\nbuilt/\n")
+    verifiers = [{"name": "build", "steps": ["mkdir built; touch built/a.js"]}, LINT]
+    with_policy(project, verifiers=verifiers).cue({"modify": {"run": f"{FIX}; {HELPER}"}})
+    result = do(project)
+    assert warned(result, "the branch lacks them: src/lib/util.py. ")
+    assert (project.home / "rescued" / result.id / "ignored/src/lib/util.py").read_text() == "help = 1\n"
+
+
+def test_prune_saves_the_work_of_a_failed_task_ignored_source_files_included(project):
+    project.write(".gitignore", "lib/\n")
+    with_policy(project).cue({"modify": {"run": f"{BREAK}; {HELPER}"}})
+    result, told = do(project, rounds=1), []
+    assert prune(project.caller, keep=0, tell=told.append) == [result.id]
+    project.shell(f"git apply {told[0].rpartition(' ')[2]}")
+    assert (project.read("src/greet.py"), project.read("src/lib/util.py")) == (
+        "print('broken')\n",
+        "help = 1\n",
+    )
+
+
+def test_a_task_works_in_the_sandbox(project):
+    if why := landlock.unavailable():
+        unavailable(why)
+    files = [str(project.write(f"../{name}", "").resolve()) for name in ("requests.jsonl", "checks")]
+    with_policy(project, sandbox={"writable": files}, verifiers=[TESTS, LINT])
+    project.cue({"modify": {"run": f'{FIX}; git commit -qam own; touch "$TEST_ROOT/workspace/stray"'}})
+    assert do(project).data["branch"] and not project.exists("stray")
