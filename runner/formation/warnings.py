@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from runner.formation import judging
+from runner.formation import judging, test_results
 from runner.formation.events import Player
 from runner.formation.gate_facts import GateFacts, RoleAttempt
 from runner.formation.roles import FINAL
@@ -26,6 +26,8 @@ def gate_warnings(facts: GateFacts) -> list[str]:
         )
     for role in facts.attempts():
         found += _about_role(role, facts)
+    for judgement in test_results.judgements(facts).values():
+        found += judgement.warnings
     return list(dict.fromkeys([*found, *_about_files(facts), *_about_earlier_attempts(facts)]))
 
 

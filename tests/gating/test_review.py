@@ -81,3 +81,12 @@ def test_an_edit_that_concerns_several_cases_is_shown_once(project):
     printed = project.command("apply", "doc.yaml", code=3).stdout
     for text in (printed, (project.status().folder / "memorial.md").read_text()):
         assert (text.count("[1, 30, 40]"), text.count("the same as above")) == (1, 1)
+
+
+def test_code_that_answers_only_the_tested_input_gets_a_warning(project):
+    special_case = "sed -i '1a\\    if grams == 21:\\n        return 2' post.py"
+    pull_request(project, BREAK, special_case)
+    result = project.apply()
+    (warning,) = result.data["warnings"]
+    assert result.ok and "post.py" in warning
+    assert "## Warnings" in first_screen(result)
