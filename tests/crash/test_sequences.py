@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from support.sequences import play_all
+from support.gate_sequences import play_all
 from support.victim import FORKS
 
 COUNT = int(os.environ.get("FORMATION_SEQUENCES", 12))

@@ -11,11 +11,14 @@ import shutil
 import signal
 import subprocess
 import traceback
+from itertools import chain
 
 from runner import Refused
 from runner.engine.procedure import Resume
 from runner.service.caller import Caller
 from runner.service.runs import changes, loading, pruning, resuming, starting
+from runner.service.verification.verifying import verify
+from runner.store.folder import RunFolder
 
 from support.files import tree
 from support.formations import checking, lean, probing
@@ -26,8 +29,9 @@ USERS_TEXT = re.compile(rb"user-\d+\.")
 SETUP = """
 rm -r docs src; mkdir -p src/deep data/more nested empty; mkdir -m 700 private
 printf '/data/\\n*.log\\n' > .gitignore; echo wrong > answer
+mkdir tests; echo true > tests/other; echo 'test ! -e bug' > tests/guard
 echo user-1. > src/a; echo user-2. > src/deep/b; echo user-3. > private/key; ln -s src/a link
-git init -q -b main --template=; git add -A; git commit -qm first
+git init -q -b main --template=; git add -A; git commit -qm first; git branch start
 git switch -qc other; git rm -q src/deep/b; echo user-4. > src/c; git add -A; git commit -qm other
 git switch -q main
 cd nested; git init -q --template=; echo user-5. > file; git add file; git commit -qm nested; cd ..
@@ -39,7 +43,7 @@ WATCHED_FOLDERS = ["src/deep", "private", "empty", "lib"]
 FILES = [*WATCHED_FILES, "data/db", "src/run.log", "nested/file", "lib/db", "lib/b"]
 FOLDERS = [*WATCHED_FOLDERS, "src", "data", "data/more", "nested"]
 VERIFIERS = ["grep -qx right answer", "test ! -e blocker"]
-BLOCKING = ["", "; test -e ../blocked || touch ../blocked blocker"]
+BLOCKING = ["", '; test -e "$TEST_ROOT/blocked" || touch "$TEST_ROOT/blocked" blocker']
 
 # Roles call `destroying` on what they are about to remove or overwrite, so that the test knows of it.
 ROLE_PRELUDE = """
@@ -82,7 +86,24 @@ USERS_EDITS = [
 ]
 
 
+def script_of(role):
+    return f'(. "$TEST_ROOT/{role}.sh")'
+
+
 class Sequence:
+    """A formation that works in the checkout, with one round and no `tests`."""
+
+    name = "plain"
+    most_events = 75
+    signals = (None, None, None, signal.SIGKILL, signal.SIGKILL, signal.SIGTERM)
+
+    @classmethod
+    def document(cls, project, **keys):
+        verifiers = checking(VERIFIERS[0], f"{script_of('verifier')}; {VERIFIERS[1]}")
+        roles = {"modify": script_of("modify"), "work": script_of("work")}
+        roles["adversarial"] = probing(script_of("adversary"))
+        return lean(project, **({"verifiers": verifiers, "shell": "sh"} | roles | keys))
+
     def __init__(self, root, template, seed):
         root.mkdir()
         self.project, self.random = Project(root), random.Random(seed)
@@ -94,11 +115,23 @@ class Sequence:
         self.ever_unwatched = {b"user-5."}  # a nested repository's commits are not watched
         self.before_plain_run = None  # the tree, if nothing but one plain run has touched it since
 
+    def actions(self):
+        """Each with its weight."""
+        of_the_runner = {self.apply: 2, self.resume: 4, self.undo: 4, self.prune: 2}
+        return of_the_runner | {self.edit: 4, self.commit: 1, self.switch_branch: 1}
+
+    def next_action(self):
+        weights = self.actions()
+        return self.random.choices(list(weights), weights.values())[0]
+
+    def runs(self):
+        """Newest first."""
+        return list(self.project.caller.home.folders())
+
     def play(self):
-        actions = [self.apply, self.resume, self.undo, self.prune, self.edit, self.commit, self.switch_branch]
-        chosen = self.random.choices(actions, [2, 4, 4, 2, 4, 1, 1], k=self.random.randint(2, 6))
+        chosen = (self.next_action() for _ in range(self.random.randint(2, 6)))
         try:
-            for action in (self.apply, *chosen, self.prune_all):
+            for action in chain([self.apply], chosen, [self.prune_all]):
                 action()
                 self.check_nothing_is_lost()
         finally:
@@ -109,12 +142,14 @@ class Sequence:
 
     def apply(self):
         before, is_plain = tree(self.project.workspace), self.random.random() < 0.3
-        self.launch(
-            "apply", is_plain, lambda caller: starting.start(caller, loading.load(caller, "doc.yaml"))
-        )
+        self.launch("apply", is_plain, self.start)
         # Once roles have moved things about, a watched name may be a link to what is not watched.
         if is_plain and len(self.log) == 1 and self.log[0].startswith("apply to its end"):
             self.before_plain_run = before
+
+    def start(self, caller, only=()):
+        loaded = loading.load(caller, f"{self.name}.yaml")
+        return starting.start(caller, loading.with_options(loaded, only, None))
 
     def resume(self):
         # A false PASS is likeliest where one verifier has passed, and the user then fixes what failed.
@@ -127,28 +162,33 @@ class Sequence:
         self.before_plain_run = None
         self.ever_unwatched |= self.texts_in_workspace(only_ignored=True)
         scripts = self.write_role_scripts(is_plain)
-        number = self.random.choice([None, None, None, signal.SIGKILL, signal.SIGKILL, signal.SIGTERM])
-        events, delay = self.random.randint(1, 75), 10 ** self.random.uniform(-5, -2)
+        number = self.random.choice(self.signals)
+        events, delay = self.random.randint(1, self.most_events), 10 ** self.random.uniform(-5, -2)
         ending = f"until {number.name} after {events} events" if number else "to its end"
         self.log.append(f"{name} {ending}: {scripts}")
-        if number:
-            passed = self.launch_and_interrupt(start, events, delay, number)
+        if not number:
+            self.attempt(start)
+        elif self.launch_and_interrupt(start, events, delay, number):
+            self.check_result(self.project.status())
+
+    def attempt(self, action):
+        try:
+            result = action(self.project.caller)
+        except Refused as refusal:
+            self.log.append(f"  refused: {refusal}")
         else:
-            passed = False
-            with contextlib.suppress(Refused):
-                passed = start(self.project.caller).ok
-        if passed:
-            self.check_verifiers_pass()
+            self.check_result(result)
 
     def launch_and_interrupt(self, start, events, delay, number):
-        """Whether the run passed before the signal came."""
+        """Whether the run came to an end that it recorded."""
         if (child := os.fork()) == 0:
             code = 1
             try:
                 os.setsid()
                 signal.signal(signal.SIGTERM, lambda *_: None)  # for one that comes before or after the run
                 fuse = Fuse(events, delay, number)
-                code = 0 if start(Caller(self.project.workspace, self.project.env, fuse)).ok else 2
+                start(Caller(self.project.workspace, self.project.env, fuse))
+                code = 0
             except Refused:
                 code = 2
             except BaseException:
@@ -161,9 +201,8 @@ class Sequence:
         return code == 0
 
     def write_role_scripts(self, is_plain):
-        answer = self.random.choice(["right", "right", "wrong"])
         scripts = {
-            "modify": f"{self.writes(self.random.randint(1, 3), is_plain)}; echo {answer} > answer",
+            "modify": f"{self.writes(self.random.randint(1, 3), is_plain)}; {self.solution(is_plain)}",
             "work": self.writes(self.random.choice([0, 0, 1]), is_plain) + self.random.choice(BLOCKING),
             "adversary": self.writes(int(self.random.random() < 0.12), is_plain),
             "verifier": self.random.choice([":"] * 8 + ["rm blocker", "echo right > answer"]),
@@ -171,6 +210,9 @@ class Sequence:
         for role, script in scripts.items():
             (self.project.root / f"{role}.sh").write_text(f"{ROLE_PRELUDE}{script}\ntrue\n")
         return scripts
+
+    def solution(self, is_plain):
+        return f"echo {self.random.choice(['right', 'right', 'wrong'])} > answer"
 
     def writes(self, count, is_plain):
         if is_plain:
@@ -186,7 +228,7 @@ class Sequence:
         return command.format(file=file, other=other, folder=self.random.choice(folders), text=text)
 
     def undo(self):
-        runs = [folder.id for folder in self.project.caller.home.folders()]
+        runs = [folder.id for folder in self.runs()]
         run = self.random.choice([*runs[:1] * 3, *runs] or ["last"])
         self.log.append(f"undo {run}")
         with contextlib.suppress(Refused):
@@ -226,15 +268,24 @@ class Sequence:
         after = self.texts_in_workspace()
         self.must_exist = (self.must_exist - (before - after)) | (after - before)
 
-    def run(self, command):
-        where = {"cwd": self.project.workspace, "env": self.project.env}
+    def run(self, command, place=None):
+        where = {"cwd": place or self.project.workspace, "env": self.project.env}
         return subprocess.run(["sh", "-c", command], capture_output=True, **where)
 
     # The invariants
 
-    def check_verifiers_pass(self):
-        failing = [command for command in VERIFIERS if self.run(command).returncode]
-        assert failing == [], "the run passed, but a fresh run of its verifiers fails"
+    def check_result(self, result):
+        self.log.append(f"  {result.id}: {result.status} {result.data['verdict']}")
+        found = verify(RunFolder(result.folder))
+        assert (found.problems, found.verdict) == ((), result.data["verdict"])
+        if result.ok:
+            self.check_pass(result)
+
+    def check_pass(self, result):
+        assert self.failing(VERIFIERS) == [], "the run passed, but a fresh run of its verifiers fails"
+
+    def failing(self, commands, place=None):
+        return [command for command in commands if self.run(command, place).returncode]
 
     def check_nothing_is_lost(self):
         lost = self.must_exist - self.texts_in_workspace()
@@ -265,31 +316,3 @@ def texts_in(folder, wanted=lambda path: True):
                 with open(path, "rb") as file:
                     found.update(USERS_TEXT.findall(file.read()))
     return found
-
-
-def make_template(root):
-    root.mkdir()
-    project = Project(root)
-
-    def script(role):
-        return f'(. "$TEST_ROOT/{role}.sh")'
-
-    verifiers = checking(VERIFIERS[0], f"{script('verifier')}; {VERIFIERS[1]}")
-    roles = {"modify": script("modify"), "work": script("work"), "adversarial": probing(script("adversary"))}
-    project.write("doc.yaml", lean(project, verifiers=verifiers, shell="sh", **roles))
-    project.shell(SETUP)
-    return project.workspace
-
-
-def play_all(root, seeds):
-    """Forks, so it must be called in a process with one thread. Returns a report on each seed that fails."""
-    template, failures = make_template(root / "template"), []
-    for seed in seeds:
-        sequence = Sequence(root / f"seed-{seed}", template, seed)
-        try:
-            sequence.play()
-        except Exception:
-            failures.append("\n".join([f"Seed {seed}:", *sequence.log, traceback.format_exc()]))
-        else:
-            shutil.rmtree(sequence.project.root)
-    return failures

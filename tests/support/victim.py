@@ -33,20 +33,22 @@ class Fuse(Listener):
             threading.Timer(self._delay, os.kill, (os.getpid(), self._number)).start()
 
 
-def _live(workspace, env, resume, events, delay):
+def _live(workspace, env, resume, only, events, delay):
     os.setsid()
-    loaded = None if resume else loading.load(Caller(workspace, env), "doc.yaml")
+    loaded = (
+        None if resume else loading.with_options(loading.load(Caller(workspace, env), "doc.yaml"), only, None)
+    )
     caller = Caller(workspace, env, Fuse(events, delay), owns_process=True)
     resuming.resume(caller, "last", Resume()) if resume else starting.start(caller, loaded)
     os._exit(0)  # without waiting for the fuse
 
 
-def killed(project, resume, events, delay):
+def killed(project, resume, only, events, delay):
     """Apply doc.yaml, or resume it, and die `delay` seconds after recording so many events.
 
     False if the run was over by then.
     """
-    victim = FORKS.Process(target=_live, args=(project.workspace, project.env, resume, events, delay))
+    victim = FORKS.Process(target=_live, args=(project.workspace, project.env, resume, only, events, delay))
     victim.start()
     victim.join(300)
     code = victim.exitcode
