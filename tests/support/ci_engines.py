@@ -3,17 +3,16 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
-import sysconfig
 from dataclasses import dataclass
-
-from filelock import FileLock
 
 from support import host_server
 from support.host_server import PROJECT, PULL_REQUEST, TOKEN
-from support.tools import ROOT, TOOLS, unavailable
+from support.project import RUNNER
+from support.tools import TOOLS, unavailable
 
 API = f"http://127.0.0.1:{host_server.PORT_IN_NAMESPACE}"
 SEARCH_PATH = os.pathsep.join(
@@ -26,21 +25,28 @@ SEARCH_PATH = os.pathsep.join(
 )
 NAMESPACE = ["unshare", "--map-root-user", "--net"]
 
-# A real install for each job would take most of the time. So every job gets the one environment, and
-# its pip only checks that it was asked for the wheel which is in there.
-PYTHON = """#!/bin/sh
-if [ "$1 $2" != "-m venv" ]; then exec {python} "$@"; fi
-if [ -n "$LOST_JOB" ] && [ "$LOST_JOB" = "$CI_NODE_INDEX" ]; then exit 137; fi
-mkdir -p "$3/bin" && ln -s {environment}/bin/runner "$3/bin/" && cp {pip} "$3/bin/pip"
-"""
-PIP = """#!/bin/sh
-test "$*" = "install --quiet formation-runner @ {wheel}"
-"""
+WHEEL = "file:///wheels/formation_runner.whl"
+# A real install for each job would take most of the time. So a job's new environment holds this
+# runner, and a pip that only checks what it is asked for.
+PROGRAMS = {
+    "bin/python3": f"""
+        if [ "$1 $2" != "-m venv" ]; then exec {shlex.quote(sys.executable)} "$@"; fi
+        if [ -n "$LOSE_A_PART" ] && [ "$CI_NODE_INDEX" = 1 ]; then exit 137; fi
+        mkdir -p "$3/bin" && cp "$(dirname "$0")"/../environment/* "$3/bin"
+    """,
+    "environment/runner": f'exec {shlex.join(RUNNER)} "$@"',
+    "environment/pip": f'test "$*" = "install --quiet formation-runner @ {WHEEL}"',
+    "bin/apt-get": "",
+    "bin/docker": "exit 1",
+}
 ACTIONS = {
-    "actions/setup-node@v6": "node --version",
+    # Like the real one, it leaves out hidden files and empty folders, and refuses some characters.
     "actions/upload-artifact@v6": """
-        if [ "$NAME" = "formation-part-$LOST_JOB" ] || [ ! -d "$FOLDER" ]; then exit; fi
-        cp -R "$FOLDER" "$STORE/$NAME"
+        if [ -n "$LOSE_A_PART" ] && [ "$PART" = lint ] || ! cd "$FOLDER"; then exit 0; fi
+        if find . | grep '[":<>|*?]'; then exit 1; fi
+        artifact=$STORE/$NAME$PART # act gives no strategy.job-index, which the name has
+        mkdir "$artifact"
+        find . -type f -not -path '*/.*' -exec cp --parents -t "$artifact" {} +
     """,
     "actions/download-artifact@v7": """
         mkdir -p "$FOLDER"
@@ -57,50 +63,15 @@ def tool(program):
     return found or unavailable(f"{program} is not installed; .ci/install installs it")
 
 
-def install_wheel(folder):
-    """Builds the wheel and installs it as the workflows do, once for all workers. Gives its address."""
-    with FileLock(f"{folder}.lock"):
-        if not (folder / "ready").exists():
-            source = folder / "source"
-            for name in ("runner", "schemas", "formations", "edict-templates"):
-                shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
-            for name in ("pyproject.toml", "README.md"):
-                shutil.copy(ROOT / name, source)
-            build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
-            subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
-            (wheel,) = folder.glob("*.whl")
-            subprocess.run([sys.executable, "-m", "venv", folder / "environment"], check=True)
-            install = [
-                "install",
-                "--quiet",
-                "--no-index",
-                "--no-deps",
-                f"formation-runner @ {wheel.as_uri()}",
-            ]
-            subprocess.run([folder / "environment/bin/pip", *install], check=True)
-            (site,) = folder.glob("environment/lib/python*/site-packages")
-            (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-            _write_stand_ins(folder, wheel.as_uri())
-            (folder / "ready").write_text(wheel.as_uri())
-    return (folder / "ready").read_text()
-
-
-def _write_stand_ins(folder, wheel):
-    programs = {
-        "pip": PIP.format(wheel=wheel),
-        "bin/python3": PYTHON.format(
-            python=sys.executable, environment=folder / "environment", pip=folder / "pip"
-        ),
-        "bin/apt-get": "#!/bin/sh\n",
-        "bin/docker": "#!/bin/sh\nexit 1\n",
-    }
-    (folder / "bin").mkdir()
-    for name, text in programs.items():
-        (folder / name).write_text(text)
+def _write_stand_ins(folder):
+    for name, script in PROGRAMS.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
         (folder / name).chmod(0o755)
     for name, script in ACTIONS.items():
         step = {"run": script, "shell": "bash"}
         step["env"] = {variable: f"${{{{ inputs.{key} }}}}" for variable, key in INPUTS.items()}
+        step["env"]["PART"] = "${{ matrix.part }}"
         action = {"inputs": {key: {"default": ""} for key in INPUTS.values()}}
         action["runs"] = {"using": "composite", "steps": [step]}
         path = folder / name / ("upload-sarif" if "codeql" in name else "") / "action.yml"
@@ -120,18 +91,18 @@ class Pipeline:
 
 
 class Engine:
-    def __init__(self, project, installed):
-        self.project, self.installed = project, installed
+    def __init__(self, project):
+        self.project, self.stand_ins = project, project.root / "stand-ins"
         self.state = host_server.new_state()
         tool("ip")
         if subprocess.run([tool("unshare"), *NAMESPACE[1:], "true"], capture_output=True).returncode:
             unavailable("this user may not make a network namespace")
-        self.wheel = install_wheel(installed)
+        _write_stand_ins(self.stand_ins)
 
     def _run(self, *command):
         state = self.project.root / "host.json"
         state.write_text(json.dumps(self.state))
-        env = self.project.env | {"PATH": f"{self.installed / 'bin'}{os.pathsep}{SEARCH_PATH}"}
+        env = self.project.env | {"PATH": f"{self.stand_ins / 'bin'}{os.pathsep}{SEARCH_PATH}"}
         del env["FORMATION_HOME"]
         # A namespace does not hide a socket in the file system, and both engines know Docker's.
         env["DOCKER_HOST"] = f"unix://{self.project.root}/no-docker"
@@ -147,6 +118,7 @@ class Engine:
             timeout=600,
         )
         self.state = json.loads(state.read_text())
+        (self.project.root / "engine.log").write_text(done.stdout)
         return done
 
 
@@ -157,14 +129,14 @@ def _gate_in(runs):
 class GitHub(Engine):
     host = "github"
 
-    def run(self, queue_base=None, lost_job=""):
+    def run(self, queue_base=None, lose_a_part=False):
         """With `queue_base`, HEAD is an entry of a merge queue on top of that commit."""
         if queue_base:
             branch = f"refs/heads/gh-readonly-queue/main/pr-{PULL_REQUEST}-{queue_base}"
-            log = self.act("merge_group", {"base_sha": queue_base, "head_ref": branch}, lost_job)
+            log = self.act("merge_group", {"base_sha": queue_base, "head_ref": branch}, lose_a_part)
         else:
             sides = {"base": {"ref": "main"}, "head": {"ref": "change", "sha": "abc123"}}
-            log = self.act("pull_request", {"number": PULL_REQUEST, **sides}, lost_job)
+            log = self.act("pull_request", {"number": PULL_REQUEST, **sides}, lose_a_part)
         result = re.search(r"\[Formation/gate *\] \S+ +Job (succeeded|failed)", log)
         assert result, log[-12000:]
         return Pipeline(result[1] == "succeeded", _gate_in(self.store / "formation-run"), log)
@@ -173,26 +145,28 @@ class GitHub(Engine):
     def store(self):
         return self.project.root / "artifacts"
 
-    def act(self, event, details, lost_job="", payload=None):
+    def act(self, event, details, lose_a_part=False, payload=None):
         shutil.rmtree(self.store, ignore_errors=True)
         self.store.mkdir()
         event_file = self.project.root / "event.json"
         event_file.write_text(json.dumps(payload or {event: details, "number": PULL_REQUEST}))
         options = ["-P", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server"]
         options += ["--container-daemon-socket", "-", "--eventpath", event_file]
-        options += ["--var", f"FORMATION_RUNNER={self.wheel}", "--secret", f"GITHUB_TOKEN={TOKEN}"]
+        options += ["--var", f"FORMATION_RUNNER={WHEEL}", "--secret", f"GITHUB_TOKEN={TOKEN}"]
         variables = {"GITHUB_API_URL": API, "GITHUB_REPOSITORY": "team/shop"}
-        for name, value in (variables | {"STORE": self.store, "LOST_JOB": lost_job}).items():
+        for name, value in (
+            variables | {"STORE": self.store, "LOSE_A_PART": "1" if lose_a_part else ""}
+        ).items():
             options += ["--env", f"{name}={value}"]
         for name in ACTIONS:
-            options += ["--local-repository", f"{name}={self.installed / name}"]
+            options += ["--local-repository", f"{name}={self.stand_ins / name}"]
         return self._run(tool("act"), event, *options).stdout
 
 
 class GitLab(Engine):
     host = "gitlab"
 
-    def run(self, queue_base=None, lost_job="", **given):
+    def run(self, queue_base=None, lose_a_part=False, **given):
         variables = {
             "CI_PIPELINE_SOURCE": "merge_request_event",
             "CI_API_V4_URL": API,
@@ -201,13 +175,14 @@ class GitLab(Engine):
             "CI_MERGE_REQUEST_IID": PULL_REQUEST,
             "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
             "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": queue_base or "",
-            "FORMATION_RUNNER": self.wheel,
+            "FORMATION_RUNNER": WHEEL,
             "FORMATION_GITLAB_TOKEN": TOKEN,
-            "LOST_JOB": lost_job,
+            "LOSE_A_PART": "1" if lose_a_part else "",
         }
         stored = self.project.workspace / ".gitlab-ci-local"
         shutil.rmtree(stored, ignore_errors=True)
-        log = self.gitlab_ci_local("--shell-isolation", "--no-artifacts-to-source", **(variables | given))
+        options = ("--shell-isolation", "--no-artifacts-to-source", "--no-json-schema-validation")
+        log = self.gitlab_ci_local(*options, **(variables | given))
         result = re.search(r"^ (PASS|FAIL) +gate *(\[.*)?$", log, re.MULTILINE)
         assert result, log[-12000:]
         return Pipeline(result[1] == "PASS", _gate_in(stored / "artifacts/gate/formation-runs"), log)
