@@ -1,7 +1,7 @@
 """Remembering what has passed a slow check, so that the next run need not load the library for it.
 
 An entry is only a digest. Nothing that a run uses is read from here: a document is parsed, compiled
-and judged afresh each time, so a forged entry can at most hide an error message about an invalid one.
+and judged again each time, so a forged entry can at most hide an error message about an invalid one.
 """
 
 import contextlib

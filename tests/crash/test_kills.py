@@ -26,8 +26,8 @@ KILLS = int(os.environ.get("FORMATION_CRASH_KILLS", 21))
 SEED = os.environ.get("FORMATION_CRASH_SEED", "0")
 # Unlike its step, this survives the hang-up when the runner's terminal goes.
 DAEMON = "(trap '' HUP; setsid sleep 600 >/dev/null 2>&1 &)"
-# A pipeline's servers are started again for the steps that remain, and a court's closing is made afresh.
-AFRESH = ("step/0", "censor", "memorial", "reconcile")
+# A pipeline's servers are started again for the steps that remain, and a court's closing is made again.
+REPEATED = ("step/0", "censor", "memorial", "reconcile")
 IN_EACH_ROUND = ("modify", "verifier/")
 PARTS = ("first", "second")
 
@@ -73,7 +73,7 @@ def court(project):
 
 
 def rounds(project):
-    """The second round mends what the first broke."""
+    """The second round fixes what the first broke."""
     project.cue(
         {"modify": {"run": 'ls "$TEST_ROOT/failed" >answer || echo wrong >answer; sed -i s,/.*/,, answer'}}
     )
@@ -162,7 +162,7 @@ def state_of(project):
     return project.caller.run("last").state() if any(project.home.glob("runs/*/state.json")) else None
 
 
-def crash_and_recover(project, only, afresh, rng, events, most):
+def crash_and_recover(project, only, repeated, rng, events, most):
     """Kill the run up to `most` times, and then let it finish. Returns the number of kills."""
     kills, state, finished = 0, None, {}
     while kills < most and not (state and state.status.finished):
@@ -175,7 +175,7 @@ def crash_and_recover(project, only, afresh, rng, events, most):
         if state := state_of(project):
             counts = executions(project)
             done = (node for node in state.nodes if state.outcome(node) in (Outcome.DONE, Outcome.WARN))
-            finished = {node: counts[node] for node in done if not node.startswith(afresh)} | finished
+            finished = {node: counts[node] for node in done if not node.startswith(repeated)} | finished
     if state is None:
         project.apply(only=only)
     elif state.status.succeeded:
@@ -192,7 +192,7 @@ def crash_and_recover(project, only, afresh, rng, events, most):
 @pytest.mark.parametrize(("scenario", "status"), SCENARIOS.items())
 def test_a_killed_run_ends_as_an_undisturbed_one(tmp_path, scenario, status):
     only = PARTS[:1] if scenario is part else ()
-    afresh = IN_EACH_ROUND if scenario in (rounds, held_in_a_worktree) else AFRESH
+    repeated = IN_EACH_ROUND if scenario in (rounds, held_in_a_worktree) else REPEATED
     undisturbed = prepare(tmp_path / "undisturbed", scenario)
     assert undisturbed.apply(only=only).status == status
     assert set(executions(undisturbed)) <= set(state_of(undisturbed).nodes)
@@ -204,7 +204,7 @@ def test_a_killed_run_ends_as_an_undisturbed_one(tmp_path, scenario, status):
         rng = random.Random(f"{SEED} {scenario.__name__} {trial}")
         project = prepare(tmp_path / f"trial-{trial}", scenario)
         try:
-            wanted -= crash_and_recover(project, only, afresh, rng, events, min(wanted, rng.randint(1, 3)))
+            wanted -= crash_and_recover(project, only, repeated, rng, events, min(wanted, rng.randint(1, 3)))
         finally:
             for process in project.processes():
                 process.kill()

@@ -1,6 +1,6 @@
 """Random sequences of apply, stop, kill, edit, commit, switch branch, resume, undo and prune.
 
-After each action: a PASS means that the verifiers pass on that tree when run afresh, and no content of the
+After each action: a PASS means that the verifiers pass on that tree when run again, and no content of the
 user's has stopped existing, unless a role deleted it where the audit does not look.
 
 FORMATION_SEQUENCES=2000 pytest tests/crash/test_sequences.py   is the full test.
