@@ -22,9 +22,7 @@ from runner.service.runs.results import Result
 def follow(execute: Callable[[Caller], Result], as_json: bool, reports: ReportFiles | None = None) -> int:
     printer = printer_for(sys.stderr if as_json else sys.stdout, essential=False)
     result = _run_with_view(execute, printer)
-    asked = (
-        result.status is Status.AWAITING_APPROVAL and is_terminal(sys.stdin) and is_terminal(printer.stream)
-    )
+    asked = result.status is Status.AWAITING_APPROVAL and _can_ask(printer)
     if asked:
         result = _ask_for_approval(result, printer)
     if isinstance(printer, GitHubPrinter):
@@ -38,6 +36,11 @@ def follow(execute: Callable[[Caller], Result], as_json: bool, reports: ReportFi
     if isinstance(printer, GitHubPrinter):
         github.write_files(result, os.environ)
     return result.exit_code
+
+
+def _can_ask(printer: Printer) -> bool:
+    """Some CI services give a job a terminal, where a question would wait until the job's time is up."""
+    return is_terminal(sys.stdin) and is_terminal(printer.stream) and not os.environ.get("CI")
 
 
 def _run_with_view(execute: Callable[[Caller], Result], printer: Printer) -> Result:
