@@ -19,7 +19,6 @@ class CheckedBefore:
     """`facts` is everything that the check's result depends on, as JSON values."""
 
     def __init__(self, home: Home, project: Path, *facts: object) -> None:
-        self._home = home
         self._digest = hashlib.sha256(json.dumps([VERSION, facts]).encode()).hexdigest()
         # A name of three digits limits the folder to 4,096 files, so it never needs pruning.
         self._path = home.path / "checked" / self._digest[:3]
@@ -32,9 +31,10 @@ class CheckedBefore:
             return False
 
     def remember(self) -> None:
+        """Only a run creates the home. Until then, or if it cannot be written, the check is made again."""
         if self._usable:
-            with contextlib.suppress(OSError):  # then the check is made again
-                self._home.make(self._path.parent)
+            with contextlib.suppress(OSError):
+                self._path.parent.mkdir(mode=0o700, exist_ok=True)
                 write_text(self._path, self._digest)
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from runner import Refused
+from runner import RunnerError
 from runner.audit.changes import digest_of
 from runner.audit.originals import Originals
 from runner.service.runs.pruning import prune
@@ -132,8 +132,8 @@ def test_a_run_with_damaged_records_stays_until_forced(project):
 
 
 @pytest.mark.parametrize("home", ["file/home", "file", "loop", "/proc/home"])
-def test_a_home_that_cannot_be_written_is_refused(project, home):
+def test_a_home_that_cannot_be_written_is_named_with_the_fix(project, home):
     project.shell("touch file; ln -s loop loop")
     project.env["FORMATION_HOME"] = home
-    with pytest.raises(Refused, match="Set FORMATION_HOME"):
+    with pytest.raises(RunnerError, match="Set FORMATION_HOME"):
         project.apply({"steps": ["true"]})

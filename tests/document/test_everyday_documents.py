@@ -71,6 +71,7 @@ def test_shell_syntax_in_env_gets_a_warning(project):
 
 
 def test_only_the_same_document_skips_the_schema(project, monkeypatch):
+    project.home.mkdir()
     loaded(project, "steps: [ls]\n")
     assert "unknown key" in refusal(project, "steps: [ls]\ncolour: red\n")
     assert "unknown key" in refusal(project, "steps: [ls]\ncolour: red\n")
@@ -82,6 +83,9 @@ def test_another_release_or_a_home_in_the_checkout_remembers_nothing(project, mo
     def checked():
         return CheckedBefore(Home(project.home), project.workspace, "facts")
 
+    checked().remember()
+    assert not checked() and not project.home.exists()
+    project.home.mkdir()
     checked().remember()
     assert checked()
     with monkeypatch.context() as patch:

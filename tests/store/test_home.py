@@ -34,7 +34,7 @@ def test_a_run_is_private_whatever_the_umask_and_steps_keep_the_umask(project):
     for folder in (project.home, result.folder, project.home / "private" / result.id):
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
     assert result.data["steps"][0]["output"] == "0000\n"
-    assert os.listdir(project.home / "private" / result.id) == []
+    assert os.listdir(project.home / "private" / result.id) == ["environment.json"]
 
 
 def test_the_state_file_follows_a_run_while_it_goes(project):
