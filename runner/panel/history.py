@@ -92,6 +92,8 @@ def _describe(state: State, event: ev.Event) -> tuple[str, bool] | None:
             return (f"{word}: {event.reason}" if event.reason else word), is_bad
         case ev.TurnStarted():
             return ("asked to correct its reply" if event.turn == "repair" else "began its turn"), False
+        case ev.Replied(ending=ev.Ending.CANCELLED):
+            return "was stopped during its turn", False
         case ev.Replied(valid=None):
             return f"gave no valid reply: {event.error or '; '.join(event.faults)}", True
         case ev.Replied(valid={"accept": bool(accept)}):

@@ -46,11 +46,13 @@ def project(root, panel):
     assert not (project.home / "errors").exists()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture
 def context(browser):
+    """One for each test, since a page's cookies and its clock belong to its context."""
     context = browser.new_context(reduced_motion="reduce", permissions=["clipboard-read", "clipboard-write"])
     context.set_default_timeout(90_000)
-    return context
+    yield context
+    context.close()
 
 
 @pytest.fixture
@@ -70,7 +72,6 @@ def page(context, project):
     page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog))
     yield page
     page.close()
-    context.clear_cookies()
     assert faults == []
 
 
