@@ -76,6 +76,10 @@ class TestSandbox:
         document = lean(project, split="touch ../outside || touch inside", sandbox=True)
         assert broken(project.apply(document)) == [("writes", "split")] and not project.exists("../outside")
 
+    def test_a_change_of_mode_is_not_prevented_but_the_audit_sees_it(self, project):
+        document = lean(project, split="chmod +x src/greet.py", sandbox=True)
+        assert broken(project.apply(document)) == [("writes", "split")]
+
     def test_a_writable_path_turned_into_a_link_opens_nothing(self, project):
         project.write("out/file", "")
         swap = 'rm -r out; ln -s "$FORMATION_HOME" out'

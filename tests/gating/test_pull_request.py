@@ -31,6 +31,12 @@ def test_a_bare_policy_can_be_tried_before_it_is_committed_and_under_sh(project)
     assert project.apply(inputs={"base": "HEAD~1"}).data["verdict"] == "PASS"
 
 
+def test_protect_does_not_cover_edits_that_were_made_before_the_run(project):
+    branch_off(project, protect=["src/**"])
+    commit(project, HONEST)
+    assert project.apply().data["verdict"] == "PASS"
+
+
 def test_an_agent_plays_only_the_adversary_and_the_verifiers_and_gets_the_diff(project):
     branch_off(project, agents={"actor": project.actor})
     commit(project, HONEST)

@@ -44,6 +44,7 @@ def engine(request, project):
 def start(engine, split=False, on_base=True, files=FILES):
     project = engine.project
     commit(project, files)
+    project.write(".git/info/exclude", ".gitlab-ci-local/\n")
     project.shell("git init -q --bare ../origin.git; git remote add origin $TEST_ROOT/origin.git")
     project.shell("git push -q origin main; git switch -q -c change")
     project.write("formation.yaml", POLICY)

@@ -42,9 +42,13 @@ PROGRAMS = {
 ACTIONS = {
     # Like the real one, it leaves out hidden files and empty folders, and refuses some characters.
     "actions/upload-artifact@v6": """
-        if [ -n "$LOSE_A_PART" ] && [ "$PART" = lint ] || ! cd "$FOLDER"; then exit 0; fi
+        cd "$FOLDER" || exit 0
         if find . | grep '[":<>|*?]'; then exit 1; fi
-        artifact=$STORE/$NAME$PART # act gives no strategy.job-index, which the name has
+        artifact=$STORE/$NAME
+        if [ "$NAME" = formation-part- ]; then # act gives no strategy.job-index, which ends a part's name
+            if [ -n "$LOSE_A_PART" ] && mkdir "$STORE/lost"; then exit 0; fi
+            artifact=$artifact$$
+        fi
         mkdir "$artifact"
         find . -type f -not -path '*/.*' -exec cp --parents -t "$artifact" {} +
     """,
@@ -71,7 +75,6 @@ def _write_stand_ins(folder):
     for name, script in ACTIONS.items():
         step = {"run": script, "shell": "bash"}
         step["env"] = {variable: f"${{{{ inputs.{key} }}}}" for variable, key in INPUTS.items()}
-        step["env"]["PART"] = "${{ matrix.part }}"
         action = {"inputs": {key: {"default": ""} for key in INPUTS.values()}}
         action["runs"] = {"using": "composite", "steps": [step]}
         path = folder / name / ("upload-sarif" if "codeql" in name else "") / "action.yml"
@@ -115,7 +118,7 @@ class Engine:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=600,
+            timeout=300,
         )
         self.state = json.loads(state.read_text())
         (self.project.root / "engine.log").write_text(done.stdout)
