@@ -2,12 +2,13 @@
 
 import random
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measuring import BIN, RUNNER, Bench, Cost, Row, memory, ratio
+from benchmarks.parts import merge
+from benchmarks.review_page import review
 from benchmarks.tasks import tasks
 
 HERE = Path(__file__).parent
@@ -22,7 +23,7 @@ def steps(bench: Bench) -> Iterator[Row]:
         "Taskfile.yml", "version: '3'\ntasks:\n  default:\n    cmds:\n" + "      - bash -c 'echo hi'\n" * 1000
     )
     ours, theirs, tenfold = bench.in_turns(pipeline(1000), [str(BIN / "task"), "--silent"], pipeline(10_000))
-    yield ratio("1,000 steps of `echo hi`, against Task", ours, theirs, 1.5, 1.0)
+    yield ratio("1,000 steps of `echo hi`, against Task", ours, theirs, 1.2, 1.0)
     yield ratio("10,000 steps, against 1,000", tenfold, ours, SCALING)
 
 
@@ -31,7 +32,7 @@ def start(bench: Bench) -> Iterator[Row]:
     apply = [RUNNER, "apply", bench.write("one.yaml", "steps: [echo hi]\n")]
     commands = ([str(BIN / "pypyr"), "peer", "--log", "50"], apply, [RUNNER, "--help"], [RUNNER, "status"])
     theirs, one_step, usage, status = bench.in_turns(*commands, factor=4)
-    yield ratio("A one-step pipeline, against pypyr", one_step, theirs, 4, 1.5)
+    yield ratio("A one-step pipeline, against pypyr", one_step, theirs, 2.5, 1.5)
     yield ratio("`runner --help`, against one step of pypyr", usage, theirs, 1.5, 1.0)
     yield ratio("`runner status`, against one step of pypyr", status, theirs, 1.5, 1.0)
 
@@ -69,7 +70,11 @@ def audit(bench: Bench) -> Iterator[Row]:
         costs[count], theirs = bench.in_turns(apply, hash_all, before=lambda: _clear_home(bench))
         if count > 10_000:
             yield ratio(
-                f"A nine-role formation over {count:,} files, against `sha256sum`", costs[count], theirs, 5, 2
+                f"A nine-role formation over {count:,} files, against `sha256sum`",
+                costs[count],
+                theirs,
+                3,
+                1.5,
             )
     yield ratio("100,000 files, against 10,000", costs[100_000], costs[10_000], SCALING)
     yield memory("Peak memory at 100,000 files", costs[100_000], 300)
@@ -132,13 +137,13 @@ def _commit_files(bench: Bench, numbers: range) -> None:
         )
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(source.randbytes(source.randrange(1500, 2600)).hex())
-    git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "gc.auto=0"]
-    for arguments in (["init", "-q"], ["-c", "core.compression=0", "add", "."], ["commit", "-qm", "files"]):
-        subprocess.run([*git, *arguments], cwd=bench.workspace, check=True)
+    bench.commit()
 
 
 def _clear_home(bench: Bench) -> None:
     shutil.rmtree(bench.home, ignore_errors=True)
 
 
-CASES = {case.__name__: case for case in (steps, start, gate, audit, output, archive, court, tasks)}
+CASES = {
+    case.__name__: case for case in (steps, start, gate, audit, output, archive, court, tasks, merge, review)
+}

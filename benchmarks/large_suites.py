@@ -105,11 +105,10 @@ def whole_gate(changed: list[str]) -> str:
         tests = {"name": "tests", "tests": True, "steps": [f'cp {report} "$FORMATION_TEST_REPORT"']}
         verifiers = [each | {"agent": "checks"} for each in (tests, {"name": "git", "steps": ["git status"]})]
         bench.write("formation.yaml", {"extends": "builtin:pull-request", "verifiers": verifiers})
-        git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.org"]
-        bench.once([*git, "init", "--quiet"])
         for number, names in enumerate((["shop.py", "test_shop.py"], changed)):
-            bench.once([*git, "add", *(bench.write(name, f"n = {number}\n") for name in names), "."])
-            bench.once([*git, "commit", "--message", "change"])
+            for name in names:
+                bench.write(name, f"n = {number}\n")
+            bench.commit()
         cost = bench.once([RUNNER, "apply", "formation.yaml", "--input", "base=HEAD~1"])
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return f"{usage.ru_utime + usage.ru_stime:.2f} s | {cost.megabytes:.0f} MB"

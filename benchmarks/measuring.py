@@ -38,7 +38,7 @@ class Row:
         standing = (
             "missed" if self.result > self.must else "aim met" if self.result <= (self.aim or 0) else "met"
         )
-        digits = 2 if self.unit == "×" else 0
+        digits = 2 if self.unit in ("×", " s") else 0
         limits = (f"{limit:g}{self.unit}" if limit else "" for limit in (self.must, self.aim))
         cells = (
             self.work,
@@ -75,6 +75,15 @@ class Bench:
     def write(self, name: str, data: object) -> str:
         (self.workspace / name).write_text(data if isinstance(data, str) else json.dumps(data, indent=1))
         return name
+
+    def commit(self) -> None:
+        git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "gc.auto=0"]
+        for arguments in (
+            ["init", "-q"],
+            ["-c", "core.compression=0", "add", "."],
+            ["commit", "-qm", "files"],
+        ):
+            subprocess.run([*git, *arguments], cwd=self.workspace, check=True)
 
     def once(self, argv: Sequence[str]) -> Cost:
         began = time.perf_counter()
