@@ -165,7 +165,7 @@ def test_an_edit_that_the_index_hides_fails(project, flag, edit):
 def test_what_a_sparse_checkout_leaves_out_is_no_edit(project):
     branch_off(project)
     commit(project, HONEST)
-    project.shell("git sparse-checkout set src; test ! -e docs")
+    project.shell("git sparse-checkout init --cone; git sparse-checkout set src; test ! -e docs")
     assert project.apply().data["verdict"] == "PASS"
     project.shell("git update-index --assume-unchanged src/greet.py; rm src/greet.py")
     step = failed_step(project.apply())
