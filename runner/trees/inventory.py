@@ -1,5 +1,6 @@
 """What a project's folder holds, sorted by how each thing is copied."""
 
+import functools
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -58,8 +59,9 @@ def installed_only(
     """What a checkout has beside its work: ignored files, and package folders, ignored or not."""
     walker = _Walker(top, environ, leave_out)
     for repository in repositories:
-        walker.add_ignored(walker.others(repository, "--exclude-standard", "--ignored"))
-        for name in walker.others(repository, "--exclude-standard"):
+        ignored, untracked = walker.others(repository)
+        walker.add_ignored(ignored)
+        for name in untracked:
             if policy_for(os.path.join(top, name)) or name.endswith(".egg-info"):
                 walker.add_untracked([name])
     return walker.found
@@ -82,11 +84,32 @@ class _Walker:
                 self.add_repository(prefix + own)
             elif os.path.isdir(path):
                 self.add_untracked([prefix + own])  # a submodule that is not checked out, or a former file
-        self.add_ignored(self.others(name, "--exclude-standard", "--ignored"))
-        self.add_untracked(self.others(name, "--exclude-standard"))
+        ignored, untracked = self.others(name)
+        self.add_ignored(ignored)
+        self.add_untracked(untracked)
 
-    def others(self, repository: str, *options: str) -> list[str]:
-        listed = git(self._top / repository, self._environ, "ls-files", "-z", "-o", "--directory", *options)
+    def others(self, repository: str) -> tuple[list[str], list[str]]:
+        """What git ignores, and what is untracked.
+
+        An untracked package folder is copied as a whole, so what git ignores inside it is left out here.
+        """
+        untracked = self._list_others(repository)
+        top_names = set(untracked)
+
+        @functools.cache
+        def is_in_untracked_packages(folder: Path) -> bool:
+            if top_names.isdisjoint(map(os.fspath, (folder, *folder.parents))):
+                return False
+            return bool(policy_for(os.path.join(self._top, folder))) or is_in_untracked_packages(
+                folder.parent
+            )
+
+        ignored = self._list_others(repository, "--ignored")
+        return [name for name in ignored if not is_in_untracked_packages(Path(name).parent)], untracked
+
+    def _list_others(self, repository: str, *options: str) -> list[str]:
+        command = ("ls-files", "-z", "--others", "--directory", "--exclude-standard", *options)
+        listed = git(self._top / repository, self._environ, *command)
         return [os.path.join(repository, each.rstrip("/")) for each in listed.split("\0")[:-1]]
 
     def add_ignored(self, names: list[str]) -> None:

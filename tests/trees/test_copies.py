@@ -48,6 +48,15 @@ def test_an_editable_install_leads_to_the_copy(changed, kind):
     assert on_old_code(changed, ".venv/bin/python -I -c 'import greet'") == "hello\n"
 
 
+@pytest.mark.parametrize("folder", [".venv", "tools/env"])
+def test_an_environment_of_which_git_ignores_only_a_part_is_copied_whole(changed, folder):
+    packages = make_venv(changed, folder)
+    install_editable(changed, packages, "path")
+    changed.write(packages / "tool/generated/data.txt", "data\n")
+    command = f"{folder}/bin/python -I -c 'import greet'; cat {folder}/lib/*/*/tool/generated/data.txt"
+    assert on_old_code(changed, command) == "hello\ndata\n"
+
+
 def test_scripts_and_the_activated_environment_are_the_copys(changed):
     install_editable(changed, make_venv(changed, "env"), "path")
     changed.write("env/bin/greet", f"#!{changed.workspace}/env/bin/python -I\nimport greet\n").chmod(0o755)
