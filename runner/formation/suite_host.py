@@ -20,6 +20,7 @@ from runner.model.codec import encode
 from runner.model.errors import Refused
 from runner.model.status import Outcome
 from runner.model.step import Step
+from runner.model.text import last_lines
 from runner.store.evidence import read_pieces
 from runner.suites.host import ORDINARY_RUN, ReportFormat, StepsRun, TestSettings
 from runner.suites.running import run_tests
@@ -77,8 +78,8 @@ class VerifierHost:
             else:
                 results = await self._run_in_copy(label, place, logs, private)
         failed = [result for result in results if result.status is Outcome.FAILED]
-        reason = failed[0].reason if failed else None
-        return StepsRun(not failed, reason, lambda: read_pieces(logs / "output"))
+        failed_output = "\n".join(last_lines(failed[0].output, 8)) if failed and not private else ""
+        return StepsRun(not failed, failed_output, lambda: read_pieces(logs / "output"))
 
     def store(self, pieces: Iterable[str]) -> str:
         return self._run.recorder.folder.evidence.put(pieces)

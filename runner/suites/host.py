@@ -36,7 +36,7 @@ class StepsRun:
     """One run of all of a verifier's steps."""
 
     succeeded: bool
-    reason: str | None
+    failed_output: str  # the last lines of the step that failed, masked; empty if the run is private
     # All that the steps printed, in pieces of any size, without terminal escapes. Secrets are not
     # masked in it, since a secret such as "pass" would change a report. It is read in another thread,
     # before the next run starts.

@@ -282,7 +282,10 @@ class _Runs:
             lambda: read_report(self._settings.format, path, steps.output, tree.workspace, timed)
         )
         await _in_thread(lambda: remove(report_folder))
-        run = RawRun(SuiteRun(combination, steps.succeeded, problem=report.problem), report.cases)
+        problem = report.problem
+        if problem and steps.failed_output and combination is not Combination.ORDINARY:
+            problem = f"The steps failed in the copy. Their output ends with:\n{steps.failed_output}"
+        run = RawRun(SuiteRun(combination, steps.succeeded, problem=problem), report.cases)
         self._runs.append(run)
         return run
 

@@ -13,7 +13,18 @@ from runner.service.verification.verifying import verify
 from runner.store.folder import RunFolder
 
 from support.formations import broken, lean
-from support.parcels import BREAK, DROP_THE_TEST, PYTEST, RESTATE, TESTS, kinds, pull_request, task, verifiers
+from support.parcels import (
+    BREAK,
+    DROP_THE_TEST,
+    PYTEST,
+    REPAIR,
+    RESTATE,
+    TESTS,
+    kinds,
+    pull_request,
+    task,
+    verifiers,
+)
 
 
 def approve(project, **options):
@@ -165,3 +176,13 @@ def test_a_token_in_the_change_stays_out_of_the_stored_diff(project):
     )
     diff = RunFolder(result.folder).evidence.text(result.data["change"]["diff"])
     assert (token in diff, "+plain" in diff, "key.txt" in diff) == (False, True, True)
+
+
+def test_steps_that_fail_in_a_copy_show_their_masked_output(project):
+    project.env["TOKEN"] = "a-long-secret"
+    only_here = 'grep -q "else 1 + 1" post.py || { echo "no database for $TOKEN"; exit 1; }'
+    tests = verifiers(steps=[only_here, PYTEST])
+    pull_request(project, BREAK, REPAIR, verifiers=tests, secrets=["TOKEN"])
+    [finding] = project.apply().data["tests"]["findings"]
+    assert finding["kind"] == "unchecked"
+    assert finding["failure"].endswith("ends with:\nno database for ***")

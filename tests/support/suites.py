@@ -35,7 +35,7 @@ class Host:
             stderr=subprocess.STDOUT,
             text=True,
         )
-        return StepsRun(done.returncode == 0, None, lambda: iter([done.stdout]))
+        return StepsRun(done.returncode == 0, "", lambda: iter([done.stdout]))
 
     def store(self, pieces):
         text = "".join(pieces)
