@@ -17,7 +17,8 @@ _MAX_NAME = 400
 _MAX_LINE = 1 << 20
 # Names and messages together. Past a tenth of it, messages are cut to one line.
 _MAX_TEXT = 64 << 20
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# XML cannot hold the escape character, so pytest writes it as `#x1B`.
+_COLOUR = re.compile(r"(?:\x1b|#x1B)\[[0-9;]*[A-Za-z]")
 SCRIPT_FILE = re.compile(r"[^\s<>]+\.[cm]?[jt]sx?")
 
 

@@ -95,6 +95,11 @@ def test_a_whole_report(read, format, saved):
     assert load_cases("".join(dump_cases(report.cases))) == report.cases
 
 
+def test_pytests_colours_are_left_out_of_a_message(read):
+    case = '<testcase name="a"><failure message="#x1B[92m+ two#x1B[39;49;00m"/></testcase>'
+    assert read("junit", f"<testsuite>{case}</testsuite>").cases[0].message == "+ two"
+
+
 @pytest.mark.parametrize("format", REPORTS)
 def test_a_report_that_is_cut_off_anywhere_is_a_problem(tmp_path, format):
     whole = REPORTS[format]
