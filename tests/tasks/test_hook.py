@@ -152,3 +152,22 @@ def test_pre_push_judges_the_pushed_commit_and_keeps_the_existing_script(project
 
     assert (project.root / "refs").read_text().startswith("refs/heads/main ")
     assert worktrees(project) == 0 and project.shell("git branch") == "* main\n"
+
+
+def test_a_verdict_is_not_reused_once_its_run_was_resumed_on_other_files(project):
+    with_policy(project).shell(BREAK)
+    assert hook(project)["decision"] == "block"
+    project.shell(FIX)
+    assert project.resume().ok
+    project.shell(BREAK)
+    assert hook(project)["decision"] == "block"
+
+
+def test_an_approval_lasts_while_the_findings_are_the_same(project):
+    with_judged_tests(project).shell(CONCEAL)
+    assert hook(project)["decision"] == "block"
+    project.command("approve", "last")
+    project.commit_all()
+    assert hook(project) == {}
+    project.shell("echo hi > tests/more; rm tests/call")
+    assert hook(project)["decision"] == "block"

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from runner.model.codec import Json
 from runner.model.errors import Refused, RunnerError
+from runner.model.events import Approval
 from runner.model.listener import Listener
 from runner.service.caller import Caller
 from runner.service.errors import describe
@@ -20,7 +21,6 @@ from runner.service.tasks import hook_session
 from runner.service.tasks.hook_answers import Verdict, block, message, read_verdict
 from runner.service.tasks.hook_session import LastCheck, Memory, Session, Start
 from runner.store.folder import RunFolder
-from runner.store.home import Home
 from runner.trees.checkout import find_checkout
 
 if TYPE_CHECKING:
@@ -123,25 +123,28 @@ def _judge(caller: Caller, start: Start, timeout: float) -> tuple[str, Verdict |
     tree = hook_session.tree_key(top, head, base, home, caller.environ)
     memory = Memory(home, "check", start.project)
     last = memory.read(LastCheck)
-    if last.tree == tree:
-        if last.run is None:
-            return tree, None
-        if verdict := read_verdict(home.runs / last.run):  # it may have been approved or pruned since
-            return tree, verdict
-    run = _run_check(caller, home, project, base, timeout)
+    # Since it was judged, the run may have been approved, pruned, or resumed on other files.
+    earlier = read_verdict(home.runs / last.run) if last.run else None
+    if last.tree == tree and (last.run is None or (earlier and earlier.subject == last.subject)):
+        return tree, earlier
+    approval = (earlier and earlier.approval) or last.approval
+    run = _run_check(caller, project, base, approval, timeout)
+    verdict = read_verdict(home.runs / run) if run else None
     if hook_session.tree_key(top, head, base, home, caller.environ) == tree:  # else it changed meanwhile
-        memory.write(LastCheck(tree, run))
-    return tree, read_verdict(home.runs / run) if run else None
+        memory.write(LastCheck(tree, run, verdict.subject if verdict else None, approval))
+    return tree, verdict
 
 
-def _run_check(caller: Caller, home: Home, project: Path, base: str, timeout: float) -> str | None:
+def _run_check(
+    caller: Caller, project: Path, base: str, approval: Approval | None, timeout: float
+) -> str | None:
     from runner.service.runs.starting import start
     from runner.service.tasks.checking import CheckRequest, prepare_check
 
-    environ = {**caller.environ, "FORMATION_HOME": str(home.path)}
+    environ = {**caller.environ, "FORMATION_HOME": str(caller.home.path)}
     with contextlib.closing(_Deadline(timeout)) as deadline:
         caller = replace(caller, directory=project, environ=environ, listener=deadline)
-        _, loaded = prepare_check(caller, CheckRequest(base=base))
+        _, loaded = prepare_check(caller, CheckRequest(base=base, approval=approval))
         if loaded is None:
             return None
         result = start(caller, loaded)

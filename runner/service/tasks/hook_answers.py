@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.model.codec import Json
+from runner.model.events import Approval
 from runner.model.text import last_lines, listing, one_line
 from runner.store.files import read_json
 
@@ -19,6 +20,8 @@ class Verdict:
     name: str
     reason: str | None  # why the agent must go on, if it must
     for_person: str
+    subject: str | None  # the digest of the tree that it is about
+    approval: Approval | None
 
 
 # Codex ignores the whole answer if it has any other key than these.
@@ -56,7 +59,9 @@ def read_verdict(run: Path) -> Verdict | None:
     else:
         why = listing((one_line(each["what"]) for each in gate["failures"]), 3)
         for_person = f"Gate: {gate['verdict']}. {why} {report}"
-    return Verdict(gate["verdict"], reason, for_person)
+    hold = gate.get("hold") or {}
+    approval = Approval(hold["digest"], hold["by"]) if hold.get("approved") else None
+    return Verdict(gate["verdict"], reason, for_person, gate["subject"]["tree"], approval)
 
 
 def _failures(gate: Json) -> Iterator[str]:

@@ -14,6 +14,7 @@ from typing import TypeVar
 from runner.git.command import ask_git
 from runner.git.queries import top_of, unambiguous
 from runner.model.codec import decode, encode
+from runner.model.events import Approval
 from runner.model.version import VERSION
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
@@ -46,6 +47,8 @@ class Session:
 class LastCheck:
     tree: str | None = None
     run: str | None = None  # None if there was no change
+    subject: str | None = None  # the run's own digest of that tree, which a resume may replace
+    approval: Approval | None = None  # the newest that a person gave
 
 
 class Memory:
