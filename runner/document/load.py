@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -68,6 +68,12 @@ class Document:
     @property
     def digest(self) -> str:
         return sources_digest([hashlib.sha256(each.text.encode()).hexdigest() for each in self.sources])
+
+    def watching_all_of(self, top: Path) -> "Document":
+        """For a change that is the whole repository's: no edit above the workspace may escape the audit."""
+        if not self.has_agents or self.agent_settings.watch != (".",):
+            return self
+        return replace(self, data=self.data | {"watch": [os.path.relpath(top, self.workspace)]})
 
     def problem(self, message: str, *path: str | int) -> Problem:
         item = self.tree.nearest(path)

@@ -2,6 +2,7 @@ import pytest
 
 from runner import Refused
 
+from support.formations import broken
 from support.tasks import BREAK, FIX, LINT, check, checks_run, with_policy
 
 
@@ -61,3 +62,28 @@ def test_a_formation_that_would_edit_the_files_is_refused(project):
     project.shell(FIX)
     with pytest.raises(Refused, match="would edit the files"):
         check(project)
+
+
+def test_from_a_subfolder_a_resume_sees_an_edit_above_it(project):
+    lint = {"name": "lint", "steps": ["! grep TODO ../src/greet.py"]}
+    tests = {"name": "tests", "steps": ["! grep broken ../src/greet.py"]}
+    project.write("app/formation.yaml", {"extends": "builtin:pull-request", "verifiers": [tests, lint]})
+    project.commit_all()
+    project.shell("echo '# TODO' >> src/greet.py")
+    assert broken(check(project, cwd=project.workspace / "app")) == [("terminal", "verifier/lint")]
+    project.shell(BREAK)
+    assert broken(project.resume()) == [("terminal", "verifier/tests")]
+
+
+@pytest.mark.parametrize("base", ["HEAD", "topic"])
+def test_a_change_cannot_name_itself_as_the_base(project, base):
+    with_policy(project).shell(f"git switch -qc topic; {BREAK}")
+    with_policy(project, inputs={"base": {"default": base}})
+    assert check(project).data["verdict"] == "FAIL"
+
+
+def test_a_release_branch_of_the_remote_may_name_itself(project):
+    with_policy(project).shell(f"git switch -qc release; {BREAK}")
+    with_policy(project, inputs={"base": {"default": "release"}})
+    project.shell(f"git update-ref refs/remotes/origin/release HEAD; git switch -qc topic; {FIX}")
+    assert check(project).data["change"]["base"] == "release"

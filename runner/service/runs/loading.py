@@ -77,7 +77,11 @@ def read_document(
             inputs = origin.inputs | {"base": origin.base}
             document = load_document(origin.source, sources, inputs, identifying_keys(), need_inputs)
         document = replace(document, data=document.data | {"base": origin.base})
-    return replace(document, working_tree=origin.working_tree)
+    if origin.working_tree:
+        from runner.git.queries import top_of
+
+        document = replace(document.watching_all_of(top_of(document.workspace)), working_tree=True)
+    return document
 
 
 def load_recorded(caller: Caller, folder: RunFolder, state: State) -> Loaded:

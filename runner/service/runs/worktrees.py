@@ -96,13 +96,11 @@ class WorktreeRun(RunHooks):
     def compile(self) -> Procedure:
         """The document again, with its workspace and its own files in the worktree."""
         document = self._document
-        data = _with_hidden_tests_in_place(document)
-        if self._origin.makes_branch and document.agent_settings.watch == (".",):
-            # The branch holds the whole repository, so no edit above the workspace may escape the audit.
-            data["watch"] = [os.path.relpath(self._checkout, document.workspace)]
+        if self._origin.makes_branch:
+            document = document.watching_all_of(self._checkout)
         moved = replace(
             document,
-            data=data,
+            data=_with_hidden_tests_in_place(document),
             workspace=self.worktree.top / document.workspace.relative_to(self._checkout),
             sources=tuple(map(self._moved, document.sources)),
             memorial_template=document.memorial_template and self._moved(document.memorial_template),

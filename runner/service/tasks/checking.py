@@ -12,6 +12,7 @@ from runner.model.events import Approval, Origin, WorktreeOrigin
 from runner.service.caller import Caller
 from runner.service.runs.kept_documents import discard_document, discarded_if_refused
 from runner.service.runs.loading import Loaded, load_origin, policy_commit
+from runner.service.setup.base_branch import base_branch
 from runner.service.tasks import policy as policies
 from runner.trees.checkout import POLICY, find_checkout, is_in_commit, refusing_git_errors
 from runner.trees.old import CommitTree
@@ -51,6 +52,8 @@ def find_target(caller: Caller, request: CheckRequest) -> Target:
     origin = replace(origin, inputs=dict(request.inputs))
     with discarded_if_refused(caller, origin.source), refusing_git_errors():
         base = request.base or policies.read_policy(caller, origin).settings.base
+        if not (request.base or chosen):
+            base = _trusted_base(caller, request, top, base)
         if base is None:
             raise Refused(
                 f"{origin.source} has no `base` to judge against. Use `extends: builtin:pull-request`"
@@ -65,6 +68,24 @@ def find_target(caller: Caller, request: CheckRequest) -> Target:
         elif Path(origin.directory, origin.source).exists():
             origin = replace(origin, policy_commit=None)  # the change adds the policy
     return Target(top, replace(origin, agent=request.agent, approval=request.approval), base, base_commit)
+
+
+def _trusted_base(caller: Caller, request: CheckRequest, top: Path, named: str | None) -> str | None:
+    """`named` comes from the change's own policy. By naming itself, a change would escape the gate."""
+
+    def base_named_at(ref: str) -> str | None:
+        commit = resolve_commit(ref, top, caller.environ)
+        if origin := commit and _policy_at(caller, request, top, commit):
+            return policies.read_policy(caller, replace(origin, inputs=dict(request.inputs))).settings.base
+        return None
+
+    default = base_branch(caller)
+    usual = None if default.guessed else base_named_at(default.ref)
+    if usual in (None, named):
+        return named
+    # A release branch has a policy that names itself, and the remote has that branch.
+    is_published = any(base_named_at(f"refs/remotes/{prefix}{named}") == named for prefix in ("", "origin/"))
+    return named if named and is_published else usual
 
 
 def prepare_check(caller: Caller, request: CheckRequest) -> tuple[Target, Loaded | None]:
