@@ -19,6 +19,7 @@ from runner.model.globs import is_git_metadata
 from runner.model.state import State
 from runner.model.status import Outcome, Status
 from runner.model.text import listing, suggestion
+from runner.model.variables import VariablesSet
 
 _UNFINISHED = (None, Outcome.STOPPED, Outcome.FAILED, Outcome.BLOCKED)
 
@@ -52,6 +53,11 @@ def roles_to_redo(
     nodes = with_descendants(state.started.plan, unfinished | named | stale | {GATE})
     if nodes != {GATE} and _lost_its_installs(state):
         nodes |= with_descendants(state.started.plan, {"isolate"})
+    if not nodes.isdisjoint(STAGES):
+        # A secret that a stage set for later stages was not saved, so that stage must set it again.
+        lost = run.steps.shared_variables.lost()
+        setters = {each.node for each in state.all(VariablesSet) if each.index in lost}
+        nodes |= with_descendants(state.started.plan, setters)
 
     if not (request.start or request.note):
         return Redo(nodes, [] if _message_is_pending(state) else [SentBack((), None, (), ())])

@@ -6,7 +6,7 @@ import pytest
 import runner
 from runner import Refused
 
-from support.project import wait_until
+from support.project import STAGES, wait_until
 from support.tasks import BREAK, FIX, LINT, TESTS, branches, do, with_policy, worktrees
 from support.trees import contents
 
@@ -130,3 +130,26 @@ def test_a_refusal_in_the_worktree_leaves_none_behind(project):
     with pytest.raises(runner.Refused, match="UNSET_TOKEN"):
         do(project)
     assert worktrees(project) == 0 and not list(project.home.glob("*/*/"))
+
+
+def test_the_probes_of_a_policy_that_extends_nothing_judge_the_finished_change(project):
+    attack = {"target": "the source", "failure_mode": "it runs what a user types"}
+    policy = {
+        "base": "main",
+        "agents": {"bot": project.actor},
+        "stages": [{"role": role, "steps": ["true"]} for role in STAGES],
+        "adversarial": {"steps": [{"cmd": "! grep -r eval src", "attack": attack}]},
+        "verifiers": [TESTS, LINT],
+    }
+    project.write("formation.yaml", policy)
+    project.commit_all()
+    project.cue({"modify": [{"run": "echo 'eval(input())' >> src/greet.py"}, {"run": FIX}]})
+    assert [each["verdict"] for each in do(project).data["rounds"]] == ["FAIL", "PASS"]
+
+
+def test_a_resume_runs_the_stage_again_whose_secret_variable_was_not_kept(project):
+    sets = {"role": "isolate", "steps": ['echo "TOKEN=made-at-$(date +%s%N)" >> "$FORMATION_ENV"']}
+    with_policy(project, secrets=["TOKEN"], stages=[sets, {"role": "work", "steps": ['test -n "$TOKEN"']}])
+    project.cue({"modify": [{"exit": 1}, {"run": FIX}]})
+    assert not do(project).ok
+    assert (project.resume().ok, len(project.requests())) == (True, 2)

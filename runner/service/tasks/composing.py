@@ -64,12 +64,18 @@ def _stages(policy: Document, template: Document, quick: bool) -> list[Json]:
 
 
 def _work_steps(policy: Document, template: Document) -> list[Json]:
-    """The policy's own steps, the commit, and then the probes: a pull request's if the policy has them."""
+    """The policy's own steps, the commit, and then the probes."""
     commit, *probes = _stage(template, "work").entries["steps"].plain()
-    if any(source.name == f"{BUILTIN}pull-request" for source in policy.sources):
-        warnings = [step for step in probes if step.get("allowFail")]
-        steps = policy.tree.nearest(["adversarial", "steps"]).plain()
-        probes = [*(_without(step, ["attack"]) for step in steps), *warnings]
+    adversary = policy.tree.nearest(["adversarial"]).entries
+    # Without a `base`, a policy's probes are about the code before any work, not about a finished change.
+    if policy.settings.base and "steps" in adversary:
+        if any(source.name == f"{BUILTIN}pull-request" for source in policy.sources):
+            probes = [step for step in probes if step.get("allowFail")]  # the policy has or replaced the rest
+        own = [
+            step if isinstance(step, str) else _without(step, ["attack"])
+            for step in adversary["steps"].plain()
+        ]
+        probes = [*own, *probes]
     return [*_own_keys(policy, "work", ("steps",)).get("steps", ()), commit, *probes]
 
 
