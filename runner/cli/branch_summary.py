@@ -15,7 +15,9 @@ def print_branch(printer: Printer, result: Result) -> None:
         return
     if not branch:
         if os.path.isdir(result.data["workspace"]):
-            printer.text(f"No branch was made. To see the work: runner diff {result.id}")
+            earlier = worktree.get("earlierBranch")
+            standing = f"{earlier} still holds the earlier work" if earlier else "No branch was made"
+            printer.text(f"{standing}. To see this work: runner diff {result.id}")
         return
     printer.line("Branch ", printer.paint(branch, "strong"))
     for line in (worktree["diffstat"] or " no file changed").splitlines():

@@ -36,7 +36,7 @@ def status(run: str | None, as_json: bool) -> None:
 
 
 def _list_runs(printer: Printer, as_json: bool) -> None:
-    from runner.service.runs.listing import recent
+    from runner.service.runs.listing import project_of, recent
 
     runs = recent(options.caller().home, _LISTED)
     if as_json:
@@ -46,7 +46,7 @@ def _list_runs(printer: Printer, as_json: bool) -> None:
         printer.text("No runs yet. Start one with: runner apply FILE")
     for run in runs:
         word = printer.paint(f"{run['status']:17}", style_of(run["status"]))
-        title, where = one_line(run["title"], 60), printer.paint(one_line(run.get("workspace", "")), "dim")
+        title, where = one_line(run["title"], 60), printer.paint(one_line(project_of(run)), "dim")
         printer.line(printable(f"{run['id']}  {run['kind']:9}  "), word, "  ", title, "  ", where)
 
 

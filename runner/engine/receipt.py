@@ -32,6 +32,7 @@ def _branch(state: State) -> Json:
     origin, made = state.started.origin.worktree, current_branch(state)
     if origin is None:
         return {}
+    newest = state.last(ev.BranchMade)
     return {
         "branch": made.name if made else None,
         "worktree": {
@@ -39,6 +40,7 @@ def _branch(state: State) -> Json:
             "base": origin.commit,
             "commit": made.commit if made else None,
             "diffstat": made.diffstat if made else None,
+            "earlierBranch": newest.name if newest and not made else None,
         },
     }
 

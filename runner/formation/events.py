@@ -166,8 +166,6 @@ class Ruled(Event):
 class RoundEnded(Superseded):
     """The work goes back to `modify`."""
 
-    tree: Id  # that the round judged
-
 
 @dataclass(frozen=True)
 class PartBegan(Event):

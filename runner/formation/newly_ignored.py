@@ -1,4 +1,4 @@
-"""Files that a run made, and that git ignores only by a rule that is newer than the run.
+"""Files that a run made or untracked, and that git ignores only by a rule that is newer than the run.
 
 The audit watches them, the verifiers see them and a branch holds them. So they belong to the change,
 although git does not list them.
@@ -18,11 +18,15 @@ def newly_ignored_files(run: RunContext) -> tuple[str, ...]:
     """As of the last scan, and relative to the top of the repository. Raises GitError."""
     top = top_of(run.workspace)
     created = run.auditor.created_files() - _installed_files(run.state)
-    if not (created and is_top(top) and git_installed(run.environ)):
+    worktree = run.state.started.origin.worktree
+    if not ((created or worktree) and is_top(top) and git_installed(run.environ)):
         return ()
     from runner.trees.committing import is_own_file
 
-    names = (os.path.relpath(run.workspace / each, top) for each in sorted(created))
+    names = [os.path.relpath(run.workspace / each, top) for each in sorted(created)]
+    if worktree:  # after `git rm --cached`, the file is still there for the verifiers
+        options = ("--cached", "--diff-filter=D", "--name-only", "-z")
+        names += git(top, run.environ, "diff-index", *options, worktree.commit, "--").split("\0")[:-1]
     # With `./`, git reads no name as a pattern.
     asked = "".join(f"./{name}\0" for name in names if not name.startswith("../") and is_own_file(top, name))
     if not asked:

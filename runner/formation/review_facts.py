@@ -9,6 +9,7 @@ from runner.model.report import Fact, code
 from runner.model.text import counted, listing, one_line
 
 _FILES_SHOWN = 6
+_PROBE_CHECKS = ("conflict-markers", "private-keys", "access-tokens", "breakpoints", "focused-tests")
 
 
 def facts_of(gate: Json, steps: list[Json]) -> Iterator[Fact]:
@@ -17,7 +18,9 @@ def facts_of(gate: Json, steps: list[Json]) -> Iterator[Fact]:
     yield from _change(gate)
     if tests := gate.get("tests"):
         yield from _tests(tests)
-    if clean := [step["name"] for step in steps if step["node"] == ADVERSARY and step["status"] == "done"]:
+    # In a task the built-in probes run in `work`, on the finished change.
+    probes = [step for step in steps if step["node"] == ADVERSARY or step.get("check") in _PROBE_CHECKS]
+    if clean := [step["name"] for step in probes if step["status"] == "done"]:
         yield Fact("Probes", f"clean: {listing((one_line(name, 60) for name in clean), 8)}")
     if len(rounds := gate.get("rounds") or ()) > 1:
         yield Fact("Rounds", ", then ".join(each["verdict"] or "no verdict" for each in rounds))

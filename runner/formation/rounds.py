@@ -25,14 +25,14 @@ def start_next_round(run: RunContext, facts: GateFacts) -> bool:
     """When the plan has ended: record that work goes back to `modify`, if it does."""
     state, failures = run.state, judging.judge(facts)
     if round_changed_nothing(state):
-        if all(_never_ran(failure, facts) or _is_retried(failure, facts) for failure in failures):
+        no_new_failure = all(_never_ran(each, facts) or _is_retried(each, facts) for each in failures)
+        if no_new_failure and state.outcome("work") is not Outcome.FAILED:
             run.recorder.record(ev.Reinstated(_nodes_from("work", state)))
         return False
-    measured = state.last(ChangeMeasured)
-    if measured is None or not is_due(facts, failures):
+    if state.last(ChangeMeasured) is None or not is_due(facts, failures):
         return False
     run.recorder.record(what_failed(run, facts, failures, ("modify",), note=None))
-    run.recorder.record(RoundEnded(_nodes_from("modify", state), measured.tree))
+    run.recorder.record(RoundEnded(_nodes_from("modify", state)))
     return True
 
 
@@ -46,15 +46,24 @@ def is_due(facts: GateFacts, failures: list[Failure]) -> bool:
 
 
 def round_changed_nothing(state: State) -> bool:
-    """Whether `work` has ended a later round with the very tree that the round before it judged."""
-    measured = None
+    """Whether `work` has ended a later round with the very change that the round before it judged."""
+    measured, is_earlier_round = None, False
     for event in reversed(state.events):
         if isinstance(event, ChangeMeasured):
+            if measured and is_earlier_round:
+                # The tree alone leaves out what the audit does not watch, which a commit can hold.
+                return (measured.tree, measured.commit, measured.diff) == (
+                    event.tree,
+                    event.commit,
+                    event.diff,
+                )
             measured = measured or event
-        elif isinstance(event, ev.Reinstated):
+        elif isinstance(event, ev.Reinstated) and not is_earlier_round:
             return False
         elif isinstance(event, RoundEnded):
-            return measured is not None and measured.tree == event.tree
+            if measured is None:
+                return False
+            is_earlier_round = True
     return False
 
 

@@ -6,6 +6,7 @@ repository, which a role can write.
 
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -36,39 +37,48 @@ def store_tree(
     environ: Mapping[str, str],
     created: Collection[str] = (),
     is_watched: Callable[[str], bool] = lambda name: True,
+    is_leftover: Callable[[str], bool] = lambda name: False,
 ) -> StoredTree:
     """Names are relative to the worktree's top.
 
     `created` are the files that the audit saw appear. They were judged, so they are stored even if a new
-    rule ignores them. A new file that the audit does not watch is stored only if a role committed it.
+    rule ignores them. A new file that the audit does not watch is stored only if a role committed it,
+    and it is no leftover.
     """
     top, record = worktree.top, worktree.record
     with (
         tree_errors("store the worktree's files"),
         tempfile.TemporaryDirectory(dir=worktree.folder) as scratch,
     ):
+        made = (worktree.folder / "worktree.json").stat()
+        options: tuple[str, ...] = _OPTIONS
+        # The verifiers saw the files' real modes, if this file system has them. The checkout's may have none.
+        if os.name == "posix" and not made.st_mode & stat.S_IXUSR:
+            options += ("-c", "core.fileMode=true")
         index = shutil.copy2(Path(record.registration, "index"), scratch)
         variables = {"GIT_DIR": record.registration, "GIT_WORK_TREE": str(top), "GIT_INDEX_FILE": str(index)}
 
         def users_git(*arguments: str, names: Iterable[str] = ()) -> str:
             stdin = os.fsencode("".join(f"{name}\0" for name in names))
-            return git(top, environ, *_OPTIONS, *arguments, stdin=stdin, variables=variables)
+            return git(top, environ, *options, *arguments, stdin=stdin, variables=variables)
 
         before = submodules(top, environ, variables)
         users_git("add", "--update")
         tracked = set(users_git("ls-files", "-z").split("\0"))
         new = {name.rstrip("/") for name in new_files(top, environ, variables) if is_watched(name)}
         new = {name for name in new - set(record.installed) if not _lies_in(name, record.packages)}
-        new |= set(ask_git(top, environ, "ls-files", "-z").split("\0")[:-1]) - tracked
+        committed = set(ask_git(top, environ, "ls-files", "-z").split("\0")[:-1]) - tracked
+        new |= {name for name in committed if _can_be_stored(top / name) and not is_leftover(name)}
         ignored = sorted(name for name in set(created) - tracked - new if is_own_file(top, name))
         if present := [name for name in (*new, *ignored) if _can_be_stored(top / name)]:
             users_git("update-index", "--add", "--replace", "-z", "--stdin", names=present)
         for name, commit in submodules(top, environ, variables).items():
             _require_reproducible(worktree, name, commit, before.get(name), environ)
         absent = users_git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        made = (worktree.folder / "worktree.json").stat().st_mtime_ns
         sources = {source for name in absent.split("\0")[:-1] for source in _source_files(top / name)}
-        left_out = sorted(str(each.relative_to(top)) for each in sources if each.stat().st_mtime_ns > made)
+        left_out = sorted(
+            str(each.relative_to(top)) for each in sources if each.stat().st_mtime_ns > made.st_mtime_ns
+        )
         return StoredTree(users_git("write-tree").strip(), ignored, left_out)
 
 

@@ -71,3 +71,18 @@ def test_a_task_works_in_the_sandbox(project):
     with_policy(project, sandbox={"writable": files}, verifiers=[TESTS, LINT])
     project.cue({"modify": {"run": f'{FIX}; git commit -qam own; touch "$TEST_ROOT/workspace/stray"'}})
     assert do(project).data["branch"] and not project.exists("stray")
+
+
+def test_what_an_earlier_rounds_verifier_left_stays_off_the_branch(project):
+    leaves = {"name": "leaves", "steps": ["mkdir -p reports; date > reports/log"]}
+    with_policy(project, ignore=["reports/"], verifiers=[TESTS, leaves])
+    project.cue({"modify": [{"run": BREAK}, {"run": f"{FIX}; echo mine > reports/notes"}]})
+    branch = do(project).data["branch"]
+    assert project.shell(f"git diff --name-only main {branch}").split() == ["reports/notes", "src/greet.py"]
+
+
+def test_the_branch_has_the_modes_that_the_verifiers_saw_whatever_the_checkout_can_store(project):
+    with_policy(project).shell("git config core.fileMode false")
+    project.cue({"modify": {"run": "touch run.sh; chmod +x run.sh"}})
+    listed = project.shell(f"git ls-tree {do(project).data['branch']} formation.yaml run.sh")
+    assert [line.split()[0] for line in listed.splitlines()] == ["100644", "100755"]

@@ -23,7 +23,7 @@ def test_a_removed_test_goes_back_and_the_command_ends_with_the_proof(project):
     commit = project.shell("git rev-parse runner/greet")[:10]
     assert "concealed" in project.requests()[1]["brief"]
     assert "HOLD, then PASS" in shown and "Proven by: tests/two" in shown and commit in shown
-    assert ".git/HEAD" not in shown
+    assert ".git/HEAD" not in shown and "private keys, access tokens" in shown
     assert project.shell("git diff --name-only main runner/greet").split() == ["src/greet.py", "tests/two"]
 
 
@@ -65,3 +65,40 @@ def test_rejected_work_goes_back_with_its_installs_and_the_branch_follows(projec
     assert "keep the word" in project.requests()[asked]["brief"]
     log = project.shell("git log --format=%s --name-only main..runner/greet-briefly")
     assert log == "Greet briefly\n\nsrc/greet.py\ntests/two\n" and worktrees(project) == 0
+
+
+ADD_A_TOKEN = f"echo ghp_{'a1B2c3' * 6} > local.env; git add --force local.env"
+
+
+@pytest.mark.parametrize(
+    ("tries", "verdicts"),
+    [
+        ([CONCEAL, ADD_A_TOKEN], ["HOLD", "FAIL"]),
+        ([CONCEAL, "echo bad > generated/table"], ["HOLD", "FAIL"]),
+        ([f"{ADD}; {ADD_A_TOKEN}", "git rm -qf local.env"], ["FAIL", "PASS"]),
+        ([CONCEAL, "true"], ["HOLD", "HOLD"]),
+    ],
+)
+def test_a_round_that_changes_only_unwatched_files_is_judged_again(project, tries, verdicts):
+    project.write(".gitignore", "*.env\n")
+    project.write("generated/table", "good\n")
+    table = {"name": "table", "steps": ["grep good generated/table"]}
+    with_judged_tests(project, ignore=["generated/"], verifiers=[JUDGED_TESTS, table])
+    project.cue({"modify": [{"run": each} for each in tries]})
+    assert [each["verdict"] for each in do(project, rounds=2).data["rounds"]] == verdicts
+
+
+def test_a_failure_of_work_is_not_replaced_by_the_hold_before_it(project):
+    only_once = 'mkdir "$TEST_ROOT/worked"'
+    with_judged_tests(project, stages=[{"role": "work", "steps": [only_once]}])
+    project.cue({"modify": [{"run": CONCEAL}, {}]})
+    assert (do(project).data["verdict"], branches(project)) == ("FAIL", ["main"])
+
+
+def test_after_a_failed_resume_the_branch_is_named_as_older_work(project):
+    with_judged_tests(project).cue({"modify": [{"run": RESTATE}, {"exit": 1}]})
+    do(project, task="Greet")
+    assert "git branch -D runner/greet" in project.command("undo", "last", code=2).stderr
+    shown = project.command("resume", "last", "--from", "modify", code=1).stdout
+    assert "runner/greet still holds the earlier work" in shown
+    assert project.command("status").stdout.rstrip().endswith(str(project.workspace))

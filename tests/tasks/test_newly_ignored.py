@@ -43,3 +43,15 @@ def test_what_the_policy_installs_is_no_part_of_the_change(project):
     project.cue({"modify": {"run": "touch new"}})
     result = do(project, rounds=1)
     assert (broken(result), [each["path"] for each in result.data["change"]["files"]]) == ([], ["new"])
+
+
+@pytest.mark.parametrize(("text", "verdict"), [("plain", "PASS"), ("ghp_" + "a1B2c3" * 6, "FAIL")])
+def test_so_is_a_file_that_a_role_takes_out_of_the_index(project, text, verdict):
+    project.write("local.cfg", "old\n")
+    with_policy(project)
+    untrack = f"git rm -q --cached local.cfg; echo local.cfg > .gitignore; echo {text} > local.cfg"
+    project.cue({"modify": {"run": untrack}})
+    result = do(project, rounds=1)
+    assert result.data["verdict"] == verdict
+    assert [each["status"] for each in result.data["change"]["files"]] == ["added", "changed"]
+    assert any("tells git to ignore: local.cfg" in each for each in result.data["warnings"]) == result.ok

@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from runner.agents.protocol import Turn
-from runner.agents.spec import HOW_TO_NAME, AgentSpec
+from runner.agents.spec import AgentSpec
 from runner.audit.changes import Snapshot, compare
 from runner.audit.scanner import Incomplete, Scanner
 from runner.court.events import Charter
@@ -248,7 +248,7 @@ def _agent_of(office: str, agents: dict[str, AgentSpec]) -> AgentSpec:
     else:
         agent = agents.get(office)
     if agent is None:
-        raise Refused(f"no agent plays {office} in this run, so nobody can answer. {HOW_TO_NAME}")
+        raise Refused(f"no agent plays {office} in this run, so nobody can answer.")
     return agent
 
 

@@ -1,6 +1,7 @@
 """What a formation or court changed in its workspace: showing it, and taking it back."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from runner.audit.undo import Undo, Undone
 from runner.audit.written_secrets import WrittenSecrets
 from runner.kinds import KINDS
 from runner.model.errors import Refused
+from runner.model.events import BranchMade
 from runner.model.state import State
 from runner.model.status import Status
 from runner.model.text import listing
@@ -76,9 +78,10 @@ def undo(caller: Caller, name: str) -> Undone:
         state = journal.state
         ledger = _ledger_of(caller, state)
         if _worktree_is_gone(caller, state):
+            made = state.last(BranchMade)
             raise Refused(
-                f"run {folder.id} worked in a private worktree, which has been removed. It did not change "
-                "your checkout. If it made a branch that you do not want, delete that with: git branch -D"
+                f"run {folder.id} did not change your checkout, and its private worktree has been removed."
+                + (f" To delete its branch: git branch -D {shlex.quote(made.name)}" if made else "")
             )
         if name == "last":
             _require_this_project(caller, state)
@@ -99,8 +102,10 @@ def _require_this_project(caller: Caller, state: State) -> None:
     for place in map(Path, (state.workspace, state.started.origin.directory)):
         if caller.directory.is_relative_to(place) or place.is_relative_to(caller.directory):
             return
+    worktree = state.started.origin.worktree
+    project = worktree.checkout if worktree else state.workspace
     raise Refused(
-        f"the last run was in {state.workspace}, not here. To undo it there: runner undo {state.started.id}"
+        f"the last run was in {project}, not here. To undo it there: runner undo {state.started.id}"
     )
 
 

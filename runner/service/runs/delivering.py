@@ -7,6 +7,8 @@ from pathlib import Path
 
 from runner.engine.context import RunContext
 from runner.formation.change import written_only_by_isolate
+from runner.formation.newly_ignored import newly_ignored_files
+from runner.formation.roles import VERIFIER
 from runner.git.command import git
 from runner.model import events as ev
 from runner.model.globs import Globs
@@ -49,10 +51,13 @@ def _store(run: RunContext, worktree: Worktree, environ: Mapping[str, str]) -> S
     def is_watched(name: str) -> bool:
         return not ignore or os.path.relpath(worktree.top / name, run.workspace) not in ignore
 
+    def is_leftover(name: str) -> bool:
+        return not is_watched(name) and _written_by_a_verifier(worktree.top / name, run.state)
+
     created = worktree.names_of(run.workspace, run.auditor.created_files())
-    tree = store_tree(worktree, environ, created, is_watched)
-    if tree.ignored:
-        warn(f"The branch holds files that the change tells git to ignore: {listing(tree.ignored, 5)}")
+    tree = store_tree(worktree, environ, created, is_watched, is_leftover)
+    if ignored := sorted({*tree.ignored, *newly_ignored_files(run)}):
+        warn(f"The branch holds files that the change tells git to ignore: {listing(ignored, 5)}")
     if installed := worktree.names_of(run.workspace, written_only_by_isolate(run.state)):
         diff = ("diff-tree", "-r", "-z", "--name-only", worktree.record.commit, tree.id)
         if held := installed.intersection(git(Path(worktree.record.checkout), environ, *diff).split("\0")):
@@ -73,6 +78,13 @@ def _written_by_an_agent(path: Path, state: State) -> bool:
         each for each in state.attempts if each.all(ev.TurnStarted) and state.nodes[each.node].writes != ()
     ]
     return any(each.all(ev.TurnStarted)[0].at <= written <= each.events[-1].at for each in turns)
+
+
+def _written_by_a_verifier(path: Path, state: State) -> bool:
+    """In a later round, `work` commits what the verifiers of an earlier one left behind."""
+    written = path.lstat().st_mtime
+    verifiers = [each for each in state.attempts if state.nodes[each.node].role == VERIFIER and each.ran]
+    return any(each.events[0].at <= written <= each.events[-1].at for each in verifiers)
 
 
 def _save(names: list[str], top: Path, folder: Path) -> Path:

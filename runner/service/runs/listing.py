@@ -44,7 +44,7 @@ def summary(run: Json) -> Json:
 
 def project_of(run: Json) -> str:
     """The user's own folder, also for a run in a private worktree."""
-    return str(run["worktree"]["checkout"] if run.get("worktree") else run["workspace"])
+    return str(run["worktree"]["checkout"] if run.get("worktree") else run.get("workspace", ""))
 
 
 def progress(folder: RunFolder) -> Json | None:
