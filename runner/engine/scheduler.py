@@ -5,7 +5,6 @@ import bisect
 from collections import Counter, defaultdict
 
 from runner.engine.context import RunContext
-from runner.engine.graph import build_graph
 from runner.engine.procedure import Procedure
 from runner.model.events import NodeEnded, NodeStarted
 from runner.model.plan import Node
@@ -20,9 +19,11 @@ class Scheduler:
     def __init__(self, procedure: Procedure, run: RunContext) -> None:
         self._procedure, self._plan = procedure, procedure.plan
         self._run, self._recorder = run, run.recorder
-        self._graph = build_graph(self._plan)
         self._position = {node.id: number for number, node in enumerate(self._plan.nodes)}
-        self._awaited = dict(self._graph.in_degree)
+        self._awaited = {node.id: len(node.after) for node in self._plan.nodes}
+        self._successors: dict[str, list[str]] = defaultdict(list)
+        for before, after in self._plan.edges:
+            self._successors[before].append(after)
         self._ready = [self._position[node] for node, count in self._awaited.items() if not count]
         self._running: dict[asyncio.Task[None], Node] = {}
         self._holders: dict[str, set[str]] = defaultdict(set)
@@ -71,7 +72,7 @@ class Scheduler:
         return not node.always and any(
             state.outcome(before) is Outcome.BLOCKED
             or (state.outcome(before) is Outcome.FAILED and state.nodes[before].critical)
-            for before in self._graph.predecessors(node.id)
+            for before in node.after
         )
 
     def _has_room(self, node: Node) -> bool:
@@ -103,7 +104,7 @@ class Scheduler:
             self._unended[slot] -= 1
             if not self._unended[slot]:
                 self._holders[slot.pool].discard(slot.holder)
-        for after in self._graph.successors(node.id):
+        for after in self._successors[node.id]:
             self._awaited[after] -= 1
             if not self._awaited[after]:
                 bisect.insort(self._ready, self._position[after])

@@ -41,6 +41,6 @@ class CheckedBefore:
 def _may_be_committed(home: Path, project: Path) -> bool:
     """In CI the home often lies in the checkout, where the change under review could have put entries."""
     for folder in (project, *project.parents):
-        if os.path.exists(folder / ".git"):
+        if os.path.isfile(folder / ".git") or os.path.exists(folder / ".git" / "HEAD"):
             return home.is_relative_to(os.path.realpath(folder))
     return False

@@ -9,7 +9,6 @@ from runner.engine.procedure import Resume
 from runner.git.command import ask_git
 from runner.model import events as ev
 from runner.model.errors import Refused
-from runner.model.globs import is_git_metadata
 from runner.model.state import State
 from runner.model.status import Status
 from runner.model.text import listing, one_line
@@ -59,6 +58,7 @@ def _require_same_tree(caller: Caller, state: State) -> None:
     from runner.audit.changes import compare
     from runner.audit.ledger import Ledger
     from runner.audit.scanner import Incomplete
+    from runner.model.globs import is_git_metadata
 
     if state.started.merged:
         return  # it has no workspace, and its verdict names the tree that its parts judged

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from runner.engine.context import RunContext
 from runner.engine.driver import RunHooks, drive
+from runner.engine.graph import build_graph
 from runner.engine.procedure import Procedure
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
@@ -15,6 +16,7 @@ from runner.engine.runtime import Runtime
 from runner.model import events as ev
 from runner.model.budget import Budget, BudgetChange
 from runner.model.errors import Refused
+from runner.model.plan import Plan
 from runner.model.version import JOURNAL_FORMAT, VERSION
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
@@ -22,6 +24,7 @@ from runner.service.runs import power, start_environment
 from runner.service.runs.event_loop import wait_for
 from runner.service.runs.loading import Loaded, without_secrets_in_inputs
 from runner.service.runs.results import Result, publish
+from runner.store.checked import CheckedBefore
 from runner.store.folder import RunFolder
 from runner.store.home import Home
 from runner.store.journal import Journal
@@ -59,6 +62,7 @@ def start(
             procedure = worktree.compile()
             runtime = procedure.prepare(worktree.environment(), home.path)
         assert runtime
+        _check_graph(caller, procedure.plan)
         stack.enter_context(claimed(home, folder, procedure))
         first = _first_event(Loaded(procedure, loaded.origin), runtime, folder, reopens, carried)
         journal = stack.enter_context(closing(Journal(folder.journal, runtime.masker or None, first)))
@@ -66,6 +70,13 @@ def start(
             journal.append(event)
         run = stack.enter_context(open_run(caller, procedure, runtime, folder, journal))
         return wait_for(lambda: execute(caller, procedure, run, worktree), folder)
+
+
+def _check_graph(caller: Caller, plan: Plan) -> None:
+    shape = [(node.id, node.after) for node in plan.nodes]
+    if not (checked := CheckedBefore(caller.home, caller.directory, "graph", shape)):
+        build_graph(plan)
+        checked.remember()
 
 
 def _asks_for_worktree(loaded: Loaded) -> bool:
