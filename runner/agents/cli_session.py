@@ -13,6 +13,7 @@ from runner.agents.progress import RunningTools, UsageCounter
 from runner.agents.protocol import AgentContext, AgentError, Observer, Turn
 from runner.agents.spec import AgentSpec
 from runner.model.codec import Json
+from runner.model.frozen import frozen
 from runner.store.files import as_bytes
 from runner.terminal.program import run_program
 from runner.terminal.shell import find_program
@@ -22,7 +23,7 @@ class SessionGone(AgentError):
     """The program was asked to resume a session that it has deleted."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Cli:
     name: str
     program: str

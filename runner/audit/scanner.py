@@ -6,7 +6,6 @@ import os
 import posixpath
 import stat
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,9 +17,10 @@ from runner.audit.originals import Originals
 from runner.audit.scan_rules import RuleReader, ScanRules
 from runner.audit.versions import CannotRead, Stamp, Versions, folder_stamp
 from runner.git.command import GitError
-from runner.git.queries import head_commit, is_top
+from runner.git.queries import head_commit, head_in_files, is_top
 from runner.model.codec import Id
 from runner.model.errors import Refused
+from runner.model.frozen import frozen
 from runner.model.globs import Globs, Scope
 from runner.model.plan import Writes
 
@@ -32,7 +32,7 @@ class Incomplete(Exception):
     """The audit could not see everything that it should."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Watch:
     """What is audited. Paths are relative to the workspace."""
 
@@ -240,7 +240,7 @@ class Scanner:
             if config in self.versions.rewritten:  # git rewrites it even to set what is set already
                 self.versions.rewritten.remove(config)
         try:
-            commit = head_commit(top, self.environ)
+            commit = head_in_files(top) or head_commit(top, self.environ)
         except GitError:
             if self._reader.recording:
                 raise

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from runner.git.command import GitError
+from runner.model.frozen import frozen
 
 CLEAN = 0
 HIT = 1
@@ -16,7 +17,7 @@ class CheckError(Exception):
     """The check could not look. The message says why."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckContext:
     workspace: Path
     environ: Mapping[str, str]
@@ -35,7 +36,7 @@ class CheckContext:
     """Lists the files that the run made and told git to ignore, from the top. They count as new."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckResult:
     exit_code: int
     output: str
@@ -43,7 +44,7 @@ class CheckResult:
     """One plain line, which becomes the step's reason and the text of its warning."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Check:
     name: str
     description: str

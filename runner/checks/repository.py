@@ -5,13 +5,14 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from runner.checks.protocol import CheckContext, CheckError
 from runner.git.command import GitError, git, git_argv, without_repository_variables
 from runner.git.queries import is_top, top_of
+from runner.model.frozen import frozen
 
 SUBMODULE_MODE = "160000"
 
@@ -28,7 +29,7 @@ class IndexEntry(NamedTuple):
         return self.tag == "S" or self.tag.islower()
 
 
-@dataclass(frozen=True)
+@frozen
 class Repository:
     top: Path
     environ: Mapping[str, str]

@@ -1,6 +1,6 @@
 """What each office is told."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from runner.agents.protocol import Turn
 from runner.court.charges import charges_brought
@@ -16,6 +16,7 @@ from runner.engine.context import RunContext
 from runner.engine.rendering import render
 from runner.model import events as ev
 from runner.model.codec import Json
+from runner.model.frozen import frozen
 from runner.model.globs import Scope
 from runner.model.plan import Node
 from runner.model.roster import MINISTRIES, OFFICES, ministry_of
@@ -26,7 +27,7 @@ _DIFF_SHOWN = 60_000
 _READ_THE_DIFF = ("draft", "review", "bureau", "ministry", "censor")
 
 
-@dataclass(frozen=True)
+@frozen
 class TurnRequest:
     """`role` and `office` differ from the node's own when another office is asked for advice."""
 

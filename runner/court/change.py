@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from runner.git.command import GitError, git
@@ -15,12 +14,13 @@ from runner.git.queries import (
     resolve_commit,
     top_of,
 )
+from runner.model.frozen import frozen
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _REVISION = re.compile(r"[^\s:]+")
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     description: str
     text: str  # the commit messages, and then the diff

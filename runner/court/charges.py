@@ -1,15 +1,14 @@
 """The censorate's charges, and the rulings on them."""
 
-from dataclasses import dataclass
-
 from runner.court.contracts import charges_in
 from runner.court.state import CourtState
 from runner.model.codec import Json
+from runner.model.frozen import frozen
 
 _HARSHEST_FIRST = ("upheld", "partly", "dismissed")
 
 
-@dataclass(frozen=True)
+@frozen
 class Charge:
     ministry: str
     charge: str

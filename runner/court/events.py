@@ -1,13 +1,12 @@
 """What a court records beyond the engine's events."""
 
-from dataclasses import dataclass
-
 from runner.court.transitions import Phase
 from runner.model.codec import Id, Json
 from runner.model.events import Event, NodeEvent
+from runner.model.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Order:
     ministry: Id
     task: str
@@ -20,7 +19,7 @@ def orders_in(draft: Json) -> tuple[Order, ...]:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class Charter(Event):
     """The document's settings that decide which nodes run, and how the court ends."""
 
@@ -34,7 +33,7 @@ class Charter(Event):
     fail_on_verdict: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangeRecorded(Event):
     """The change under review. Both fields are None if the document's `change` names no commits."""
 
@@ -42,12 +41,12 @@ class ChangeRecorded(Event):
     blob: Id | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class PhaseEntered(Event):
     phase: Phase
 
 
-@dataclass(frozen=True)
+@frozen
 class Rescript(Event):
     """A person's ruling on the orders."""
 
@@ -55,12 +54,12 @@ class Rescript(Event):
     note: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Dispatched(NodeEvent):
     orders: tuple[Order, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Stalled(NodeEvent):
     action: Id  # retry, escalate or rollback
     office: Id | None = None  # that was asked for advice
@@ -68,6 +67,6 @@ class Stalled(NodeEvent):
     files: tuple[str, ...] = ()  # that a rolled-back attempt had changed
 
 
-@dataclass(frozen=True)
+@frozen
 class EvidenceMissing(NodeEvent):
     paths: tuple[str, ...]

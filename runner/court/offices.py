@@ -1,7 +1,6 @@
 """The agent, brief, steps and write scope of each office, and the errors that a document can have in them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from runner.agents.spec import AgentSpec
 from runner.court.settings import CourtSettings, OfficeSettings
@@ -9,12 +8,13 @@ from runner.document.load import Document
 from runner.document.steps import StepReader
 from runner.engine.agent_config import AgentConfig
 from runner.model.errors import Problem
+from runner.model.frozen import frozen
 from runner.model.plan import Plan, Writes
 from runner.model.roster import MINISTRIES, OFFICES, ministry_of
 from runner.model.step import Step
 
 
-@dataclass(frozen=True)
+@frozen
 class OfficeConfig:
     agent: AgentSpec
     brief: str | None

@@ -1,28 +1,32 @@
 """A court document's own keys, typed."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 
 from runner.model.codec import Json
+from runner.model.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class OfficeSettings:
+    _: KW_ONLY
     agent: str | Json | None = None
     brief: str | None = None
     steps: tuple[Json, ...] = ()  # StepReader numbers and types them
     writes: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class WrittenOrder:
+    _: KW_ONLY
     ministry: str
     task: str
     acceptance: str
     steps: tuple[Json, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class CourtSettings:
+    _: KW_ONLY
     edict: str
     context: str | None = None
     change: str | None = None

@@ -6,19 +6,21 @@ where its key may be absent.
 
 import dataclasses
 import re
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin
 
 from runner.model.codec import Json
+from runner.model.frozen import frozen
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class CommonSettings:
     """The keys that decide how steps run, in every kind of document."""
 
+    _: KW_ONLY
     description: str | None = None
     base: str | None = None
     env: dict[str, str]
@@ -32,7 +34,7 @@ class CommonSettings:
     background: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class SkillSettings:
     enabled: bool
     max: int
@@ -40,15 +42,16 @@ class SkillSettings:
     roots: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class SandboxSettings:
     writable: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class AgentSettings:
     """The keys of the kinds that have agents, and so a budget and an audit."""
 
+    _: KW_ONLY
     agent: str | Json
     agents: dict[str, Json]
     skills: SkillSettings

@@ -2,19 +2,20 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib import resources
 from pathlib import Path
 
 from runner.document.parse import decode_text
 from runner.model.errors import InvalidDocument, Place, Problem, Refused
+from runner.model.frozen import frozen
 from runner.model.text import for_system, suggestion
 
 MAX_BYTES = 5 << 20
 BUILTIN = "builtin:"
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     name: str  # as messages show it
     text: str
@@ -42,7 +43,7 @@ def read_builtin(name: str) -> Source:
     return Source(BUILTIN + name, decode_text(name, data), None)
 
 
-@dataclass(frozen=True)
+@frozen
 class Sources:
     directory: Path
     environ: Mapping[str, str]

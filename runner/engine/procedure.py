@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +12,7 @@ from runner.engine.runtime import Runtime
 from runner.model.budget import Budget
 from runner.model.errors import Problem, Refused
 from runner.model.events import Event, RunEnded
+from runner.model.frozen import frozen
 from runner.model.plan import Node, Plan
 from runner.model.state import State
 from runner.model.status import Outcome
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from runner.audit.scanner import Watch
 
 
-@dataclass(frozen=True)
+@frozen
 class Resume:
     """The options of one `resume` or `approve`."""
 
@@ -34,7 +34,7 @@ class Resume:
     digest: str | None = None  # of the findings that the person saw
 
 
-@dataclass(frozen=True)
+@frozen
 class Redo:
     nodes: set[str]  # to run again
     events: Sequence[Event] = ()  # to record before they do

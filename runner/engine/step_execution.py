@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,6 +14,7 @@ from runner.engine.recorder import Recorder
 from runner.engine.variables import BadVariables, read_variables
 from runner.model import events as ev
 from runner.model.clock import running_time, timestamp
+from runner.model.frozen import frozen
 from runner.model.status import Outcome
 from runner.model.step import Expect, Step
 from runner.model.text import for_system
@@ -25,7 +26,7 @@ _NOT_RUN = {126: "a program could not be executed", 127: "a program was not foun
 _SYNTAX_ERROR = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class StepPlace:
     """Where one role's steps run: in the workspace, or in a copy of it."""
 

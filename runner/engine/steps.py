@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -13,12 +12,13 @@ from runner.engine.recorder import Recorder
 from runner.engine.step_execution import StepExecution, StepPlace
 from runner.engine.variables import BadVariables, SharedVariables
 from runner.model import events as ev
+from runner.model.frozen import frozen
 from runner.model.status import Outcome
 from runner.model.step import Step
 from runner.model.text import slug
 
 
-@dataclass(frozen=True)
+@frozen
 class StepRunner:
     recorder: Recorder
     processes: Processes

@@ -1,11 +1,12 @@
 """What a formation records beyond the engine's events. The gate is judged from these and nothing else."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 
 from runner.audit.scanner import Watch
 from runner.model.codec import Id, Json
 from runner.model.events import Event, NodeEvent, Superseded
+from runner.model.frozen import frozen
 from runner.model.step import Attack
 from runner.suites.record import SuiteRecord
 
@@ -20,13 +21,13 @@ FIRST_RULES = dict.fromkeys(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Probe:
     step: int
     attack: Attack
 
 
-@dataclass(frozen=True)
+@frozen
 class Policy(Event):
     """The document's settings for the gate."""
 
@@ -49,7 +50,7 @@ class Policy(Event):
     matrices: dict[str, Id] = field(default_factory=dict)  # each cell's node, with its verifier's name
 
 
-@dataclass(frozen=True)
+@frozen
 class BaseCompared(Event):
     """The change that was there before the run. It is noted once, so that no role can shrink it."""
 
@@ -64,7 +65,7 @@ class Player(StrEnum):
     DECLARED = "declared"
 
 
-@dataclass(frozen=True)
+@frozen
 class Seated(NodeEvent):
     """Who plays a role, and in which session."""
 
@@ -73,7 +74,7 @@ class Seated(NodeEvent):
     session: Id
 
 
-@dataclass(frozen=True)
+@frozen
 class Citation:
     path: str
     identity: Id  # equal for the same document
@@ -84,18 +85,18 @@ class Citation:
         return self.identity.startswith(TRANSCRIPT)
 
 
-@dataclass(frozen=True)
+@frozen
 class Cited(NodeEvent):
     documents: tuple[Citation, ...]
     missing: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class EvidenceChecked(NodeEvent):
     missing: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class SentBack(Event):
     """What a resume or a new round tells the first roles that it runs again."""
 
@@ -105,7 +106,7 @@ class SentBack(Event):
     steps: tuple[Json, ...]  # those that failed
 
 
-@dataclass(frozen=True)
+@frozen
 class Sealed(NodeEvent):
     """The tree that the verifiers judged."""
 
@@ -113,7 +114,7 @@ class Sealed(NodeEvent):
     commit: Id | None
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedFile:
     path: str
     status: Id
@@ -121,7 +122,7 @@ class ChangedFile:
     removed: int
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangeMeasured(Event):
     """The whole change, when `work` has ended or an earlier role has failed."""
 
@@ -136,14 +137,14 @@ class ChangeMeasured(Event):
     not_applicable: tuple[Id, ...] = ()  # the verifier nodes whose `paths` it does not touch
 
 
-@dataclass(frozen=True)
+@frozen
 class TestsRun(NodeEvent):
     __test__ = False  # pytest would otherwise collect this class by its name
 
     record: SuiteRecord
 
 
-@dataclass(frozen=True)
+@frozen
 class SuiteLogged(NodeEvent):
     """One run of a verifier's steps in a copy of the workspace."""
 
@@ -152,7 +153,7 @@ class SuiteLogged(NodeEvent):
     duration_ms: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Ruled(Event):
     """A person's ruling on the findings that have this digest."""
 
@@ -162,12 +163,12 @@ class Ruled(Event):
     note: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class RoundEnded(Superseded):
     """The work goes back to `modify`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PartBegan(Event):
     name: Id
     names: tuple[Id, ...]  # of all the document's parts
@@ -175,7 +176,7 @@ class PartBegan(Event):
     commit: Id | None
 
 
-@dataclass(frozen=True)
+@frozen
 class MergedPart:
     name: Id
     run: Id
@@ -183,7 +184,7 @@ class MergedPart:
     workspace: Id
 
 
-@dataclass(frozen=True)
+@frozen
 class Merged(Event):
     """The events before this one were taken from these parts."""
 

@@ -1,12 +1,14 @@
 """A formation document's own keys, typed."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 
 from runner.model.codec import Json
+from runner.model.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class RoleSettings:
+    _: KW_ONLY
     agent: str | Json | None = None
     steps: tuple[Json, ...]  # StepReader numbers and types them
     citations: tuple[str, ...]
@@ -16,41 +18,46 @@ class RoleSettings:
     receipt: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class StageSettings(RoleSettings):
+    _: KW_ONLY
     role: str
 
 
-@dataclass(frozen=True)
+@frozen
 class SubAdversarySettings:
     max_children: int
     adjudicate: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class AdversarySettings(RoleSettings):
+    _: KW_ONLY
     min_attacks: int
     subagents: SubAdversarySettings | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class VerifierTests:
+    _: KW_ONLY
     format: str
     files: tuple[str, ...]
     hidden: str | None = None
     must_prove: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class VerifierSettings(RoleSettings):
+    _: KW_ONLY
     name: str
     tests: VerifierTests | None = None
     matrix: dict[str, tuple[str, ...]] = field(default_factory=dict)
     paths: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class FormationSettings:
+    _: KW_ONLY
     task: str | None = None
     base: str | None = None
     stages: tuple[StageSettings, ...]

@@ -1,12 +1,13 @@
 """What a run's recorded test reports show, and whether they hold the gate for a person."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
 from runner.formation.events import Ruled, TestsRun
 from runner.formation.gate_facts import GateFacts
+from runner.model.frozen import frozen
 from runner.store.evidence import Evidence
 from runner.suites.cases import Case, load_cases
 from runner.suites.findings import Finding, Judgement, hold_digest
@@ -19,7 +20,7 @@ class _Unreadable(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Hold:
     digest: str
     ruling: Ruled | None  # the latest on these very findings

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
 from fractions import Fraction
+
+from runner.model.frozen import frozen
 
 _VALUES = {"pass": Fraction(1), "warn": Fraction(1, 2)}
 
 
-@dataclass(frozen=True)
+@frozen
 class Tally:
     raw: dict[str, Fraction]
     weights: dict[str, Fraction]

@@ -42,6 +42,19 @@ def head_commit(top: Path, environ: Mapping[str, str]) -> str | None:
     return git(top, environ, "rev-parse", "--quiet", "--verify", "HEAD", absent=1).strip() or None
 
 
+def head_in_files(top: Path) -> str | None:
+    """HEAD's commit without starting git, if it is in plain files. A ref's file wins over a packed ref."""
+    folder = top / ".git"
+    try:
+        head = (folder / "HEAD").read_bytes()
+        if branch := re.fullmatch(rb"ref: (refs/heads/[\w/-]+)\n", head):
+            head = (folder / branch[1].decode()).read_bytes()
+    except OSError:
+        return None
+    is_commit = re.fullmatch(rb"([0-9a-f]{40}|[0-9a-f]{64})\n", head)
+    return head.decode().strip() if is_commit and not (folder / "commondir").exists() else None
+
+
 def tracked_files(directory: Path, environ: Mapping[str, str]) -> list[str]:
     return git(directory, environ, "ls-files", "-z").split("\0")[:-1]
 

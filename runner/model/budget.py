@@ -1,12 +1,14 @@
 """Tokens: what was spent, and what may be."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
+
+from runner.model.frozen import frozen
 
 RUN = "_run"
 ANY_ACCOUNT = "_default"
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     """Each token once: `input` includes the tokens that were read from or written to a cache."""
 
@@ -21,7 +23,7 @@ class Usage:
         return Usage(self.input + other.input, self.output + other.output)
 
 
-@dataclass(frozen=True)
+@frozen
 class BudgetChange:
     """None and absent keys leave a limit as it is; 0 removes it."""
 
@@ -30,7 +32,7 @@ class BudgetChange:
     redlines: dict[str, int] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Budget:
     total: int = 0
     warn_ratio: float = 0.8

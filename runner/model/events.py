@@ -1,17 +1,18 @@
 """What a journal holds. Class and field names are the format on disk: add, but never rename."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import ClassVar
 
 from runner.model.budget import Budget, Usage
 from runner.model.codec import Id, Json
+from runner.model.frozen import frozen
 from runner.model.plan import Plan
 from runner.model.status import Outcome, Status
 
 
-@dataclass(frozen=True)
+@frozen
 class Event:
     types: ClassVar[dict[str, type["Event"]]] = {}
 
@@ -21,14 +22,14 @@ class Event:
         Event.types[cls.__name__] = cls
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeEvent(Event):
     """Belongs to the current attempt at `node`."""
 
     node: Id
 
 
-@dataclass(frozen=True)
+@frozen
 class WorktreeOrigin:
     """Where a run's private worktree comes from."""
 
@@ -38,7 +39,7 @@ class WorktreeOrigin:
     makes_branch: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class Approval:
     """A person's approval, given before the run, of the findings that have this digest."""
 
@@ -46,7 +47,7 @@ class Approval:
     by: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Origin:
     """How to load a run's document again."""
 
@@ -62,7 +63,7 @@ class Origin:
     approval: Approval | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Stored:
     """A text kept in the run's folder under its SHA-256."""
 
@@ -70,7 +71,7 @@ class Stored:
     blob: Id
 
 
-@dataclass(frozen=True)
+@frozen
 class RunStarted(Event):
     format_version: int
     runner_version: Id
@@ -91,7 +92,7 @@ class RunStarted(Event):
     merged: bool = False  # made from the runs of a gate's parts
 
 
-@dataclass(frozen=True)
+@frozen
 class Launched(Event):
     """A process began to run it: at its start, and at each resume."""
 
@@ -101,7 +102,7 @@ class Launched(Event):
     door: Id | None = None  # "panel" or "mcp", if one of those servers started it
 
 
-@dataclass(frozen=True)
+@frozen
 class Resumed(Event):
     superseded: tuple[Id, ...]
     limits: dict[str, str]
@@ -116,69 +117,69 @@ class Resumed(Event):
     workspace: Id | None = None  # the project may have been moved
 
 
-@dataclass(frozen=True)
+@frozen
 class Superseded(Event):
     """The current attempts at these nodes no longer count, and the nodes run again."""
 
     nodes: tuple[Id, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Reinstated(Event):
     """At these nodes, the attempts that the last `Superseded` replaced count again."""
 
     nodes: tuple[Id, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Published(Event):
     """The result files, as they were written after the event before this one."""
 
     digests: dict[str, Id]
 
 
-@dataclass(frozen=True)
+@frozen
 class Committed(Event):
     """The files that were judged are in this commit. A branch may not name it yet."""
 
     commit: Id
 
 
-@dataclass(frozen=True)
+@frozen
 class BranchMade(Event):
     name: Id
     commit: Id
     diffstat: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class RunEnded(Event):
     status: Status
     reason: str | None = None
     signal: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Warned(Event):
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeStarted(NodeEvent):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeEnded(NodeEvent):
     outcome: Outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeWarned(NodeEvent):
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Spawned(NodeEvent):
     """Enough to recognise the process after a crash, when its pid may have been reused."""
 
@@ -186,13 +187,13 @@ class Spawned(NodeEvent):
     born: float
 
 
-@dataclass(frozen=True)
+@frozen
 class StepStarted(NodeEvent):
     index: int
     log: Id
 
 
-@dataclass(frozen=True)
+@frozen
 class StepEnded(NodeEvent):
     index: int
     status: Outcome
@@ -218,7 +219,7 @@ class Ending(StrEnum):
     CANCELLED = "cancelled"
 
 
-@dataclass(frozen=True)
+@frozen
 class TurnStarted(NodeEvent):
     turn: Id
     role: Id
@@ -228,7 +229,7 @@ class TurnStarted(NodeEvent):
     brief: Id
 
 
-@dataclass(frozen=True)
+@frozen
 class SessionNamed(NodeEvent):
     """The back end's own name for a session, by which a later turn continues it."""
 
@@ -236,13 +237,13 @@ class SessionNamed(NodeEvent):
     handle: Id
 
 
-@dataclass(frozen=True)
+@frozen
 class UsageReported(NodeEvent):
     usage: Usage
     account: Id | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class TurnEnded(NodeEvent):
     turn: Id
     ending: Ending
@@ -251,7 +252,7 @@ class TurnEnded(NodeEvent):
     error: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Replied(NodeEvent):
     """The result of one turn."""
 
@@ -276,17 +277,17 @@ class Replied(NodeEvent):
         return self.reply if self.ending is Ending.REPLIED and not self.faults else None
 
 
-@dataclass(frozen=True)
+@frozen
 class SkillsOffered(NodeEvent):
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class BudgetSet(Event):
     budget: Budget
 
 
-@dataclass(frozen=True)
+@frozen
 class Alerted(Event):
     kind: Id
     account: Id
@@ -294,7 +295,7 @@ class Alerted(Event):
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class TreeRecorded(Event):
     """The audit's baseline, or why there is none."""
 
@@ -303,12 +304,12 @@ class TreeRecorded(Event):
     error: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class AuditOpened(NodeEvent):
     writes: tuple[Id, ...] | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Audited(Event):
     """What changed while `nodes` were running. `outside` is the part that they had no right to."""
 
@@ -327,7 +328,7 @@ class Audited(Event):
         return self.added + self.removed + self.changed
 
 
-@dataclass(frozen=True)
+@frozen
 class Restored(Event):
     nodes: tuple[Id, ...]
     restored: tuple[str, ...]

@@ -3,13 +3,14 @@
 import codecs
 import os
 import re
-from dataclasses import dataclass
+
+from runner.model.frozen import frozen
 
 _START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _HUNK = re.compile(r"^@@ ", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@frozen
 class FilePatch:
     path: str
     old_path: str | None  # of a renamed file

@@ -1,14 +1,15 @@
 """What a document compiles to: the nodes, their order, and how many may overlap."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from runner.model.codec import Id
+from runner.model.frozen import frozen
 
 # Globs that a node may write. None is anywhere, and () is nowhere.
 Writes = tuple[str, ...] | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Slot:
     """A place in a pool. Nodes with the same holder share one, and keep it until the last has ended."""
 
@@ -16,7 +17,7 @@ class Slot:
     holder: Id
 
 
-@dataclass(frozen=True)
+@frozen
 class Command:
     """A step as the records know it. Its index is unique in the plan, and numbers its log."""
 
@@ -26,7 +27,7 @@ class Command:
     check: Id | None = None  # the name of a built-in check
 
 
-@dataclass(frozen=True)
+@frozen
 class Node:
     id: Id
     role: Id
@@ -41,7 +42,7 @@ class Node:
     office: Id | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     nodes: tuple[Node, ...]
     pools: dict[str, int] = field(default_factory=dict)

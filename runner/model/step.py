@@ -1,30 +1,31 @@
 """A terminal step, with the document's defaults already applied."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from runner.model.frozen import frozen
 from runner.model.plan import Command
 
 
-@dataclass(frozen=True)
+@frozen
 class Expect:
     exit_code: int = 0
     match: str | None = None
     not_match: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     match: str
     send: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Attack:
     target: str
     failure_mode: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     index: int
     name: str

@@ -27,7 +27,9 @@ def create_shop(caller: Caller) -> Caller:
     """Makes the repository in a new temporary folder, and returns a caller who works there."""
     folder = Path(tempfile.mkdtemp(prefix="runner-demo-")).resolve()
     path = os.pathsep.join([str(Path(sys.executable).parent), caller.environ.get("PATH", os.defpath)])
-    shop = replace(caller, directory=folder, environ={**caller.environ, "PATH": path})
+    # Python would take one branch's byte code for the other's: their files have the same size and second.
+    environ = {**caller.environ, "PATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
+    shop = replace(caller, directory=folder, environ=environ)
     _git(shop, "init", "--initial-branch=main")
     _commit(shop, "main", "Add up an order")
     return shop

@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
+
+from runner.model.frozen import frozen
 
 
 class FindingKind(StrEnum):
@@ -24,7 +25,7 @@ class FindingKind(StrEnum):
 _WARNINGS = (FindingKind.UNPROVEN, FindingKind.FLAKY)
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     kind: FindingKind
     test: str  # the test's id, or the path for a finding about a file
@@ -40,7 +41,7 @@ class Finding:
         return self.kind not in _WARNINGS
 
 
-@dataclass(frozen=True)
+@frozen
 class FailedTest:
     test: str
     file: str = ""
@@ -48,7 +49,7 @@ class FailedTest:
     message: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Counts:
     run: int = 0
     passed: int = 0
@@ -59,7 +60,7 @@ class Counts:
     proven: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Judgement:
     failures: tuple[str, ...] = ()  # sentences; any of them breaks the rule `tests`
     findings: tuple[Finding, ...] = ()

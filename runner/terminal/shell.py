@@ -6,11 +6,12 @@ import shlex
 import shutil
 import sys
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from runner.model.errors import Refused
+from runner.model.frozen import frozen
 
 _POWERSHELL = ("-NoLogo", "-NoProfile", "-ExecutionPolicy", "Bypass", "-Command")
 _ARGUMENTS = {
@@ -36,7 +37,7 @@ _POWERSHELL_CALL = (
 _WAIT_ON_TERM = "trap 'trap - TERM; kill -TERM $$' TERM; "
 
 
-@dataclass(frozen=True)
+@frozen
 class Shell:
     name: str  # a key of _ARGUMENTS, "custom", or "#!" for the program that a script names
     exe: str

@@ -3,10 +3,10 @@
 import os
 import shutil
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from runner.model.frozen import frozen
 from runner.trees.files import TreeError, remove, tree_errors
 from runner.trees.installed import Installation
 from runner.trees.inventory import Inventory, project_top, whole_project
@@ -23,7 +23,7 @@ _NO_INSTALL = {
 _Stamp = tuple[int, int, int]
 
 
-@dataclass(frozen=True)
+@frozen
 class Tree:
     """A place where steps can run."""
 
@@ -91,6 +91,9 @@ class ProjectCopy:
             if overlay:
                 _lay_over(overlay, workspace)
             variables = installation.variables([*inventory.files, *names]) | _NO_INSTALL
+            # Byte code kept outside the copy would outlive the version of a file that it was made from.
+            if self._environ.get("PYTHONPYCACHEPREFIX"):
+                variables["PYTHONPYCACHEPREFIX"] = ""
         return Tree(workspace, variables, tuple(installation.warnings))
 
     def _begin(self) -> tuple[Inventory, Installation]:

@@ -8,7 +8,6 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from runner.git.command import GitError, git
 from runner.git.queries import is_top, top_of, tracked_files
 from runner.model.caches import CACHES
 from runner.model.codec import decode, encode
+from runner.model.frozen import frozen
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
 from runner.trees.files import remove, remove_soon, tree_errors
@@ -34,7 +34,7 @@ _CHECK_OUT = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class WorktreeRecord:
     checkout: str
     commit: str

@@ -93,3 +93,13 @@ def test_another_release_or_a_home_in_the_checkout_remembers_nothing(project, mo
         assert not checked()
     project.shell("git init -q ..")
     assert not checked()
+
+
+def test_only_a_new_document_pays_for_the_slow_libraries(project):
+    project.write("doc.yaml", "steps: [ls]\n")
+    project.home.mkdir()
+    (project.root / ".git").mkdir()  # an empty one makes no repository
+    project.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    first, second = (project.command("apply", "doc.yaml").stderr for _ in range(2))
+    for library in (" networkx\n", " jsonschema\n"):
+        assert library in first and library not in second

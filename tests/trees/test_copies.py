@@ -166,3 +166,9 @@ def test_an_ignored_data_set_is_left_out_with_a_warning(changed, monkeypatch):
         tree = copy.prepare()
         assert not (tree.workspace / "generated").exists()
     assert tree.warnings[0].startswith("generated was not copied")
+
+
+def test_byte_code_is_not_kept_outside_the_copy(changed):
+    changed.env["PYTHONPYCACHEPREFIX"] = str(changed.root / "byte-code")
+    assert on_old_code(changed, f"cd src; {sys.executable} -c 'import greet'") == "hello\n"
+    assert not (changed.root / "byte-code").exists()

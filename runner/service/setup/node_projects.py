@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from runner.model.codec import Json
+from runner.model.frozen import frozen
 from runner.model.text import slug
 from runner.service.setup.package_scripts import Scripts, test_command
 from runner.service.setup.project_files import ProjectFiles, table
@@ -18,7 +19,7 @@ _NEEDS_NO_PATH = re.compile(r"(\w+=\S* )*(node|npm|pnpm|yarn|bun) [^;|&]*")
 _AUDIT = re.compile(r"\baudit\b|^aud\b")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Manager:
     program: str
     locks: tuple[str, ...]

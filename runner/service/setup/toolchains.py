@@ -1,15 +1,16 @@
 """What `init` knows about one project: how it is installed, tested and linted."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from runner.model.codec import Json
+from runner.model.frozen import frozen
 
 REPORT = '"$FORMATION_TEST_REPORT"'
 TESTS = "tests"
 LINT = "lint"
 
 
-@dataclass(frozen=True)
+@frozen
 class Command:
     cmd: str
     env: dict[str, str] = field(default_factory=dict)
@@ -30,7 +31,7 @@ class Command:
         return keys
 
 
-@dataclass(frozen=True)
+@frozen
 class Check:
     """A possible verifier."""
 
@@ -50,7 +51,7 @@ class Check:
         return self.name.startswith(TESTS)
 
 
-@dataclass(frozen=True)
+@frozen
 class Toolchain:
     """Checks that share a name are alternatives, and the best one comes first."""
 

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from runner.git.command import ask_git
 from runner.git.queries import fork_point, resolve_commit
 from runner.model.errors import Refused
 from runner.model.events import Approval, Origin, WorktreeOrigin
+from runner.model.frozen import frozen
 from runner.service.caller import Caller
 from runner.service.runs.kept_documents import discard_document, discarded_if_refused
 from runner.service.runs.loading import Loaded, load_origin, policy_commit
@@ -18,7 +19,7 @@ from runner.trees.checkout import POLICY, find_checkout, is_in_commit, refusing_
 from runner.trees.old import CommitTree
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckRequest:
     file: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
@@ -28,7 +29,7 @@ class CheckRequest:
     base: str | None = None  # a commit that replaces the policy's
 
 
-@dataclass(frozen=True)
+@frozen
 class Target:
     """What a change is judged against."""
 

@@ -7,13 +7,14 @@ import contextlib
 import json
 import os
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.model.codec import Json
 from runner.model.errors import Refused, RunnerError
 from runner.model.events import Approval
+from runner.model.frozen import frozen
 from runner.model.listener import Listener
 from runner.service.caller import Caller
 from runner.service.errors import describe
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 MOST_BLOCKS = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class HookEvent:
     name: str = "Stop"
     session: str = ""

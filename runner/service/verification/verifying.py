@@ -1,13 +1,14 @@
 """Recomputing a formation's gate from its folder alone, and comparing all that the folder claims."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from runner.formation.events import ChangeMeasured, Cited, SuiteLogged, TestsRun
 from runner.kinds import KINDS, register_events
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.errors import Refused
+from runner.model.frozen import frozen
 from runner.model.state import State
 from runner.service.caller import Caller
 from runner.service.runs import results
@@ -17,7 +18,7 @@ from runner.store.folder import RunFolder
 from runner.store.journal import CorruptJournal, read_state
 
 
-@dataclass(frozen=True)
+@frozen
 class Verification:
     """`state` and `gate` are None where the journal cannot be read."""
 
