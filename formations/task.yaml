@@ -21,7 +21,7 @@ stages:
   - role: isolate
     agent: checks
     steps:
-      - {name: nothing to install, cmd: 'true'}
+      - {name: nothing to install, check: head}
   - role: modify
     brief: >-
       Add or update a test that fails without your change, where the project has tests. You need not commit:

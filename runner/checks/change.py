@@ -121,9 +121,7 @@ def _with_working_tree_indexed(repository: Repository, context: CheckContext, he
 
 
 def _unindexed_files(repository: Repository, context: CheckContext) -> Iterator[str]:
-    for entry in repository.index_entries():
-        if entry.flagged and (repository.top / entry.path).is_file():
-            yield entry.path
+    yield from (path for path in repository.flagged_paths() if (repository.top / path).is_file())
     for path in untracked_files(repository, context, "--exclude-standard"):
         if not path.endswith("/"):  # a nested repository
             yield path

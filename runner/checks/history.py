@@ -1,6 +1,7 @@
 """Checks of the base, the commits and their form."""
 
 import re
+from dataclasses import replace
 
 from runner.checks.change import Commit, NoRepository, UnknownBase, UnrelatedBase, change_of
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
@@ -56,6 +57,14 @@ def name_head(context: CheckContext) -> CheckResult:
     if context.working_tree:
         return CheckResult(CLEAN, f"The working tree, on top of {ids.split()[0]}\n")
     return CheckResult(CLEAN, ids)
+
+
+def is_up_to_date(context: CheckContext) -> CheckResult:
+    change = change_of(replace(context, working_tree=False, shared={}))  # it needs only the commits
+    if change.fork == change.base:
+        return CheckResult(CLEAN, f"HEAD holds all of {context.base}.\n")
+    problem = f"The base '{context.base}' has commits that HEAD lacks."
+    return CheckResult(HIT, f"{problem}\nFix: git rebase {context.base}\n", problem)
 
 
 def no_fixup_commits(context: CheckContext) -> CheckResult:

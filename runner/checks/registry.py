@@ -20,6 +20,7 @@ _ALL = (
     ),
     Check("tracked-files", "Installing changed no tracked file.", clean_tree.tracked_files_unchanged),
     Check("head", "Names the commit and the tree that are verified.", history.name_head),
+    Check("up-to-date", "HEAD holds every commit of the base.", history.is_up_to_date),
     Check("fixup-commits", "No commit waits to be squashed.", history.no_fixup_commits),
     Check("whitespace", "No added line has stray white space.", history.no_stray_whitespace),
 )

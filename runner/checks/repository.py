@@ -1,6 +1,7 @@
 """A working tree, as the checks ask git about it."""
 
 import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -85,6 +86,10 @@ class Repository:
             tag, mode, object_id, _ = facts.split(" ")
             entries.append(IndexEntry(tag, mode, object_id, path))
         return entries
+
+    def flagged_paths(self) -> list[str]:
+        """Those of the flagged entries. In a large index this is much quicker than `index_entries`."""
+        return re.findall(r"\x00[Sa-z] ([^\x00]+)", "\0" + self.git("ls-files", "-z", "-v"))
 
     def with_submodules(self) -> Iterator[tuple[Self, list[IndexEntry]]]:
         """This repository and every submodule that is checked out, at any depth, each with its index."""

@@ -150,6 +150,11 @@ class Auditor:
                 self._none_running.set()
             await run_to_completion(self._audit_after(node))
 
+    def record_no_writes(self, node: str, scope: Scope) -> None:
+        """For a node that cannot write, in place of a scan. Anyone else's edit shows in the next one."""
+        self._recorder.record(ev.AuditOpened(node, scope.writes))
+        self._recorder.record(ev.Audited((node,), closed=(node,)))
+
     def watches(self, name: str) -> bool:
         """Whether the last scan saw this file, which is not one of git's own."""
         return name in self._tracker.snapshot and not is_git_metadata(name)

@@ -50,12 +50,13 @@ class SkillOffers:
 
     def _skill_files(self) -> list[Path]:
         """A skill that the change has touched is replaced by a copy from the old commit, or left out."""
-        if not self._roots:
+        roots = [root for root in self._roots if root.exists() or self._old_copy(root).exists()]
+        if not roots:
             return []
         written = {path for audit in self._recorder.state.all(ev.Audited) for path in audit.paths}
         changed = {os.path.normpath(self._workspace / path) for path in written | self._changed_before_run}
         files: list[Path] = []
-        for root in self._roots:
+        for root in roots:
             current = sorted(root.glob("*/SKILL.md"))
             if _is_touched(root, changed) or any(_is_touched(file.parent, changed) for file in current):
                 current += sorted(self._old_copy(root).glob("*/SKILL.md"))

@@ -27,6 +27,8 @@ from runner.model.codec import Json, Verbatim
 from runner.model.status import Outcome
 from runner.terminal.cleaning import clean
 
+_BEFORE_MODIFY = ("split", "path", ADVERSARY, "plan", "isolate")
+
 
 class RoleRunner:
     def __init__(self, run: RunContext, settings: FormationSettings, facts: GateFacts, role: Role) -> None:
@@ -39,12 +41,24 @@ class RoleRunner:
         run, role = self._run, self._role
         seated = run.recorder.record(self._assign_player())
         with run.processes.scratch() as scratch:
+            if self._needs_no_scan():
+                await self._play(seated, scratch)
+                run.auditor.record_no_writes(role.node, self._scope)
+                return
             async with run.auditor.watching(role.node, self._scope, undo=role.role in ADVERSARY_ROLES):
-                if await self._gather_evidence(scratch):
-                    await self._get_receipt(seated, scratch)
-                    run.recorder.record(
-                        EvidenceChecked(role.node, self._missing_evidence(self._attempt.receipt or {}))
-                    )
+                await self._play(seated, scratch)
+
+    def _needs_no_scan(self) -> bool:
+        """Built-in checks only read, and nobody else works in a private worktree. `modify` scans it later."""
+        role = self._role
+        only_reads = role.by_checks and all(step.check and not step.condition for step in role.steps)
+        return bool(self._run.state.started.origin.worktree) and only_reads and role.role in _BEFORE_MODIFY
+
+    async def _play(self, seated: Seated, scratch: Path) -> None:
+        if await self._gather_evidence(scratch):
+            await self._get_receipt(seated, scratch)
+            missing = self._missing_evidence(self._attempt.receipt or {})
+            self._run.recorder.record(EvidenceChecked(self._node, missing))
 
     def outcome(self) -> Outcome:
         if judging.judge_role(self._attempt, self._facts):

@@ -50,6 +50,14 @@ def test_a_name_of_two_branches_or_of_a_tag_and_a_commit_is_refused(two_commits)
     assert run_check(project, "base", base="refs/remotes/origin/main").exit_code == 0
 
 
+def test_a_branch_is_up_to_date_until_its_base_moves_on(project):
+    branch_off(project)
+    commit(project, {"a.txt": "new\n"})
+    assert run_check(project, "up-to-date").exit_code == 0
+    project.shell("git branch -f main $(git commit-tree -p main -m later main^{tree})")
+    assert run_check(project, "up-to-date").summary == "The base 'main' has commits that HEAD lacks."
+
+
 def test_commits_that_wait_to_be_squashed_and_stray_white_space_are_named(project):
     branch_off(project)
     commit(project, {"a.txt": "clean\n"})

@@ -153,3 +153,8 @@ def test_a_resume_runs_the_stage_again_whose_secret_variable_was_not_kept(projec
     project.cue({"modify": [{"exit": 1}, {"run": FIX}]})
     assert not do(project).ok
     assert (project.resume().ok, len(project.requests())) == (True, 2)
+
+
+def test_a_write_before_modify_is_still_caught_when_only_some_roles_are_scanned(project):
+    with_policy(project, stages=[{"role": "isolate", "writes": ["tools/"], "steps": ["touch stray"]}])
+    assert [(each["rule"], each["node"]) for each in do(project).data["failures"]] == [("writes", "isolate")]

@@ -27,7 +27,7 @@ _QUICK_ADVERSARY = {
     "steps": [
         {
             "name": "the work starts from the base",
-            "cmd": 'git merge-base --is-ancestor "$INPUT_BASE" HEAD',
+            "check": "up-to-date",
             "attack": {"target": "the starting point", "failure_mode": "the work is built on another commit"},
         }
     ],
