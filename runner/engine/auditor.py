@@ -9,7 +9,7 @@ import os
 import threading
 import time
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -70,6 +70,7 @@ class Auditor:
         self._running: set[str] = set()
         self._restorable: set[str] = set()  # nodes whose forbidden writes are put back
         self._scan_lock = asyncio.Lock()
+        self._scan_seconds = 0.0  # that the last one took
         self._none_running = asyncio.Event()
         self._may_start = asyncio.Event()
         self._may_start.set()
@@ -185,6 +186,10 @@ class Auditor:
         return masker.spans if masker else None
 
     async def _audit_after(self, node: str) -> None:
+        if self._running:
+            # If the others finish within the time of a scan, one scan serves them all.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._none_running.wait(), self._scan_seconds)
         async with self._scan_lock:
             if node not in self._unaudited:
                 return  # a scan that began after it had finished has covered it
@@ -211,6 +216,7 @@ class Auditor:
             scan = await asyncio.to_thread(self._tracker.scan)
         except Incomplete as error:
             return _Audit(nodes, error=str(error))
+        self._scan_seconds = time.time() - scan.began_at
         outside = [each for each in scan.changes if not any(scope.allows(each.path) for scope in scopes)]
         return _Audit(nodes, scan, scan.changes, outside, set(scan.rewritten))
 
