@@ -45,6 +45,8 @@ class Project:
             "HOME": str(root / "user"),
             "FORMATION_HOME": str(self.home),
             "GIT_CONFIG_NOSYSTEM": "1",
+            # The `cargo` that rustup installs looks for its toolchains in the real home.
+            "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup")),
             "TEST_ROOT": str(root),
         }
         if coverage := os.environ.get("COVERAGE_PROCESS_CONFIG"):
