@@ -154,8 +154,9 @@ def test_pre_push_judges_the_pushed_commit_and_keeps_the_existing_script(project
     assert worktrees(project) == 0 and project.shell("git branch") == "* main\n"
 
 
-def test_a_verdict_is_not_reused_once_its_run_was_resumed_on_other_files(project):
-    with_policy(project).shell(BREAK)
+@pytest.mark.parametrize("ignore", [[], ["src/"]])
+def test_a_verdict_is_not_reused_once_its_run_was_resumed_on_other_files(project, ignore):
+    with_policy(project, ignore=ignore).shell(BREAK)
     assert hook(project)["decision"] == "block"
     project.shell(FIX)
     assert project.resume().ok

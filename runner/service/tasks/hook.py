@@ -126,13 +126,13 @@ def _judge(caller: Caller, start: Start, timeout: float) -> tuple[str, Verdict |
     last = memory.read(LastCheck)
     # Since it was judged, the run may have been approved, pruned, or resumed on other files.
     earlier = read_verdict(home.runs / last.run) if last.run else None
-    if last.tree == tree and (last.run is None or (earlier and earlier.subject == last.subject)):
+    if last.tree == tree and (last.run is None or (earlier and not earlier.ran_again)):
         return tree, earlier
     approval = (earlier and earlier.approval) or last.approval
     run = _run_check(caller, project, base, approval, timeout)
     verdict = read_verdict(home.runs / run) if run else None
     if hook_session.tree_key(top, head, base, home, caller.environ) == tree:  # else it changed meanwhile
-        memory.write(LastCheck(tree, run, verdict.subject if verdict else None, approval))
+        memory.write(LastCheck(tree, run, approval))
     return tree, verdict
 
 

@@ -20,7 +20,7 @@ class Verdict:
     name: str
     reason: str | None  # why the agent must go on, if it must
     for_person: str
-    subject: str | None  # the digest of the tree that it is about
+    ran_again: bool  # a resume repeated a role, perhaps on other files
     approval: Approval | None
 
 
@@ -61,7 +61,8 @@ def read_verdict(run: Path) -> Verdict | None:
         for_person = f"Gate: {gate['verdict']}. {why} {report}"
     hold = gate.get("hold") or {}
     approval = Approval(hold["digest"], hold["by"]) if hold.get("approved") else None
-    return Verdict(gate["verdict"], reason, for_person, gate["subject"]["tree"], approval)
+    ran_again = any(stage["superseded"] for stage in gate["stages"])
+    return Verdict(gate["verdict"], reason, for_person, ran_again, approval)
 
 
 def _failures(gate: Json) -> Iterator[str]:

@@ -48,7 +48,6 @@ class Session:
 class LastCheck:
     tree: str | None = None
     run: str | None = None  # None if there was no change
-    subject: str | None = None  # the run's own digest of that tree, which a resume may replace
     approval: Approval | None = None  # the newest that a person gave
 
 
