@@ -30,6 +30,7 @@ class StoredTree(NamedTuple):
     id: str
     ignored: list[str]  # files in it that the change also tells git to ignore
     left_out: list[str]  # ignored source files that were written after the worktree was made
+    leftovers: list[str]  # files that a role committed, and that are not in it
 
 
 def store_tree(
@@ -68,7 +69,9 @@ def store_tree(
         new = {name.rstrip("/") for name in new_files(top, environ, variables) if is_watched(name)}
         new = {name for name in new - set(record.installed) if not _lies_in(name, record.packages)}
         committed = set(ask_git(top, environ, "ls-files", "-z").split("\0")[:-1]) - tracked
-        new |= {name for name in committed if _can_be_stored(top / name) and not is_leftover(name)}
+        committed = {name for name in committed if _can_be_stored(top / name)}
+        dropped = set(filter(is_leftover, committed))
+        new |= committed - dropped
         ignored = sorted(name for name in set(created) - tracked - new if is_own_file(top, name))
         if present := [name for name in (*new, *ignored) if _can_be_stored(top / name)]:
             users_git("update-index", "--add", "--replace", "-z", "--stdin", names=present)
@@ -79,7 +82,8 @@ def store_tree(
         left_out = sorted(
             str(each.relative_to(top)) for each in sources if each.stat().st_mtime_ns > made.st_mtime_ns
         )
-        return StoredTree(users_git("write-tree").strip(), ignored, left_out)
+        leftovers = sorted(name for name in dropped if not is_top(top / name))
+        return StoredTree(users_git("write-tree").strip(), ignored, left_out, leftovers)
 
 
 def unsaved_work(worktree: Worktree, environ: Mapping[str, str], created: Collection[str] = ()) -> bytes:

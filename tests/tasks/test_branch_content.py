@@ -81,6 +81,17 @@ def test_what_an_earlier_rounds_verifier_left_stays_off_the_branch(project):
     assert project.shell(f"git diff --name-only main {branch}").split() == ["reports/notes", "src/greet.py"]
 
 
+def test_an_agents_file_under_ignore_is_not_lost_when_a_verifier_rewrites_it(project):
+    rewrite = "echo formatted >> notes/edited; cp notes/replaced notes/new; mv notes/new notes/replaced"
+    with_policy(project, ignore=["notes/"], verifiers=[TESTS, {"name": "format", "steps": [rewrite]}])
+    project.cue({"modify": {"run": f"{FIX}; mkdir notes; echo mine | tee notes/edited notes/replaced >&2"}})
+    gate = do(project).data
+    assert project.shell(f"git show {gate['branch']}:notes/edited") == "mine\nformatted\n"
+    (warning,) = [each for each in gate["warnings"] if "notes/replaced" in each]
+    saved = project.home / "rescued" / gate["id"] / "ignored"
+    assert str(saved) in warning and (saved / "notes/replaced").read_text() == "mine\n"
+
+
 def test_the_branch_has_the_modes_that_the_verifiers_saw_whatever_the_checkout_can_store(project):
     with_policy(project).shell("git config core.fileMode false")
     project.cue({"modify": {"run": "touch run.sh; chmod +x run.sh"}})

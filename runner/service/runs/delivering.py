@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from runner.audit.file_times import created_at
 from runner.engine.context import RunContext
 from runner.formation.change import written_only_by_isolate
 from runner.formation.newly_ignored import newly_ignored_files
@@ -18,6 +19,8 @@ from runner.trees import branches
 from runner.trees.committing import StoredTree, store_tree
 from runner.trees.files import tree_errors
 from runner.trees.worktree import Worktree
+
+_CLOCK_TICK = 0.01  # the times of files can be behind the clock by this much
 
 
 def make_branch(run: RunContext, worktree: Worktree, environ: Mapping[str, str]) -> None:
@@ -52,7 +55,7 @@ def _store(run: RunContext, worktree: Worktree, environ: Mapping[str, str]) -> S
         return not ignore or os.path.relpath(worktree.top / name, run.workspace) not in ignore
 
     def is_leftover(name: str) -> bool:
-        return not is_watched(name) and _written_by_a_verifier(worktree.top / name, run.state)
+        return not is_watched(name) and _made_by_a_verifier(worktree.top / name, run.state)
 
     created = worktree.names_of(run.workspace, run.auditor.created_files())
     tree = store_tree(worktree, environ, created, is_watched, is_leftover)
@@ -68,6 +71,12 @@ def _store(run: RunContext, worktree: Worktree, environ: Mapping[str, str]) -> S
             "An agent wrote source files that git ignores. The verifiers could use them, and the branch "
             f"lacks them: {listing(lacking, 5)}. They are saved in {saved}"
         )
+    if tree.leftovers:
+        saved = _save(tree.leftovers, worktree.top, run.processes.home.rescued / worktree.run_id / "ignored")
+        warn(
+            "The branch lacks new files under `ignore` that a verifier made or replaced: "
+            f"{listing(tree.leftovers, 5)}. They are saved in {saved}"
+        )
     return tree
 
 
@@ -80,18 +89,21 @@ def _written_by_an_agent(path: Path, state: State) -> bool:
     return any(each.all(ev.TurnStarted)[0].at <= written <= each.events[-1].at for each in turns)
 
 
-def _written_by_a_verifier(path: Path, state: State) -> bool:
+def _made_by_a_verifier(path: Path, state: State) -> bool:
     """In a later round, `work` commits what the verifiers of an earlier one left behind."""
-    written = path.lstat().st_mtime
     verifiers = [each for each in state.attempts if state.nodes[each.node].role == VERIFIER and each.ran]
-    return any(each.events[0].at <= written <= each.events[-1].at for each in verifiers)
+    return all(
+        any(each.events[0].at - _CLOCK_TICK <= time <= each.events[-1].at for each in verifiers)
+        for time in (created_at(path), path.lstat().st_mtime)
+    )
 
 
 def _save(names: list[str], top: Path, folder: Path) -> Path:
     with tree_errors("save the ignored files"):
         for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(top / name, folder / name)
+            (folder / name).unlink(missing_ok=True)  # a resume saves it again
+            shutil.copy(top / name, folder / name, follow_symlinks=False)
     return folder
 
 
