@@ -5,7 +5,8 @@ import math
 import os
 import posixpath
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from runner.audit.git_config import ConfigVersions
 from runner.audit.ignoring import IgnoreRules, is_ignored
 from runner.audit.originals import Originals
 from runner.audit.scan_rules import RuleReader, ScanRules
-from runner.audit.versions import CannotRead, Stamp, Versions, folder_stamp
+from runner.audit.stamps import Stamp
+from runner.audit.versions import CannotRead, Versions, folder_stamp
 from runner.git.command import GitError
 from runner.git.queries import head_commit, head_in_files, is_top
 from runner.model.codec import Id
@@ -129,7 +131,8 @@ class Scanner:
     def scan(self, salvage: bool = False) -> Snapshot:
         """With `salvage`, it is no error that a root is gone or holds too many files."""
         snapshot: Snapshot = {}
-        self.versions.rewritten, self.folders = [], {}
+        self.folders = {}
+        self.versions.begin_scan()
         max_files = math.inf if salvage else self.watch.max_files
         try:
             self._add_checked_out_submodules()
@@ -227,11 +230,11 @@ class Scanner:
 
     def _add_files(self, names: Iterable[str], snapshot: Snapshot) -> None:
         for name in names:
-            self.versions.add_file(name, str(self.path_of(name)), snapshot)
+            self.versions.add_file(name, os.path.join(self.workspace, self.real_name(name)), snapshot)
 
     def _add_git_files(self, top: Path, snapshot: Snapshot) -> None:
         prefix, common = f"{self._reader.prefix(top)}.git/", self._reader.repositories()[top]
-        names = ["config", *(hook.relative_to(common).as_posix() for hook in _hooks(common / "hooks"))]
+        names = ["config", *_hooks(str(common), "hooks")]
         if self._reader.name(top) in self.rules.git_folders:
             names.append(_WORKTREE_CONFIG)
         self._add_files((prefix + name for name in names), snapshot)
@@ -284,8 +287,13 @@ class Scanner:
                 self.rules.submodule_files[name] = version
 
 
-def _hooks(folder: Path) -> list[Path]:
-    """Git's own folder for them. One that `core.hooksPath` names is the user's, and watched as any other."""
-    if folder.is_symlink():
-        return [folder]
-    return [each for each in folder.rglob("*") if each.is_symlink() or not each.is_dir()]
+def _hooks(git_folder: str, name: str) -> Iterator[str]:
+    """In git's own folder. One that `core.hooksPath` names is the user's, and watched as any other."""
+    path = os.path.join(git_folder, name)
+    if os.path.islink(path):
+        yield name
+        return
+    with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(path) as entries:
+        for entry in entries:
+            inner = f"{name}/{entry.name}"
+            yield from _hooks(git_folder, inner) if entry.is_dir(follow_symlinks=False) else [inner]

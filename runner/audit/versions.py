@@ -5,25 +5,22 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import suppress
 from io import BufferedReader
-from operator import attrgetter
 from typing import NamedTuple
 
 from runner.audit.changes import Snapshot, is_sampled
 from runner.audit.originals import Originals
+from runner.audit.second_process import SecondProcess
+from runner.audit.stamps import READ_FLAGS, Stamp, opened, stamp_of, still_have
 
 _SMALL = 1 << 20  # a file up to this size is read in one piece
 _SAMPLE = 1 << 16
 # A write in the same tick of the file system's clock as the last one leaves the times as they were.
 _COARSEST_TICK_NS = 2_000_000_000
 _FINE_TICK_NS = 50_000_000
-_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
-
-# The ctime cannot be set back, so it shows any write. It is None in a stamp that is too new to rely on.
-Stamp = tuple[int | None, int, int, int]
-_stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size")
+_MANY_FILES = 5000  # from here on, a second process saves more time than it takes to start
 
 
 class CannotRead(Exception):
@@ -34,6 +31,7 @@ class CannotRead(Exception):
 
 
 class _FolderFiles(NamedTuple):
+    path: str
     files: list[str]
     stamps: list[Stamp]
     versions: Snapshot
@@ -46,6 +44,25 @@ class Versions:
         self._stamps: dict[str, Stamp] = {}
         self._folders: dict[str, _FolderFiles] = {}
         self.rewritten: list[str] = []  # files that were written again with the same bytes
+        self._second: SecondProcess | None = None
+        self._asked: dict[str, Future[set[str]]] = {}  # by prefix: the folders that it looks at in this scan
+
+    def start_second_process(self) -> None:
+        """After the first scan, if it found many files. The caller must `close`."""
+        if len(self._stamps) >= _MANY_FILES and (os.cpu_count() or 1) > 1 and sys.platform != "win32":
+            with suppress(OSError):
+                self._second = SecondProcess()
+
+    def close(self) -> None:
+        if self._second:
+            self._second.close()
+
+    def begin_scan(self) -> None:
+        self.rewritten, self._asked = [], {}
+        if self._second:
+            later_half = list(self._folders.items())[len(self._folders) // 2 :]
+            question = {prefix: (each.path, each.files, each.stamps) for prefix, each in later_half}
+            self._asked = dict.fromkeys(question, self._second.ask(question))
 
     def inode(self, name: str) -> int | None:
         return self._stamps[name][2] if name in self._stamps else None
@@ -54,17 +71,22 @@ class Versions:
         """Put the versions of some of a folder's files into `snapshot`, each under `prefix` and its name."""
         if not files:
             return
-        with _opened(path) as (handle, start):
-            last = self._folders.get(prefix)
-            if not (last and last.files == files and last.stamps == _stamps_of(files, handle, start)):
-                versions: Snapshot = {}
+        last = self._folders.get(prefix)
+        if not (last and (last.path, last.files) == (path, files) and self._is_unchanged(prefix, last)):
+            versions: Snapshot = {}
+            with opened(path) as (handle, start):
                 for file in files:
                     self.add_file(sys.intern(prefix + file), start + file, versions, handle)
-                if len(versions) < len(files):  # one has just vanished
-                    files = []
-                last = _FolderFiles(files, [self._stamps[name] for name in versions], versions)
-                self._folders[prefix] = last
+            if len(versions) < len(files):  # one has just vanished
+                files = []
+            last = _FolderFiles(path, files, [self._stamps[name] for name in versions], versions)
+            self._folders[prefix] = last
+            self._asked.pop(prefix, None)
         snapshot.update(last.versions)
+
+    def _is_unchanged(self, prefix: str, last: _FolderFiles) -> bool:
+        answer = self._asked.get(prefix)
+        return bool(answer and prefix in answer.result()) or still_have(last.path, last.files, last.stamps)
 
     def add_file(self, name: str, path: str, snapshot: Snapshot, folder: int | None = None) -> None:
         """Put the file's version into `snapshot`, if it exists. `path` is relative to the open `folder`."""
@@ -74,7 +96,7 @@ class Versions:
             return
         except OSError as error:
             raise CannotRead(name, error) from error
-        stamp, old_stamp = _stamp(info), self._stamps.get(name)
+        stamp, old_stamp = stamp_of(info), self._stamps.get(name)
         if stamp != old_stamp:
             reliable, old_version = _has_settled(info), self._versions.get(name, "")
             digest = self._digest(name, path, folder, info, old_version)
@@ -97,7 +119,7 @@ class Versions:
             elif size <= _SMALL and size <= self._hash_limit:
                 content = _read_small(path, folder, size)
             else:
-                file = open(os.open(path, _FLAGS, dir_fd=folder), "rb")  # noqa: SIM115
+                file = open(os.open(path, READ_FLAGS, dir_fd=folder), "rb")  # noqa: SIM115
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -124,33 +146,9 @@ class Versions:
         stored = originals.copy(digest, file, info.st_size)
         if not is_sampled(digest):
             return stored
-        if stored != digest and _stamp(os.fstat(file.fileno())) == _stamp(info):
+        if stored != digest and stamp_of(os.fstat(file.fileno())) == stamp_of(info):
             originals.add_alias(digest, stored)
         return digest
-
-
-@contextmanager
-def _opened(folder: str) -> Iterator[tuple[int | None, str]]:
-    """A handle on the folder, and what the paths of its files then begin with.
-
-    With a handle, the system need not follow the whole path for each file. Windows gives none.
-    """
-    try:
-        handle = os.open(folder, _FLAGS)
-    except OSError:
-        handle = None
-    try:
-        yield handle, os.path.join(folder, "") if handle is None else ""
-    finally:
-        if handle is not None:
-            os.close(handle)
-
-
-def _stamps_of(files: list[str], folder: int | None, start: str) -> list[Stamp] | None:
-    """Nearly all the time of a later scan is spent here."""
-    with suppress(OSError):
-        return [_stamp(os.lstat(start + file, dir_fd=folder)) for file in files]
-    return None
 
 
 def folder_stamp(info: os.stat_result) -> Stamp | None:
@@ -159,7 +157,7 @@ def folder_stamp(info: os.stat_result) -> Stamp | None:
     The file systems that keep no times for folders, such as FAT, are among those with a coarse clock.
     """
     if _has_fine_clock(info) and _has_settled(info):
-        return _stamp(info)
+        return stamp_of(info)
     return None
 
 
@@ -174,7 +172,7 @@ def _has_settled(info: os.stat_result) -> bool:
 
 
 def _read_small(path: str, folder: int | None, size: int) -> bytes:
-    handle = os.open(path, _FLAGS, dir_fd=folder)
+    handle = os.open(path, READ_FLAGS, dir_fd=folder)
     try:
         data = os.read(handle, size + 1)
         while len(data) != size and (more := os.read(handle, _SMALL)):

@@ -71,6 +71,7 @@ class Auditor:
         self._restorable: set[str] = set()  # nodes whose forbidden writes are put back
         self._scan_lock = asyncio.Lock()
         self._scan_seconds = 0.0  # that the last one took
+        self._digested: tuple[Snapshot, str] | None = None
         self._none_running = asyncio.Event()
         self._may_start = asyncio.Event()
         self._may_start.set()
@@ -169,7 +170,10 @@ class Auditor:
         return self._tracker.ledger.checkpoint(earlier), self._tracker.snapshot, self._tracker.originals
 
     def digest(self) -> str:
-        return tree_digest(self._tracker.snapshot)
+        snapshot = self._tracker.snapshot
+        if self._digested is None or self._digested[0] != snapshot:
+            self._digested = snapshot, tree_digest(snapshot)
+        return self._digested[1]
 
     async def diff(self) -> str:
         """From the baseline to the last scan, with secrets masked."""
@@ -179,6 +183,9 @@ class Auditor:
         finally:
             stop.set()  # cancelling the wait does not end the thread
         return patch.decode("utf-8", "backslashreplace")
+
+    def close(self) -> None:
+        self._tracker.close()
 
     @property
     def _find_secrets(self) -> FindSecrets | None:

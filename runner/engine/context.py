@@ -26,6 +26,10 @@ class RunContext:
         self.environ = processes.runtime.environment.outer
         self._watch = watch
 
+    def close(self) -> None:
+        if "auditor" in vars(self):
+            self.auditor.close()
+
     @cached_property
     def auditor(self) -> "Auditor":
         from runner.engine.auditor import Auditor

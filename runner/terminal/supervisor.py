@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import field
 from pathlib import Path
 from typing import IO
 
@@ -33,7 +34,8 @@ class Launch:
     cwd: Path
     env: Mapping[str, str]
     writable: Sequence[Path] | None = None  # the sandbox, if there is one
-    announce: Callable[[int, float], object] | None = None  # told the pid and the time of the start
+    # It is told the pid and the time of the start.
+    announce: Callable[[int, float], object] | None = field(default=None, compare=False)
     own_variables: Collection[str] = ()  # those of `env` that a shell's start-up files must not change
 
 
@@ -188,14 +190,15 @@ class Supervisor:
             os.waitpid(ended.si_pid, os.WNOHANG)
 
     def _has_orphans(self) -> bool:
-        """Whether the runner may have a child that is no command."""
+        """Whether the runner may have a child that is neither a command nor a helper in its own session."""
         if not _has_children():
             return False
         try:
             listed = [(task / "children").read_text() for task in Path("/proc/self/task").iterdir()]
         except OSError:  # a kernel without that file, or a thread that has just ended
             return True
-        return not self._children.keys() >= set(map(int, " ".join(listed).split()))
+        others = set(map(int, " ".join(listed).split())) - self._children.keys()
+        return any(session_of(pid) != session_of(0) for pid in others)
 
     async def _end_tree(self, child: Child) -> None:
         await end_processes(lambda: self._members(child))

@@ -126,9 +126,9 @@ def open_run(
 ) -> Iterator[RunContext]:
     adopts = caller.owns_process and adopt_orphans()
     with closing(Processes(journal.state.started.id, runtime, caller.home, adopts)) as processes:
-        yield RunContext(
-            Recorder(folder, journal, runtime.masker, caller.listener), processes, procedure.watch
-        )
+        recorder = Recorder(folder, journal, runtime.masker, caller.listener)
+        with closing(RunContext(recorder, processes, procedure.watch)) as run:
+            yield run
 
 
 async def execute(
