@@ -2,9 +2,9 @@
 
 import json
 from functools import cache
-from importlib import resources
 from typing import Any
 
+from runner.document.shipped import folder_of
 from runner.model.codec import Json
 
 
@@ -17,7 +17,7 @@ def schema(name: str) -> Json:
 
 @cache
 def _file(name: str) -> Json:
-    content: Json = json.loads((resources.files("runner.schemas") / f"{name}.json").read_bytes())
+    content: Json = json.loads((folder_of("runner.schemas") / f"{name}.json").read_bytes())
     return content
 
 

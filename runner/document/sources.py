@@ -3,10 +3,10 @@
 import os
 from collections.abc import Mapping
 from dataclasses import field
-from importlib import resources
 from pathlib import Path
 
 from runner.document.parse import decode_text
+from runner.document.shipped import folder_of
 from runner.model.errors import InvalidDocument, Place, Problem, Refused
 from runner.model.frozen import frozen
 from runner.model.text import for_system, suggestion
@@ -27,7 +27,7 @@ class Unreadable(Refused):
 
 
 def builtin_names(package: str) -> list[str]:
-    names = (entry.name for entry in resources.files(package).iterdir())
+    names = (entry.name for entry in folder_of(package).iterdir())
     return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
 
 
@@ -39,7 +39,7 @@ def read_builtin(name: str) -> Source:
     }
     if name not in packages:
         raise Unreadable(f"there is no built-in document '{name}'. {suggestion(name, packages)}")
-    data = (resources.files(packages[name]) / f"{name}.yaml").read_bytes()
+    data = (folder_of(packages[name]) / f"{name}.yaml").read_bytes()
     return Source(BUILTIN + name, decode_text(name, data), None)
 
 

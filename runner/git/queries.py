@@ -27,9 +27,16 @@ def top_of(directory: Path) -> Path:
     return next(filter(is_top, (directory, *directory.parents)), directory)
 
 
+def plain_git_folder(top: Path) -> Path | None:
+    """`.git`, if it holds the whole repository. Then git need not be asked where a file of its own is."""
+    folder = top / ".git"
+    return folder if os.path.isfile(folder / "HEAD") and not os.path.lexists(folder / "commondir") else None
+
+
 def common_folder(top: Path, environ: Mapping[str, str]) -> Path:
     """Where the configuration and hooks are. Worktrees and submodules keep them outside their tree."""
-    return (top / git(top, environ, "rev-parse", "--git-common-dir").removesuffix("\n")).resolve()
+    folder = plain_git_folder(top) or git(top, environ, "rev-parse", "--git-common-dir").removesuffix("\n")
+    return (top / folder).resolve()
 
 
 def users_excludes(top: Path, environ: Mapping[str, str]) -> Path:
@@ -44,15 +51,15 @@ def head_commit(top: Path, environ: Mapping[str, str]) -> str | None:
 
 def head_in_files(top: Path) -> str | None:
     """HEAD's commit without starting git, if it is in plain files. A ref's file wins over a packed ref."""
-    folder = top / ".git"
+    if not (folder := plain_git_folder(top)):
+        return None
     try:
         head = (folder / "HEAD").read_bytes()
         if branch := re.fullmatch(rb"ref: (refs/heads/[\w/-]+)\n", head):
             head = (folder / branch[1].decode()).read_bytes()
     except OSError:
         return None
-    is_commit = re.fullmatch(rb"([0-9a-f]{40}|[0-9a-f]{64})\n", head)
-    return head.decode().strip() if is_commit and not (folder / "commondir").exists() else None
+    return head.decode().strip() if re.fullmatch(rb"([0-9a-f]{40}|[0-9a-f]{64})\n", head) else None
 
 
 def tracked_files(directory: Path, environ: Mapping[str, str]) -> list[str]:

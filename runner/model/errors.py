@@ -1,7 +1,7 @@
 """The errors that a user is meant to see. Any other exception is a bug."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
 class RunnerError(Exception):
@@ -16,8 +16,7 @@ class Refused(RunnerError):
     exit_code = 2
 
 
-@dataclass(frozen=True, order=True)
-class Place:
+class Place(NamedTuple):
     """A position in a document, counted from 1, with the line of source that it is on."""
 
     file: str
@@ -26,8 +25,7 @@ class Place:
     source: str = ""
 
 
-@dataclass(frozen=True, order=True)
-class Problem:
+class Problem(NamedTuple):
     place: Place
     message: str
 

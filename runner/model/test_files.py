@@ -27,6 +27,7 @@ _RUNNER_SETTINGS = (
 )
 # Names of files, in any folder.
 TEST_CONFIGURATION = (*_RUNNER_SETTINGS, *MANIFESTS)
+_WITH_WILDCARDS = [pattern for pattern in TEST_CONFIGURATION if "*" in pattern]
 
 _TESTS = (
     *("tests/", "test/", "__tests__/", "__mocks__/", "__snapshots__/", "__fixtures__/"),
@@ -52,7 +53,7 @@ _SOURCE_SUFFIXES = frozenset(
 
 def is_test_configuration(path: str) -> bool:
     name = posixpath.basename(path)
-    return any(fnmatch.fnmatchcase(name, pattern) for pattern in TEST_CONFIGURATION)
+    return name in TEST_CONFIGURATION or any(fnmatch.fnmatchcase(name, each) for each in _WITH_WILDCARDS)
 
 
 def is_source(path: str) -> bool:

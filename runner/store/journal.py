@@ -18,6 +18,7 @@ from runner.model.state import State
 from runner.model.version import JOURNAL_FORMAT
 
 _SEAL = b',"seal":"'
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
 
 
 class CorruptJournal(Refused):
@@ -25,7 +26,7 @@ class CorruptJournal(Refused):
 
 
 def seal_line(previous: str, record: dict[str, object]) -> tuple[bytes, str]:
-    body = json.dumps(record, separators=(",", ":")).encode()[:-1]
+    body = _COMPACT.encode(record).encode()[:-1]
     seal = _seal(previous, body)
     return body + _SEAL + seal.encode() + b'"}\n', seal
 

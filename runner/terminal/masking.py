@@ -56,7 +56,7 @@ class Masker:
         return bool(self._forms)
 
     def __call__(self, text: str) -> str:
-        return _replace_with_mask(text, self.spans(text))
+        return _replace_with_mask(text, self.spans(text)) if self._forms else text
 
     def split(self, text: str) -> tuple[str, str]:
         """The masked part of `text` that is safe to pass on, and the rest, which may begin a secret."""
