@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from runner.checks.protocol import CheckContext, CheckError
+from runner.checks.protocol import CheckContext, CheckError, Commits
 from runner.checks.repository import Repository
 from runner.checks.untracked import untracked_files
-from runner.git.queries import head_commit, is_top, unambiguous
+from runner.git.queries import head_commit, head_in_files, is_top, unambiguous
 from runner.model.frozen import frozen
 
 _NO_REPOSITORY = "The gate needs a git repository with a commit."
@@ -77,40 +77,51 @@ class Change:
 def change_of(context: CheckContext) -> Change:
     change = context.shared.get("change")
     if not isinstance(change, Change):
-        change = context.shared["change"] = _find(context)
+        change = context.shared["change"] = change_between(context, _compare(context))
     # Each step has its own environment, and its own way to be stopped.
     return replace(change, repository=replace(Repository.of(context), index=change.repository.index))
 
 
-def _find(context: CheckContext) -> Change:
+def change_between(context: CheckContext, commits: Commits) -> Change:
+    repository = Repository.of(context)
+    if context.working_tree:
+        repository = _with_working_tree_indexed(repository, context, commits.head)
+    return Change(repository, commits.base, commits.fork, commits.head, context.working_tree)
+
+
+def _compare(context: CheckContext) -> Commits:
     repository = Repository.of(context)
     if not is_top(repository.top):
         raise NoRepository(_NO_REPOSITORY)
     if context.base is None and not context.working_tree:
         raise CheckError("this check judges a change, so the document needs a `base`")
-    exact = unambiguous(context.base or "HEAD", repository.top, repository.environ)
+    top, base = repository.top, context.base or "HEAD"
+    head = head_in_files(top) or head_commit(top, repository.environ)
+    if head is None:
+        raise NoRepository(_NO_REPOSITORY)
+    if (top, base, head) not in context.compared:
+        context.compared[top, base, head] = _ask_git(repository, base, head)
+    return context.compared[top, base, head]
+
+
+def _ask_git(repository: Repository, base: str, head: str) -> Commits:
+    exact = unambiguous(base, repository.top, repository.environ)
     # For `A...B`, git prints B, A and then their merge bases, so one call finds all three.
     answer = repository.git(
-        "rev-parse", "--revs-only", "--end-of-options", f"{exact}^{{commit}}...HEAD", absent=128
+        "rev-parse", "--revs-only", "--end-of-options", f"{exact}^{{commit}}...{head}", absent=128
     )
     found = re.match(r"(\w+)\n(\w+)\n(?:\^(\w+)\n)?", answer)
-    if found is None and head_commit(repository.top, repository.environ) is None:
-        raise NoRepository(_NO_REPOSITORY)
     if found is None:
-        raise UnknownBase(f"The base '{context.base}' is not a commit here.")
-    head, base, fork = found.groups()
-    if fork is None:
-        raise UnrelatedBase(f"HEAD and the base '{context.base}' share no history here.")
-    if context.working_tree:
-        repository = _with_working_tree_indexed(repository, context, head)
-    return Change(repository, base, fork, head, context.working_tree)
+        raise UnknownBase(f"The base '{base}' is not a commit here.")
+    if found[3] is None:
+        raise UnrelatedBase(f"HEAD and the base '{base}' share no history here.")
+    return Commits(*found.groups())
 
 
 def _with_working_tree_indexed(repository: Repository, context: CheckContext, head: str) -> Repository:
     """The repository with a private index, under which `diff-index` sees new and hidden files too."""
     index = Path(tempfile.mkdtemp(dir=context.scratch), "index")
-    users_index = repository.top / repository.git("rev-parse", "--git-path", "index").removesuffix("\n")
-    if users_index.exists():
+    if (users_index := repository.index_file()).exists():
         shutil.copy2(users_index, index)  # with its time, which git needs to tell whether an entry is fresh
     # An entry without file times makes git read the file, so any object id will do and none is written.
     entries = "".join(f"100644 {head}\t{path}\0" for path in _unindexed_files(repository, context))

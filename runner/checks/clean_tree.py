@@ -35,7 +35,7 @@ def tree_is_clean(context: CheckContext) -> CheckResult:
     if context.working_tree:
         return _WORKING_TREE
     found: list[Difference] = []
-    for repository, entries in Repository.of(context).with_submodules():
+    for repository, entries in Repository.of(context).with_submodules(context.shared):
         found += _edits(repository)
         found += _new_files(repository, context)
         found += _filled_submodule_folders(repository, entries)
@@ -49,7 +49,7 @@ def no_hidden_edit(context: CheckContext) -> CheckResult:
     if context.working_tree:
         return _WORKING_TREE
     found: list[Difference] = []
-    for repository, entries in Repository.of(context).with_submodules():
+    for repository, entries in Repository.of(context).with_submodules(context.shared):
         found += hidden_edits(repository, entries, context.scratch)
     if not found:
         return CheckResult(CLEAN, "No flag or setting of git hides an edit.\n")
@@ -60,9 +60,8 @@ def no_hidden_edit(context: CheckContext) -> CheckResult:
 def tracked_files_unchanged(context: CheckContext) -> CheckResult:
     if context.working_tree:
         return _WORKING_TREE
-    found = [
-        each for repository, _ in Repository.of(context).with_submodules() for each in _edits(repository)
-    ]
+    repositories = Repository.of(context).with_submodules(context.shared)
+    found = [each for repository, _ in repositories for each in _edits(repository)]
     if not found:
         return CheckResult(CLEAN, "No tracked file has changed.\n")
     fix = "commit what the steps of isolate write, or install from the lock file."

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field
 from pathlib import Path
+from typing import NamedTuple
 
 from runner.git.command import GitError
 from runner.model.frozen import frozen
@@ -15,6 +16,15 @@ COULD_NOT_LOOK = 2
 
 class CheckError(Exception):
     """The check could not look. The message says why."""
+
+
+class Commits(NamedTuple):
+    head: str
+    base: str
+    fork: str
+
+
+Compared = dict[tuple[Path, str, str], Commits]  # by repository, name of the base, and HEAD
 
 
 @frozen
@@ -31,7 +41,9 @@ class CheckContext:
     """The change is the working tree as it stands, uncommitted and new files included, and not HEAD."""
     cancelled: threading.Event = field(default_factory=threading.Event)
     shared: dict[str, object] = field(default_factory=dict)
-    """Lives for one role, so that its checks ask git each question once."""
+    """Lives while a role runs nothing but checks, so that they ask git each question once."""
+    compared: Compared = field(default_factory=dict)
+    """Lives for the run, so that all checks judge the same commits, also if the base is moved meanwhile."""
     newly_ignored: Callable[[], Iterable[str]] = tuple
     """Lists the files that the run made and told git to ignore, from the top. They count as new."""
 

@@ -8,11 +8,11 @@ import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from runner.checks.protocol import CheckContext, CheckError
 from runner.git.command import GitError, git, git_argv, without_repository_variables
-from runner.git.queries import is_top, top_of
+from runner.git.queries import is_top, plain_git_folder, top_of
 from runner.model.frozen import frozen
 
 SUBMODULE_MODE = "160000"
@@ -79,6 +79,11 @@ class Repository:
                 errors.seek(0)
                 raise GitError(f"git failed in {self.top}: {' '.join(os.fsdecode(errors.read()).split())}")
 
+    def index_file(self) -> Path:
+        if folder := plain_git_folder(self.top):
+            return self.index or folder / "index"
+        return self.top / self.git("rev-parse", "--git-path", "index").removesuffix("\n")
+
     def index_entries(self) -> list[IndexEntry]:
         entries = []
         for record in self.records("ls-files", "-z", "-v", "--stage"):
@@ -91,14 +96,18 @@ class Repository:
         """Those of the flagged entries. In a large index this is much quicker than `index_entries`."""
         return re.findall(r"\x00[Sa-z] ([^\x00]+)", "\0" + self.git("ls-files", "-z", "-v"))
 
-    def with_submodules(self) -> Iterator[tuple[Self, list[IndexEntry]]]:
-        """This repository and every submodule that is checked out, at any depth, each with its index."""
-        entries = self.index_entries()
-        yield self, entries
-        for entry in entries:
-            folder = self.top / entry.path
-            if entry.mode == SUBMODULE_MODE and is_top(folder) and not folder.is_symlink():
-                yield from replace(self, top=folder, prefix=f"{self.prefix}{entry.path}/").with_submodules()
+    def with_submodules(self, shared: dict[str, Any]) -> Iterator[tuple[Self, list[IndexEntry]]]:
+        """This repository and every submodule that is checked out, at any depth, each with its index.
+
+        `shared` is that of the check's context.
+        """
+        if (key := f"index of {self.top}") not in shared:
+            shared[key] = self.index_entries()
+        yield self, shared[key]
+        for path in (entry.path for entry in shared[key] if entry.mode == SUBMODULE_MODE):
+            folder = self.top / path
+            if is_top(folder) and not folder.is_symlink():
+                yield from replace(self, top=folder, prefix=f"{self.prefix}{path}/").with_submodules(shared)
 
     @property
     def _variables(self) -> dict[str, str]:

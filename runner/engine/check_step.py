@@ -2,25 +2,17 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterable
-from pathlib import Path
 
 from runner.checks.protocol import CheckContext, CheckResult
 from runner.checks.registry import CHECKS
 from runner.engine.processes import Processes
+from runner.engine.step_place import StepPlace
 from runner.model.step import Step
 from runner.model.waiting import run_to_completion
 from runner.terminal.supervisor import Launch
 
 
-async def run_check(
-    step: Step,
-    launch: Launch,
-    processes: Processes,
-    scratch: Path | None,
-    shared: dict[str, object],
-    newly_ignored: Callable[[], Iterable[str]],
-) -> CheckResult | None:
+async def run_check(step: Step, launch: Launch, processes: Processes, place: StepPlace) -> CheckResult | None:
     """None if it timed out."""
     assert step.check
     document = processes.runtime.document
@@ -29,13 +21,14 @@ async def run_check(
         environ=launch.env,
         base=document.settings.base,
         home=processes.home.path,
-        scratch=scratch or processes.temporary,
+        scratch=place.scratch or processes.temporary,
         ignore=document.agent_settings.ignore if document.has_agents else (),
         policy_files=document.files,
         working_tree=document.working_tree,
         cancelled=threading.Event(),
-        shared=shared,
-        newly_ignored=newly_ignored,
+        shared=place.shared,
+        compared=place.compared,
+        newly_ignored=place.newly_ignored,
     )
     running = asyncio.ensure_future(asyncio.to_thread(CHECKS[step.check].run, context))
     try:

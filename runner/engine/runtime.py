@@ -13,9 +13,9 @@ from runner.engine.sandbox import Sandbox
 from runner.model.errors import Refused
 from runner.model.step import Step
 from runner.model.text import listing
-from runner.terminal.channel import pty_unavailable
 from runner.terminal.console import find_tmux
 from runner.terminal.masking import Masker
+from runner.terminal.pseudo_terminals import pty_unavailable
 from runner.terminal.shell import Shell
 
 

@@ -3,18 +3,16 @@
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 
-from runner.engine.environment import ENV_VARIABLE
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
+from runner.engine.step_place import StepPlace, env_file_for, launch_for
 from runner.engine.variables import BadVariables, read_variables
 from runner.model import events as ev
 from runner.model.clock import running_time, timestamp
-from runner.model.frozen import frozen
 from runner.model.status import Outcome
 from runner.model.step import Expect, Step
 from runner.model.text import for_system
@@ -24,18 +22,6 @@ from runner.terminal.supervisor import Launch
 
 _NOT_RUN = {126: "a program could not be executed", 127: "a program was not found"}
 _SYNTAX_ERROR = 2
-
-
-@frozen
-class StepPlace:
-    """Where one role's steps run: in the workspace, or in a copy of it."""
-
-    workspace: Path
-    scratch: Path | None = None
-    variables: Mapping[str, str] = field(default_factory=dict)  # over the document's and the step's own
-    shared: dict[str, object] = field(default_factory=dict)  # what built-in checks keep for each other
-    raw_output: BinaryIO | None = None  # gets the output of each step's last attempt, with no masking
-    newly_ignored: Callable[[], Iterable[str]] = tuple  # see CheckContext
 
 
 class StepExecution:
@@ -56,14 +42,13 @@ class StepExecution:
         self._raw_start = place.raw_output.tell() if place.raw_output else 0
         self._exit = Exit()
         self._output: Output | None = None
-        self._cwd = place.workspace / for_system(step.cwd)
-        self._env_file = (place.scratch or processes.temporary) / f"variables-{os.urandom(6).hex()}"
+        self._env_file = env_file_for(processes, step, place)
         self.exported: dict[str, str] = {}  # what the last attempt wrote to $FORMATION_ENV
         header = {
             "run": recorder.run_id,
             "step": step.name,
             "command": step.cmd,
-            "cwd": str(self._cwd),
+            "cwd": str(place.workspace / for_system(step.cwd)),
             "shell": self._runtime.shell.exe,
             "time": timestamp(time.time()),
         }
@@ -98,22 +83,11 @@ class StepExecution:
         )
 
     def _make_launch(self, variables: Mapping[str, str]) -> Launch:
-        scratch, sandbox, environment = self._place.scratch, self._runtime.sandbox, self._runtime.environment
-        extra = dict(variables)
-        if scratch:
-            extra |= self._processes.scratch_variables(scratch)
-        if environment.offers_env_file(self._step):
-            extra[ENV_VARIABLE] = str(self._env_file)
-        env = {**environment.for_step(self._step, extra), **self._place.variables}
+        launch = launch_for(self._processes, self._step, self._place, variables, self._env_file)
         if variables:
-            self._mask_secrets_among(env)  # the step's `env` may have made a secret from one of them
-        return Launch(
-            argv=(),
-            cwd=self._cwd,
-            env=env,
-            own_variables={*environment.set_by_document, *extra, *self._step.env, *self._place.variables},
-            writable=sandbox.for_steps(scratch, self._place.workspace) if sandbox and scratch else None,
-            announce=lambda pid, born: self._recorder.record(ev.Spawned(self._node, pid, born)),
+            self._mask_secrets_among(launch.env)  # the step's `env` may have made a secret from one of them
+        return replace(
+            launch, announce=lambda pid, born: self._recorder.record(ev.Spawned(self._node, pid, born))
         )
 
     async def _run(self) -> tuple[Outcome, str | None]:
@@ -141,12 +115,12 @@ class StepExecution:
         if not os.path.lexists(self._env_file):
             return None
         try:
-            self.exported = read_variables(self._env_file)
+            self.exported = read_variables(Path(self._env_file))
         except BadVariables as error:
             return str(error)
         finally:
             with contextlib.suppress(OSError):  # the step made it a folder
-                self._env_file.unlink()
+                os.unlink(self._env_file)
         self._mask_secrets_among(self.exported)
         return None
 
@@ -194,6 +168,7 @@ class StepExecution:
         if step.check:
             summary = await self._run_check(step, self._output)
         else:
+            self._place.shared.clear()  # the command may change what earlier checks have seen
             await self._processes.terminal.execute(step, self._launch, self._output, self._exit)
         reason = failure(step, self._exit, self._output, self._runtime.shell)
         return (summary or reason) if reason else None
@@ -201,10 +176,7 @@ class StepExecution:
     async def _run_check(self, step: Step, output: Output) -> str | None:
         from runner.engine.check_step import run_check
 
-        place = self._place
-        result = await run_check(
-            step, self._launch, self._processes, place.scratch, place.shared, place.newly_ignored
-        )
+        result = await run_check(step, self._launch, self._processes, self._place)
         if result is None:
             self._exit.timed_out = True
             return None

@@ -3,25 +3,30 @@
 import asyncio
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
-from runner.engine.step_execution import StepExecution, StepPlace
+from runner.engine.step_execution import StepExecution
+from runner.engine.step_place import StepPlace, env_file_for, launch_for
 from runner.engine.variables import BadVariables, SharedVariables
 from runner.model import events as ev
-from runner.model.frozen import frozen
 from runner.model.status import Outcome
 from runner.model.step import Step
 from runner.model.text import slug
 
+if TYPE_CHECKING:
+    from runner.checks.protocol import Compared
 
-@frozen
+
 class StepRunner:
-    recorder: Recorder
-    processes: Processes
+    def __init__(self, recorder: Recorder, processes: Processes) -> None:
+        self.recorder, self.processes = recorder, processes
+        self._compared: Compared = {}
+        self._log_names = set(os.listdir(recorder.folder.path))
 
     @cached_property
     def shared_variables(self) -> SharedVariables:
@@ -29,7 +34,7 @@ class StepRunner:
 
     def place(self, scratch: Path | None, variables: Mapping[str, str] | None = None) -> StepPlace:
         """The run's own workspace."""
-        return StepPlace(self.processes.runtime.workspace, scratch, variables or {})
+        return StepPlace(self.processes.runtime.workspace, scratch, variables or {}, compared=self._compared)
 
     async def run_all(self, node: str, steps: Sequence[Step], place: StepPlace) -> bool:
         """Whether none failed. The steps after a failure are skipped, unless it was a probe that hit."""
@@ -44,9 +49,17 @@ class StepRunner:
         return passed
 
     async def run_one(
-        self, node: str, step: Step, place: StepPlace, variables: dict[str, str] | None = None
+        self,
+        node: str,
+        step: Step,
+        place: StepPlace,
+        variables: dict[str, str] | None = None,
+        following: Step | None = None,
     ) -> Outcome:
-        """`variables` has what the node's earlier steps have set, and gets what this one sets."""
+        """`variables` has what the node's earlier steps have set, and gets what this one sets.
+
+        `following` is the step of a pipeline that is to run next, if this one succeeds.
+        """
         recorder, log = self.recorder, self._log_path(step)
         recorder.record(ev.StepStarted(node, step.index, log.name))  # first, so the journal names every log
         execution = StepExecution(recorder, self.processes, node, step, place, log)
@@ -62,6 +75,8 @@ class StepRunner:
                 reason = recorder.halted.reason if recorder.halted else None
                 recorder.record(execution.result(Outcome.STOPPED, reason))
                 raise
+            if following and result.status is Outcome.DONE and not step.keep_alive:
+                self._start_shell_early(following, place)
             return recorder.record(result).status
 
     async def run_unrecorded(
@@ -100,15 +115,21 @@ class StepRunner:
             if execution.exported:
                 self.shared_variables.record(node, step, execution.exported)
 
+    def _start_shell_early(self, step: Step, place: StepPlace) -> None:
+        with suppress(BadVariables):  # the step will report it
+            env_file = env_file_for(self.processes, step, place)
+            launch = launch_for(self.processes, step, place, self.shared_variables.before(step), env_file)
+            self.processes.terminal.start_shell_early(step, launch)
+
     def _log_path(self, step: Step) -> Path:
         """Each attempt at a node has logs of its own, numbered from the second."""
-        folder = self.recorder.folder.path
         stem = f"{step.index:02}-{slug(self.recorder.masker(step.name))}"
-        path, number = folder / f"{stem}.log", 1
-        while path.exists():
+        name, number = f"{stem}.log", 1
+        while name in self._log_names:
             number += 1
-            path = folder / f"{stem}.{number}.log"
-        return path
+            name = f"{stem}.{number}.log"
+        self._log_names.add(name)
+        return self.recorder.folder.path / name
 
     @contextmanager
     def _shown_in_console(self, log: Path) -> Iterator[None]:

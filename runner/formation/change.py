@@ -8,9 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from runner.audit.changes import folders_above
-from runner.checks.change import change_of
+from runner.checks.change import change_between
 from runner.checks.probes import holds_secret
-from runner.checks.protocol import CheckContext, CheckError
+from runner.checks.protocol import CheckContext, CheckError, Commits
 from runner.engine.context import RunContext
 from runner.formation.compile import Role
 from runner.formation.events import BaseCompared, ChangedFile, ChangeMeasured
@@ -121,9 +121,8 @@ def _diff_since(run: RunContext, fork: str) -> str:
     ignore = processes.runtime.agent_settings.ignore
     with processes.scratch() as scratch:
         context = CheckContext(run.workspace, run.environ, fork, processes.home.path, scratch, ignore)
-        change = change_of(
-            replace(context, working_tree=True, newly_ignored=partial(newly_ignored_files, run))
-        )
+        context = replace(context, working_tree=True, newly_ignored=partial(newly_ignored_files, run))
+        change = change_between(context, Commits(run.auditor.commit or fork, fork, fork))
         command = change.diff_command("--patch", "-M")
         return change.repository.git("-c", f"core.bigFileThreshold={_LARGEST_FILE}", *command)
 

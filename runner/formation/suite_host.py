@@ -11,7 +11,7 @@ from pathlib import Path
 
 from runner.engine.context import RunContext
 from runner.engine.runtime import Runtime
-from runner.engine.step_execution import StepPlace
+from runner.engine.step_place import StepPlace
 from runner.formation.change import old_tree
 from runner.formation.compile import Role
 from runner.formation.events import SuiteLogged, TestsRun

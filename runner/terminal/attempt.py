@@ -5,7 +5,7 @@ import itertools
 import os
 import signal
 import subprocess
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,9 +15,11 @@ from runner.model.step import Step
 from runner.model.text import one_line
 from runner.terminal.channel import Channel
 from runner.terminal.output import Output
+from runner.terminal.pseudo_terminals import Pty, open_pty
 from runner.terminal.shell import Shell
 from runner.terminal.supervisor import CannotStart, Child, Launch, Supervisor
 from runner.terminal.suspension import first_within
+from runner.terminal.waiting_shell import WaitingShell
 
 _BROKEN_PIPE = 141
 
@@ -37,36 +39,44 @@ class Terminal:
     def __init__(self, supervisor: Supervisor, shell: Shell, pty: bool, scripts: Path) -> None:
         self._supervisor, self.shell, self._pty, self._scripts = supervisor, shell, pty, scripts
         self._numbers = itertools.count()
+        self._waiting: WaitingShell | None = None
         # Steps with `keepAlive` hand their clean-up to this stack, which is closed when the run ends.
         self.kept = AsyncExitStack()
 
+    def start_shell_early(self, step: Step, launch: Launch) -> None:
+        """For the step that is likely to run next. The processes of the step before must have ended."""
+        if self._waiting is None and self._shell_can_wait(step, launch):
+            with suppress(CannotStart, OSError):  # `execute` tries again, and reports it
+                script = self._new_script(step, self.shell)
+                self._waiting = WaitingShell(self._supervisor, self.shell, launch, script)
+
     async def execute(self, step: Step, launch: Launch, output: Output, ending: Exit) -> None:
+        waiting = await self._shell_waiting_for(step, launch)
         try:
             shell = self.shell.for_command(step.cmd, launch.env, launch.cwd)
         except Refused as error:
             ending.error = str(error)
             return
         restore, copies = shell.restoring(launch.own_variables, launch.env)
-        # One step can run in several places at once, so each attempt has a script of its own.
-        script = self._scripts / f"step-{step.index}-{next(self._numbers)}{shell.suffix}"
+        script = waiting.script if waiting else self._new_script(step, shell)
         shell.write_script(script, step.cmd, restore)
         async with AsyncExitStack() as stack:
             stack.callback(output.feed, b"", final=True)
             prompt: asyncio.Future[str] = asyncio.get_running_loop().create_future()
             stack.callback(_note_prompt, prompt, ending)
-            channel = self._open(step, output, prompt, stack)
-            argv = shell.argv(str(script), self._device(channel), step.keep_alive)
-            stdin = channel.theirs if step.respond else subprocess.DEVNULL
-            try:
-                child = self._supervisor.spawn(
-                    replace(launch, argv=argv, env={**launch.env, **copies}),
-                    stdin,
-                    channel.theirs,
-                    channel.theirs,
-                )
-            except CannotStart as error:
-                ending.error = str(error)
-                return
+            self._waiting = None
+            channel = self._open(step, output, prompt, stack, waiting.pty if waiting else None)
+            if waiting:
+                child = waiting.release(launch)
+            else:
+                argv = shell.argv(script, channel.device, step.keep_alive)
+                launch = replace(launch, argv=argv, env={**launch.env, **copies})
+                stdin = channel.theirs if step.respond else subprocess.DEVNULL
+                try:
+                    child = self._supervisor.spawn(launch, stdin, channel.theirs, channel.theirs)
+                except CannotStart as error:
+                    ending.error = str(error)
+                    return
             ending.pid = child.pid
             stack.callback(_note_exit, child, ending)
             stack.push_async_callback(self._supervisor.end, child)
@@ -81,17 +91,35 @@ class Terminal:
                     self._supervisor.keep(child)
                     await self.kept.enter_async_context(stack.pop_all())
 
-    def _device(self, channel: Channel) -> str | None:
-        return os.ttyname(channel.theirs) if self._pty else None
+    def close(self) -> None:
+        if self._waiting:
+            self._waiting.close()
+            self._waiting = None
+
+    def _shell_can_wait(self, step: Step, launch: Launch) -> bool:
+        is_plain = not (step.check or step.respond or step.keep_alive or step.cmd.startswith("#!"))
+        return is_plain and self._pty and self.shell.reads_no_file(launch.env)
+
+    async def _shell_waiting_for(self, step: Step, launch: Launch) -> WaitingShell | None:
+        """One that was started in any other way is ended."""
+        waiting = self._waiting
+        if waiting and not (waiting.launch == launch and self._shell_can_wait(step, launch)):
+            self.close()
+            await self._supervisor.end(waiting.child)
+        return self._waiting
+
+    def _new_script(self, step: Step, shell: Shell) -> str:
+        """One step can run in several places at once, so each attempt has a script of its own."""
+        return os.path.join(self._scripts, f"step-{step.index}-{next(self._numbers)}{shell.suffix}")
 
     def _open(
-        self, step: Step, output: Output, prompt: asyncio.Future[str], stack: AsyncExitStack
+        self, step: Step, output: Output, prompt: asyncio.Future[str], stack: AsyncExitStack, pty: Pty | None
     ) -> Channel:
         """`prompt` completes if the step waits for a person."""
         if step.respond:
             from runner.terminal.prompts import Responder
 
-            channel = Channel(lambda data: responder.feed(data, output.feed(data)), pty=True)
+            channel = Channel(lambda data: responder.feed(data, output.feed(data)), open_pty())
             stack.push_async_callback(channel.close)
             responder = Responder(channel.ours, step.respond)
             stack.callback(responder.close)
@@ -106,7 +134,7 @@ class Terminal:
             output.feed(data)
             watcher.feed(data)
 
-        channel = Channel(receive, pty=True)
+        channel = Channel(receive, pty or open_pty())
         stack.push_async_callback(channel.close)
         watcher = InputWatcher(channel.ours, channel.theirs, output.tail.last_line, prompt)
         stack.callback(watcher.close)

@@ -7,7 +7,8 @@ import sys
 import threading
 from collections.abc import Callable
 
-ROWS, COLUMNS = 50, 400
+from runner.terminal.pseudo_terminals import Pty
+
 _BATCH = 1 << 18
 # After its writers have ended, a channel holds a pipe's worth at most. More comes only from a
 # process that escaped, which must not hold the run up.
@@ -16,37 +17,16 @@ _MOST_DRAINED = 1 << 22
 Receiver = Callable[[bytes], object]
 
 
-def pty_unavailable() -> str | None:
-    if sys.platform == "win32":
-        return "Windows has no pseudo-terminals"
-    try:
-        for end in os.openpty():
-            os.close(end)
-    except OSError as error:
-        return f"no pseudo-terminal could be opened: {error.strerror}"
-    return None
-
-
-def _open_pty() -> tuple[int, int]:
-    import termios
-
-    ours, theirs = os.openpty()
-    modes = termios.tcgetattr(theirs)
-    modes[1] &= ~termios.OPOST  # turning LF into CRLF, only to undo it, would halve the throughput
-    termios.tcsetattr(theirs, termios.TCSANOW, modes)
-    termios.tcsetwinsize(theirs, (ROWS, COLUMNS))
-    return ours, theirs
-
-
 class Channel:
     """Hands all that is written to `theirs` to a receiver. What that raises completes `broken`.
 
     The runner holds both ends until `close`, so the end of output never stands in for the end of
-    the process, nor the reverse.
+    the process, nor the reverse. Without `pty` they are those of a new pipe.
     """
 
-    def __init__(self, receive: Receiver, pty: bool = False) -> None:
-        self.ours, self.theirs = _open_pty() if pty else os.pipe()
+    def __init__(self, receive: Receiver, pty: Pty | None = None) -> None:
+        self.ours, self.theirs = (pty.ours, pty.theirs) if pty else os.pipe()
+        self.device = pty.device if pty else None
         self._receive = receive
         self._loop = asyncio.get_running_loop()
         self.broken: asyncio.Future[Exception] = self._loop.create_future()

@@ -4,8 +4,8 @@ import re
 from collections import deque
 from collections.abc import Iterable
 
-from runner.terminal.channel import ROWS
 from runner.terminal.cleaning import Move
+from runner.terminal.pseudo_terminals import ROWS
 
 # Tools stretch their banners and padding across a step's terminal, which is far wider than a reader's.
 _RULE = re.compile(r"(_ |[-=_*~!─━⎯ ])\1{99,}")

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ _POWERSHELL_CALL = (
 # When a terminal's first process dies, the others get SIGHUP. With this trap the shell waits for its
 # foreground command, which then has the whole grace period to handle TERM.
 _WAIT_ON_TERM = "trap 'trap - TERM; kill -TERM $$' TERM; "
+_WAIT_FOR_A_LINE = "read -r _ || exit; exec </dev/null; "
 
 
 @frozen
@@ -72,10 +74,13 @@ class Shell:
             return Shell(Path(exe).stem, exe, _POWERSHELL)
         return replace(self, name="#!", exe=exe, args=tuple(words[1:]))
 
+    def reads_no_file(self, env: Mapping[str, str]) -> bool:
+        """Whether it is sure to run no start-up file."""
+        return self.name == "sh" or (self.name == "bash" and not env.get("BASH_ENV"))
+
     def restoring(self, names: Collection[str], env: Mapping[str, str]) -> tuple[str, dict[str, str]]:
         """Commands that undo what start-up files did to these variables, and the copies that they need."""
-        reads_no_file = self.name == "sh" or (self.name == "bash" and not env.get("BASH_ENV"))
-        if reads_no_file or not self._posix_shell():
+        if self.reads_no_file(env) or not self._posix_shell():
             return "", {}
         commands, copies = [], {}
         for number, name in enumerate(sorted(names)):
@@ -93,19 +98,20 @@ class Shell:
             names += [Path(word).name for word in self.args]
         return next((name for name in names if name in _POSIX_SHELLS), None)
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return _SUFFIXES.get(Path(self.exe).stem.lower(), ".sh")
 
-    def write_script(self, path: Path, cmd: str, first: str = "") -> None:
+    def write_script(self, path: str, cmd: str, first: str = "") -> None:
         """`first` goes on the script's first line, so that line numbers in errors stay right."""
         if self.name == "custom" and cmd.startswith("#!"):
             first = ""  # under `args: [-c]` the system reads that line
         if self.name == "#!" and (shell := self._posix_shell()):
             first += "set -e -o pipefail; " if shell in _HAVE_PIPEFAIL else "set -e; "
-        path.write_bytes(self._script(first + cmd))
+        with open(path, "wb") as file:
+            file.write(self._script(first + cmd))
         if self.name == "custom":
-            path.chmod(0o700)  # for `args: [-c]`
+            os.chmod(path, 0o700)  # for `args: [-c]`
 
     def _script(self, cmd: str) -> bytes:
         if self.name in ("pwsh", "powershell"):
@@ -114,12 +120,18 @@ class Shell:
             return f"@echo off\n{cmd}\n".replace("\n", "\r\n").encode()
         return f"{cmd}\n".encode()
 
-    def argv(self, script: str, terminal: str | None, keep_alive: bool) -> list[str]:
-        """The command line. `terminal` is the device that is to become the controlling one."""
+    def argv(
+        self, script: str, terminal: str | None, keep_alive: bool = False, waits: bool = False
+    ) -> list[str]:
+        """The command line. `terminal` is the device that is to become the controlling one.
+
+        With `waits`, a shell that `reads_no_file` runs the script only after a line on its stdin.
+        """
         # A session's leader gets a controlling terminal by opening one, so that no code of ours has
         # to run between fork and exec. What is to stay alive gets none, and so no hang-up.
         prelude = "" if terminal is None else "trap '' HUP; " if keep_alive else f": <>{terminal}; "
         if self.name in ("bash", "sh"):
+            prelude += _WAIT_FOR_A_LINE if waits else ""
             return [self.exe, *self.args, "-c", f'{prelude}{_WAIT_ON_TERM}. "$0"', script]
         if self.name in ("pwsh", "powershell"):
             script = _POWERSHELL_CALL.replace("SCRIPT", re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", script))

@@ -23,6 +23,22 @@ def test_an_honest_change_passes_without_a_key(project):
     assert gate["subject"]["commit"] == project.shell("git rev-parse HEAD").strip()
 
 
+@pytest.mark.parametrize("refs", ["git status", "git pack-refs --all"])
+def test_a_base_that_moves_during_the_run_hides_nothing_from_later_checks(project, refs):
+    branch_off(project, stages=[{"role": "path", "steps": ["git branch --force main HEAD"]}])
+    commit(project, {"src/greet.py": "print('hello')\nbreakpoint()\n"})
+    project.shell(refs)
+    assert failed_step(project.apply())["check"] == "breakpoints"
+
+
+def test_a_check_sees_what_a_command_before_it_in_the_same_role_has_hidden(project):
+    hide = "git update-index --assume-unchanged src/greet.py; echo '# hello' >> src/greet.py"
+    steps = [{"check": "hidden-edits"}, hide, {"check": "hidden-edits"}]
+    branch_off(project, stages=[{"role": "isolate", "steps": steps}])
+    commit(project, HONEST)
+    assert failed_step(project.apply())["node"] == "isolate"
+
+
 def test_a_bare_policy_can_be_tried_before_it_is_committed_and_under_sh(project):
     project.commit_all()
     commit(project, HONEST)

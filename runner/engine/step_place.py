@@ -1,0 +1,57 @@
+"""Where a step runs, and the folder, variables and sandbox that it starts with."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import field
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from runner.engine.environment import ENV_VARIABLE
+from runner.engine.processes import Processes
+from runner.model.frozen import frozen
+from runner.model.step import Step
+from runner.model.text import for_system
+from runner.terminal.supervisor import Launch
+
+if TYPE_CHECKING:
+    from runner.checks.protocol import Compared
+
+
+@frozen
+class StepPlace:
+    """Where one role's steps run: in the workspace, or in a copy of it. A pipeline has no `scratch`."""
+
+    workspace: Path
+    scratch: Path | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)  # over the document's and the step's own
+    raw_output: BinaryIO | None = None  # gets the output of each step's last attempt, with no masking
+    # For built-in checks. See CheckContext.
+    shared: dict[str, object] = field(default_factory=dict)
+    compared: "Compared" = field(default_factory=dict)
+    newly_ignored: Callable[[], Iterable[str]] = tuple
+
+
+def env_file_for(processes: Processes, step: Step, place: StepPlace) -> str:
+    """$FORMATION_ENV. A role's step can run in several places at once, while a pipeline's runs once."""
+    if place.scratch:
+        return os.path.join(place.scratch, f"variables-{os.urandom(6).hex()}")
+    return os.path.join(processes.temporary, f"variables-{step.index}")
+
+
+def launch_for(
+    processes: Processes, step: Step, place: StepPlace, variables: Mapping[str, str], env_file: str
+) -> Launch:
+    """`variables` are those that earlier steps have set."""
+    scratch, sandbox, environment = place.scratch, processes.runtime.sandbox, processes.runtime.environment
+    extra = dict(variables)
+    if scratch:
+        extra |= processes.scratch_variables(scratch)
+    if environment.offers_env_file(step):
+        extra[ENV_VARIABLE] = env_file
+    return Launch(
+        argv=(),
+        cwd=place.workspace / for_system(step.cwd),
+        env={**environment.for_step(step, extra), **place.variables},
+        own_variables={*environment.set_by_document, *extra, *step.env, *place.variables},
+        writable=sandbox.for_steps(scratch, place.workspace) if sandbox and scratch else None,
+    )
