@@ -22,6 +22,12 @@ def pytest_xdist_auto_num_workers():
     return os.cpu_count() + 1
 
 
+@pytest.fixture(autouse=True, scope="session")
+def no_real_home(tmp_path_factory):
+    """Loading a document leaves a note in the home, which must not be the developer's own."""
+    os.environ["FORMATION_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
 @pytest.fixture
 def project(tmp_path):
     project = Project(tmp_path)

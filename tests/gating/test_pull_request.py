@@ -31,6 +31,13 @@ def test_a_base_that_moves_during_the_run_hides_nothing_from_later_checks(projec
     assert failed_step(project.apply())["check"] == "breakpoints"
 
 
+def test_up_to_date_sees_what_a_step_has_fetched(project):
+    fetch = "git branch --force main $(git commit-tree -p main -m later main^{tree})"
+    branch_off(project, stages=[{"role": "isolate", "steps": [fetch, {"check": "up-to-date"}]}])
+    commit(project, HONEST)
+    assert failed_step(project.apply())["check"] == "up-to-date"
+
+
 def test_a_check_sees_what_a_command_before_it_in_the_same_role_has_hidden(project):
     hide = "git update-index --assume-unchanged src/greet.py; echo '# hello' >> src/greet.py"
     steps = [{"check": "hidden-edits"}, hide, {"check": "hidden-edits"}]
