@@ -44,7 +44,7 @@ class Processes:
         return variables
 
     def close(self) -> None:
-        self.terminal.close()
+        self.terminal.discard_waiting_shell()
         shutil.rmtree(self.temporary, ignore_errors=True)
 
     def _make_temporary_folder(self) -> Path:

@@ -64,7 +64,7 @@ class Terminal:
             stack.callback(output.feed, b"", final=True)
             prompt: asyncio.Future[str] = asyncio.get_running_loop().create_future()
             stack.callback(_note_prompt, prompt, ending)
-            self._waiting = None
+            self._waiting = None  # from here on, its terminal belongs to the channel
             channel = self._open(step, output, prompt, stack, waiting.pty if waiting else None)
             if waiting:
                 child = waiting.release(launch)
@@ -91,20 +91,20 @@ class Terminal:
                     self._supervisor.keep(child)
                     await self.kept.enter_async_context(stack.pop_all())
 
-    def close(self) -> None:
+    def discard_waiting_shell(self) -> None:
         if self._waiting:
             self._waiting.close()
             self._waiting = None
 
     def _shell_can_wait(self, step: Step, launch: Launch) -> bool:
         is_plain = not (step.check or step.respond or step.keep_alive or step.cmd.startswith("#!"))
-        return is_plain and self._pty and self.shell.reads_no_file(launch.env)
+        return is_plain and self._pty and self.shell.can_wait(launch.env)
 
     async def _shell_waiting_for(self, step: Step, launch: Launch) -> WaitingShell | None:
-        """One that was started in any other way is ended."""
+        """It serves any command that would start its shell in the same way. Otherwise it is ended."""
         waiting = self._waiting
         if waiting and not (waiting.launch == launch and self._shell_can_wait(step, launch)):
-            self.close()
+            self.discard_waiting_shell()
             await self._supervisor.end(waiting.child)
         return self._waiting
 

@@ -36,7 +36,9 @@ _POWERSHELL_CALL = (
 # When a terminal's first process dies, the others get SIGHUP. With this trap the shell waits for its
 # foreground command, which then has the whole grace period to handle TERM.
 _WAIT_ON_TERM = "trap 'trap - TERM; kill -TERM $$' TERM; "
-_WAIT_FOR_A_LINE = "read -r _ || exit; exec </dev/null; "
+_WAIT_FOR_A_LINE = "read -r FORMATION_LINE || exit; unset FORMATION_LINE; exec <>/dev/null; "
+# With these, bash would give up that wait, run a function of the user's for it, or show it in the output.
+_DISTURB_THE_WAIT = ("TMOUT", "BASH_FUNC_", "SHELLOPTS")
 
 
 @frozen
@@ -74,13 +76,16 @@ class Shell:
             return Shell(Path(exe).stem, exe, _POWERSHELL)
         return replace(self, name="#!", exe=exe, args=tuple(words[1:]))
 
-    def reads_no_file(self, env: Mapping[str, str]) -> bool:
-        """Whether it is sure to run no start-up file."""
+    def can_wait(self, env: Mapping[str, str]) -> bool:
+        """Whether it can start ahead of its script, and nobody could tell."""
+        return self._reads_no_file(env) and not any(name.startswith(_DISTURB_THE_WAIT) for name in env)
+
+    def _reads_no_file(self, env: Mapping[str, str]) -> bool:
         return self.name == "sh" or (self.name == "bash" and not env.get("BASH_ENV"))
 
     def restoring(self, names: Collection[str], env: Mapping[str, str]) -> tuple[str, dict[str, str]]:
         """Commands that undo what start-up files did to these variables, and the copies that they need."""
-        if self.reads_no_file(env) or not self._posix_shell():
+        if self._reads_no_file(env) or not self._posix_shell():
             return "", {}
         commands, copies = [], {}
         for number, name in enumerate(sorted(names)):
@@ -125,7 +130,7 @@ class Shell:
     ) -> list[str]:
         """The command line. `terminal` is the device that is to become the controlling one.
 
-        With `waits`, a shell that `reads_no_file` runs the script only after a line on its stdin.
+        With `waits`, a shell that `can_wait` runs the script only after a line on its stdin.
         """
         # A session's leader gets a controlling terminal by opening one, so that no code of ours has
         # to run between fork and exec. What is to stay alive gets none, and so no hang-up.

@@ -187,7 +187,8 @@ class Supervisor:
             # Commands, and helpers such as git in the runner's own session, have someone waiting.
             if not ended or ended.si_pid in self._children or session_of(ended.si_pid) == session_of(0):
                 return
-            os.waitpid(ended.si_pid, os.WNOHANG)
+            with contextlib.suppress(ChildProcessError):  # it was a helper, and has just been collected
+                os.waitpid(ended.si_pid, os.WNOHANG)
 
     def _has_orphans(self) -> bool:
         """Whether the runner may have a child that is neither a command nor a helper in its own session."""

@@ -65,9 +65,10 @@ def test_the_shell_that_waited_runs_the_step_and_is_recorded(project):
 @pytest.mark.parametrize("shell", ["bash", "sh"])
 def test_a_later_step_starts_as_the_first_does(project, shell):
     look = (
-        "test -t 1; : </dev/tty; test /dev/stdin -ef /dev/null; echo $-; trap; "
-        "env | grep -v ^FORMATION_ | sort; ls /dev/fd/"
+        "test -t 1; : </dev/tty; test /dev/stdin -ef /dev/null; echo >&0; echo $-; trap; "
+        "env | grep -Ev '^FORMATION_(ENV|TREE)=' | sort; ls /dev/fd/"
     )
+    project.env["_"] = "exported"
     first, second = project.apply({"shell": shell, "steps": [look, look]}).data["steps"]
     assert (second["status"], second["output"]) == ("done", first["output"])
 
@@ -86,12 +87,16 @@ def test_it_sees_the_folder_and_variables_that_the_step_before_has_left(project)
     assert (third["output"], fourth["reason"]) == ("new\n1 2\n", "its cwd, absent, is not a folder")
 
 
-def test_a_start_up_file_does_not_run_before_its_step_is_recorded(project):
-    project.write("start.sh", "echo x >> started\n")
-    project.write("doc.yaml", {"env": {"BASH_ENV": "start.sh"}, "steps": ["true", "true"]})
+@pytest.mark.parametrize(
+    "env",
+    [{"BASH_ENV": "/dev/null"}, {"TMOUT": "1"}, {"BASH_FUNC_read%%": "() { :; }"}, {"SHELLOPTS": "xtrace"}],
+)
+def test_no_shell_starts_early_where_a_variable_would_act_before_the_step(project, env):
+    project.env |= env
+    project.write("doc.yaml", {"steps": ["true", "true"]})
     shells = []
-    apply(project.workspace, project.env, lambda: shells.extend(project.processes("bash")))
-    assert (shells, project.read("started")) == ([], "x\nx\n")
+    result = apply(project.workspace, project.env, lambda: shells.extend(project.processes("bash")))
+    assert (shells, statuses(result)) == ([], ["done", "done"])
 
 
 def test_nothing_runs_and_nothing_is_left_if_the_runner_dies_between_steps(project):

@@ -248,3 +248,16 @@ def test_an_adopted_orphan_that_exits_is_collected_while_the_step_waits(project)
     project.write("sleeper", SLEEPER)
     step = f"(sh sleeper &); {ONCE_THERE}; kill $(cat pid); while kill -0 $(cat pid); do sleep 0.02; done"
     assert receipt(project, "command", {"timeout": "60s", "steps": [step]})["status"] == "done"
+
+
+def test_reaping_orphans_does_not_trip_over_helpers_that_another_thread_collects():
+    script = """
+import subprocess, threading
+from runner.terminal.supervisor import Supervisor
+
+helpers = threading.Thread(target=lambda: [subprocess.run(["true"], check=True) for _ in range(300)])
+helpers.start()
+while helpers.is_alive():
+    Supervisor("run", adopts=True).reap()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
