@@ -5,7 +5,6 @@ import os
 import stat
 import sys
 import time
-from concurrent.futures import Future
 from contextlib import suppress
 from io import BufferedReader
 from typing import NamedTuple
@@ -45,7 +44,6 @@ class Versions:
         self._folders: dict[str, _FolderFiles] = {}
         self.rewritten: list[str] = []  # files that were written again with the same bytes
         self._second: SecondProcess | None = None
-        self._asked: dict[str, Future[set[str]]] = {}  # by prefix: the folders that it looks at in this scan
 
     def start_second_process(self) -> None:
         """After the first scan, if it found many files. The caller must `close`."""
@@ -58,11 +56,10 @@ class Versions:
             self._second.close()
 
     def begin_scan(self) -> None:
-        self.rewritten, self._asked = [], {}
+        self.rewritten = []
         if self._second:
             later_half = list(self._folders.items())[len(self._folders) // 2 :]
-            question = {prefix: (each.path, each.files, each.stamps) for prefix, each in later_half}
-            self._asked = dict.fromkeys(question, self._second.ask(question))
+            self._second.ask({prefix: (each.path, each.files, each.stamps) for prefix, each in later_half})
 
     def inode(self, name: str) -> int | None:
         return self._stamps[name][2] if name in self._stamps else None
@@ -72,7 +69,9 @@ class Versions:
         if not files:
             return
         last = self._folders.get(prefix)
-        if not (last and (last.path, last.files) == (path, files) and self._is_unchanged(prefix, last)):
+        confirmed = self._second and self._second.confirms(prefix)
+        same_names = last and (last.path, last.files) == (path, files)
+        if not (last and same_names and (confirmed or still_have(path, files, last.stamps))):
             versions: Snapshot = {}
             with opened(path) as (handle, start):
                 for file in files:
@@ -81,12 +80,7 @@ class Versions:
                 files = []
             last = _FolderFiles(path, files, [self._stamps[name] for name in versions], versions)
             self._folders[prefix] = last
-            self._asked.pop(prefix, None)
         snapshot.update(last.versions)
-
-    def _is_unchanged(self, prefix: str, last: _FolderFiles) -> bool:
-        answer = self._asked.get(prefix)
-        return bool(answer and prefix in answer.result()) or still_have(last.path, last.files, last.stamps)
 
     def add_file(self, name: str, path: str, snapshot: Snapshot, folder: int | None = None) -> None:
         """Put the file's version into `snapshot`, if it exists. `path` is relative to the open `folder`."""

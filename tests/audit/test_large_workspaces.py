@@ -1,6 +1,7 @@
 """In a large workspace a second process compares half of the stamps. The audit sees the same."""
 
 import os
+import signal
 import sys
 import time
 from contextlib import closing
@@ -8,6 +9,7 @@ from contextlib import closing
 import psutil
 import pytest
 
+from runner.audit import second_process
 from runner.audit.changes import compare
 from runner.audit.scanner import Incomplete
 
@@ -45,12 +47,13 @@ def edit_and_keep_the_mtime(project, name):
     os.utime(project.write(name, "new"), ns=(was.st_atime_ns, was.st_mtime_ns))
 
 
-@pytest.mark.parametrize("dies", [False, True])
-def test_an_edit_is_seen_in_every_folder(project, watcher, dies):
+@pytest.mark.parametrize("fate", [signal.SIGCONT, signal.SIGKILL, signal.SIGSTOP])
+def test_an_edit_is_seen_in_every_folder(project, watcher, fate, monkeypatch):
     (process,) = wait_until(second_processes)
     before = watcher.scan()
-    if dies:
-        process.kill()
+    if fate == signal.SIGSTOP:
+        monkeypatch.setattr(second_process, "PATIENCE", 0.01)
+    process.send_signal(fate)
     for folder in FOLDERS:
         edit_and_keep_the_mtime(project, f"{folder}/7")
         after = watcher.scan()
