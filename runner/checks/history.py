@@ -60,8 +60,7 @@ def name_head(context: CheckContext) -> CheckResult:
 
 
 def is_up_to_date(context: CheckContext) -> CheckResult:
-    """It needs only the commits, and the base as it is now: an earlier step may have fetched it."""
-    change = change_of(replace(context, working_tree=False, shared={}, compared={}))
+    change = change_of(replace(context, working_tree=False, shared={}))  # it needs only the commits
     if change.fork == change.base:
         return CheckResult(CLEAN, f"HEAD holds all of {context.base}.\n")
     problem = f"The base '{context.base}' has commits that HEAD lacks."

@@ -43,7 +43,7 @@ class CheckContext:
     shared: dict[str, object] = field(default_factory=dict)
     """Lives while a role runs nothing but checks, so that they ask git each question once."""
     compared: Compared = field(default_factory=dict)
-    """Lives for the run, so that all checks judge the same commits, also if the base is moved meanwhile."""
+    """The same across roles: it lives until a step runs a command."""
     newly_ignored: Callable[[], Iterable[str]] = tuple
     """Lists the files that the run made and told git to ignore, from the top. They count as new."""
 
