@@ -20,17 +20,19 @@ class Verbatim(str):
     """Text that `encode` does not mask, for a place that has no annotation: a verdict in a reply."""
 
 
-_PLAIN_TYPES = {NoneType, bool, int, float, Verbatim}
+_PLAIN_TYPES = {NoneType, bool, int, float, Verbatim}  # most values, so they are tested first
 
 
 def encode(value: Any, mask: Mask | None = None) -> Any:
     """`value` as JSON, with `mask` applied to all text but enums, ids and keys."""
     if type(value) in _PLAIN_TYPES:
         return value
-    if type(value) is str:
-        return value if mask is None else mask(value)
     if isinstance(value, Enum):
         return value.value
+    if isinstance(value, str):
+        return value if mask is None else mask(value)
+    if isinstance(value, int | float):
+        return value
     if isinstance(value, tuple | list):
         return [encode(item, mask) for item in value]
     if isinstance(value, dict):

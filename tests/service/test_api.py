@@ -109,3 +109,11 @@ def test_an_input_that_is_not_text_is_refused(project):
     document = {"inputs": {"count": {}}, "title": "${{ inputs.count }} times", "steps": ["true"]}
     with pytest.raises(runner.Refused, match="are not: count"):
         project.apply(document, inputs={"count": 3})
+
+
+def test_text_may_be_of_a_subclass_as_parsers_return_it(project):
+    class Parsed(str):
+        pass
+
+    document = {"inputs": {"name": {}}, "steps": ["echo $INPUT_NAME"]}
+    assert project.apply(document, inputs={"name": Parsed("tea")}).data["steps"][0]["output"] == "tea\n"
