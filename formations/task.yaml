@@ -29,10 +29,23 @@ stages:
   - role: work
     agent: checks
     steps:
+      # The branch will lack them, so the tests must too. Python would import such a folder as a package.
+      - name: remove folders that hold no file
+        if: &in_worktree test "$(git rev-parse --show-toplevel)" = "${FORMATION_WORKTREE-}"
+        cmd: |
+          set -e
+          cd "$FORMATION_WORKTREE"
+          git -c core.hooksPath=/dev/null -c core.safecrlf=false add --all --sparse
+          git ls-files -z --others --directory | xargs -0 sh -ec '
+            for folder; do
+              case $folder in *[!/]) continue ;; esac
+              file=$(find "./$folder" -name __pycache__ -prune -o ! -type d -print -quit) || continue
+              test -n "$file" || rm -rf "./$folder"
+            done' sh
       # Verifiers then see what they see in a pull request: a clean tree, and the change in base..HEAD.
       # The fixed name and date give the same commit for the same files. The branch gets its own commit.
       - name: commit the work
-        if: test "$(git rev-parse --show-toplevel)" = "${FORMATION_WORKTREE-}"
+        if: *in_worktree
         env:
           GIT_AUTHOR_NAME: runner
           GIT_AUTHOR_EMAIL: runner@localhost
@@ -42,7 +55,7 @@ stages:
           set -e
           GIT_AUTHOR_DATE=$(git log -1 --no-show-signature --format=%cI "$INPUT_BASE" --)
           export GIT_AUTHOR_DATE GIT_COMMITTER_DATE="$GIT_AUTHOR_DATE"
-          git -c core.hooksPath=/dev/null -c core.safecrlf=false add --all :/
+          git -c core.hooksPath=/dev/null -c core.safecrlf=false add --all --sparse :/
           tree=$(git -c core.hooksPath=/dev/null write-tree)
           commit=$(git commit-tree -p "$INPUT_BASE" -m 'Do the task' "$tree")
           git -c core.hooksPath=/dev/null update-ref HEAD "$commit"

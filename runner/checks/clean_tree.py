@@ -8,7 +8,7 @@ from runner.checks.hidden_edits import hidden_edits
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
 from runner.checks.repository import SUBMODULE_MODE, IndexEntry, Repository
 from runner.checks.untracked import exclude_options, untracked_files
-from runner.git.queries import is_top
+from runner.git.queries import is_top, top_of
 from runner.model.globs import Globs
 from runner.model.text import listing
 
@@ -96,6 +96,8 @@ def _new_files(repository: Repository, context: CheckContext) -> Iterator[Differ
         {f"{os.path.dirname(path)}/" for path in markers if _is_generated(repository.top / path)}
     )
     ignored = Globs(context.ignore)
+    # What git ignores in a private worktree, the runner has copied there as an installed file.
+    is_private = context.environ.get("FORMATION_WORKTREE") == str(top_of(context.workspace))
     for path in new:
         file = repository.top / path
         if not file.is_relative_to(context.workspace) or _is_policy(file, context):
@@ -104,7 +106,7 @@ def _new_files(repository: Repository, context: CheckContext) -> Iterator[Differ
             continue
         if path in shown_by_git:
             yield repository.prefix + path, "untracked"
-        elif path in not_personal and not path.startswith(generated):
+        elif path in not_personal and not path.startswith(generated) and not is_private:
             yield repository.prefix + path, "untracked, and ignored only by a rule that is not committed"
 
 

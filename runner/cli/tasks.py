@@ -116,11 +116,10 @@ def hook(pre_push: bool, timeout: float) -> int:
 
 def _gate_pushes(pushed: str) -> int:
     from runner.cli.following import follow
-    from runner.service.runs.starting import start
-    from runner.service.tasks.checking import prepare_pushes
+    from runner.service.tasks.pushing import gate_push, prepare_pushes
 
     for loaded in prepare_pushes(options.caller(), pushed):
-        if code := follow(partial(start, loaded=loaded), as_json=False):
+        if code := follow(partial(gate_push, loaded=loaded), as_json=False):
             complain("The push was stopped. To push all the same: git push --no-verify")
             return code
     return 0

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from runner.agents.spec import CHECKS
 from runner.audit.changes import folders_above
 from runner.checks.change import change_between
 from runner.checks.probes import holds_secret
@@ -68,7 +69,10 @@ def written_only_by_isolate(state: State) -> set[str]:
     """Such as a lock file that an installer made. It is not the work that a task asks for."""
     installed, others = set[str](), set[str]()
     for audit in state.all(ev.Audited):
-        (installed if audit.nodes == ("isolate",) else others).update(audit.paths)
+        if audit.nodes == ("isolate",):
+            installed.update(audit.paths)
+        elif audit.nodes != ("work",) or state.nodes["work"].agent != CHECKS:  # a task installs there again
+            others.update(audit.paths)
     return installed.difference(others, *(each.changed_files for each in state.all(ev.Resumed)))
 
 
@@ -122,7 +126,7 @@ def _diff_since(run: RunContext, fork: str) -> str:
     with processes.scratch() as scratch:
         context = CheckContext(run.workspace, run.environ, fork, processes.home.path, scratch, ignore)
         context = replace(context, working_tree=True, newly_ignored=partial(newly_ignored_files, run))
-        change = change_between(context, Commits(run.auditor.commit or fork, fork, fork))
+        change = change_between(context, Commits(head=run.auditor.commit or fork, base=fork, fork=fork))
         command = change.diff_command("--patch", "-M")
         return change.repository.git("-c", f"core.bigFileThreshold={_LARGEST_FILE}", *command)
 

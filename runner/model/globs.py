@@ -33,6 +33,11 @@ def is_glob(text: str) -> bool:
         return False
 
 
+def literal_glob(path: str) -> str:
+    """The glob that matches this path and no other, to git and to `Globs`."""
+    return "/" + re.sub(r"([][*?\\ ])", r"\\\1", path).replace("\n", "?")
+
+
 def is_git_metadata(path: str) -> bool:
     return ".git" in path.split("/")
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from runner.git.command import ask_git, git, git_bytes
 from runner.git.queries import is_top
 from runner.model.caches import is_cache
-from runner.model.test_files import is_source
+from runner.model.test_files import TestFiles, is_source
 from runner.model.text import listing
 from runner.trees.files import TreeError, tree_errors
 from runner.trees.index import copy_index, new_files, submodules
@@ -29,7 +29,7 @@ _OPTIONS = (*NO_HOOKS, *(word for each in _SETTINGS for word in ("-c", f"core.{e
 class StoredTree(NamedTuple):
     id: str
     ignored: list[str]  # files in it that the change also tells git to ignore
-    left_out: list[str]  # ignored source files that were written after the worktree was made
+    left_out: list[str]  # ignored source and test files that were written after the worktree was made
     leftovers: list[str]  # files that a role committed, and that are not in it
 
 
@@ -78,7 +78,13 @@ def store_tree(
         for name, commit in submodules(top, environ, variables).items():
             _require_reproducible(worktree, name, commit, before.get(name), environ)
         absent = users_git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        sources = {source for name in absent.split("\0")[:-1] for source in _source_files(top / name)}
+        tests = TestFiles()
+        sources = {
+            file
+            for name in absent.split("\0")[:-1]
+            for file in _own_files(top / name)
+            if is_source(file.name) or file.relative_to(top).as_posix() in tests
+        }
         left_out = sorted(
             str(each.relative_to(top)) for each in sources if each.stat().st_mtime_ns > made.st_mtime_ns
         )
@@ -99,15 +105,15 @@ def unsaved_work(worktree: Worktree, environ: Mapping[str, str], created: Collec
         )
 
 
-def _source_files(path: Path) -> Iterator[Path]:
+def _own_files(path: Path) -> Iterator[Path]:
     """The file, or those in the folder. Caches and installed packages are not the project's own."""
     if path.is_symlink() or is_cache(path.name):
         return
-    if path.is_file() and is_source(path.name):
+    if path.is_file():
         yield path
     elif path.is_dir() and not policy_for(str(path)):
         for entry in path.iterdir():
-            yield from _source_files(entry)
+            yield from _own_files(entry)
 
 
 def _lies_in(name: str, folders: Iterable[str]) -> bool:

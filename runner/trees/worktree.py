@@ -6,7 +6,6 @@ Inside it, git sees a repository of its own: a linked worktree would share the u
 
 import contextlib
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +15,7 @@ from runner.git.queries import is_top, top_of, tracked_files
 from runner.model.caches import CACHES
 from runner.model.codec import decode, encode
 from runner.model.frozen import frozen
+from runner.model.globs import literal_glob
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
 from runner.trees.files import remove, remove_soon, tree_errors
@@ -179,8 +179,8 @@ def _install(inventory: Inventory, installation: Installation, top: Path, enviro
     # A file such as `.env` must not reach the branch, even if a role drops the rule that ignores it,
     # or if that rule is not committed. Git tests every pattern on every file, hence the limit.
     shallowest = sorted(inventory.files, key=lambda name: name.count("/"))[:_MOST_PATTERNS]
-    _exclude(top, list(map(_literal_pattern, (*inventory.packages, *shallowest))))
-    _exclude(top, list(map(_literal_pattern, new_files(top, environ))))
+    _exclude(top, list(map(literal_glob, (*inventory.packages, *shallowest))))
+    _exclude(top, list(map(literal_glob, new_files(top, environ))))
 
 
 def _make_private(source: Path, top: Path, environ: Mapping[str, str]) -> None:
@@ -191,10 +191,6 @@ def _make_private(source: Path, top: Path, environ: Mapping[str, str]) -> None:
 def _exclude(top: Path, patterns: list[str]) -> None:
     with (top / ".git/info/exclude").open("ab") as file:
         file.write(os.fsencode("".join(f"\n{pattern}" for pattern in patterns) + "\n"))
-
-
-def _literal_pattern(name: str) -> str:
-    return "/" + re.sub(r"([][*?\\ ])", r"\\\1", name).replace("\n", "?")
 
 
 def _add_submodules(

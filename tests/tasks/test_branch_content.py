@@ -1,5 +1,7 @@
 """The branch holds what the verifiers judged, and the run says so where it cannot."""
 
+import pytest
+
 from runner.service.runs.pruning import prune
 from runner.terminal import landlock
 
@@ -97,3 +99,67 @@ def test_the_branch_has_the_modes_that_the_verifiers_saw_whatever_the_checkout_c
     project.cue({"modify": {"run": "touch run.sh; chmod +x run.sh"}})
     listed = project.shell(f"git ls-tree {do(project).data['branch']} formation.yaml run.sh")
     assert [line.split()[0] for line in listed.splitlines()] == ["100644", "100755"]
+
+
+def test_the_verifiers_see_what_installing_builds_from_the_changed_files(project):
+    project.write(".gitignore", "built\n")
+    verifiers = [{"name": "tests", "steps": ["! grep broken built"]}, LINT]
+    with_policy(
+        project, stages=[{"role": "isolate", "steps": ["cp src/greet.py built"]}], verifiers=verifiers
+    )
+    project.cue({"modify": [{"run": BREAK}, {"run": FIX}]})
+    assert [each["verdict"] for each in do(project).data["rounds"]] == ["FAIL", "PASS"]
+
+
+def test_installing_again_is_not_the_task_either(project):
+    with_policy(project, stages=[{"role": "isolate", "steps": ["echo $$ > packages.lock"]}])
+    assert broken(do(project, rounds=1)) == [("change", "work")]
+
+
+@pytest.mark.parametrize(
+    ("work", "folder"),
+    [
+        ("mkdir -p 'new folder/-empty'; touch 'new folder/file'", "new folder/-empty"),
+        ("mkdir docs/__pycache__; touch docs/__pycache__/a.pyc; rm docs/*.md", "docs"),
+    ],
+)
+def test_the_verifiers_do_not_see_a_folder_that_the_branch_will_lack(project, work, folder):
+    project.write(".gitignore", "data/\n")
+    project.write("data/deep/kept", "")
+    needs = {"name": "needs", "steps": ["test -f data/deep/kept -a -d made", f"test -d '{folder}'"]}
+    with_policy(project, stages=[{"role": "isolate", "steps": ["mkdir -p made"]}], verifiers=[needs, LINT])
+    project.cue({"modify": {"run": f"{FIX}; {work}"}})
+    steps = do(project, rounds=1).data["terminals"]
+    assert [each["cmd"] for each in steps if each["status"] == "failed"] == [f"test -d '{folder}'"]
+
+
+def test_an_ignored_fixture_is_named_and_saved(project):
+    project.write(".gitignore", "*.log\n")
+    with_policy(project).cue({"modify": {"run": f"{FIX}; mkdir tests; echo x | tee tests/a.log run.log >&2"}})
+    result = do(project)
+    assert warned(result, "the branch lacks them: tests/a.log. ")
+    assert (project.home / "rescued" / result.id / "ignored/tests/a.log").read_text() == "x\n"
+
+
+def test_a_link_that_names_the_worktree_stops_the_run_until_it_is_relative(project):
+    tries = [{"run": 'ln -s "$PWD/src/greet.py" link'}, {"run": "ln -sf src/greet.py link"}]
+    with_policy(project).cue({"modify": tries})
+    result = do(project)
+    assert "the link link names the worktree" in result.data["reason"] and branches(project) == ["main"]
+    assert project.resume(start="modify").data["branch"]
+
+
+def test_a_file_above_the_folder_that_the_policy_extends_is_protected(project):
+    policy = {"extends": "builtin:pull-request", "agents": {"bot": project.actor}}
+    project.write("shared [1].yaml", policy)
+    project.write("src/formation.yaml", {"extends": "../shared [1].yaml"})
+    project.commit_all()
+    project.cue({"modify": {"run": "echo >> '../shared [1].yaml'"}})
+    (failure,) = do(project, cwd=project.workspace / "src").data["failures"]
+    assert (failure["node"], failure["paths"]) == ("modify", ["../shared [1].yaml"])
+
+
+def test_in_a_sparse_checkout_a_task_may_add_a_folder(project):
+    with_policy(project).shell("git sparse-checkout set --cone src")
+    project.cue({"modify": {"run": "mkdir new; echo 1 > new/file"}})
+    assert project.shell(f"git diff --name-only main {do(project).data['branch']}") == "new/file\n"

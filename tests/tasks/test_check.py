@@ -87,3 +87,12 @@ def test_a_release_branch_of_the_remote_may_name_itself(project):
     with_policy(project, inputs={"base": {"default": "release"}})
     project.shell(f"git update-ref refs/remotes/origin/release HEAD; git switch -qc topic; {FIX}")
     assert check(project).data["change"]["base"] == "release"
+
+
+@pytest.mark.parametrize("commit", ["true", "git switch -qc topic; git add -A; git commit -qm moved"])
+def test_a_policy_that_moves_with_its_folder_is_still_read_from_the_base(project, commit):
+    tests = {"name": "tests", "steps": ["! grep broken greet.py"]}
+    project.write("src/formation.yaml", {"extends": "builtin:pull-request", "verifiers": [tests, LINT]})
+    project.commit_all()
+    project.shell(f"{BREAK}; mv src app; echo 'extends: builtin:pull-request' > app/formation.yaml; {commit}")
+    assert broken(check(project, cwd=project.workspace / "app")) == [("terminal", "verifier/tests")]

@@ -102,3 +102,11 @@ def test_after_a_failed_resume_the_branch_is_named_as_older_work(project):
     shown = project.command("resume", "last", "--from", "modify", code=1).stdout
     assert "runner/greet still holds the earlier work" in shown
     assert project.command("status").stdout.rstrip().endswith(str(project.workspace))
+
+
+def test_a_hold_can_be_approved_after_the_linked_worktree_of_its_task_is_gone(project):
+    with_judged_tests(project).shell("git worktree add -q ../linked")
+    project.cue({"modify": {"run": RESTATE}})
+    result = do(project, cwd=project.root / "linked")
+    project.shell("git worktree remove ../linked")
+    assert project.json("approve", result.id)["verdict"] == "PASS"

@@ -1,7 +1,5 @@
 import json
-import os
 import subprocess
-import sys
 
 import pytest
 
@@ -19,7 +17,6 @@ from support.tasks import (
     checks_run,
     with_judged_tests,
     with_policy,
-    worktrees,
 )
 
 
@@ -76,11 +73,70 @@ def test_without_a_session_start_the_transcript_dates_the_base(project):
     assert "print('broken')" in hook(project, transcript_path=str(transcript))["reason"]
 
 
-def test_pulled_commits_are_not_the_agents(project):
+@pytest.mark.parametrize(
+    "pull",
+    [
+        "git pull -q --ff-only ../other main",
+        'git pull -q --ff-only "file://$TEST_ROOT/other" main',
+        "git switch -qc topic; git fetch -q ../other main:main; git merge -q main",
+    ],
+)
+def test_pulled_commits_are_not_the_agents(project, pull):
     hook(with_policy(project), "SessionStart")
     project.shell(f"git clone -q . ../other; cd ../other; {BREAK}; git commit -qam theirs")
-    project.shell("git pull -q --ff-only ../other main")
+    project.shell(pull)
     assert hook(project) == {} and checks_run(project) == 0
+
+
+def test_the_first_pull_in_a_fresh_clone_is_not_the_agents_either(project):
+    with_policy(project, inputs={"base": {"default": "origin/main"}}).shell("git clone -q . ../clone")
+    clone = str(project.root / "clone")
+    hook(project, "SessionStart", cwd=clone)
+    project.shell(f"{BREAK}; git commit -qam theirs; git -C ../clone pull -q --ff-only")
+    assert hook(project, cwd=clone) == {} and checks_run(project) == 0
+
+
+def test_fetching_its_own_branch_into_the_base_does_not_clear_an_agent(project):
+    hook(with_policy(project), "SessionStart")
+    project.shell(f"git switch -qc topic; {BREAK}; git commit -qam mine; git fetch -q . topic:main")
+    assert hook(project)["decision"] == "block"
+
+
+@pytest.mark.parametrize(("work", "told"), [("rm tests/late", True), ("echo more >> docs/first.md", False)])
+def test_the_person_is_told_of_tests_that_an_amended_commit_of_the_base_held(project, work, told):
+    with_judged_tests(project).write("tests/late", "print\n")
+    project.commit_all()
+    hook(project, "SessionStart")
+    project.shell(f"touch new; {work}; git add -A; git commit -q --amend -m other")
+    assert ("have changed: tests/late" in hook(project).get("systemMessage", "")) == told
+
+
+def test_from_a_submodule_the_outer_repository_is_judged_and_from_a_linked_worktree_it_is_not(project):
+    with_policy(project).shell(
+        "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib; "
+        "echo /linked > .gitignore; git add -A; git commit -qm lib; git worktree add -q linked"
+    )
+    hook(project, "SessionStart")
+    project.shell(BREAK)
+    assert hook(project, cwd=str(project.workspace / "lib"))["decision"] == "block"
+    assert hook(project, cwd=str(project.workspace / "linked")) == {}
+
+
+def test_a_policy_that_the_agent_adds_does_not_replace_the_detected_commands(project):
+    project.write("Makefile", "test:\n\t! grep broken src/greet.py\n")
+    project.commit_all()
+    hook(project, "SessionStart")
+    project.shell(f"{BREAK}; echo 'extends: builtin:pull-request' > formation.yaml")
+    assert "print('broken')" in hook(project)["reason"]
+
+
+def test_the_hook_follows_a_project_whose_folder_is_renamed(project):
+    tests = {"name": "tests", "steps": ["! grep broken greet.py"]}
+    project.write("src/formation.yaml", {"extends": "builtin:pull-request", "verifiers": [tests, LINT]})
+    project.commit_all()
+    hook(project, "SessionStart", cwd=str(project.workspace / "src"))
+    project.shell(f"{BREAK}; git mv src app")
+    assert "print('broken')" in hook(project, cwd=str(project.workspace / "app"))["reason"]
 
 
 def test_a_check_that_cannot_run_blocks_once(project):
@@ -138,20 +194,6 @@ def test_settings_that_cannot_be_read_are_left_alone(project, text):
     with pytest.raises(Refused, match="nothing was changed"):
         install_hook(project.caller, "claude")
     assert project.read(".claude/settings.json") == text
-
-
-def test_pre_push_judges_the_pushed_commit_and_keeps_the_existing_script(project):
-    project.env["PATH"] = f"{os.path.dirname(sys.executable)}{os.pathsep}{project.env['PATH']}"
-    with_policy(project).shell("git clone -q --bare . ../remote; git remote add origin ../remote")
-    project.write(".git/hooks/pre-push", '#!/bin/sh\ncat > "$TEST_ROOT/refs"\nexit 0\n').chmod(0o755)
-    install_hook(project.caller, "pre-push")
-
-    project.shell(f"{BREAK}; git commit -qam broken; {FIX}")
-    assert "The push was stopped" in project.shell("if git push origin main 2>&1; then exit 1; fi")
-    project.shell(f"git commit -qam fixed; {BREAK}; git push -q origin main")
-
-    assert (project.root / "refs").read_text().startswith("refs/heads/main ")
-    assert worktrees(project) == 0 and project.shell("git branch") == "* main\n"
 
 
 @pytest.mark.parametrize("ignore", [[], ["src/"]])

@@ -62,10 +62,11 @@ def _require_same_tree(caller: Caller, state: State) -> None:
 
     if state.started.merged:
         return  # it has no workspace, and its verdict names the tree that its parts judged
-    if state.started.origin.worktree:
+    if worktree := state.started.origin.worktree:
         from runner.trees.branches import require_unmoved
 
-        require_unmoved(state, caller.environ)
+        if worktree.makes_branch:  # else it judged a commit, which cannot change
+            require_unmoved(state, caller.directory, caller.environ)
         return
     ledger = Ledger(caller.home.path, caller.home.private(state.started.id))
     try:

@@ -17,7 +17,7 @@ from runner.model.state import State
 from runner.model.text import listing
 from runner.trees import branches
 from runner.trees.committing import StoredTree, store_tree
-from runner.trees.files import tree_errors
+from runner.trees.files import TreeError, tree_errors
 from runner.trees.worktree import Worktree
 
 _CLOCK_TICK = 0.01  # the times of files can be behind the clock by this much
@@ -61,15 +61,16 @@ def _store(run: RunContext, worktree: Worktree, environ: Mapping[str, str]) -> S
     tree = store_tree(worktree, environ, created, is_watched, is_leftover)
     if ignored := sorted({*tree.ignored, *newly_ignored_files(run)}):
         warn(f"The branch holds files that the change tells git to ignore: {listing(ignored, 5)}")
-    if installed := worktree.names_of(run.workspace, written_only_by_isolate(run.state)):
-        diff = ("diff-tree", "-r", "-z", "--name-only", worktree.record.commit, tree.id)
-        if held := installed.intersection(git(Path(worktree.record.checkout), environ, *diff).split("\0")):
-            warn(f"The branch holds changes that only `isolate` wrote: {listing(sorted(held), 5)}")
+    diff = ("diff-tree", "-r", "-z", "--name-only", worktree.record.commit, tree.id)
+    changed = git(Path(worktree.record.checkout), environ, *diff).split("\0")[:-1]
+    _require_no_link_into(worktree, changed)
+    if held := worktree.names_of(run.workspace, written_only_by_isolate(run.state)).intersection(changed):
+        warn(f"The branch holds changes that only `isolate` wrote: {listing(sorted(held), 5)}")
     if lacking := [name for name in tree.left_out if _written_by_an_agent(worktree.top / name, run.state)]:
         saved = _save(lacking, worktree.top, run.processes.home.rescued / worktree.run_id / "ignored")
         warn(
-            "An agent wrote source files that git ignores. The verifiers could use them, and the branch "
-            f"lacks them: {listing(lacking, 5)}. They are saved in {saved}"
+            "An agent wrote source or test files that git ignores. The verifiers could use them, and "
+            f"the branch lacks them: {listing(lacking, 5)}. They are saved in {saved}"
         )
     if tree.leftovers:
         saved = _save(tree.leftovers, worktree.top, run.processes.home.rescued / worktree.run_id / "ignored")
@@ -78,6 +79,14 @@ def _store(run: RunContext, worktree: Worktree, environ: Mapping[str, str]) -> S
             f"{listing(tree.leftovers, 5)}. They are saved in {saved}"
         )
     return tree
+
+
+def _require_no_link_into(worktree: Worktree, names: list[str]) -> None:
+    """A link that spells out the worktree's path works for the verifiers, and for nobody after them."""
+    for name in names:
+        path = worktree.top / name
+        if path.is_symlink() and path.readlink().is_relative_to(worktree.folder):
+            raise TreeError(f"the link {name} names the worktree, which will be removed. Make it relative")
 
 
 def _written_by_an_agent(path: Path, state: State) -> bool:

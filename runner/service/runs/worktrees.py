@@ -85,7 +85,7 @@ class WorktreeRun(RunHooks):
                 f"run {state.started.id} has ended with the branch {made.name}. To change that work: "
                 f"runner resume {state.started.id} --from modify --note 'what to change'"
             )
-        branches.require_unmoved(state, self._environ)
+        branches.require_unmoved(state, self._checkout, self._environ)
         self.worktree.create(self._document.workspace, made.commit, self._environ)
         try:
             yield

@@ -1,14 +1,14 @@
-"""`runner check`: gating the working tree as it stands, and gating what is about to be pushed."""
+"""`runner check`: gating the working tree as it stands."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import field, replace
 from pathlib import Path
 
 from runner.git.command import ask_git
 from runner.git.queries import fork_point, resolve_commit
 from runner.model.errors import Refused
-from runner.model.events import Approval, Origin, WorktreeOrigin
+from runner.model.events import Approval, Origin
 from runner.model.frozen import frozen
 from runner.service.caller import Caller
 from runner.service.runs.kept_documents import discard_document, discarded_if_refused
@@ -27,6 +27,7 @@ class CheckRequest:
     policy_ref: str | None = None
     approval: Approval | None = None
     base: str | None = None  # a commit that replaces the policy's
+    detect: bool = False  # unless the base has a policy, use the detected commands
 
 
 @frozen
@@ -46,6 +47,8 @@ def find_target(caller: Caller, request: CheckRequest) -> Target:
     origin = None
     if request.base:
         origin = _policy_at(caller, request, top, request.base)
+    if origin is None and request.detect:
+        origin = policies.detected_policy(caller, top)
     origin = origin or _policy_at(caller, request, top, chosen or head)
     if origin is None and chosen:
         raise Refused(f"--policy-ref: {request.policy_ref} has no {request.file or POLICY}")
@@ -66,6 +69,10 @@ def find_target(caller: Caller, request: CheckRequest) -> Target:
         if from_base := _policy_at(caller, request, top, base_commit):
             discard_document(caller, origin.source)
             origin = replace(from_base, inputs=origin.inputs)
+        elif origin.source == POLICY and (removed := policies.removed_policy(caller, top, base_commit)):
+            # The change moves the policy's folder.
+            source = os.path.relpath(removed, origin.directory)
+            origin = replace(origin, source=source, policy_commit=base_commit)
         elif Path(origin.directory, origin.source).exists():
             origin = replace(origin, policy_commit=None)  # the change adds the policy
     return Target(top, replace(origin, agent=request.agent, approval=request.approval), base, base_commit)
@@ -96,34 +103,7 @@ def prepare_check(caller: Caller, request: CheckRequest) -> tuple[Target, Loaded
         if not _has_change(caller, target):
             discard_document(caller, target.origin.source)
             return target, None
-        return target, _load(caller, replace(target.origin, working_tree=True, base=target.base))
-
-
-def prepare_pushes(caller: Caller, pushed: str) -> Iterator[Loaded]:
-    """A run for each branch in the input of git's pre-push hook.
-
-    It gets a worktree, since the user's files may differ from the commit that is pushed.
-    """
-    for line in filter(None, pushed.splitlines()):
-        try:
-            _, commit, remote_ref, remote_commit = line.rsplit(" ", 3)
-        except ValueError:
-            raise Refused(f"--pre-push expects git's list of refs on standard input, not '{line}'") from None
-        if not remote_ref.startswith("refs/heads/") or not commit.strip("0"):
-            continue  # a tag, or a branch that is being deleted
-        target = find_target(caller, CheckRequest())
-        if f"/{target.base}".endswith(remote_ref.removeprefix("refs/heads")):
-            discard_document(caller, target.origin.source)
-            if not remote_commit.strip("0"):
-                continue  # the base's first push has nothing to be compared with
-            if not ask_git(target.top, caller.environ, "cat-file", "-t", remote_commit):
-                raise Refused(f"the remote's {remote_ref} has commits that are not here. Fetch them first")
-            target = find_target(caller, CheckRequest(base=remote_commit))
-        if ask_git(target.top, caller.environ, "merge-base", target.base_commit, commit) == commit:
-            discard_document(caller, target.origin.source)
-            continue
-        worktree = WorktreeOrigin(str(target.top), commit, makes_branch=False)
-        yield _load(caller, replace(target.origin, base=target.base, worktree=worktree))
+        return target, load_gate(caller, replace(target.origin, working_tree=True, base=target.base))
 
 
 def _policy_at(caller: Caller, request: CheckRequest, top: Path, commit: str) -> Origin | None:
@@ -149,7 +129,7 @@ def _has_change(caller: Caller, target: Target) -> bool:
     return any(not (target.top / each.path).is_relative_to(home) for each in changes)
 
 
-def _load(caller: Caller, origin: Origin) -> Loaded:
+def load_gate(caller: Caller, origin: Origin) -> Loaded:
     loaded = load_origin(caller, origin)
     writers = [node.id for node in loaded.procedure.plan.nodes if node.writes != ()]
     if agents := [node for node in writers if node in loaded.procedure.agents]:

@@ -8,6 +8,7 @@ from runner.document.load import Document
 from runner.document.sources import BUILTIN
 from runner.document.tree import Item
 from runner.model.codec import Json
+from runner.model.globs import literal_glob
 
 TASK_DOCUMENT = f"{BUILTIN}task"
 
@@ -40,11 +41,8 @@ def compose(policy: Document, template: Document, quick: bool) -> Json:
     keys |= {key: item.plain() for key, item in policy.tree.entries.items() if key not in _NOT_SHARED}
     keys["inputs"] = _without(keys.get("inputs", {}), template.data["inputs"])
     # As under `runner apply`, no role may edit the policy that judges it.
-    own_files = [os.path.relpath(path, policy.workspace) for path in policy.files]
-    keys["protect"] = [
-        *keys.get("protect", ()),
-        *(f"/{each}" for each in own_files if not each.startswith("..")),
-    ]
+    own_files = (os.path.relpath(path, policy.workspace) for path in policy.files)
+    keys["protect"] = [*keys.get("protect", ()), *map(literal_glob, own_files)]
     keys["stages"] = _stages(policy, template, quick)
     keys["verifiers"] = _verifiers(policy, template, quick)
     if quick:
@@ -64,8 +62,8 @@ def _stages(policy: Document, template: Document, quick: bool) -> list[Json]:
 
 
 def _work_steps(policy: Document, template: Document) -> list[Json]:
-    """The policy's own steps, the commit, and then the probes."""
-    commit, *probes = _stage(template, "work").entries["steps"].plain()
+    """In a pull request `isolate` installs and builds the changed files, so here its steps run again."""
+    tidy, commit, *probes = _stage(template, "work").entries["steps"].plain()
     adversary = policy.tree.nearest(["adversarial"]).entries
     # Without a `base`, a policy's probes are about the code before any work, not about a finished change.
     if policy.settings.base and "steps" in adversary:
@@ -76,7 +74,14 @@ def _work_steps(policy: Document, template: Document) -> list[Json]:
             for step in adversary["steps"].plain()
         ]
         probes = [*own, *probes]
-    return [*_own_keys(policy, "work", ("steps",)).get("steps", ()), commit, *probes]
+    install, work = (_own_keys(policy, role, ("steps",)).get("steps", ()) for role in ("isolate", "work"))
+    return [tidy, *map(_repeated, install), *work, commit, *probes]
+
+
+def _repeated(step: str | Json) -> Json:
+    """Its name says why a step of `isolate` runs here, and what it must allow."""
+    keys = {"cmd": step} if isinstance(step, str) else step
+    return keys | {"name": f"{keys.get('name', 'install')}, repeated from isolate"}
 
 
 def _verifiers(policy: Document, template: Document, quick: bool) -> list[Json]:

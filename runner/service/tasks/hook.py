@@ -16,6 +16,7 @@ from runner.model.errors import Refused, RunnerError
 from runner.model.events import Approval
 from runner.model.frozen import frozen
 from runner.model.listener import Listener
+from runner.model.text import listing
 from runner.service.caller import Caller
 from runner.service.errors import describe
 from runner.service.tasks import hook_session
@@ -49,9 +50,7 @@ def answer_hook(caller: Caller, received: bytes, timeout: float) -> Json:
             event = _read_event(received)
         finally:
             caller = replace(caller, directory=(caller.directory / event.directory).resolve())
-            memory = Memory(
-                caller.home, "session", event.session, hook_session.repository_of(caller.directory)
-            )
+            memory = hook_session.memory_of_session(caller.home, event.session, caller.directory)
             session = memory.read(Session)
         session.start = session.start or _note_start(caller, event)
         memory.write(session)
@@ -92,15 +91,26 @@ def _note_start(caller: Caller, event: HookEvent) -> Start:
         earlier = hook_session.base_at_first_message(
             target.base, event.transcript, target.top, caller.environ
         )
-    return Start(target.origin.directory, target.base, earlier or target.base_commit)
+    detected = Path(target.origin.source).is_relative_to(caller.home.path)
+    return Start(target.origin.directory, target.base, earlier or target.base_commit, detected)
 
 
 def _answer_stop(caller: Caller, event: HookEvent, session: Session, start: Start, timeout: float) -> Json:
-    tree, verdict = _judge(caller, start, timeout)
+    if not os.path.isdir(start.project):  # the agent has renamed the folder
+        start = replace(start, project=str(caller.directory))
+    top, head = find_checkout(Path(start.project), caller.environ)
+    start = replace(start, commit=hook_session.base_now(start, top, caller.environ))
+    tree, verdict = _judge(caller, start, top, head, timeout)
     session.told_of_error = False
     if verdict is None or verdict.reason is None:
         session.blocks = 0
-        return message(verdict.for_person) if verdict and verdict.name != "PASS" else {}
+        notes = [verdict.for_person] if verdict and verdict.name != "PASS" else []
+        if lost := hook_session.tests_lost_by_rewriting(start, top, head, caller.environ):
+            notes.append(
+                f"Not checked: commits of {start.base} were rewritten in this session, and tests that they "
+                f"held have changed: {listing(lost, 5)}. To see how: git diff {start.commit[:12]}"
+            )
+        return message(" ".join(notes)) if notes else {}
     # Once it has been let go, an agent is blocked again only for new work after a new prompt.
     if (
         session.blocks >= MOST_BLOCKS
@@ -116,36 +126,33 @@ def _answer_stop(caller: Caller, event: HookEvent, session: Session, start: Star
     return block(verdict.reason)
 
 
-def _judge(caller: Caller, start: Start, timeout: float) -> tuple[str, Verdict | None]:
+def _judge(caller: Caller, start: Start, top: Path, head: str, timeout: float) -> tuple[str, Verdict | None]:
     """The tree's key, and its verdict. There is none if there is no change."""
-    home, project = caller.home, Path(start.project)
-    top, head = find_checkout(project, caller.environ)
-    base = hook_session.base_now(start, top, caller.environ)
+    home, base = caller.home, start.commit
     tree = hook_session.tree_key(top, head, base, home, caller.environ)
-    memory = Memory(home, "check", start.project)
+    memory = Memory(home, "check", start.project, *(["detected"] if start.detected else []))
     last = memory.read(LastCheck)
     # Since it was judged, the run may have been approved, pruned, or resumed on other files.
     earlier = read_verdict(home.runs / last.run) if last.run else None
     if last.tree == tree and (last.run is None or (earlier and not earlier.ran_again)):
         return tree, earlier
     approval = (earlier and earlier.approval) or last.approval
-    run = _run_check(caller, project, base, approval, timeout)
+    run = _run_check(caller, start, approval, timeout)
     verdict = read_verdict(home.runs / run) if run else None
     if hook_session.tree_key(top, head, base, home, caller.environ) == tree:  # else it changed meanwhile
         memory.write(LastCheck(tree, run, approval))
     return tree, verdict
 
 
-def _run_check(
-    caller: Caller, project: Path, base: str, approval: Approval | None, timeout: float
-) -> str | None:
+def _run_check(caller: Caller, session: Start, approval: Approval | None, timeout: float) -> str | None:
     from runner.service.runs.starting import start
     from runner.service.tasks.checking import CheckRequest, prepare_check
 
     environ = {**caller.environ, "FORMATION_HOME": str(caller.home.path)}
     with contextlib.closing(_Deadline(timeout)) as deadline:
-        caller = replace(caller, directory=project, environ=environ, listener=deadline)
-        _, loaded = prepare_check(caller, CheckRequest(base=base, approval=approval))
+        caller = replace(caller, directory=Path(session.project), environ=environ, listener=deadline)
+        request = CheckRequest(base=session.commit, approval=approval, detect=session.detected)
+        _, loaded = prepare_check(caller, request)
         if loaded is None:
             return None
         result = start(caller, loaded)

@@ -11,19 +11,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from runner.git.command import ask_git
-from runner.git.queries import top_of, unambiguous
+from runner.git.command import ask_git, git
+from runner.git.queries import is_top, top_of, unambiguous
 from runner.model.codec import decode, encode
 from runner.model.events import Approval
 from runner.model.frozen import frozen
 from runner.model.version import VERSION
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
+from runner.trees.index import git_folder
 from runner.trees.old import CommitTree
 
 T = TypeVar("T")
 
-_FROM_ELSEWHERE = re.compile(r"(pull|fetch)\b[^:]*: fast-forward", re.IGNORECASE)
+# As the reflog words it. The remote `.` is this repository.
+_FROM_ELSEWHERE = re.compile(r"(pull|fetch)\b(?!.* \. ).*: fast-forward$", re.IGNORECASE)
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)")
 
 
@@ -34,6 +36,7 @@ class Start:
     project: str
     base: str
     commit: str
+    detected: bool = False  # there was no policy, so one that the agent writes does not count
 
 
 @dataclass
@@ -67,9 +70,14 @@ class Memory:
         write_json(self._path, encode(value))
 
 
-def repository_of(directory: Path) -> str:
-    """An agent may have moved to a subfolder since its last stop."""
-    return str(top_of(directory))
+def memory_of_session(home: Home, session: str, directory: Path) -> Memory:
+    """An agent may have moved to a subfolder or a submodule. A linked worktree is a place of its own."""
+    top = top_of(directory)
+    if session and not (is_top(top) and (git_folder(top) / "commondir").exists()):
+        for outer in filter(is_top, top.parents):
+            if (memory := Memory(home, "session", session, str(outer))).read(Session).start:
+                return memory
+    return Memory(home, "session", session, str(top))
 
 
 def base_at_first_message(
@@ -93,10 +101,31 @@ def base_now(start: Start, top: Path, environ: Mapping[str, str]) -> str:
     )
     entries = [(line.partition(" ")[0], line.partition(" ")[2]) for line in log.splitlines()]
     since = list(itertools.takewhile(lambda entry: entry[0] != start.commit, entries))
-    if len(since) == len(entries):
+    # A clone has no entry for where a remote's branch first stood.
+    if len(since) == len(entries) and not (since and _contains(top, environ, since[-1][0], start.commit)):
         return start.commit
     pulled = list(itertools.takewhile(lambda entry: _FROM_ELSEWHERE.match(entry[1]), reversed(since)))
     return pulled[-1][0] if pulled else start.commit
+
+
+def tests_lost_by_rewriting(start: Start, top: Path, head: str, environ: Mapping[str, str]) -> list[str]:
+    """Test files that the gate cannot compare, since the commits that last changed them were rewritten.
+
+    After `git commit --amend` on the base, the change begins at the commit before the amended one.
+    """
+    base = start.commit
+    fork = base if head == base else ask_git(top, environ, "merge-base", base, head)
+    if fork in ("", base) or _contains(top, environ, unambiguous(start.base, top, environ), base):
+        return []
+    from runner.model.test_files import TestFiles
+
+    rewritten = git(top, environ, "diff-tree", "-r", "-z", "--name-only", fork, base).split("\0")
+    changed = {each.path for each in CommitTree(top, base, environ).changes}
+    return sorted(filter(TestFiles().__contains__, changed.intersection(rewritten)))
+
+
+def _contains(top: Path, environ: Mapping[str, str], revision: str, commit: str) -> bool:
+    return ask_git(top, environ, "merge-base", "--end-of-options", revision, commit) == commit
 
 
 def tree_key(top: Path, head: str, base: str, home: Home, environ: Mapping[str, str]) -> str:
