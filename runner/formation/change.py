@@ -49,11 +49,10 @@ def _state_before_modify(state: State) -> State:
 
 async def measure_change(run: RunContext, roles: Iterable[Role], must_change: bool) -> ChangeMeasured:
     """If the change cannot be read, every verifier applies, and it does not count as a change."""
-    measured = await _describe(run)
     limited = [role for role in roles if role.paths]
     if not (limited or must_change):
-        return measured
-    paths = await asyncio.to_thread(_changed_paths, old_tree(run))
+        return await _describe(run)
+    measured, paths = await asyncio.gather(_describe(run), asyncio.to_thread(_changed_paths, old_tree(run)))
     if paths is None:
         return measured
     if _changes_absent_submodule(run, measured, paths):

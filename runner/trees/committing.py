@@ -9,6 +9,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from runner.trees.worktree import NO_HOOKS, Worktree
 
 _SETTINGS = ("safecrlf=false", "splitIndex=false", "trustctime=true", "checkStat=default")
 _OPTIONS = (*NO_HOOKS, *(word for each in _SETTINGS for word in ("-c", f"core.{each}")))
+_test_files = cache(TestFiles)  # on first use, since compiling its globs takes 50 ms
 
 
 class StoredTree(NamedTuple):
@@ -78,16 +80,9 @@ def store_tree(
         for name, commit in submodules(top, environ, variables).items():
             _require_reproducible(worktree, name, commit, before.get(name), environ)
         absent = users_git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        tests = TestFiles()
-        sources = {
-            file
-            for name in absent.split("\0")[:-1]
-            for file in _own_files(top / name)
-            if is_source(file.name) or file.relative_to(top).as_posix() in tests
-        }
-        left_out = sorted(
-            str(each.relative_to(top)) for each in sources if each.stat().st_mtime_ns > made.st_mtime_ns
-        )
+        files = (file for name in absent.split("\0")[:-1] for file in _own_files(top / name))
+        written = {str(file.relative_to(top)) for file in files if file.stat().st_mtime_ns > made.st_mtime_ns}
+        left_out = sorted(filter(_is_source_or_test, written))
         leftovers = sorted(name for name in dropped if not is_top(top / name))
         return StoredTree(users_git("write-tree").strip(), ignored, left_out, leftovers)
 
@@ -114,6 +109,10 @@ def _own_files(path: Path) -> Iterator[Path]:
     elif path.is_dir() and not policy_for(str(path)):
         for entry in path.iterdir():
             yield from _own_files(entry)
+
+
+def _is_source_or_test(name: str) -> bool:
+    return is_source(name) or name in _test_files()
 
 
 def _lies_in(name: str, folders: Iterable[str]) -> bool:

@@ -5,6 +5,7 @@ import copy
 import os
 import re
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -64,10 +65,15 @@ class WorktreeRun(RunHooks):
 
     def create(self) -> list[str]:
         """Returns warnings."""
-        warnings = self.worktree.create(self._document.workspace, self._origin.commit, self._environ)
+        origin = self._origin
+        with ThreadPoolExecutor(1) as thread:  # in a large repository, both take a while
+            has_work = origin.makes_branch and thread.submit(
+                has_uncommitted_work, self._checkout, self._environ, self._home.path
+            )
+            warnings = self.worktree.create(self._document.workspace, origin.commit, self._environ)
         self._is_new = True
-        if self._origin.makes_branch and has_uncommitted_work(self._checkout, self._environ, self._home.path):
-            commit = self._origin.commit[:12]
+        if has_work and has_work.result():
+            commit = origin.commit[:12]
             warnings.insert(0, f"Uncommitted work is not included: the run starts from the commit {commit}")
         return warnings
 
