@@ -29,23 +29,10 @@ stages:
   - role: work
     agent: checks
     steps:
-      # The branch will lack them, so the tests must too. Python would import such a folder as a package.
-      - name: remove folders that hold no file
-        if: &in_worktree test "$(git rev-parse --show-toplevel)" = "${FORMATION_WORKTREE-}"
-        cmd: |
-          set -e
-          cd "$FORMATION_WORKTREE"
-          git -c core.hooksPath=/dev/null -c core.safecrlf=false add --all --sparse
-          git ls-files -z --others --directory | xargs -0 sh -ec '
-            for folder; do
-              case $folder in *[!/]) continue ;; esac
-              file=$(find "./$folder" -name __pycache__ -prune -o ! -type d -print -quit) || continue
-              test -n "$file" || rm -rf "./$folder"
-            done' sh
       # Verifiers then see what they see in a pull request: a clean tree, and the change in base..HEAD.
       # The fixed name and date give the same commit for the same files. The branch gets its own commit.
       - name: commit the work
-        if: *in_worktree
+        if: &in_worktree test "$(git rev-parse --show-toplevel)" = "${FORMATION_WORKTREE-}"
         env:
           GIT_AUTHOR_NAME: runner
           GIT_AUTHOR_EMAIL: runner@localhost
@@ -60,6 +47,18 @@ stages:
           commit=$(git commit-tree -p "$INPUT_BASE" -m 'Do the task' "$tree")
           git -c core.hooksPath=/dev/null update-ref HEAD "$commit"
           git diff-tree -r --stat=160 "$INPUT_BASE" HEAD
+      # The branch will lack them, so the tests must too. Python would import such a folder as a package.
+      - name: remove folders that hold no file
+        if: *in_worktree
+        cmd: |
+          set -e
+          cd "$FORMATION_WORKTREE"
+          git ls-files -z --others --directory | xargs -0 sh -ec '
+            for folder; do
+              case $folder in *[!/]) continue ;; esac
+              file=$(find "./$folder" -name __pycache__ -prune -o ! -type d -print -quit) || continue
+              test -n "$file" || rm -rf "./$folder"
+            done' sh
       - {name: conflict markers, check: conflict-markers}
       - {name: private keys, check: private-keys}
       - {name: access tokens, check: access-tokens}

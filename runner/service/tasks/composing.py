@@ -63,7 +63,7 @@ def _stages(policy: Document, template: Document, quick: bool) -> list[Json]:
 
 def _work_steps(policy: Document, template: Document) -> list[Json]:
     """In a pull request `isolate` installs and builds the changed files, so here its steps run again."""
-    tidy, commit, *probes = _stage(template, "work").entries["steps"].plain()
+    commit, tidy, *probes = _stage(template, "work").entries["steps"].plain()
     adversary = policy.tree.nearest(["adversarial"]).entries
     # Without a `base`, a policy's probes are about the code before any work, not about a finished change.
     if policy.settings.base and "steps" in adversary:
@@ -75,7 +75,8 @@ def _work_steps(policy: Document, template: Document) -> list[Json]:
         ]
         probes = [*own, *probes]
     install, work = (_own_keys(policy, role, ("steps",)).get("steps", ()) for role in ("isolate", "work"))
-    return [tidy, *map(_repeated, install), *work, commit, *probes]
+    install_again = [*map(_repeated, install), commit] if install else []
+    return [*work, commit, tidy, *install_again, *probes]
 
 
 def _repeated(step: str | Json) -> Json:
