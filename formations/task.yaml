@@ -20,8 +20,26 @@ stages:
   - role: plan
   - role: isolate
     agent: checks
+    # `runner do` puts the project's steps in place of the middle one, and repeats all three in `work`.
     steps:
+      - name: remove what an earlier install made
+        if: &in_worktree test "$(git rev-parse --show-toplevel)" = "${FORMATION_WORKTREE-}"
+        cmd: |
+          set -e
+          cd "$FORMATION_WORKTREE"
+          echo . >> .git/install-made # some greps take an empty list to match everything
+          untracked() { git -c core.quotePath=false ls-files --others --directory "$@"; }
+          untracked --ignored --exclude-standard | { grep -xF -f .git/install-made || test $? = 1; } |
+            while IFS= read -r name; do rm -rf "./$name"; done
+          { echo .; untracked; } > .git/before-install
       - {name: nothing to install, check: head}
+      - name: note what the install made
+        if: *in_worktree
+        cmd: |
+          set -e
+          cd "$FORMATION_WORKTREE"
+          git -c core.quotePath=false ls-files --others --directory > .git/after-install
+          grep -vxF -f .git/before-install .git/after-install > .git/install-made || test $? = 1
   - role: modify
     brief: >-
       Add or update a test that fails without your change, where the project has tests. You need not commit:
@@ -32,7 +50,7 @@ stages:
       # Verifiers then see what they see in a pull request: a clean tree, and the change in base..HEAD.
       # The fixed name and date give the same commit for the same files. The branch gets its own commit.
       - name: commit the work
-        if: &in_worktree test "$(git rev-parse --show-toplevel)" = "${FORMATION_WORKTREE-}"
+        if: *in_worktree
         env:
           GIT_AUTHOR_NAME: runner
           GIT_AUTHOR_EMAIL: runner@localhost
@@ -57,8 +75,16 @@ stages:
             for folder; do
               case $folder in *[!/]) continue ;; esac
               file=$(find "./$folder" -name __pycache__ -prune -o ! -type d -print -quit) || continue
-              test -n "$file" || rm -rf "./$folder"
+              if test -z "$file"; then rm -rf "./$folder"; else git clean -fdq -- ":(literal)$folder"; fi
             done' sh
+      - name: installing changed no tracked file
+        if: *in_worktree
+        cmd: |
+          cd "$FORMATION_WORKTREE"
+          git diff --exit-code --no-ext-diff && exit
+          git -c core.hooksPath=/dev/null checkout --quiet -- .
+          echo 'Installing made these edits, so they are undone. Make them yourself, or remove their cause.'
+          exit 1
       - {name: conflict markers, check: conflict-markers}
       - {name: private keys, check: private-keys}
       - {name: access tokens, check: access-tokens}

@@ -71,7 +71,7 @@ def written_only_by_isolate(state: State) -> set[str]:
         if audit.nodes == ("isolate",):
             installed.update(audit.paths)
         elif audit.nodes != ("work",) or state.nodes["work"].agent != CHECKS:  # a task installs there again
-            others.update(audit.paths)
+            others.update(audit.added, audit.changed)
     return installed.difference(others, *(each.changed_files for each in state.all(ev.Resumed)))
 
 

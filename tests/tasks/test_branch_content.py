@@ -101,33 +101,46 @@ def test_the_branch_has_the_modes_that_the_verifiers_saw_whatever_the_checkout_c
     assert [line.split()[0] for line in listed.splitlines()] == ["100644", "100755"]
 
 
-def test_the_verifiers_see_what_installing_builds_from_the_changed_files(project):
-    project.write(".gitignore", "built\n")
-    verifiers = [{"name": "tests", "steps": ["! grep broken built"]}, LINT]
-    with_policy(
-        project, stages=[{"role": "isolate", "steps": ["cp src/greet.py built"]}], verifiers=verifiers
-    )
-    project.cue({"modify": [{"run": BREAK}, {"run": FIX}]})
+@pytest.mark.parametrize("fault", [BREAK, "git mv src/greet.py src/other.py"])
+def test_the_verifiers_see_only_what_installing_builds_from_the_changed_files(project, fault):
+    project.write(".gitignore", "built/\n")
+    stages = [
+        {"role": "isolate", "steps": ["mkdir built; cp src/*.py built"]},
+        {"role": "work", "steps": ["touch built/generated"]},
+    ]
+    tests = {"name": "tests", "steps": ["test -f built/generated", "grep -v broken built/greet.py"]}
+    with_policy(project, stages=stages, verifiers=[tests, LINT])
+    project.cue({"modify": [{"run": fault}, {"run": FIX}]})
     assert [each["verdict"] for each in do(project).data["rounds"]] == ["FAIL", "PASS"]
 
 
 def test_installing_again_is_not_the_task_either(project):
-    with_policy(project, stages=[{"role": "isolate", "steps": ["echo $$ > packages.lock"]}])
+    with_policy(project, stages=LOCKS).cue({"modify": {"run": "git clean -fdq"}})
     assert broken(do(project, rounds=1)) == [("change", "work")]
+
+
+def test_an_edit_that_installing_makes_to_a_tracked_file_is_undone_and_goes_back(project):
+    stages = [{"role": "isolate", "steps": ["cp src/greet.py docs/first.md"]}]
+    with_policy(project, stages=stages).shell("cp src/greet.py docs/first.md; git commit -qam copy")
+    unchanged = "grep -q hello docs/first.md && cp src/greet.py docs/first.md"
+    project.cue({"modify": [{"run": FIX}, {"run": unchanged}]})
+    assert [each["verdict"] for each in do(project).data["rounds"]] == ["FAIL", "PASS"]
 
 
 @pytest.mark.parametrize(
     ("work", "folder"),
     [
         ("mkdir -p 'new folder/-empty'; touch 'new folder/file'", "new folder/-empty"),
+        ("mkdir -p var/exports; touch var/app.log", "var/exports"),
         ("mkdir docs/__pycache__; touch docs/__pycache__/a.pyc; rm docs/*.md", "docs"),
     ],
 )
 def test_the_verifiers_do_not_see_a_folder_that_the_branch_will_lack(project, work, folder):
-    project.write(".gitignore", "data/\n")
+    project.write(".gitignore", "data/\n*.log\n")
     project.write("data/deep/kept", "")
     needs = {"name": "needs", "steps": ["test -f data/deep/kept -a -d made", f"test -d '{folder}'"]}
-    with_policy(project, stages=[{"role": "isolate", "steps": ["mkdir -p made"]}], verifiers=[needs, LINT])
+    install = {"cmd": "mkdir made; touch installed.log", "if": "test ! -e installed.log"}
+    with_policy(project, stages=[{"role": "isolate", "steps": [install]}], verifiers=[needs, LINT])
     project.cue({"modify": {"run": f"{FIX}; {work}"}})
     steps = do(project, rounds=1).data["terminals"]
     assert [each["cmd"] for each in steps if each["status"] == "failed"] == [f"test -d '{folder}'"]

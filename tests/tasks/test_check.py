@@ -96,3 +96,15 @@ def test_a_policy_that_moves_with_its_folder_is_still_read_from_the_base(project
     project.commit_all()
     project.shell(f"{BREAK}; mv src app; echo 'extends: builtin:pull-request' > app/formation.yaml; {commit}")
     assert broken(check(project, cwd=project.workspace / "app")) == [("terminal", "verifier/tests")]
+
+
+def test_each_moved_project_keeps_its_own_policy_also_below_one_at_the_top(project):
+    for name in ("api", "web"):
+        tests = {"name": name, "steps": ["true"]}
+        project.write(
+            f"old/{name}/formation.yaml", {"extends": "builtin:pull-request", "verifiers": [tests, LINT]}
+        )
+    with_policy(project).shell("git mv old new")
+    for name in ("api", "web"):
+        stages = check(project, cwd=project.workspace / "new" / name).data["stages"]
+        assert f"verifier/{name}" in [stage["node"] for stage in stages]

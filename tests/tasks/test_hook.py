@@ -111,15 +111,17 @@ def test_the_person_is_told_of_tests_that_an_amended_commit_of_the_base_held(pro
     assert ("have changed: tests/late" in hook(project).get("systemMessage", "")) == told
 
 
-def test_from_a_submodule_the_outer_repository_is_judged_and_from_a_linked_worktree_it_is_not(project):
+def test_from_a_submodule_the_outer_repository_is_judged_and_from_any_other_it_is_not(project):
     with_policy(project).shell(
         "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib; "
-        "echo /linked > .gitignore; git add -A; git commit -qm lib; git worktree add -q linked"
+        "echo '/other-*' > .gitignore; git add -A; git commit -qm lib; "
+        "git worktree add -q other-worktree; git clone -q . other-clone"
     )
     hook(project, "SessionStart")
     project.shell(BREAK)
     assert hook(project, cwd=str(project.workspace / "lib"))["decision"] == "block"
-    assert hook(project, cwd=str(project.workspace / "linked")) == {}
+    for other in ("other-worktree", "other-clone"):
+        assert hook(project, cwd=str(project.workspace / other)) == {}
 
 
 def test_a_policy_that_the_agent_adds_does_not_replace_the_detected_commands(project):
@@ -136,7 +138,7 @@ def test_the_hook_follows_a_project_whose_folder_is_renamed(project):
     project.commit_all()
     hook(project, "SessionStart", cwd=str(project.workspace / "src"))
     project.shell(f"{BREAK}; git mv src app")
-    assert "print('broken')" in hook(project, cwd=str(project.workspace / "app"))["reason"]
+    assert "print('broken')" in hook(project, cwd=str(project.workspace / "docs"))["reason"]
 
 
 def test_a_check_that_cannot_run_blocks_once(project):

@@ -38,7 +38,7 @@ def test_paths_probes_the_diff_and_prune_see_it(project, text, failing):
 
 
 def test_what_the_policy_installs_is_no_part_of_the_change(project):
-    install = "mkdir -p tools; echo '*' > tools/.gitignore; echo 'breakpoint()' > tools/debug.py"
+    install = "mkdir tools; echo '*' > tools/.gitignore; echo 'breakpoint()' > tools/debug.py"
     with_policy(project, stages=[{"role": "isolate", "steps": [install]}])
     project.cue({"modify": {"run": "touch new"}})
     result = do(project, rounds=1)

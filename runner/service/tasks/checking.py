@@ -15,6 +15,7 @@ from runner.service.runs.kept_documents import discard_document, discarded_if_re
 from runner.service.runs.loading import Loaded, load_origin, policy_commit
 from runner.service.setup.base_branch import base_branch
 from runner.service.tasks import policy as policies
+from runner.service.tasks.moved_policies import earlier_folder
 from runner.trees.checkout import POLICY, find_checkout, is_in_commit, refusing_git_errors
 from runner.trees.old import CommitTree
 
@@ -66,13 +67,9 @@ def find_target(caller: Caller, request: CheckRequest) -> Target:
         if base_commit is None:
             raise Refused(f"the base '{base}' is not a commit here. Name another with: --input base=REF")
     if not chosen:
-        if from_base := _policy_at(caller, request, top, base_commit):
+        if from_base := _policy_of_base(caller, request, top, base_commit):
             discard_document(caller, origin.source)
             origin = replace(from_base, inputs=origin.inputs)
-        elif origin.source == POLICY and (removed := policies.removed_policy(caller, top, base_commit)):
-            # The change moves the policy's folder.
-            source = os.path.relpath(removed, origin.directory)
-            origin = replace(origin, source=source, policy_commit=base_commit)
         elif Path(origin.directory, origin.source).exists():
             origin = replace(origin, policy_commit=None)  # the change adds the policy
     return Target(top, replace(origin, agent=request.agent, approval=request.approval), base, base_commit)
@@ -104,6 +101,13 @@ def prepare_check(caller: Caller, request: CheckRequest) -> tuple[Target, Loaded
             discard_document(caller, target.origin.source)
             return target, None
         return target, load_gate(caller, replace(target.origin, working_tree=True, base=target.base))
+
+
+def _policy_of_base(caller: Caller, request: CheckRequest, top: Path, base: str) -> Origin | None:
+    here = None if request.file else policies.policy_on_disk(caller, top)
+    if here and (earlier := earlier_folder(Path(here.directory), top, base, caller.environ)):
+        return replace(here, source=os.path.relpath(earlier / POLICY, here.directory), policy_commit=base)
+    return _policy_at(caller, request, top, base)
 
 
 def _policy_at(caller: Caller, request: CheckRequest, top: Path, commit: str) -> Origin | None:

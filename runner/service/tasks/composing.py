@@ -51,19 +51,26 @@ def compose(policy: Document, template: Document, quick: bool) -> Json:
 
 
 def _stages(policy: Document, template: Document, quick: bool) -> list[Json]:
+    before, nothing_to_install, after = _stage(template, "isolate").entries["steps"].plain()
+    own = _own_keys(policy, "isolate", ("steps",)).get("steps")
+    install = [before, *own, after] if own else []
     stages = [
-        {"role": "isolate", **_own_keys(policy, "isolate", ("steps", "writes"))},
+        {
+            "role": "isolate",
+            "steps": install or [nothing_to_install],
+            **_own_keys(policy, "isolate", ("writes",)),
+        },
         {"role": "modify", **_own_keys(policy, "modify", ("writes", "brief"))},
-        {"role": "work", "steps": _work_steps(policy, template)},
+        {"role": "work", "steps": _work_steps(policy, template, install)},
     ]
     for role in ("split", "path", "plan") if quick else ():
         stages.append({"role": role, "agent": CHECKS, "steps": [_NO_AGENT]})
     return stages
 
 
-def _work_steps(policy: Document, template: Document) -> list[Json]:
-    """In a pull request `isolate` installs and builds the changed files, so here its steps run again."""
-    commit, tidy, *probes = _stage(template, "work").entries["steps"].plain()
+def _work_steps(policy: Document, template: Document, install: list[Json]) -> list[Json]:
+    """The changed files go the way of a pull request: committed, installed, built and probed."""
+    commit, tidy, unchanged, *probes = _stage(template, "work").entries["steps"].plain()
     adversary = policy.tree.nearest(["adversarial"]).entries
     # Without a `base`, a policy's probes are about the code before any work, not about a finished change.
     if policy.settings.base and "steps" in adversary:
@@ -74,15 +81,9 @@ def _work_steps(policy: Document, template: Document) -> list[Json]:
             for step in adversary["steps"].plain()
         ]
         probes = [*own, *probes]
-    install, work = (_own_keys(policy, role, ("steps",)).get("steps", ()) for role in ("isolate", "work"))
-    install_again = [*map(_repeated, install), commit] if install else []
-    return [*work, commit, tidy, *install_again, *probes]
-
-
-def _repeated(step: str | Json) -> Json:
-    """Its name says why a step of `isolate` runs here, and what it must allow."""
-    keys = {"cmd": step} if isinstance(step, str) else step
-    return keys | {"name": f"{keys.get('name', 'install')}, repeated from isolate"}
+    install_again = [*install, unchanged] if install else []
+    work = _own_keys(policy, "work", ("steps",)).get("steps", ())
+    return [commit, tidy, *install_again, *work, *([commit] if install or work else []), *probes]
 
 
 def _verifiers(policy: Document, template: Document, quick: bool) -> list[Json]:

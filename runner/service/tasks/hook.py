@@ -22,6 +22,7 @@ from runner.service.errors import describe
 from runner.service.tasks import hook_session
 from runner.service.tasks.hook_answers import Verdict, block, message, read_verdict
 from runner.service.tasks.hook_session import LastCheck, Memory, Session, Start
+from runner.service.tasks.moved_policies import later_folder
 from runner.store.folder import RunFolder
 from runner.trees.checkout import find_checkout
 
@@ -50,7 +51,9 @@ def answer_hook(caller: Caller, received: bytes, timeout: float) -> Json:
             event = _read_event(received)
         finally:
             caller = replace(caller, directory=(caller.directory / event.directory).resolve())
-            memory = hook_session.memory_of_session(caller.home, event.session, caller.directory)
+            memory = hook_session.memory_of_session(
+                caller.home, event.session, caller.directory, caller.environ
+            )
             session = memory.read(Session)
         session.start = session.start or _note_start(caller, event)
         memory.write(session)
@@ -96,10 +99,13 @@ def _note_start(caller: Caller, event: HookEvent) -> Start:
 
 
 def _answer_stop(caller: Caller, event: HookEvent, session: Session, start: Start, timeout: float) -> Json:
-    if not os.path.isdir(start.project):  # the agent has renamed the folder
-        start = replace(start, project=str(caller.directory))
     top, head = find_checkout(Path(start.project), caller.environ)
     start = replace(start, commit=hook_session.base_now(start, top, caller.environ))
+    if not os.path.isdir(start.project):
+        renamed = later_folder(Path(start.project), top, start.commit, caller.environ)
+        if renamed is None:
+            raise Refused(f"the project's folder {start.project} is gone")
+        start = replace(start, project=str(renamed))
     tree, verdict = _judge(caller, start, top, head, timeout)
     session.told_of_error = False
     if verdict is None or verdict.reason is None:

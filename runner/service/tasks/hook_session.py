@@ -19,7 +19,6 @@ from runner.model.frozen import frozen
 from runner.model.version import VERSION
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
-from runner.trees.index import git_folder
 from runner.trees.old import CommitTree
 
 T = TypeVar("T")
@@ -70,13 +69,15 @@ class Memory:
         write_json(self._path, encode(value))
 
 
-def memory_of_session(home: Home, session: str, directory: Path) -> Memory:
-    """An agent may have moved to a subfolder or a submodule. A linked worktree is a place of its own."""
-    top = top_of(directory)
-    if session and not (is_top(top) and (git_folder(top) / "commondir").exists()):
-        for outer in filter(is_top, top.parents):
-            if (memory := Memory(home, "session", session, str(outer))).read(Session).start:
-                return memory
+def memory_of_session(home: Home, session: str, directory: Path, environ: Mapping[str, str]) -> Memory:
+    """An agent may have moved to a subfolder since its last stop, or into a submodule."""
+    top = inner = top_of(directory)
+    while session and any(map(is_top, inner.parents)):
+        if not (outer := ask_git(inner, environ, "rev-parse", "--show-superproject-working-tree")):
+            break
+        if (memory := Memory(home, "session", session, outer)).read(Session).start:
+            return memory
+        inner = Path(outer)
     return Memory(home, "session", session, str(top))
 
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from runner.document.load import Document
-from runner.git.command import ask_git
 from runner.model.errors import Refused
 from runner.model.events import Origin
 from runner.service.caller import Caller
@@ -42,14 +41,6 @@ def policy_on_disk(caller: Caller, top: Path) -> Origin | None:
         if (folder / POLICY).exists():
             return Origin(str(folder), POLICY)
     return None
-
-
-def removed_policy(caller: Caller, top: Path, base: str) -> Path | None:
-    """One that both the base and the start of the change have, and that the working tree lacks."""
-    fork = ask_git(top, caller.environ, "merge-base", base, "HEAD") or base
-    options = ("-z", "--name-only", "--no-renames", "--diff-filter=D", fork, "--", f":(glob)**/{POLICY}")
-    removed = (top / name for name in ask_git(top, caller.environ, "diff-index", *options).split("\0")[:-1])
-    return next((path for path in removed if is_in_commit(path, top, base, caller.environ)), None)
 
 
 def detected_policy(caller: Caller, top: Path) -> Origin:
