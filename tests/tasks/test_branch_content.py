@@ -164,12 +164,12 @@ def test_a_link_that_names_the_worktree_stops_the_run_until_it_is_relative(proje
 
 def test_a_file_above_the_folder_that_the_policy_extends_is_protected(project):
     policy = {"extends": "builtin:pull-request", "agents": {"bot": project.actor}}
-    project.write("shared [1].yaml", policy)
-    project.write("src/formation.yaml", {"extends": "../shared [1].yaml"})
+    project.write("common [1].yaml", policy)
+    project.write("src/formation.yaml", {"extends": "../common [1].yaml"})
     project.commit_all()
-    project.cue({"modify": {"run": "echo >> '../shared [1].yaml'"}})
+    project.cue({"modify": {"run": "echo >> '../common [1].yaml'"}})
     (failure,) = do(project, cwd=project.workspace / "src").data["failures"]
-    assert (failure["node"], failure["paths"]) == ("modify", ["../shared [1].yaml"])
+    assert (failure["node"], failure["paths"]) == ("modify", ["../common [1].yaml"])
 
 
 def test_in_a_sparse_checkout_a_task_may_add_a_folder(project):
