@@ -81,8 +81,8 @@ stages:
         if: *in_worktree
         cmd: |
           cd "$FORMATION_WORKTREE"
-          git diff --exit-code --no-ext-diff && exit
-          git -c core.hooksPath=/dev/null checkout --quiet -- .
+          git diff --exit-code --no-ext-diff --ignore-submodules=dirty HEAD -- && exit
+          git -c core.hooksPath=/dev/null reset --quiet --hard --no-recurse-submodules
           echo 'Installing made these edits, so they are undone. Make them yourself, or remove their cause.'
           exit 1
       - {name: conflict markers, check: conflict-markers}

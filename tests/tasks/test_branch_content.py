@@ -119,8 +119,9 @@ def test_installing_again_is_not_the_task_either(project):
     assert broken(do(project, rounds=1)) == [("change", "work")]
 
 
-def test_an_edit_that_installing_makes_to_a_tracked_file_is_undone_and_goes_back(project):
-    stages = [{"role": "isolate", "steps": ["cp src/greet.py docs/first.md"]}]
+@pytest.mark.parametrize("then", ["true", "git add docs"])
+def test_an_edit_that_installing_makes_to_a_tracked_file_is_undone_and_goes_back(project, then):
+    stages = [{"role": "isolate", "steps": [f"cp src/greet.py docs/first.md; {then}"]}]
     with_policy(project, stages=stages).shell("cp src/greet.py docs/first.md; git commit -qam copy")
     unchanged = "grep -q hello docs/first.md && cp src/greet.py docs/first.md"
     project.cue({"modify": [{"run": FIX}, {"run": unchanged}]})
