@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from runner.agents.folders import folders_up_to_top
 from runner.agents.keys import GOOGLE_KEYS
 from runner.agents.protocol import AgentContext
 from runner.agents.spec import AgentSpec
-from runner.model.frozen import frozen
 from runner.store.files import write_text
 from runner.terminal.supervisor import Launch
 
@@ -39,7 +38,7 @@ def _launch_gemini(spec: AgentSpec, context: AgentContext) -> Launch:
     return replace(context.launch, argv=argv, env=env)
 
 
-@frozen
+@dataclass(frozen=True)
 class Dialect:
     state: tuple[str, ...] = ()  # folders under the user's home
     launch: Callable[[AgentSpec, AgentContext], Launch] = _launch_as_given

@@ -13,7 +13,6 @@ from runner.agents.progress import RunningTools, UsageCounter
 from runner.agents.protocol import AgentContext, AgentError, Observer, Turn
 from runner.agents.spec import AgentSpec
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.store.files import as_bytes
 from runner.terminal.program import run_program
 from runner.terminal.shell import find_program
@@ -23,7 +22,7 @@ class SessionGone(AgentError):
     """The program was asked to resume a session that it has deleted."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Cli:
     name: str
     program: str

@@ -3,7 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.agents.output import Lines, Tail, exit_message, parse_event
@@ -11,7 +11,6 @@ from runner.agents.protocol import AgentContext, AgentError, Observer, Session, 
 from runner.agents.reply_buffer import ReplyBuffer
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
-from runner.model.frozen import frozen
 from runner.store.files import as_bytes
 from runner.terminal.cleaning import Cleaner, clean
 from runner.terminal.program import run_program
@@ -39,7 +38,7 @@ async def connect(spec: AgentSpec, context: AgentContext) -> AsyncIterator[Sessi
     yield _CommandSession(spec, context)
 
 
-@frozen
+@dataclass(frozen=True)
 class _CommandSession:
     spec: AgentSpec
     context: AgentContext

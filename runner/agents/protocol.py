@@ -5,13 +5,13 @@ A back end only delivers the brief and returns the reply. The engine validates, 
 
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.terminal.masking import Masker
 from runner.terminal.supervisor import Launch, Supervisor
 
@@ -23,7 +23,7 @@ class AgentError(Exception):
     """The turn gave no reply. The message names the cause."""
 
 
-@frozen
+@dataclass(frozen=True)
 class AgentContext:
     """One role or office at one node: who it is and what it may do."""
 
@@ -48,7 +48,7 @@ class AgentContext:
         return self.launch.writable is not None
 
 
-@frozen
+@dataclass(frozen=True)
 class Turn:
     kind: str  # work, repair, final or question
     brief: str

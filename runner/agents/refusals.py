@@ -1,10 +1,10 @@
 """Whether a reply may be a refusal, however it is worded. A repair must never turn one into an approval."""
 
 import re
+from dataclasses import dataclass
 
 from runner.agents.replies import ParsedReply
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 
 _APPROVAL = re.compile(
     r"\W*(pass(ed|es)?|warn(ing|ings)?|ok(ay)?|approved?|accept(ed)?|success(ful)?|lgtm|done|true|yes|1)\b",
@@ -23,7 +23,7 @@ _REFUSAL_IN_FIRST_PERSON = re.compile(
 _REFUSAL_UNDER_ANY_KEY = re.compile(rf""":\s{{0,8}}["'](?:{_REFUSAL_WORDS})["'](?! or )""", re.IGNORECASE)
 
 
-@frozen
+@dataclass(frozen=True)
 class Decision:
     """The field of a reply that approves or refuses."""
 

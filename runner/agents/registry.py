@@ -1,9 +1,9 @@
 """The back ends that `use` can name. A new one needs its module and one entry here."""
 
-from runner.model.frozen import frozen
+from dataclasses import dataclass
 
 
-@frozen
+@dataclass(frozen=True)
 class Registration:
     module: str  # follows `protocol.Backend`; it is imported only when a run uses it
     takes: tuple[str, ...] = ()  # which of the keys `command` and `baseUrl` it obeys

@@ -4,10 +4,10 @@ import json
 import math
 import re
 from collections.abc import Container, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 
 MAX_REPLY = 4 << 20
 _MAX_DEPTH = 50
@@ -17,7 +17,7 @@ _FIELD = re.compile(r"""["'](\w++)["']\s*+:\s*+["']?(\w{1,20}+)["']?\s*+(?:[,}]|
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 
 
-@frozen
+@dataclass(frozen=True)
 class JsonBlock:
     """A top-level object in a text. `value` is None if it is cut off or is not valid JSON."""
 
@@ -26,7 +26,7 @@ class JsonBlock:
     value: Json | None
 
 
-@frozen
+@dataclass(frozen=True)
 class ParsedReply:
     reply: Json | None
     others: tuple[Json, ...]  # further objects that have keys of the reply, in order

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from runner.model.frozen import frozen
 from runner.model.text import one_line
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)", re.DOTALL)
@@ -27,7 +27,7 @@ _MAX_TOKEN_SAVERS = 2
 _MAX_FRONT_MATTER = 1 << 16
 
 
-@frozen
+@dataclass(frozen=True)
 class Skill:
     name: str
     description: str

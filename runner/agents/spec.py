@@ -1,18 +1,17 @@
 """Which agent a document names for a role."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from runner.agents.registry import BACKENDS
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.text import listing, suggestion
 
 CHECKS = "checks"
 HOW_TO_NAME = "Name one with --agent (claude, codex, api:PROVIDER:MODEL) or with `agent:` in the document."
 
 
-@frozen
+@dataclass(frozen=True)
 class AgentSpec:
     name: str  # as reports show it
     use: str

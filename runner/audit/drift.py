@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from runner.audit.changes import Change, Snapshot, compare, digest_of, folders_above, same_but_for_times
@@ -12,13 +13,12 @@ from runner.audit.originals import Originals
 from runner.audit.scanner import Scanner
 from runner.git.command import GitError, git
 from runner.model import events as ev
-from runner.model.frozen import frozen
 from runner.model.state import Attempt, State
 
 _BEAT_MARGIN = 0.3  # a little over the time between two of a live runner's heartbeats
 
 
-@frozen
+@dataclass(frozen=True)
 class Drift:
     own: tuple[Change, ...] = ()  # made, as far as times tell, by nodes that were never audited
     other: tuple[Change, ...] = ()
@@ -29,7 +29,7 @@ class Drift:
     maybe_own: tuple[Change, ...] = ()
 
 
-@frozen
+@dataclass(frozen=True)
 class CurrentTree:
     """A workspace as it is now, with the copies of what it was."""
 
@@ -97,7 +97,7 @@ def net_changes(ledger: Ledger, state: State, drift: Drift) -> list[Change]:
     return [change for _, change in sorted(net.items()) if change.before != change.after]
 
 
-@frozen
+@dataclass(frozen=True)
 class HeadMove:
     prefix: str  # of the names in its repository
     old: str

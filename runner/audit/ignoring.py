@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,6 @@ from typing import NamedTuple
 from pathspec import GitIgnoreSpec
 
 from runner.model.caches import is_cache
-from runner.model.frozen import frozen
 
 # pathspec lets a pattern match all that is below a folder too, so `!src` would bring back src/a.o.
 # Git matches one level at a time, as the walk does.
@@ -41,7 +41,7 @@ class _Pattern(NamedTuple):
     folders_only: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class IgnoreRules:
     """One ignore file, and the weaker ones that it overrides."""
 

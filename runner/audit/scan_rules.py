@@ -8,7 +8,7 @@ import os
 import posixpath
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.audit.changes import Snapshot
@@ -16,10 +16,9 @@ from runner.audit.ignoring import IgnoreRules, read_rules, with_ignore_file
 from runner.audit.submodules import CommitFiles, read_gitmodules, submodules_in
 from runner.git.command import git, git_installed
 from runner.git.queries import common_folder, is_top, tracked_files, users_excludes
-from runner.model.frozen import frozen
 
 
-@frozen
+@dataclass(frozen=True)
 class ScanRules:
     """Names are relative to the workspace. A top is the folder at which a working tree starts."""
 

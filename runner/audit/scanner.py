@@ -7,6 +7,7 @@ import posixpath
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,6 @@ from runner.git.command import GitError
 from runner.git.queries import head_commit, head_in_files, is_top
 from runner.model.codec import Id
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.model.globs import Globs, Scope
 from runner.model.plan import Writes
 
@@ -34,7 +34,7 @@ class Incomplete(Exception):
     """The audit could not see everything that it should."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Watch:
     """What is audited. Paths are relative to the workspace."""
 

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.audit.changes import Change, Snapshot, compare, folders_above
@@ -15,11 +15,10 @@ from runner.audit.restore import Restoration, Restorer
 from runner.audit.scanner import Scanner, Watch
 from runner.audit.written_secrets import FindSecrets, WrittenSecrets
 from runner.model.codec import Mask
-from runner.model.frozen import frozen
 from runner.model.state import State
 
 
-@frozen
+@dataclass(frozen=True)
 class Scan:
     snapshot: Snapshot
     changes: list[Change]  # since the last scan that was accepted

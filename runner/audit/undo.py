@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -22,7 +23,6 @@ from runner.audit.restore import Restorer
 from runner.git.command import ask_git
 from runner.git.queries import is_top
 from runner.model import events as ev
-from runner.model.frozen import frozen
 from runner.model.state import State
 
 _CLOCK_TICK = 0.01  # a file's times may lag behind the system's clock by this much
@@ -31,7 +31,7 @@ _REPOSITORY_GONE = "the repository is gone, and the audit keeps no commits"
 _AFTER_CRASH = "changed after the run was cut off"
 
 
-@frozen
+@dataclass(frozen=True)
 class Undone:
     """A folder's name ends in a slash."""
 

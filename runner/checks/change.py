@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,6 @@ from runner.checks.protocol import CheckContext, CheckError, Commits
 from runner.checks.repository import Repository
 from runner.checks.untracked import untracked_files
 from runner.git.queries import head_commit, head_in_files, is_top, unambiguous
-from runner.model.frozen import frozen
 
 _NO_REPOSITORY = "The gate needs a git repository with a commit."
 
@@ -36,7 +35,7 @@ class Commit(NamedTuple):
     subject: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Change:
     """It is read with git's plumbing, which no `diff.*` setting alters."""
 

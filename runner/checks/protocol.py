@@ -2,12 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from runner.git.command import GitError
-from runner.model.frozen import frozen
 
 CLEAN = 0
 HIT = 1
@@ -27,7 +26,7 @@ class Commits(NamedTuple):
 Compared = dict[tuple[Path, str, str], Commits]  # by repository, name of the base, and HEAD
 
 
-@frozen
+@dataclass(frozen=True)
 class CheckContext:
     workspace: Path
     environ: Mapping[str, str]
@@ -48,7 +47,7 @@ class CheckContext:
     """Lists the files that the run made and told git to ignore, from the top. They count as new."""
 
 
-@frozen
+@dataclass(frozen=True)
 class CheckResult:
     exit_code: int
     output: str
@@ -56,7 +55,7 @@ class CheckResult:
     """One plain line, which becomes the step's reason and the text of its warning."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Check:
     name: str
     description: str

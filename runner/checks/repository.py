@@ -6,14 +6,13 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from runner.checks.protocol import CheckContext, CheckError
 from runner.git.command import GitError, git, git_argv, without_repository_variables
 from runner.git.queries import is_top, plain_git_folder, top_of
-from runner.model.frozen import frozen
 
 SUBMODULE_MODE = "160000"
 
@@ -30,7 +29,7 @@ class IndexEntry(NamedTuple):
         return self.tag == "S" or self.tag.islower()
 
 
-@frozen
+@dataclass(frozen=True)
 class Repository:
     top: Path
     environ: Mapping[str, str]

@@ -1,6 +1,6 @@
 """What each office is told."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 from runner.agents.protocol import Turn
 from runner.court.charges import charges_brought
@@ -16,7 +16,6 @@ from runner.engine.context import RunContext
 from runner.engine.rendering import render
 from runner.model import events as ev
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.globs import Scope
 from runner.model.plan import Node
 from runner.model.roster import MINISTRIES, OFFICES, ministry_of
@@ -27,7 +26,7 @@ _DIFF_SHOWN = 60_000
 _READ_THE_DIFF = ("draft", "review", "bureau", "ministry", "censor")
 
 
-@frozen
+@dataclass(frozen=True)
 class TurnRequest:
     """`role` and `office` differ from the node's own when another office is asked for advice."""
 

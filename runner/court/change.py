@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from runner.git.command import GitError, git
@@ -14,13 +15,12 @@ from runner.git.queries import (
     resolve_commit,
     top_of,
 )
-from runner.model.frozen import frozen
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _REVISION = re.compile(r"[^\s:]+")
 
 
-@frozen
+@dataclass(frozen=True)
 class Change:
     description: str
     text: str  # the commit messages, and then the diff

@@ -1,14 +1,15 @@
 """The censorate's charges, and the rulings on them."""
 
+from dataclasses import dataclass
+
 from runner.court.contracts import charges_in
 from runner.court.state import CourtState
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 
 _HARSHEST_FIRST = ("upheld", "partly", "dismissed")
 
 
-@frozen
+@dataclass(frozen=True)
 class Charge:
     ministry: str
     charge: str

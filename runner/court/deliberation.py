@@ -1,11 +1,12 @@
 """From the edict to approved orders: triage, the rounds of drafting and review, and a person's ruling."""
 
+from dataclasses import dataclass
+
 from runner.court.contracts import is_veto
 from runner.court.events import Order, Rescript, orders_in
 from runner.court.state import CourtState
 from runner.model import events as ev
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.plan import Node
 
 
@@ -18,14 +19,14 @@ def _opinions_in(reply: Json) -> list[str]:
     return list(map(str, given)) if isinstance(given, list) else [str(given)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Review:
     round: int
     accept: bool | None  # None is no ruling
     opinions: list[str]
 
 
-@frozen
+@dataclass(frozen=True)
 class Deliberation:
     court: CourtState
 

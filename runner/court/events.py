@@ -1,12 +1,13 @@
 """What a court records beyond the engine's events."""
 
+from dataclasses import dataclass
+
 from runner.court.transitions import Phase
 from runner.model.codec import Id, Json
 from runner.model.events import Event, NodeEvent
-from runner.model.frozen import frozen
 
 
-@frozen
+@dataclass(frozen=True)
 class Order:
     ministry: Id
     task: str
@@ -19,7 +20,7 @@ def orders_in(draft: Json) -> tuple[Order, ...]:
     )
 
 
-@frozen
+@dataclass(frozen=True)
 class Charter(Event):
     """The document's settings that decide which nodes run, and how the court ends."""
 
@@ -33,7 +34,7 @@ class Charter(Event):
     fail_on_verdict: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class ChangeRecorded(Event):
     """The change under review. Both fields are None if the document's `change` names no commits."""
 
@@ -41,12 +42,12 @@ class ChangeRecorded(Event):
     blob: Id | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class PhaseEntered(Event):
     phase: Phase
 
 
-@frozen
+@dataclass(frozen=True)
 class Rescript(Event):
     """A person's ruling on the orders."""
 
@@ -54,12 +55,12 @@ class Rescript(Event):
     note: str | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Dispatched(NodeEvent):
     orders: tuple[Order, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class Stalled(NodeEvent):
     action: Id  # retry, escalate or rollback
     office: Id | None = None  # that was asked for advice
@@ -67,6 +68,6 @@ class Stalled(NodeEvent):
     files: tuple[str, ...] = ()  # that a rolled-back attempt had changed
 
 
-@frozen
+@dataclass(frozen=True)
 class EvidenceMissing(NodeEvent):
     paths: tuple[str, ...]

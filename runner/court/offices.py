@@ -1,6 +1,7 @@
 """The agent, brief, steps and write scope of each office, and the errors that a document can have in them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from runner.agents.spec import AgentSpec
 from runner.court.settings import CourtSettings, OfficeSettings
@@ -8,13 +9,12 @@ from runner.document.load import Document
 from runner.document.steps import StepReader
 from runner.engine.agent_config import AgentConfig
 from runner.model.errors import Problem
-from runner.model.frozen import frozen
 from runner.model.plan import Plan, Writes
 from runner.model.roster import MINISTRIES, OFFICES, ministry_of
 from runner.model.step import Step
 
 
-@frozen
+@dataclass(frozen=True)
 class OfficeConfig:
     agent: AgentSpec
     brief: str | None

@@ -1,12 +1,11 @@
 """A court document's own keys, typed."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, dataclass
 
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 
 
-@frozen
+@dataclass(frozen=True)
 class OfficeSettings:
     _: KW_ONLY
     agent: str | Json | None = None
@@ -15,7 +14,7 @@ class OfficeSettings:
     writes: tuple[str, ...] | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class WrittenOrder:
     _: KW_ONLY
     ministry: str
@@ -24,7 +23,7 @@ class WrittenOrder:
     steps: tuple[Json, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class CourtSettings:
     _: KW_ONLY
     edict: str

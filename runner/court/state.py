@@ -1,12 +1,12 @@
 """Queries on a court's journal: who replied what, and who was given which work."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from runner.court.events import Charter, Dispatched, Order, PhaseEntered
 from runner.court.transitions import Phase
 from runner.model import events as ev
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.plan import Node
 from runner.model.roster import MINISTRIES
 from runner.model.state import State
@@ -19,7 +19,7 @@ class Tasks(NamedTuple):
     kept: list[str]  # beyond `bureausPerMinistry`, and so left to the ministry
 
 
-@frozen
+@dataclass(frozen=True)
 class CourtState:
     state: State
 

@@ -1,16 +1,16 @@
 """The verdict and the located findings that a memorial carries when the court is a review."""
 
 import re
+from dataclasses import dataclass
 
 from runner.court.contracts import BLOCKING, REQUEST_CHANGES, SEVERITIES
 from runner.court.state import CourtState
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 
 _REQUEST = re.compile(r"request(s|ed|ing)?[ _-]changes|changes[ _-]requested", re.IGNORECASE)
 
 
-@frozen
+@dataclass(frozen=True)
 class ReviewFinding:
     severity: str
     text: str

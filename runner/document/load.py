@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -23,7 +23,6 @@ from runner.document.tree import Item
 from runner.document.values import complete, without_limits
 from runner.model.codec import Json
 from runner.model.errors import InvalidDocument, Problem
-from runner.model.frozen import frozen
 from runner.model.text import for_system, suggestion
 from runner.store.checked import CheckedBefore
 from runner.store.home import Home
@@ -31,7 +30,7 @@ from runner.store.home import Home
 MAX_EXTENDS = 20
 
 
-@frozen
+@dataclass(frozen=True)
 class Document:
     kind: str
     title: str

@@ -6,17 +6,16 @@ where its key may be absent.
 
 import dataclasses
 import re
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, dataclass, field
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin
 
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 
 T = TypeVar("T")
 
 
-@frozen
+@dataclass(frozen=True)
 class CommonSettings:
     """The keys that decide how steps run, in every kind of document."""
 
@@ -34,7 +33,7 @@ class CommonSettings:
     background: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class SkillSettings:
     enabled: bool
     max: int
@@ -42,12 +41,12 @@ class SkillSettings:
     roots: tuple[str, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class SandboxSettings:
     writable: tuple[str, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class AgentSettings:
     """The keys of the kinds that have agents, and so a budget and an audit."""
 

@@ -2,20 +2,19 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.document.parse import decode_text
 from runner.document.shipped import folder_of
 from runner.model.errors import InvalidDocument, Place, Problem, Refused
-from runner.model.frozen import frozen
 from runner.model.text import for_system, suggestion
 
 MAX_BYTES = 5 << 20
 BUILTIN = "builtin:"
 
 
-@frozen
+@dataclass(frozen=True)
 class Source:
     name: str  # as messages show it
     text: str
@@ -43,7 +42,7 @@ def read_builtin(name: str) -> Source:
     return Source(BUILTIN + name, decode_text(name, data), None)
 
 
-@frozen
+@dataclass(frozen=True)
 class Sources:
     directory: Path
     environ: Mapping[str, str]

@@ -6,11 +6,11 @@ Every command imports each kind's `kind.py`, so its methods import the rest of t
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.status import Status
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Action(StrEnum):
     REOPEN = "reopen"
 
 
-@frozen
+@dataclass(frozen=True)
 class TokenUse:
     used: int | None  # None if no agent reported any
     budget: int  # 0 is no limit
@@ -43,7 +43,7 @@ class TokenUse:
         return 0 < self.budget <= (self.used or 0)
 
 
-@frozen
+@dataclass(frozen=True)
 class Row:
     """One step, role or office."""
 
@@ -51,7 +51,7 @@ class Row:
     status: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Summary:
     """A result in short, in the same shape for every kind."""
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,6 @@ from runner.engine.runtime import Runtime
 from runner.model.budget import Budget
 from runner.model.errors import Problem, Refused
 from runner.model.events import Event, RunEnded
-from runner.model.frozen import frozen
 from runner.model.plan import Node, Plan
 from runner.model.state import State
 from runner.model.status import Outcome
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from runner.audit.scanner import Watch
 
 
-@frozen
+@dataclass(frozen=True)
 class Resume:
     """The options of one `resume` or `approve`."""
 
@@ -34,7 +34,7 @@ class Resume:
     digest: str | None = None  # of the findings that the person saw
 
 
-@frozen
+@dataclass(frozen=True)
 class Redo:
     nodes: set[str]  # to run again
     events: Sequence[Event] = ()  # to record before they do

@@ -1,14 +1,13 @@
 """Reading an agent's text as a reply that meets a contract. A refusal in the text is never lost."""
 
 from collections.abc import Callable
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import partial
 
 from runner.agents.refusals import Decision, may_refuse, refuses
 from runner.agents.replies import legible_fields, parse_reply
 from runner.engine.structure import mask_reply
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.terminal.masking import Masker
 
 NOT_JSON = "the reply holds no JSON object"
@@ -18,7 +17,7 @@ def _keep_later(earlier: Json, later: Json) -> Json:
     return later
 
 
-@frozen
+@dataclass(frozen=True)
 class ReplyContract:
     faults: Callable[[Json], list[str]]
     # Returns the later of two replies, with every ruling of the earlier one that may not be withdrawn.
@@ -26,7 +25,7 @@ class ReplyContract:
     decision: Decision | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Reading:
     reply: Json | None
     faults: tuple[str, ...]

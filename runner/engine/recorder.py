@@ -1,10 +1,10 @@
 """Recording a run: its events, its evidence, and why it must halt."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeVar, cast
 
 from runner.model.events import Event, Warned
-from runner.model.frozen import frozen
 from runner.model.listener import Listener
 from runner.model.status import Status
 from runner.store.folder import RunFolder
@@ -14,7 +14,7 @@ from runner.terminal.masking import Masker
 E = TypeVar("E", bound=Event)
 
 
-@frozen
+@dataclass(frozen=True)
 class Halt:
     """Why a run ends before its plan does."""
 

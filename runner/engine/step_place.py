@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from runner.engine.environment import ENV_VARIABLE
 from runner.engine.processes import Processes
-from runner.model.frozen import frozen
 from runner.model.step import Step
 from runner.model.text import for_system
 from runner.terminal.supervisor import Launch
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from runner.checks.protocol import Compared
 
 
-@frozen
+@dataclass(frozen=True)
 class StepPlace:
     """Where one role's steps run: in the workspace, or in a copy of it. A pipeline has no `scratch`."""
 

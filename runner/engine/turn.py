@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from runner.agents.protocol import AgentError, Observer, Turn
 from runner.agents.spec import AgentSpec
@@ -13,7 +14,6 @@ from runner.model import events as ev
 from runner.model.budget import Usage
 from runner.model.clock import running_time
 from runner.model.duration import format_duration
-from runner.model.frozen import frozen
 from runner.model.globs import Scope
 from runner.model.text import one_line
 from runner.model.waiting import run_to_completion
@@ -22,7 +22,7 @@ from runner.terminal.supervisor import CannotStart
 _ERROR_PART = 600
 
 
-@frozen
+@dataclass(frozen=True)
 class AgentRole:
     """The role or office that takes a turn."""
 
@@ -35,7 +35,7 @@ class AgentRole:
     account: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Timeouts:
     """Seconds; 0 is no limit."""
 
@@ -44,7 +44,7 @@ class Timeouts:
     stall: float = 0.0
 
 
-@frozen
+@dataclass(frozen=True)
 class TurnResult:
     ending: ev.Ending
     text: str  # not masked

@@ -1,7 +1,7 @@
 """From a formation document to its roles and its DAG."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 
 from runner.agents.spec import AgentSpec
@@ -17,14 +17,13 @@ from runner.formation.settings import (
     VerifierTests,
 )
 from runner.model.errors import InvalidDocument
-from runner.model.frozen import frozen
 from runner.model.plan import Node, Plan, Slot, Writes
 from runner.model.step import Step
 
 MAX_CELLS = 256
 
 
-@frozen
+@dataclass(frozen=True)
 class Role:
     node: str
     role: str

@@ -1,12 +1,11 @@
 """What a formation records beyond the engine's events. The gate is judged from these and nothing else."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from runner.audit.scanner import Watch
 from runner.model.codec import Id, Json
 from runner.model.events import Event, NodeEvent, Superseded
-from runner.model.frozen import frozen
 from runner.model.step import Attack
 from runner.suites.record import SuiteRecord
 
@@ -21,13 +20,13 @@ FIRST_RULES = dict.fromkeys(
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class Probe:
     step: int
     attack: Attack
 
 
-@frozen
+@dataclass(frozen=True)
 class Policy(Event):
     """The document's settings for the gate."""
 
@@ -50,7 +49,7 @@ class Policy(Event):
     matrices: dict[str, Id] = field(default_factory=dict)  # each cell's node, with its verifier's name
 
 
-@frozen
+@dataclass(frozen=True)
 class BaseCompared(Event):
     """The change that was there before the run. It is noted once, so that no role can shrink it."""
 
@@ -65,7 +64,7 @@ class Player(StrEnum):
     DECLARED = "declared"
 
 
-@frozen
+@dataclass(frozen=True)
 class Seated(NodeEvent):
     """Who plays a role, and in which session."""
 
@@ -74,7 +73,7 @@ class Seated(NodeEvent):
     session: Id
 
 
-@frozen
+@dataclass(frozen=True)
 class Citation:
     path: str
     identity: Id  # equal for the same document
@@ -85,18 +84,18 @@ class Citation:
         return self.identity.startswith(TRANSCRIPT)
 
 
-@frozen
+@dataclass(frozen=True)
 class Cited(NodeEvent):
     documents: tuple[Citation, ...]
     missing: tuple[str, ...] = ()
 
 
-@frozen
+@dataclass(frozen=True)
 class EvidenceChecked(NodeEvent):
     missing: tuple[str, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class SentBack(Event):
     """What a resume or a new round tells the first roles that it runs again."""
 
@@ -106,7 +105,7 @@ class SentBack(Event):
     steps: tuple[Json, ...]  # those that failed
 
 
-@frozen
+@dataclass(frozen=True)
 class Sealed(NodeEvent):
     """The tree that the verifiers judged."""
 
@@ -114,7 +113,7 @@ class Sealed(NodeEvent):
     commit: Id | None
 
 
-@frozen
+@dataclass(frozen=True)
 class ChangedFile:
     path: str
     status: Id
@@ -122,7 +121,7 @@ class ChangedFile:
     removed: int
 
 
-@frozen
+@dataclass(frozen=True)
 class ChangeMeasured(Event):
     """The whole change, when `work` has ended or an earlier role has failed."""
 
@@ -137,14 +136,14 @@ class ChangeMeasured(Event):
     not_applicable: tuple[Id, ...] = ()  # the verifier nodes whose `paths` it does not touch
 
 
-@frozen
+@dataclass(frozen=True)
 class TestsRun(NodeEvent):
     __test__ = False  # pytest would otherwise collect this class by its name
 
     record: SuiteRecord
 
 
-@frozen
+@dataclass(frozen=True)
 class SuiteLogged(NodeEvent):
     """One run of a verifier's steps in a copy of the workspace."""
 
@@ -153,7 +152,7 @@ class SuiteLogged(NodeEvent):
     duration_ms: int
 
 
-@frozen
+@dataclass(frozen=True)
 class Ruled(Event):
     """A person's ruling on the findings that have this digest."""
 
@@ -163,12 +162,12 @@ class Ruled(Event):
     note: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class RoundEnded(Superseded):
     """The work goes back to `modify`."""
 
 
-@frozen
+@dataclass(frozen=True)
 class PartBegan(Event):
     name: Id
     names: tuple[Id, ...]  # of all the document's parts
@@ -176,7 +175,7 @@ class PartBegan(Event):
     commit: Id | None
 
 
-@frozen
+@dataclass(frozen=True)
 class MergedPart:
     name: Id
     run: Id
@@ -184,7 +183,7 @@ class MergedPart:
     workspace: Id
 
 
-@frozen
+@dataclass(frozen=True)
 class Merged(Event):
     """The events before this one were taken from these parts."""
 

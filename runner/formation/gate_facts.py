@@ -1,5 +1,6 @@
 """A formation's recorded facts, arranged for the rules."""
 
+from dataclasses import dataclass
 from functools import cache
 
 from runner.formation import receipts
@@ -17,7 +18,6 @@ from runner.formation.roles import ADVERSARY, FINAL, GATE, SUB, VERIFIER
 from runner.formation.weights import Tally, tally
 from runner.model import events as ev
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.plan import Node
 from runner.model.state import Attempt, State
 from runner.model.status import Outcome
@@ -25,7 +25,7 @@ from runner.model.step import Attack
 from runner.store.evidence import Evidence
 
 
-@frozen
+@dataclass(frozen=True)
 class RoleAttempt:
     """One attempt at one role."""
 
@@ -81,7 +81,7 @@ class RoleAttempt:
         return self.attempt.outcome not in (None, Outcome.STOPPED)
 
 
-@frozen
+@dataclass(frozen=True)
 class GateFacts:
     state: State
     evidence: Evidence

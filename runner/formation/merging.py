@@ -1,21 +1,20 @@
 """Making the facts of one gate from the facts of its parts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from runner.formation import judging, test_results
 from runner.formation.events import BaseCompared, ChangeMeasured, MergedPart, PartBegan, Policy, Sealed
 from runner.formation.gate_facts import GateFacts
 from runner.formation.roles import GATE, VERIFIER
 from runner.model import events as ev
-from runner.model.frozen import frozen
 from runner.model.plan import Node, Plan
 from runner.model.state import State
 from runner.model.status import Outcome, Status
 from runner.model.text import last_lines, listing, one_line
 
 
-@frozen
+@dataclass(frozen=True)
 class Part:
     facts: GateFacts
     began: PartBegan

@@ -1,12 +1,11 @@
 """What a rule of the gate is. Each is a pure function of recorded facts, and a missing fact breaks it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from runner.formation.gate_facts import GateFacts, RoleAttempt
-from runner.model.frozen import frozen
 
 
 class Failure(NamedTuple):
@@ -32,7 +31,7 @@ RoleCheck = Callable[[RoleAttempt, GateFacts], Failures]
 RunCheck = Callable[[GateFacts], Failures]
 
 
-@frozen
+@dataclass(frozen=True)
 class Rule:
     name: str
     order: int  # among the checks of one phase, and in reports

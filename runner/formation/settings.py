@@ -1,12 +1,11 @@
 """A formation document's own keys, typed."""
 
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, dataclass, field
 
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 
 
-@frozen
+@dataclass(frozen=True)
 class RoleSettings:
     _: KW_ONLY
     agent: str | Json | None = None
@@ -18,26 +17,26 @@ class RoleSettings:
     receipt: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class StageSettings(RoleSettings):
     _: KW_ONLY
     role: str
 
 
-@frozen
+@dataclass(frozen=True)
 class SubAdversarySettings:
     max_children: int
     adjudicate: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class AdversarySettings(RoleSettings):
     _: KW_ONLY
     min_attacks: int
     subagents: SubAdversarySettings | None
 
 
-@frozen
+@dataclass(frozen=True)
 class VerifierTests:
     _: KW_ONLY
     format: str
@@ -46,7 +45,7 @@ class VerifierTests:
     must_prove: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class VerifierSettings(RoleSettings):
     _: KW_ONLY
     name: str
@@ -55,7 +54,7 @@ class VerifierSettings(RoleSettings):
     paths: tuple[str, ...] = ()
 
 
-@frozen
+@dataclass(frozen=True)
 class FormationSettings:
     _: KW_ONLY
     task: str | None = None

@@ -1,13 +1,12 @@
 """What a run's recorded test reports show, and whether they hold the gate for a person."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
 from runner.formation.events import Ruled, TestsRun
 from runner.formation.gate_facts import GateFacts
-from runner.model.frozen import frozen
 from runner.store.evidence import Evidence
 from runner.suites.cases import Case, load_cases
 from runner.suites.findings import Finding, Judgement, hold_digest
@@ -20,7 +19,7 @@ class _Unreadable(Exception):
     pass
 
 
-@frozen
+@dataclass(frozen=True)
 class Hold:
     digest: str
     ruling: Ruled | None  # the latest on these very findings

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Set
+from dataclasses import dataclass
 from fractions import Fraction
-
-from runner.model.frozen import frozen
 
 _VALUES = {"pass": Fraction(1), "warn": Fraction(1, 2)}
 
 
-@frozen
+@dataclass(frozen=True)
 class Tally:
     raw: dict[str, Fraction]
     weights: dict[str, Fraction]

@@ -7,7 +7,7 @@ import json
 import time
 from asyncio import sleep, to_thread
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from runner.kinds import KINDS
 from runner.mcp.answers import answer
@@ -15,7 +15,6 @@ from runner.mcp.declarations import BRIEF_CHARACTERS, LOG_BYTES, LOG_LINES, OWN_
 from runner.model.budget import BudgetChange
 from runner.model.codec import Json
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.model.roster import office_id
 from runner.model.status import Status
 from runner.service.caller import Caller
@@ -29,13 +28,13 @@ _LISTED = 20
 _PROGRESS_EVERY = 5.0
 
 
-@frozen
+@dataclass(frozen=True)
 class Call:
     given: Json
     report_progress: Callable[[float, float | None, str | None], Awaitable[None]]
 
 
-@frozen
+@dataclass(frozen=True)
 class Tools:
     caller: Caller
     default_agent: str | None

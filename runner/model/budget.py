@@ -1,14 +1,12 @@
 """Tokens: what was spent, and what may be."""
 
-from dataclasses import field, replace
-
-from runner.model.frozen import frozen
+from dataclasses import dataclass, field, replace
 
 RUN = "_run"
 ANY_ACCOUNT = "_default"
 
 
-@frozen
+@dataclass(frozen=True)
 class Usage:
     """Each token once: `input` includes the tokens that were read from or written to a cache."""
 
@@ -23,7 +21,7 @@ class Usage:
         return Usage(self.input + other.input, self.output + other.output)
 
 
-@frozen
+@dataclass(frozen=True)
 class BudgetChange:
     """None and absent keys leave a limit as it is; 0 removes it."""
 
@@ -32,7 +30,7 @@ class BudgetChange:
     redlines: dict[str, int] = field(default_factory=dict)
 
 
-@frozen
+@dataclass(frozen=True)
 class Budget:
     total: int = 0
     warn_ratio: float = 0.8

@@ -1,18 +1,17 @@
 """What a journal holds. Class and field names are the format on disk: add, but never rename."""
 
 import time
-from dataclasses import field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar
 
 from runner.model.budget import Budget, Usage
 from runner.model.codec import Id, Json
-from runner.model.frozen import frozen
 from runner.model.plan import Plan
 from runner.model.status import Outcome, Status
 
 
-@frozen
+@dataclass(frozen=True)
 class Event:
     types: ClassVar[dict[str, type["Event"]]] = {}
 
@@ -22,14 +21,14 @@ class Event:
         Event.types[cls.__name__] = cls
 
 
-@frozen
+@dataclass(frozen=True)
 class NodeEvent(Event):
     """Belongs to the current attempt at `node`."""
 
     node: Id
 
 
-@frozen
+@dataclass(frozen=True)
 class WorktreeOrigin:
     """Where a run's private worktree comes from."""
 
@@ -39,7 +38,7 @@ class WorktreeOrigin:
     makes_branch: bool = True
 
 
-@frozen
+@dataclass(frozen=True)
 class Approval:
     """A person's approval, given before the run, of the findings that have this digest."""
 
@@ -47,7 +46,7 @@ class Approval:
     by: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Origin:
     """How to load a run's document again."""
 
@@ -63,7 +62,7 @@ class Origin:
     approval: Approval | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Stored:
     """A text kept in the run's folder under its SHA-256."""
 
@@ -71,7 +70,7 @@ class Stored:
     blob: Id
 
 
-@frozen
+@dataclass(frozen=True)
 class RunStarted(Event):
     format_version: int
     runner_version: Id
@@ -92,7 +91,7 @@ class RunStarted(Event):
     merged: bool = False  # made from the runs of a gate's parts
 
 
-@frozen
+@dataclass(frozen=True)
 class Launched(Event):
     """A process began to run it: at its start, and at each resume."""
 
@@ -102,7 +101,7 @@ class Launched(Event):
     door: Id | None = None  # "panel" or "mcp", if one of those servers started it
 
 
-@frozen
+@dataclass(frozen=True)
 class Resumed(Event):
     superseded: tuple[Id, ...]
     limits: dict[str, str]
@@ -117,69 +116,69 @@ class Resumed(Event):
     workspace: Id | None = None  # the project may have been moved
 
 
-@frozen
+@dataclass(frozen=True)
 class Superseded(Event):
     """The current attempts at these nodes no longer count, and the nodes run again."""
 
     nodes: tuple[Id, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class Reinstated(Event):
     """At these nodes, the attempts that the last `Superseded` replaced count again."""
 
     nodes: tuple[Id, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class Published(Event):
     """The result files, as they were written after the event before this one."""
 
     digests: dict[str, Id]
 
 
-@frozen
+@dataclass(frozen=True)
 class Committed(Event):
     """The files that were judged are in this commit. A branch may not name it yet."""
 
     commit: Id
 
 
-@frozen
+@dataclass(frozen=True)
 class BranchMade(Event):
     name: Id
     commit: Id
     diffstat: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class RunEnded(Event):
     status: Status
     reason: str | None = None
     signal: int | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Warned(Event):
     text: str
 
 
-@frozen
+@dataclass(frozen=True)
 class NodeStarted(NodeEvent):
     pass
 
 
-@frozen
+@dataclass(frozen=True)
 class NodeEnded(NodeEvent):
     outcome: Outcome
 
 
-@frozen
+@dataclass(frozen=True)
 class NodeWarned(NodeEvent):
     text: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Spawned(NodeEvent):
     """Enough to recognise the process after a crash, when its pid may have been reused."""
 
@@ -187,13 +186,13 @@ class Spawned(NodeEvent):
     born: float
 
 
-@frozen
+@dataclass(frozen=True)
 class StepStarted(NodeEvent):
     index: int
     log: Id
 
 
-@frozen
+@dataclass(frozen=True)
 class StepEnded(NodeEvent):
     index: int
     status: Outcome
@@ -219,7 +218,7 @@ class Ending(StrEnum):
     CANCELLED = "cancelled"
 
 
-@frozen
+@dataclass(frozen=True)
 class TurnStarted(NodeEvent):
     turn: Id
     role: Id
@@ -229,7 +228,7 @@ class TurnStarted(NodeEvent):
     brief: Id
 
 
-@frozen
+@dataclass(frozen=True)
 class SessionNamed(NodeEvent):
     """The back end's own name for a session, by which a later turn continues it."""
 
@@ -237,13 +236,13 @@ class SessionNamed(NodeEvent):
     handle: Id
 
 
-@frozen
+@dataclass(frozen=True)
 class UsageReported(NodeEvent):
     usage: Usage
     account: Id | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class TurnEnded(NodeEvent):
     turn: Id
     ending: Ending
@@ -252,7 +251,7 @@ class TurnEnded(NodeEvent):
     error: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Replied(NodeEvent):
     """The result of one turn."""
 
@@ -277,17 +276,17 @@ class Replied(NodeEvent):
         return self.reply if self.ending is Ending.REPLIED and not self.faults else None
 
 
-@frozen
+@dataclass(frozen=True)
 class SkillsOffered(NodeEvent):
     names: tuple[str, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class BudgetSet(Event):
     budget: Budget
 
 
-@frozen
+@dataclass(frozen=True)
 class Alerted(Event):
     kind: Id
     account: Id
@@ -295,7 +294,7 @@ class Alerted(Event):
     text: str
 
 
-@frozen
+@dataclass(frozen=True)
 class TreeRecorded(Event):
     """The audit's baseline, or why there is none."""
 
@@ -304,12 +303,12 @@ class TreeRecorded(Event):
     error: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class AuditOpened(NodeEvent):
     writes: tuple[Id, ...] | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Audited(Event):
     """What changed while `nodes` were running. `outside` is the part that they had no right to."""
 
@@ -328,7 +327,7 @@ class Audited(Event):
         return self.added + self.removed + self.changed
 
 
-@frozen
+@dataclass(frozen=True)
 class Restored(Event):
     nodes: tuple[Id, ...]
     restored: tuple[str, ...]

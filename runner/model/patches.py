@@ -3,14 +3,13 @@
 import codecs
 import os
 import re
-
-from runner.model.frozen import frozen
+from dataclasses import dataclass
 
 _START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _HUNK = re.compile(r"^@@ ", re.MULTILINE)
 
 
-@frozen
+@dataclass(frozen=True)
 class FilePatch:
     path: str
     old_path: str | None  # of a renamed file

@@ -1,15 +1,14 @@
 """What a document compiles to: the nodes, their order, and how many may overlap."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from runner.model.codec import Id
-from runner.model.frozen import frozen
 
 # Globs that a node may write. None is anywhere, and () is nowhere.
 Writes = tuple[str, ...] | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Slot:
     """A place in a pool. Nodes with the same holder share one, and keep it until the last has ended."""
 
@@ -17,7 +16,7 @@ class Slot:
     holder: Id
 
 
-@frozen
+@dataclass(frozen=True)
 class Command:
     """A step as the records know it. Its index is unique in the plan, and numbers its log."""
 
@@ -27,7 +26,7 @@ class Command:
     check: Id | None = None  # the name of a built-in check
 
 
-@frozen
+@dataclass(frozen=True)
 class Node:
     id: Id
     role: Id
@@ -42,7 +41,7 @@ class Node:
     office: Id | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Plan:
     nodes: tuple[Node, ...]
     pools: dict[str, int] = field(default_factory=dict)

@@ -3,11 +3,11 @@
 Backticks in a sentence mark code. All other text is plain, and each format escapes it.
 """
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 from runner.model.codec import Json
 from runner.model.failed_tests import failed_tests
-from runner.model.frozen import frozen
 from runner.model.text import one_line
 
 _WHOLE_TEXT_LINES = 30
@@ -22,7 +22,7 @@ class Level(StrEnum):
     NOTE = "note"
 
 
-@frozen
+@dataclass(frozen=True)
 class Finding:
     rule: str
     level: Level
@@ -72,13 +72,13 @@ class Finding:
         return "\n".join(lines).strip("\n")
 
 
-@frozen
+@dataclass(frozen=True)
 class Fact:
     label: str
     text: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Report:
     """The fields are in the order in which they are shown."""
 
@@ -95,7 +95,7 @@ class Report:
         return [finding for finding in self.findings if finding.level in levels]
 
 
-@frozen
+@dataclass(frozen=True)
 class JUnitCase:
     group: str
     name: str

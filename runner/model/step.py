@@ -1,31 +1,30 @@
 """A terminal step, with the document's defaults already applied."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from runner.model.frozen import frozen
 from runner.model.plan import Command
 
 
-@frozen
+@dataclass(frozen=True)
 class Expect:
     exit_code: int = 0
     match: str | None = None
     not_match: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Answer:
     match: str
     send: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Attack:
     target: str
     failure_mode: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Step:
     index: int
     name: str

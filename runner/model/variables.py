@@ -1,11 +1,12 @@
 """The record of the variables that a step set for later steps."""
 
+from dataclasses import dataclass
+
 from runner.model.codec import Id
 from runner.model.events import NodeEvent
-from runner.model.frozen import frozen
 
 
-@frozen
+@dataclass(frozen=True)
 class VariablesSet(NodeEvent):
     """The values are not here, since a run's folder may be uploaded."""
 

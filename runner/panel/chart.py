@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.roster import OFFICES, Office
 from runner.model.status import Status
 from runner.model.text import counted
@@ -16,7 +16,7 @@ class Badge(NamedTuple):
     bad: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class Card:
     office: Office
     status: str = "idle"

@@ -1,6 +1,7 @@
 """What the routes share: the caller, the runs as last loaded, and the questions being answered."""
 
 import time
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from runner.engine.kind import Kind
 from runner.kinds import KINDS
 from runner.model.errors import Refused, RunnerError
 from runner.model.events import BudgetSet
-from runner.model.frozen import frozen
 from runner.model.report import Report
 from runner.model.state import State
 from runner.model.status import Status
@@ -25,7 +25,7 @@ class NoSuchRun(Refused):
     pass
 
 
-@frozen
+@dataclass(frozen=True)
 class LoadedRun:
     folder: RunFolder
     state: State

@@ -1,12 +1,11 @@
 """What a person can do to a run from the panel."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 from runner.engine.procedure import Resume
 from runner.model.budget import BudgetChange
 from runner.model.codec import Json
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.model.roster import office_id
 from runner.model.text import suggestion
 from runner.panel.context import PanelContext
@@ -17,7 +16,7 @@ from runner.service.runs.detaching import detach
 _ACTIONS = ("stop", "resume", "approve", "reject", "reopen", "dismiss", "budget", "power")
 
 
-@frozen
+@dataclass(frozen=True)
 class Arguments:
     """A request's arguments, each checked as it is read. From a query or a form, all arrive as text."""
 

@@ -1,8 +1,9 @@
 """The drawer that a card opens: an office's or role's documents, and the questions put to it."""
 
+from dataclasses import dataclass
+
 from runner.engine import receipt
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.roster import OFFICES, Office
 from runner.panel.context import LoadedRun, PanelContext
 from runner.panel.log_views import AMONG_OTHERS, LogView, end_of
@@ -11,7 +12,7 @@ from runner.service.runs.asking import questions
 from runner.service.runs.documents import ALL, OfficeDocument, documents_of, owner, resolve_scope
 
 
-@frozen
+@dataclass(frozen=True)
 class Drawer:
     scope: str
     office: Office | None

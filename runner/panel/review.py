@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from starlette.datastructures import QueryParams
 
 from runner.model.codec import Json
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.model.patches import FilePatch, split_patch
 from runner.model.report import Finding, Level
 from runner.panel import diffs, log_views
@@ -20,7 +20,7 @@ FINDINGS_A_PIECE, FILES_A_PIECE, LINES_A_PIECE = 20, 100, 1_000
 _OPEN_UP_TO_LINES = 400  # a longer file starts folded, unless it has findings
 
 
-@frozen
+@dataclass(frozen=True)
 class ChangedFile:
     path: str
     status: str

@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import PurePath
 
 from starlette.datastructures import QueryParams
 
 from runner.kinds import KINDS
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.status import Status
 from runner.panel.context import PanelContext
 from runner.service.runs import listing
@@ -17,7 +17,7 @@ _ROWS_A_PAGE = 50
 _UNFINISHED, _DAMAGED = "unfinished", "damaged"
 
 
-@frozen
+@dataclass(frozen=True)
 class Filters:
     """The fields are named as in the address. An empty one lets every run through."""
 

@@ -1,15 +1,15 @@
 """The report files that a command was asked for."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.service.runs.results import Result
 from runner.store.files import write_text
 
 
-@frozen
+@dataclass(frozen=True)
 class ReportFiles:
     """A path that cannot be written is refused here, before the run, and not after its work is done."""
 

@@ -1,10 +1,10 @@
 """A report's findings with their places in the repository, for SARIF and for annotations."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from runner.model.codec import Json
 from runner.model.failed_tests import failed_tests
-from runner.model.frozen import frozen
 from runner.model.report import Finding, Level
 from runner.model.text import last_lines, printable
 from runner.reports.places import Place, Places
@@ -14,7 +14,7 @@ _LINES_SHOWN = 20
 _LINES_SEARCHED = 5_000
 
 
-@frozen
+@dataclass(frozen=True)
 class LocatedFinding:
     rule: str
     level: Level

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.kinds import register_events
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.model.listener import Listener
 from runner.store.folder import RunFolder
 from runner.store.home import Home
@@ -16,7 +15,7 @@ from runner.store.home import Home
 SERVER_VARIABLE = "FORMATION_DOOR"
 
 
-@frozen
+@dataclass(frozen=True)
 class Caller:
     directory: Path = field(default_factory=Path.cwd)
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))

@@ -6,11 +6,11 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from runner.model.caches import is_cache
-from runner.model.frozen import frozen
 from runner.model.test_files import TestFiles, is_source, is_test_configuration
 from runner.suites import mixed_files
 from runner.suites.definitions import find_definitions, has_known_language, outside_definitions
@@ -35,7 +35,7 @@ _IMPORTS = re.compile(
 _NOT_SOURCE_FOLDERS = (".git", "target", "venv", "vendor", "site-packages")
 
 
-@frozen
+@dataclass(frozen=True)
 class Layout:
     """How a copy differs from the new tree."""
 

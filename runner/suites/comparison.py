@@ -1,10 +1,10 @@
 """The findings and proofs that follow from the four combinations of old and new code and tests."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from runner.model.frozen import frozen
 from runner.suites.facts import ChangeFacts, Source, Sources
 from runner.suites.findings import Finding
 from runner.suites.findings import FindingKind as Kind
@@ -14,7 +14,7 @@ from runner.suites.showing import Display
 from runner.suites.tally import Tally
 
 
-@frozen
+@dataclass(frozen=True)
 class Tallies:
     """If only code or only tests changed, some of these are the same run."""
 

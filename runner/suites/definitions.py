@@ -7,9 +7,8 @@ line, and it ends where the indentation does.
 import posixpath
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
-
-from runner.model.frozen import frozen
 
 _QUOTED = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
 _C_COMMENTS = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
@@ -42,7 +41,7 @@ class _Start(NamedTuple):
     is_test: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class _Language:
     literals: re.Pattern[str]  # comments and strings, which may span lines with any indentation
     decorators: tuple[str, ...]

@@ -3,10 +3,10 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from runner.model.codec import Mask, decode, encode
-from runner.model.frozen import frozen
 from runner.model.text import printable
 from runner.suites.suspects import Suspect
 
@@ -24,7 +24,7 @@ def excerpt(text: str) -> str:
     return printable("\n".join([*lines[:-1][:_MAX_LINES], f"… and more (SHA-256 {digest[:32]})"]))
 
 
-@frozen
+@dataclass(frozen=True)
 class FileChange:
     """The lines that only the old version has, and those that only the new one has."""
 
@@ -38,7 +38,7 @@ class FileChange:
     support_changed: bool = False  # in more than imports
 
 
-@frozen
+@dataclass(frozen=True)
 class ChangeFacts:
     code_changed: bool = False  # any file that is not a test file
     source_changed: bool = False  # the same, without documents and manifests
@@ -70,7 +70,7 @@ class Source(NamedTuple):
     text: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Sources:
     """By test id, on each side of the change. Only tests whose results differ between runs are here."""
 

@@ -3,9 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import StrEnum
-
-from runner.model.frozen import frozen
 
 
 class FindingKind(StrEnum):
@@ -25,7 +24,7 @@ class FindingKind(StrEnum):
 _WARNINGS = (FindingKind.UNPROVEN, FindingKind.FLAKY)
 
 
-@frozen
+@dataclass(frozen=True)
 class Finding:
     kind: FindingKind
     test: str  # the test's id, or the path for a finding about a file
@@ -41,7 +40,7 @@ class Finding:
         return self.kind not in _WARNINGS
 
 
-@frozen
+@dataclass(frozen=True)
 class FailedTest:
     test: str
     file: str = ""
@@ -49,7 +48,7 @@ class FailedTest:
     message: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Counts:
     run: int = 0
     passed: int = 0
@@ -60,7 +59,7 @@ class Counts:
     proven: int = 0
 
 
-@frozen
+@dataclass(frozen=True)
 class Judgement:
     failures: tuple[str, ...] = ()  # sentences; any of them breaks the rule `tests`
     findings: tuple[Finding, ...] = ()

@@ -1,11 +1,10 @@
 """What judging a verifier's tests needs from the run that the verifier belongs to."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
-
-from runner.model.frozen import frozen
 
 REPORT_VARIABLE = "FORMATION_TEST_REPORT"
 # The label of the one run that happens in the workspace. Only its steps decide the verifier's outcome.
@@ -20,7 +19,7 @@ class ReportFormat(StrEnum):
     CARGO = "cargo"
 
 
-@frozen
+@dataclass(frozen=True)
 class TestSettings:
     """A verifier's `tests` key."""
 
@@ -32,7 +31,7 @@ class TestSettings:
     must_prove: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class StepsRun:
     """One run of all of a verifier's steps."""
 

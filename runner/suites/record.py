@@ -1,9 +1,9 @@
 """What the journal keeps of one verifier node's test runs. The bulk is in evidence, named by digest."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 from runner.model.codec import Id
-from runner.model.frozen import frozen
 
 # The rules that judge a record are those of its version, whichever release reads it.
 VERSION = 1
@@ -18,7 +18,7 @@ class Combination(StrEnum):
     HIDDEN = "hidden"  # new code, with the hidden tests laid over it
 
 
-@frozen
+@dataclass(frozen=True)
 class SuiteRun:
     """One run of the suite. Further runs of the same combination confirm or complete the first."""
 
@@ -31,7 +31,7 @@ class SuiteRun:
     without: tuple[str, ...] = ()  # test files that it left out, because they stopped an earlier run
 
 
-@frozen
+@dataclass(frozen=True)
 class SuiteRecord:
     version: int
     runs: tuple[SuiteRun, ...]  # the ordinary run comes first

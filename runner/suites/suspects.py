@@ -7,9 +7,9 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.model.frozen import frozen
 from runner.suites.host import REPORT_VARIABLE
 
 _DETECTS = "detects the test runner"
@@ -28,7 +28,7 @@ class Version(NamedTuple):
     new: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Suspect:
     file: str
     line: int

@@ -6,13 +6,12 @@ import shlex
 import shutil
 import sys
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 
 _POWERSHELL = ("-NoLogo", "-NoProfile", "-ExecutionPolicy", "Bypass", "-Command")
 _ARGUMENTS = {
@@ -41,7 +40,7 @@ _WAIT_FOR_A_LINE = "read -r FORMATION_LINE || exit; unset FORMATION_LINE; exec <
 _DISTURB_THE_WAIT = ("TMOUT", "BASH_FUNC_", "SHELLOPTS")
 
 
-@frozen
+@dataclass(frozen=True)
 class Shell:
     name: str  # a key of _ARGUMENTS, "custom", or "#!" for the program that a script names
     exe: str

@@ -9,13 +9,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
 import psutil
 
-from runner.model.frozen import frozen
 from runner.model.waiting import run_to_completion
 from runner.terminal.tree import MARKER, ProcessTable, end_processes, list_sessions, session_of
 
@@ -28,7 +27,7 @@ class CannotStart(Exception):
     pass
 
 
-@frozen
+@dataclass(frozen=True)
 class Launch:
     argv: Sequence[str]
     cwd: Path

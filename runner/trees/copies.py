@@ -3,10 +3,10 @@
 import os
 import shutil
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from runner.model.frozen import frozen
 from runner.trees.files import TreeError, remove, tree_errors
 from runner.trees.installed import Installation
 from runner.trees.inventory import Inventory, project_top, whole_project
@@ -23,7 +23,7 @@ _NO_INSTALL = {
 _Stamp = tuple[int, int, int]
 
 
-@frozen
+@dataclass(frozen=True)
 class Tree:
     """A place where steps can run."""
 

@@ -7,6 +7,7 @@ Inside it, git sees a repository of its own: a linked worktree would share the u
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from runner.git.command import GitError, git
 from runner.git.queries import is_top, top_of, tracked_files
 from runner.model.caches import CACHES
 from runner.model.codec import decode, encode
-from runner.model.frozen import frozen
 from runner.model.globs import literal_glob
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
@@ -34,7 +34,7 @@ _CHECK_OUT = (
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class WorktreeRecord:
     checkout: str
     commit: str

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from runner.audit.changes import Change
@@ -16,7 +17,6 @@ from runner.audit.written_secrets import WrittenSecrets
 from runner.kinds import KINDS
 from runner.model.errors import Refused
 from runner.model.events import BranchMade
-from runner.model.frozen import frozen
 from runner.model.state import State
 from runner.model.status import Status
 from runner.model.text import listing
@@ -29,7 +29,7 @@ from runner.terminal.masking import Masker
 _ALLOWANCE_AFTER_A_CRASH = 1 << 30
 
 
-@frozen
+@dataclass(frozen=True)
 class Diff:
     """Iterating gives each file's patch."""
 

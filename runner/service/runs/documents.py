@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from runner.court.events import EvidenceMissing
 from runner.court.state import CourtState
@@ -11,7 +12,6 @@ from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.model.plan import Node
 from runner.model.roster import OFFICES, office_id
 from runner.model.state import Attempt, State
@@ -38,7 +38,7 @@ _REPLY_NAMES = {
 }
 
 
-@frozen
+@dataclass(frozen=True)
 class OfficeDocument:
     title: str
     text: str

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.document.load import Document, load_document
@@ -13,14 +13,13 @@ from runner.engine.runtime import Runtime
 from runner.kinds import KINDS, identifying_keys
 from runner.model.errors import InvalidDocument, Place, Problem, Refused
 from runner.model.events import Approval, Origin
-from runner.model.frozen import frozen
 from runner.model.state import State
 from runner.model.text import listing, suggestion
 from runner.service.caller import Caller
 from runner.store.folder import RunFolder
 
 
-@frozen
+@dataclass(frozen=True)
 class Loaded:
     procedure: Procedure
     origin: Origin

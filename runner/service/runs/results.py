@@ -1,7 +1,7 @@
 """A run's result, and the files that derive from its journal."""
 
 import hashlib
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from runner.engine.kind import Action, Summary
 from runner.kinds import KINDS
 from runner.model.codec import Json
 from runner.model.events import Published
-from runner.model.frozen import frozen
 from runner.model.report import Report
 from runner.model.state import State
 from runner.model.status import Status
@@ -20,7 +19,7 @@ from runner.store.folder import RunFolder
 from runner.store.journal import Journal
 
 
-@frozen
+@dataclass(frozen=True)
 class Result:
     """`data` is the content of the run's result file: its receipt, gate or memorial."""
 

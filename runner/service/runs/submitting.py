@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from runner.document.sources import BUILTIN
 from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.events import Origin
-from runner.model.frozen import frozen
 from runner.model.text import one_line
 from runner.service.caller import Caller
 from runner.service.runs import power
@@ -19,7 +18,7 @@ from runner.service.runs.loading import read_document
 from runner.store.files import read_json
 
 
-@frozen
+@dataclass(frozen=True)
 class Submission:
     kind: str
     file: str | None = None

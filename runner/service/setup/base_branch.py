@@ -1,13 +1,14 @@
 """Which branch a project's changes are merged into."""
 
+from dataclasses import dataclass
+
 from runner.git.command import ask_git
-from runner.model.frozen import frozen
 from runner.service.caller import Caller
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop", "development", "default")
 
 
-@frozen
+@dataclass(frozen=True)
 class Base:
     ref: str
     guessed: bool = False

@@ -1,8 +1,8 @@
 """The toolchains that a CI job must install before it can run a project's gate."""
 
 import posixpath
+from dataclasses import dataclass
 
-from runner.model.frozen import frozen
 from runner.service.setup.project_files import ProjectFiles
 from runner.service.setup.toolchains import Toolchain
 
@@ -11,7 +11,7 @@ _GITLAB_IMAGES = {"node": "node:lts-trixie", "rust": "rust:trixie", "go": "golan
 _PYTHON_IMAGE = "python:3-trixie"
 
 
-@frozen
+@dataclass(frozen=True)
 class CiTools:
     languages: tuple[str, ...]
     python_programs: tuple[str, ...]

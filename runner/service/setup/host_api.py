@@ -5,12 +5,12 @@ import re
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 from runner.model.codec import Json
 from runner.model.errors import Refused, RunnerError
-from runner.model.frozen import frozen
 
 APPROVE_COMMAND = "/gate approve"  # not /approve, which is one of GitLab's own quick actions
 # At the very start, so that a quotation or an explanation of the command approves nothing.
@@ -19,7 +19,7 @@ _PAGE_SIZE = 100
 _TIMEOUT_SECONDS = 30
 
 
-@frozen
+@dataclass(frozen=True)
 class Approval:
     digest: str
     approver: str
@@ -42,7 +42,7 @@ def variable(environ: Mapping[str, str], name: str) -> str:
     return environ[name]
 
 
-@frozen
+@dataclass(frozen=True)
 class HostApi:
     address: str
     token: str

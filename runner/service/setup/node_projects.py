@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.text import slug
 from runner.service.setup.package_scripts import Scripts, test_command
 from runner.service.setup.project_files import ProjectFiles, table
@@ -19,7 +18,7 @@ _NEEDS_NO_PATH = re.compile(r"(\w+=\S* )*(node|npm|pnpm|yarn|bun) [^;|&]*")
 _AUDIT = re.compile(r"\baudit\b|^aud\b")
 
 
-@frozen
+@dataclass(frozen=True)
 class _Manager:
     program: str
     locks: tuple[str, ...]

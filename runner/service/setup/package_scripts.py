@@ -3,8 +3,8 @@
 import fnmatch
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-from runner.model.frozen import frozen
 from runner.service.setup.toolchains import REPORT
 
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
@@ -20,7 +20,7 @@ _REWRITES = re.compile(r"--(fix|write|apply)\b(?![-=](dry-run|false))|\bprettier
 _BUILDS = re.compile(r"\b(\w*build\w*|tsc|tsup|tsdown|tshy|rollup|webpack|babel|swc|compile)\b")
 
 
-@frozen
+@dataclass(frozen=True)
 class TestRunner:
     format: str
     options: str  # that make it give a report
@@ -54,7 +54,7 @@ _RUNNERS = {
 }
 
 
-@frozen
+@dataclass(frozen=True)
 class TestCommand:
     with_report: str
     without_report: str

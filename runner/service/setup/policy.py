@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.git.command import ask_git
 from runner.model.caches import is_cache
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.model.test_files import TEST_CONFIGURATION
 from runner.service.setup.detection import submodule_steps, toolchains_of
 from runner.service.setup.project_files import ProjectFiles, path_pattern
@@ -17,7 +16,7 @@ from runner.service.setup.toolchains import Check, Command, Toolchain
 NO_TESTS = "echo 'Put your test command here.'; exit 1"
 
 
-@frozen
+@dataclass(frozen=True)
 class Policy:
     """What to run in a project. Of checks that are alternatives, the first is used."""
 

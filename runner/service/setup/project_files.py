@@ -7,6 +7,7 @@ import re
 import tomllib
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,10 @@ from runner.git.command import ask_git
 from runner.model.caches import is_cache
 from runner.model.codec import Json
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.model.globs import Globs
 
 
-@frozen
+@dataclass(frozen=True)
 class ProjectFiles:
     root: Path
     names: tuple[str, ...]  # sorted, relative to the root, and without what git ignores

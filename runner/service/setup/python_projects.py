@@ -3,8 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from runner.model.frozen import frozen
 from runner.service.setup.project_files import ProjectFiles, table
 from runner.service.setup.python_requirements import RequirementList, requirement_lists, test_environment
 from runner.service.setup.toolchains import LINT, REPORT, TESTS, Check, Command, Toolchain
@@ -21,7 +21,7 @@ _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
 _LINTERS = {"ruff": "ruff check --no-fix", "flake8": "flake8 --extend-exclude .venv"}
 
 
-@frozen
+@dataclass(frozen=True)
 class _Needs:
     lists: list[RequirementList]  # all that the project has
     for_tests: RequirementList | None

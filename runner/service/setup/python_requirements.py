@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 from runner.service.setup.project_files import ProjectFiles, table
 
 Kind = Literal["main", "extra", "group", "file", "environment"]
 _TEST_NAMES = ("test", "tests", "testing", "dev")
 
 
-@frozen
+@dataclass(frozen=True)
 class RequirementList:
     kind: Kind  # an `environment` is one of tox's or hatch's
     name: str
@@ -33,7 +33,7 @@ class RequirementList:
         return self.rank < len(_TEST_NAMES)
 
 
-@frozen
+@dataclass(frozen=True)
 class Environment:
     """What tox or hatch installs before it runs the tests."""
 

@@ -1,16 +1,15 @@
 """What `init` knows about one project: how it is installed, tested and linted."""
 
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 from runner.model.codec import Json
-from runner.model.frozen import frozen
 
 REPORT = '"$FORMATION_TEST_REPORT"'
 TESTS = "tests"
 LINT = "lint"
 
 
-@frozen
+@dataclass(frozen=True)
 class Command:
     cmd: str
     env: dict[str, str] = field(default_factory=dict)
@@ -31,7 +30,7 @@ class Command:
         return keys
 
 
-@frozen
+@dataclass(frozen=True)
 class Check:
     """A possible verifier."""
 
@@ -51,7 +50,7 @@ class Check:
         return self.name.startswith(TESTS)
 
 
-@frozen
+@dataclass(frozen=True)
 class Toolchain:
     """Checks that share a name are alternatives, and the best one comes first."""
 

@@ -7,14 +7,13 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.git.command import GitError, ask_git, git
 from runner.git.queries import common_folder, is_top, top_of
 from runner.model.budget import BudgetChange
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.model.status import Status
 from runner.model.text import last_lines, listing, one_line
 from runner.service.caller import Caller
@@ -38,7 +37,7 @@ _USERS_ENVIRONMENT = {
 _IDENTITY = ("-c", "user.name=runner", "-c", "user.email=runner@example.invalid")
 
 
-@frozen
+@dataclass(frozen=True)
 class _Failure:
     command: Command
     reason: str

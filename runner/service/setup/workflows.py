@@ -4,6 +4,7 @@ import json
 import os
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from ruamel.yaml.error import YAMLError
 from runner.git.queries import top_of
 from runner.model.codec import Json
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.model.text import listing, one_line
 from runner.service.caller import Caller
 from runner.service.setup.ci_tools import ci_tools
@@ -27,7 +27,7 @@ _MOST_GITLAB_JOBS = 50
 _BRANCH_ONLY = re.compile(r"CI_COMMIT_BRANCH|CI_PIPELINE_SOURCE|'only'|'except'")
 
 
-@frozen
+@dataclass(frozen=True)
 class Workflow:
     files: dict[Path, str]
     notes: list[str]

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from runner.git.command import ask_git
 from runner.git.queries import fork_point, resolve_commit
 from runner.model.errors import Refused
 from runner.model.events import Approval, Origin
-from runner.model.frozen import frozen
 from runner.service.caller import Caller
 from runner.service.runs.kept_documents import discard_document, discarded_if_refused
 from runner.service.runs.loading import Loaded, load_origin, policy_commit
@@ -20,7 +19,7 @@ from runner.trees.checkout import POLICY, find_checkout, is_in_commit, refusing_
 from runner.trees.old import CommitTree
 
 
-@frozen
+@dataclass(frozen=True)
 class CheckRequest:
     file: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
@@ -31,7 +30,7 @@ class CheckRequest:
     detect: bool = False  # unless the base has a policy, use the detected commands
 
 
-@frozen
+@dataclass(frozen=True)
 class Target:
     """What a change is judged against."""
 

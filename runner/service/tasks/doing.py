@@ -1,7 +1,7 @@
 """`runner do`: from a task to a run in a worktree."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.agents.backends import backend
@@ -10,7 +10,6 @@ from runner.document.load import Document
 from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.events import Origin
-from runner.model.frozen import frozen
 from runner.model.text import one_line
 from runner.service.caller import Caller
 from runner.service.runs.detaching import detach_apply
@@ -26,7 +25,7 @@ MOST_ROUNDS = 10
 _AGENTS_TO_TRY = ("claude", "codex")
 
 
-@frozen
+@dataclass(frozen=True)
 class TaskRequest:
     task: str
     agent: str | None = None
@@ -36,7 +35,7 @@ class TaskRequest:
     inputs: Mapping[str, str] = field(default_factory=dict)  # those that the policy declares
 
 
-@frozen
+@dataclass(frozen=True)
 class PreparedTask:
     loaded: Loaded
     notes: list[str]  # what was chosen for the user

@@ -7,14 +7,13 @@ import contextlib
 import json
 import os
 import threading
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.model.codec import Json
 from runner.model.errors import Refused, RunnerError
 from runner.model.events import Approval
-from runner.model.frozen import frozen
 from runner.model.listener import Listener
 from runner.model.text import listing
 from runner.service.caller import Caller
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
 MOST_BLOCKS = 3
 
 
-@frozen
+@dataclass(frozen=True)
 class HookEvent:
     name: str = "Stop"
     session: str = ""

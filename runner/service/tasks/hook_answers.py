@@ -1,11 +1,11 @@
 """What the Stop hook says to the agent, and to the person."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from runner.model.codec import Json
 from runner.model.events import Approval
-from runner.model.frozen import frozen
 from runner.model.text import last_lines, listing, one_line
 from runner.store.files import read_json
 
@@ -15,7 +15,7 @@ _OUTPUT_LINES = 25
 _FIXABLE_FINDINGS = ("concealed", "greened", "dropped", "suspect")
 
 
-@frozen
+@dataclass(frozen=True)
 class Verdict:
     name: str
     reason: str | None  # why the agent must go on, if it must

@@ -15,7 +15,6 @@ from runner.git.command import ask_git, git
 from runner.git.queries import is_top, top_of, unambiguous
 from runner.model.codec import decode, encode
 from runner.model.events import Approval
-from runner.model.frozen import frozen
 from runner.model.version import VERSION
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
@@ -28,7 +27,7 @@ _FROM_ELSEWHERE = re.compile(r"(pull|fetch)\b(?!.* \. ).*: fast-forward$", re.IG
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)")
 
 
-@frozen
+@dataclass(frozen=True)
 class Start:
     """Where the base was when the session began. Nothing that the agent commits can move it."""
 

@@ -1,14 +1,13 @@
 """Recomputing a formation's gate from its folder alone, and comparing all that the folder claims."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from runner.formation.events import ChangeMeasured, Cited, SuiteLogged, TestsRun
 from runner.kinds import KINDS, register_events
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.errors import Refused
-from runner.model.frozen import frozen
 from runner.model.state import State
 from runner.service.caller import Caller
 from runner.service.runs import results
@@ -18,7 +17,7 @@ from runner.store.folder import RunFolder
 from runner.store.journal import CorruptJournal, read_state
 
 
-@frozen
+@dataclass(frozen=True)
 class Verification:
     """`state` and `gate` are None where the journal cannot be read."""
 
