@@ -20,26 +20,9 @@ stages:
   - role: plan
   - role: isolate
     agent: checks
-    # `runner do` puts the project's steps in place of the middle one, and repeats all three in `work`.
+    # `runner do` puts the project's steps here, and repeats them after `fresh-tree` in `work`.
     steps:
-      - name: remove what an earlier install made
-        if: &in_worktree test "$(git rev-parse --show-toplevel)" = "${FORMATION_WORKTREE-}"
-        cmd: |
-          set -e
-          cd "$FORMATION_WORKTREE"
-          echo . >> .git/install-made # some greps take an empty list to match everything
-          untracked() { git -c core.quotePath=false ls-files --others --directory "$@"; }
-          untracked --ignored --exclude-standard | { grep -xF -f .git/install-made || test $? = 1; } |
-            while IFS= read -r name; do rm -rf "./$name"; done
-          { echo .; untracked; } > .git/before-install
       - {name: nothing to install, check: head}
-      - name: note what the install made
-        if: *in_worktree
-        cmd: |
-          set -e
-          cd "$FORMATION_WORKTREE"
-          git -c core.quotePath=false ls-files --others --directory > .git/after-install
-          grep -vxF -f .git/before-install .git/after-install > .git/install-made || test $? = 1
   - role: modify
     brief: >-
       Add or update a test that fails without your change, where the project has tests. You need not commit:
@@ -47,44 +30,9 @@ stages:
   - role: work
     agent: checks
     steps:
-      # Verifiers then see what they see in a pull request: a clean tree, and the change in base..HEAD.
-      # The fixed name and date give the same commit for the same files. The branch gets its own commit.
-      - name: commit the work
-        if: *in_worktree
-        env:
-          GIT_AUTHOR_NAME: runner
-          GIT_AUTHOR_EMAIL: runner@localhost
-          GIT_COMMITTER_NAME: runner
-          GIT_COMMITTER_EMAIL: runner@localhost
-        cmd: |
-          set -e
-          GIT_AUTHOR_DATE=$(git log -1 --no-show-signature --format=%cI "$INPUT_BASE" --)
-          export GIT_AUTHOR_DATE GIT_COMMITTER_DATE="$GIT_AUTHOR_DATE"
-          git -c core.hooksPath=/dev/null -c core.safecrlf=false add --all --sparse :/
-          tree=$(git -c core.hooksPath=/dev/null write-tree)
-          commit=$(git commit-tree -p "$INPUT_BASE" -m 'Do the task' "$tree")
-          git -c core.hooksPath=/dev/null update-ref HEAD "$commit"
-          git diff-tree -r --stat=160 "$INPUT_BASE" HEAD
-      # The branch will lack them, so the tests must too. Python would import such a folder as a package.
-      - name: remove folders that hold no file
-        if: *in_worktree
-        cmd: |
-          set -e
-          cd "$FORMATION_WORKTREE"
-          git ls-files -z --others --directory | xargs -0 sh -ec '
-            for folder; do
-              case $folder in *[!/]) continue ;; esac
-              file=$(find "./$folder" -name __pycache__ -prune -o ! -type d -print -quit) || continue
-              if test -z "$file"; then rm -rf "./$folder"; else git clean -fdq -- ":(literal)$folder"; fi
-            done' sh
-      - name: installing changed no tracked file
-        if: *in_worktree
-        cmd: |
-          cd "$FORMATION_WORKTREE"
-          git diff --exit-code --no-ext-diff --ignore-submodules=dirty HEAD -- && exit
-          git -c core.hooksPath=/dev/null reset --quiet --hard --no-recurse-submodules
-          echo 'Installing made these edits, so they are undone. Make them yourself, or remove their cause.'
-          exit 1
+      - {name: commit the work, check: commit-work}
+      - {name: remove what a clone would lack, check: fresh-tree}
+      - {name: installing changed no tracked file, check: after-install}
       - {name: conflict markers, check: conflict-markers}
       - {name: private keys, check: private-keys}
       - {name: access tokens, check: access-tokens}

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
@@ -10,7 +11,7 @@ from pathlib import Path
 from runner.agents import claude_options
 from runner.agents.cli_session import Cli, CliSession, CliTurn
 from runner.agents.errors import agent_error
-from runner.agents.folders import make_state_folders
+from runner.agents.folders import make_state_folders, user_home
 from runner.agents.protocol import AgentContext, Observer, Session, Turn
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
@@ -31,7 +32,9 @@ def credentials(spec: AgentSpec, env: Mapping[str, str]) -> frozenset[str]:
 
 
 def state_paths(spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
-    return [claude_options.config_folder(env)]
+    # On macOS it keeps the login in the keychain, and writes it there again when it has renewed it.
+    keychains = [user_home(env) / "Library/Keychains"] if sys.platform == "darwin" else []
+    return [claude_options.config_folder(env), *keychains]
 
 
 @asynccontextmanager

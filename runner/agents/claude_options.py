@@ -74,6 +74,9 @@ def _settings(spec: AgentSpec, context: AgentContext) -> Json:
         "CLAUDE_ENV_FILE": str(_write_shell_setup(context)),
     }
     settings: Json = {"env": env}
+    if context.sandboxed:
+        # If the user has turned its own sandbox on, no command could start inside the runner's.
+        settings["sandbox"] = {"enabled": False}
     if context.scope.read_only:
         # It would put the commit messages of the change into the system prompt.
         env["CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS"] = "1"
@@ -120,7 +123,7 @@ def environment(spec: AgentSpec, context: AgentContext, turn: Turn) -> dict[str,
         # A reply of the wrong shape must go to the runner's repair turn, which keeps its verdict.
         env["MAX_STRUCTURED_OUTPUT_RETRIES"] = "1"
     if context.sandboxed:
-        env["CLAUDE_CODE_TMPDIR"] = str(context.scratch)
+        env["CLAUDE_CODE_TMPDIR"] = env.get("TMPDIR") or "/tmp"
     return env
 
 

@@ -39,22 +39,20 @@ def state_paths(spec: AgentSpec, env: Mapping[str, str]) -> list[Path]:
 @asynccontextmanager
 async def connect(spec: AgentSpec, context: AgentContext) -> AsyncIterator[Session]:
     make_state_folders(context, state_paths(spec, context.launch.env))
-    sandbox = await _sandbox_arguments(spec, context)
+    # Codex's sandbox cannot start inside the runner's: Landlock forbids mounts, and macOS allows no second
+    # profile. So one of the two confines a turn. Codex's own is preferred, since it also closes the network.
+    unconfined = replace(context, launch=replace(context.launch, writable=None))
+    if context.strict_sandbox:
+        sandbox = codex_options.NO_SANDBOX
+    elif not (problem := await _sandbox_problem(spec, unconfined)):
+        sandbox, context = codex_options.sandbox_arguments(context), unconfined
+    elif context.unsandboxed_fallback:
+        sandbox = codex_options.NO_SANDBOX
+    else:
+        raise cannot_restrict(
+            f"Codex's own sandbox does not work here ({problem}). `sandbox: true` can replace it"
+        )
     yield CliSession(partial(_CodexTurn, spec, context, sandbox), context.handle)
-
-
-async def _sandbox_arguments(spec: AgentSpec, context: AgentContext) -> list[str]:
-    if context.sandboxed:
-        # Codex's sandbox needs mounts, which Landlock forbids. The runner's sandbox replaces it.
-        return codex_options.NO_SANDBOX
-    problem = await _sandbox_problem(spec, context)
-    if problem is None:
-        return codex_options.sandbox_arguments(context)
-    if context.unsandboxed_fallback:
-        return codex_options.NO_SANDBOX
-    raise cannot_restrict(
-        f"Codex's own sandbox does not work here ({problem}). `sandbox: true` can replace it"
-    )
 
 
 async def _sandbox_problem(spec: AgentSpec, context: AgentContext) -> str | None:

@@ -61,14 +61,25 @@ def sandbox_arguments(context: AgentContext) -> list[str]:
     """The options with which Codex's own sandbox enforces the role's rights."""
     if not context.scope.read_only:
         # Not `--add-dir`: a session keeps that folder, and runs no command once the folder is gone.
-        roots = [context.scratch]
-        with suppress(LookupError, TypeError):
-            roots += _users_settings(context.launch.env)["sandbox_workspace_write"]["writable_roots"]
-        writable = f"sandbox_workspace_write.writable_roots=[{','.join(map(_toml, roots))}]"
-        return ["--sandbox=workspace-write", *_as_options([writable])]
+        settings = [f"writable_roots=[{','.join(map(_toml, _writable_roots(context)))}]"]
+        if context.sandboxed:  # the roots have the temporary folders that may be written
+            settings += ["exclude_slash_tmp=true", "exclude_tmpdir_env_var=true"]
+        options = _as_options(f"sandbox_workspace_write.{setting}" for setting in settings)
+        return ["--sandbox=workspace-write", *options]
     # `--sandbox=read-only` would make the scratch folder read-only too.
     profile = f'{{extends=":read-only",filesystem={{{_toml(context.scratch)}="write"}}}}'
     return _as_options(["default_permissions=formation", f"permissions.formation={profile}"])
+
+
+def _writable_roots(context: AgentContext) -> list[Path]:
+    if context.launch.writable is None:
+        with suppress(LookupError, TypeError):
+            users = _users_settings(context.launch.env)["sandbox_workspace_write"]["writable_roots"]
+            return [context.scratch, *users]
+        return [context.scratch]
+    # Codex provides /dev and /proc itself, and keeps its own state from its commands.
+    left_out = (Path("/dev"), Path("/proc"), codex_home(context.launch.env).resolve())
+    return [path for path in context.launch.writable if path.is_dir() and path not in left_out]
 
 
 def config_arguments(spec: AgentSpec, context: AgentContext) -> list[str]:

@@ -39,6 +39,7 @@ class AgentContext:
     session_dir: Path  # private to this session, for files that a later turn needs
     launch: Launch  # the folder, environment and sandbox for its processes: replace `argv`
     supervisor: Supervisor
+    strict_sandbox: bool
     unsandboxed_fallback: bool  # the role may run even if its back end cannot be restricted
     hidden_variables: frozenset[str]  # credentials that the agent's commands must not get
     masker: Masker

@@ -20,7 +20,7 @@ from runner.audit.scan_rules import RuleReader, ScanRules
 from runner.audit.stamps import Stamp
 from runner.audit.versions import CannotRead, Versions, folder_stamp
 from runner.git.command import GitError
-from runner.git.queries import head_commit, head_in_files, is_top
+from runner.git.queries import head_commit, is_top
 from runner.model.codec import Id
 from runner.model.errors import Refused
 from runner.model.globs import Globs, Scope
@@ -243,7 +243,7 @@ class Scanner:
             if config in self.versions.rewritten:  # git rewrites it even to set what is set already
                 self.versions.rewritten.remove(config)
         try:
-            commit = head_in_files(top) or head_commit(top, self.environ)
+            commit = head_commit(top, self.environ)
         except GitError:
             if self._reader.recording:
                 raise

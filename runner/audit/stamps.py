@@ -1,11 +1,6 @@
-"""Stamps: what `lstat` says of a file that shows whether it was written.
+"""Stamps: what `lstat` says of a file that shows whether it was written."""
 
-This file is also the program of the second process, so it imports only the standard library.
-"""
-
-import marshal
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
@@ -39,16 +34,3 @@ def still_have(folder: str, files: list[str], stamps: list[Stamp]) -> bool:
     with opened(folder) as (handle, start), suppress(OSError):
         return stamps == [stamp_of(os.lstat(start + file, dir_fd=handle)) for file in files]
     return False
-
-
-def _answer_questions() -> None:
-    """Each question is a list of arguments for `still_have`. The answer has one byte for each."""
-    with suppress(EOFError):
-        while True:
-            folders = marshal.loads(marshal.load(sys.stdin.buffer))
-            sys.stdout.buffer.write(bytes(still_have(*each) for each in folders))
-            sys.stdout.buffer.flush()
-
-
-if __name__ == "__main__":
-    _answer_questions()

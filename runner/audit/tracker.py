@@ -57,7 +57,6 @@ class Tracker:
     def begin(self) -> None:
         """Record the baseline."""
         self.snapshot = self.scanner.scan()
-        self.scanner.versions.start_second_process()
         self.ledger.begin(self.scanner, self.snapshot, self._store)
         self._folders = self.ledger.folders()
         self.originals.allowance = self._allowance
@@ -65,7 +64,6 @@ class Tracker:
     def catch_up(self, state: State, last_beat: float) -> Drift:
         """See what has changed since an earlier process last scanned. Only `accept_drift` records it."""
         self.snapshot = self.scanner.scan()
-        self.scanner.versions.start_second_process()
         self.originals.allowance = self._allowance
         drift = find_drift(
             self.ledger, state, CurrentTree(self.scanner, self.snapshot, self.originals), last_beat
@@ -108,9 +106,6 @@ class Tracker:
         """From the baseline to the last scan."""
         writer = PatchWriter(self.originals, self.scanner.environ, mask, stop=stop)
         return b"".join(writer.patches(compare(self.ledger.baseline(), self.snapshot)))
-
-    def close(self) -> None:
-        self.scanner.versions.close()
 
     def _put(self, changes: Sequence[Change], find: FindSecrets | None) -> str | None:
         if find:

@@ -5,13 +5,11 @@ import os
 import stat
 import sys
 import time
-from contextlib import suppress
 from io import BufferedReader
 from typing import NamedTuple
 
 from runner.audit.changes import Snapshot, is_sampled
 from runner.audit.originals import Originals
-from runner.audit.second_process import SecondProcess
 from runner.audit.stamps import READ_FLAGS, Stamp, opened, stamp_of, still_have
 
 _SMALL = 1 << 20  # a file up to this size is read in one piece
@@ -19,7 +17,6 @@ _SAMPLE = 1 << 16
 # A write in the same tick of the file system's clock as the last one leaves the times as they were.
 _COARSEST_TICK_NS = 2_000_000_000
 _FINE_TICK_NS = 50_000_000
-_MANY_FILES = 5000  # from here on, a second process saves more time than it takes to start
 
 
 class CannotRead(Exception):
@@ -43,23 +40,9 @@ class Versions:
         self._stamps: dict[str, Stamp] = {}
         self._folders: dict[str, _FolderFiles] = {}
         self.rewritten: list[str] = []  # files that were written again with the same bytes
-        self._second: SecondProcess | None = None
-
-    def start_second_process(self) -> None:
-        """After the first scan, if it found many files. The caller must `close`."""
-        if len(self._stamps) >= _MANY_FILES and (os.cpu_count() or 1) > 1 and sys.platform != "win32":
-            with suppress(OSError):
-                self._second = SecondProcess()
-
-    def close(self) -> None:
-        if self._second:
-            self._second.close()
 
     def begin_scan(self) -> None:
         self.rewritten = []
-        if self._second:
-            later_half = list(self._folders.items())[len(self._folders) // 2 :]
-            self._second.ask({prefix: (each.path, each.files, each.stamps) for prefix, each in later_half})
 
     def inode(self, name: str) -> int | None:
         return self._stamps[name][2] if name in self._stamps else None
@@ -69,9 +52,8 @@ class Versions:
         if not files:
             return
         last = self._folders.get(prefix)
-        confirmed = self._second and self._second.confirms(prefix)
         same_names = last and (last.path, last.files) == (path, files)
-        if not (last and same_names and (confirmed or still_have(path, files, last.stamps))):
+        if not (last and same_names and still_have(path, files, last.stamps)):
             versions: Snapshot = {}
             with opened(path) as (handle, start):
                 for file in files:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from runner.checks.protocol import CheckContext, CheckError, Commits
 from runner.checks.repository import Repository
 from runner.checks.untracked import untracked_files
-from runner.git.queries import head_commit, head_in_files, is_top, unambiguous
+from runner.git.queries import head_commit, is_top, unambiguous
 
 _NO_REPOSITORY = "The gate needs a git repository with a commit."
 
@@ -95,7 +95,7 @@ def _compare(context: CheckContext) -> Commits:
     if context.base is None and not context.working_tree:
         raise CheckError("this check judges a change, so the document needs a `base`")
     top, base = repository.top, context.base or "HEAD"
-    head = head_in_files(top) or head_commit(top, repository.environ)
+    head = head_commit(top, repository.environ)
     if head is None:
         raise NoRepository(_NO_REPOSITORY)
     if (top, base, head) not in context.compared:

@@ -1,12 +1,14 @@
 """What a built-in check is given, and what it answers."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from runner.git.command import GitError
+from runner.model.step import Step
+from runner.trees.worktree import Worktree
 
 CLEAN = 0
 HIT = 1
@@ -24,6 +26,18 @@ class Commits(NamedTuple):
 
 
 Compared = dict[tuple[Path, str, str], Commits]  # by repository, name of the base, and HEAD
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the steps of `work` need in order to prepare a private worktree for its verifiers."""
+
+    worktree: Worktree
+    base: str  # the commit that the branch starts from
+    steps: Sequence[Step]
+    has_run: Callable[[Step], bool]
+    made_by_steps: Callable[[Path], bool]
+    is_leftover: Callable[[str], bool]
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,7 @@ class CheckContext:
     """The same across roles: it lives until a step runs a command."""
     newly_ignored: Callable[[], Iterable[str]] = tuple
     """Lists the files that the run made and told git to ignore, from the top. They count as new."""
+    task: Task | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +68,11 @@ class CheckResult:
     output: str
     summary: str | None = None
     """One plain line, which becomes the step's reason and the text of its warning."""
+    warnings: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """For the later steps, as a command sets them through $FORMATION_ENV."""
+    secrets: tuple[str, ...] = ()
+    """Texts that it found, and that the run's records must not show."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from runner.checks import clean_tree, configuration, history, probes
+from runner.checks import clean_tree, configuration, history, probes, task_steps
 from runner.checks.protocol import Check
 
 _ALL = (
@@ -23,6 +23,15 @@ _ALL = (
     Check("up-to-date", "HEAD holds every commit of the base.", history.is_up_to_date),
     Check("fixup-commits", "No commit waits to be squashed.", history.no_fixup_commits),
     Check("whitespace", "No added line has stray white space.", history.no_stray_whitespace),
+    Check(task_steps.COMMIT_WORK, "Commits a task's files in its worktree.", task_steps.commit_work),
+    Check(
+        task_steps.FRESH_TREE, "Removes what a clone of that commit would lack.", task_steps.make_fresh_tree
+    ),
+    Check(
+        task_steps.AFTER_INSTALL,
+        "A task's install ran, and edited no tracked file.",
+        task_steps.check_install,
+    ),
 )
 
 CHECKS: Mapping[str, Check] = {check.name: check for check in _ALL}

@@ -22,7 +22,7 @@ from runner.service.runs.results import Result
 def follow(execute: Callable[[Caller], Result], as_json: bool, reports: ReportFiles | None = None) -> int:
     printer = printer_for(sys.stderr if as_json else sys.stdout, essential=False)
     result = _run_with_view(execute, printer)
-    asked = result.status is Status.AWAITING_APPROVAL and _can_ask(printer)
+    asked = result.status is Status.AWAITING_APPROVAL and _can_ask(printer) and not result.for_agent
     if asked:
         result = _ask_for_approval(result, printer)
     if isinstance(printer, GitHubPrinter):

@@ -99,11 +99,20 @@ def undo(run: str) -> None:
 @click.option("--force", is_flag=True, help="Save nothing, even where a run has the only copy of a file.")
 def prune(keep: int, force: bool) -> None:
     """Remove finished runs and their worktrees, but not the newest."""
+    from rich.filesize import decimal
+
     from runner.service.runs import pruning
 
     printer = out()
-    removed = pruning.prune(options.caller(), keep, force, printer.text)
-    printer.text(f"Removed {counted(len(removed), 'run')}.")
+    caller = options.caller()
+    pruned = pruning.prune(caller, keep, force, printer.text)
+    printer.text(f"Removed {counted(len(pruned.removed), 'run')}, and freed {decimal(pruned.freed_bytes)}.")
+    waiting = f", and {pruned.unfinished:,} that can still go on" if pruned.unfinished else ""
+    printer.text(f"Kept {counted(pruned.finished, 'finished run')}{waiting}.")
+    if pruned.rescued_bytes:
+        printer.text(
+            f"Kept {decimal(pruned.rescued_bytes)} of rescued files, for you to remove: {caller.home.rescued}"
+        )
 
 
 COMMANDS = [stop, dismiss, budget, undo, prune]

@@ -64,6 +64,8 @@ def _print_next_steps(printer: Printer, result: Result) -> None:
     summary = result.summary
     if summary.next_action is None or summary.verdict:  # a gate's own steps name the command
         return
+    if summary.next_action is Action.APPROVE and result.for_agent:
+        return
     command = f"runner resume {result.id}"
     if summary.next_action is Action.APPROVE:
         command = f"runner approve {result.id} [--reject]"

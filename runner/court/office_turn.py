@@ -12,6 +12,7 @@ from runner.court.state import CourtState
 from runner.engine import budget
 from runner.engine.context import RunContext
 from runner.engine.conversation import last_session, new_session
+from runner.engine.ignored_guard import Activity
 from runner.engine.turn import AgentRole, Timeouts
 from runner.model import events as ev
 from runner.model.globs import Scope
@@ -64,7 +65,7 @@ class OfficeTurn:
     async def _ask(self, call: TurnRequest) -> ev.Replied:
         run = self._context
         scope = run.auditor.watch.scope(self._configs[call.office].writes)
-        async with run.auditor.watching(self._node.id, scope, undo=scope.read_only):
+        async with run.auditor.watching(self._node.id, scope, Activity.REVIEWS, undo=scope.read_only):
             # Asked only now: the audit may have kept the node waiting while others went on.
             if why := self._refusal(call.office):
                 return run.recorder.record(

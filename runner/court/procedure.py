@@ -24,6 +24,7 @@ from runner.document.settings import read_settings
 from runner.document.steps import StepReader
 from runner.engine.agent_config import AgentConfig, budget_of, watch_of
 from runner.engine.context import RunContext
+from runner.engine.ignored_guard import Activity
 from runner.engine.procedure import Procedure, Redo, Resume
 from runner.engine.recorder import Halt
 from runner.engine.runtime import Runtime
@@ -125,7 +126,7 @@ class Court(Procedure):
         if node.role == "steps":
             scope = run.auditor.watch.scope(config.writes)
             with run.processes.scratch() as scratch:
-                async with run.auditor.watching(node.id, scope, undo=scope.read_only):
+                async with run.auditor.watching(node.id, scope, Activity.BUILDS, undo=scope.read_only):
                     return await run.steps.run_all(node.id, config.steps, run.steps.place(scratch))
         court = CourtState(run.state)
         if config.agent.is_checks:

@@ -70,7 +70,7 @@ class Document:
         return sources_digest([hashlib.sha256(each.text.encode()).hexdigest() for each in self.sources])
 
     def watching_all_of(self, top: Path) -> "Document":
-        """For a change that is the whole repository's: no edit above the workspace may escape the audit."""
+        """So that no edit above the workspace escapes the audit. Roots other than `.` stay."""
         if not self.has_agents or self.agent_settings.watch != (".",):
             return self
         return replace(self, data=self.data | {"watch": [os.path.relpath(top, self.workspace)]})

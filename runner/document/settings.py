@@ -43,6 +43,7 @@ class SkillSettings:
 
 @dataclass(frozen=True)
 class SandboxSettings:
+    strict: bool
     writable: tuple[str, ...]
 
 

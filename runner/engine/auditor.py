@@ -21,7 +21,9 @@ from runner.audit.restore import Restoration
 from runner.audit.scanner import Incomplete, Watch
 from runner.audit.tracker import Scan, Tracker
 from runner.audit.written_secrets import FindSecrets
+from runner.engine.ignored_guard import Activity, IgnoredGuard
 from runner.engine.recorder import Recorder
+from runner.git.command import GitError
 from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.globs import Scope, is_git_metadata
@@ -30,6 +32,7 @@ from runner.model.text import counted, listing
 from runner.model.waiting import run_to_completion
 from runner.store.home import Home
 from runner.terminal.tree import MARKER
+from runner.trees.worktree import project_of
 
 
 @dataclass
@@ -52,6 +55,7 @@ class Auditor:
         home: Home,
         allowance: int,
         secret_variables: Iterable[str],
+        temporary: Path,
     ) -> None:
         """`allowance` is how many bytes of files may be copied for a later restore.
 
@@ -62,14 +66,19 @@ class Auditor:
         self._secret_variables = secret_variables
         new_store = None
         if not has_baseline(recorder.state):
-            new_store = store_name(_project_of(workspace, home, recorder.run_id), environ)
+            new_store = store_name(project_of(workspace, home), environ)
         ledger = Ledger(home.path, home.private(recorder.run_id))
         self._tracker = Tracker(ledger, workspace, watch, environ, allowance, new_store)
+        self._guard: IgnoredGuard | None = None  # a private worktree has only copies of the user's files
+        if not workspace.is_relative_to(home.worktrees):
+            self._guard = IgnoredGuard(self._tracker.scanner, home.path, temporary, recorder.run_id)
         self._last_accepted_at = time.time()
         self._unaudited: dict[str, Scope] = {}  # nodes that were running at some time since the last scan
         self._running: set[str] = set()
         self._restorable: set[str] = set()  # nodes whose forbidden writes are put back
         self._scan_lock = asyncio.Lock()
+        self._guard_lock = asyncio.Lock()
+        self._has_head_moved = False  # since the last time that no node was running
         self._scan_seconds = 0.0  # that the last one took
         self._digested: tuple[Snapshot, str] | None = None
         self._none_running = asyncio.Event()
@@ -132,7 +141,9 @@ class Auditor:
         return self._tracker.accept_drift(drift, self._find_secrets)
 
     @asynccontextmanager
-    async def watching(self, node: str, scope: Scope, undo: bool = False) -> AsyncIterator[None]:
+    async def watching(
+        self, node: str, scope: Scope, activity: Activity, undo: bool = False
+    ) -> AsyncIterator[None]:
         """Audit all that happens inside, also when it is cancelled. `undo` puts forbidden writes back."""
         while not self._may_start.is_set():
             await self._may_start.wait()
@@ -145,6 +156,9 @@ class Auditor:
         else:
             self._restorable.discard(node)
         try:
+            await run_to_completion(
+                self._guard_ignored_files(node, activity if scope.read_only else Activity.WRITES)
+            )
             yield
         finally:
             self._running.remove(node)
@@ -184,13 +198,26 @@ class Auditor:
             stop.set()  # cancelling the wait does not end the thread
         return patch.decode("utf-8", "backslashreplace")
 
-    def close(self) -> None:
-        self._tracker.close()
-
     @property
     def _find_secrets(self) -> FindSecrets | None:
         masker = self._recorder.masker
         return masker.spans if masker else None
+
+    async def _guard_ignored_files(self, node: str, activity: Activity) -> None:
+        if self._guard and activity:
+            async with self._guard_lock:
+                try:
+                    await asyncio.to_thread(self._guard.begin, node, activity)
+                except GitError as error:
+                    self._recorder.warn(f"The files that git ignores could not be saved: {error}")
+
+    async def _restore_ignored_files(self) -> None:
+        if self._guard and not self._running:
+            async with self._guard_lock:
+                rescued = self._home.rescued / self._recorder.run_id
+                for warning in await asyncio.to_thread(self._guard.end, rescued, self._has_head_moved):
+                    self._recorder.warn(warning)
+            self._has_head_moved = False
 
     async def _audit_after(self, node: str) -> None:
         if self._running:
@@ -211,8 +238,10 @@ class Auditor:
                 audit.rewritten |= earlier.rewritten | _changed_back(earlier, audit)
             since = self._last_accepted_at
             await self._record(audit, finished)
+            self._has_head_moved |= _moves_head(audit)
             if audit.outside and self._restorable.issuperset(audit.nodes):
                 await self._restore(audit, since)
+            await self._restore_ignored_files()
             for each in finished:
                 del self._unaudited[each]
             self._may_start.set()
@@ -250,10 +279,7 @@ class Auditor:
 
     async def _restore(self, audit: _Audit, since: float) -> None:
         damaged = [change for change in audit.outside if change.before]
-        # A pipeline that started this run as one of its steps is only waiting for it.
-        parents = self._environ.get(MARKER, "")
-        if others := [run for run in self._home.pipelines_in(self._roots, since) if run not in parents]:
-            why = f"the pipeline {listing(others)} was running in the workspace, and may have written them"
+        if why := self._why_not_to_restore(audit, since):
             self._recorder.warn(f"the changed files were not put back: {why}")
             result = Restoration(failed=dict.fromkeys((change.path for change in damaged), why))
         else:
@@ -269,17 +295,22 @@ class Auditor:
             )
         )
 
+    def _why_not_to_restore(self, audit: _Audit, since: float) -> str | None:
+        if _moves_head(audit):
+            return (
+                "HEAD has moved, as it does with a commit or a switch, and they may belong to the new commit"
+            )
+        # A pipeline that started this run as one of its steps is only waiting for it.
+        parents = self._environ.get(MARKER, "")
+        if others := [run for run in self._home.pipelines_in(self._roots, since) if run not in parents]:
+            return f"the pipeline {listing(others)} was running in the workspace, and may have written them"
+        return None
+
+
+def _moves_head(audit: _Audit) -> bool:
+    return any(each.path.endswith(".git/HEAD") and each.before and each.after for each in audit.changes)
+
 
 def _changed_back(earlier: _Audit, later: _Audit) -> set[str]:
     """The files that were seen changed, and are as they were again."""
     return {each.path for each in earlier.changes if each.before} - {each.path for each in later.changes}
-
-
-def _project_of(workspace: Path, home: Home, run_id: str) -> Path:
-    """For a run in a private worktree, the checkout that it was made from."""
-    if not workspace.is_relative_to(home.worktrees):
-        return workspace
-    from runner.trees.worktree import Worktree
-
-    worktree = Worktree(home, run_id)
-    return Path(worktree.record.checkout) if worktree.is_complete else workspace

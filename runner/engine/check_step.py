@@ -29,6 +29,7 @@ async def run_check(step: Step, launch: Launch, processes: Processes, place: Ste
         shared=place.shared,
         compared=place.compared,
         newly_ignored=place.newly_ignored,
+        task=place.task,
     )
     running = asyncio.ensure_future(asyncio.to_thread(CHECKS[step.check].run, context))
     try:

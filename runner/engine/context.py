@@ -26,10 +26,6 @@ class RunContext:
         self.environ = processes.runtime.environment.outer
         self._watch = watch
 
-    def close(self) -> None:
-        if "auditor" in vars(self):
-            self.auditor.close()
-
     @cached_property
     def auditor(self) -> "Auditor":
         from runner.engine.auditor import Auditor
@@ -38,7 +34,14 @@ class RunContext:
         allowance = self.processes.runtime.agent_settings.restore_max_bytes
         secrets = {name.rpartition(":")[0] for name in self.processes.runtime.environment.secrets}
         return Auditor(
-            self.recorder, self._watch, self.workspace, self.environ, self.processes.home, allowance, secrets
+            self.recorder,
+            self._watch,
+            self.workspace,
+            self.environ,
+            self.processes.home,
+            allowance,
+            secrets,
+            self.processes.folders.in_home,
         )
 
     @cached_property

@@ -117,11 +117,13 @@ def _agent_context(
     recorder: Recorder, processes: Processes, node: str, speaker: AgentRole, scratch: Path
 ) -> AgentContext:
     runtime, sandbox = processes.runtime, processes.runtime.sandbox
+    allowed = sandbox.for_agent(speaker.agent, scratch, speaker.scope.read_only) if sandbox else None
+    folders, writable = processes.scratch_access(scratch, allowed)
     launch = Launch(
         argv=(),
         cwd=runtime.workspace,
-        env=runtime.environment.for_agent(speaker.agent, speaker.role, processes.scratch_variables(scratch)),
-        writable=sandbox.for_agent(speaker.agent, scratch, speaker.scope.read_only) if sandbox else None,
+        env=runtime.environment.for_agent(speaker.agent, speaker.role, folders),
+        writable=writable,
         announce=lambda pid, born: recorder.record(ev.Spawned(node, pid, born)),
     )
     hidden_variables = credential_variables(runtime.agents.values(), launch.env)
@@ -141,6 +143,7 @@ def _agent_context(
         session_dir=processes.home.make(processes.private / "sessions" / speaker.session),
         launch=launch,
         supervisor=processes.supervisor,
+        strict_sandbox=runtime.strict_sandbox,
         unsandboxed_fallback=runtime.agent_settings.unsandboxed_fallback,
         hidden_variables=hidden_variables,
         masker=recorder.masker,

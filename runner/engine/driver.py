@@ -34,8 +34,11 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if
 class RunHooks:
     """What the service adds to a run, such as the branch of a worktree. These add nothing."""
 
-    def before_nodes(self) -> None:
+    def before_nodes(self, run: RunContext) -> None:
         """The audit has its baseline, and this launch has not started any node."""
+
+    def after_nodes(self, run: RunContext) -> None:
+        """No process of this launch is left, whether or not it was halted."""
 
     def before_end(self, run: RunContext, ended: ev.RunEnded) -> ev.RunEnded:
         """The end to record for a run that was not halted."""
@@ -64,6 +67,7 @@ async def drive(
             work.cancel()  # only an internal error leaves it unfinished
             await run_to_completion(asyncio.wait([work]))
         work.result()
+        hooks.after_nodes(run)
         if halt := recorder.halted:
             recorder.record(ev.RunEnded(halt.status, halt.reason, halt.signal))
         else:
@@ -76,7 +80,7 @@ async def _run_plan(procedure: Procedure, run: RunContext, hooks: RunHooks) -> N
         async with run.processes.terminal.kept:
             if procedure.watch:
                 await run.auditor.begin()
-            hooks.before_nodes()
+            hooks.before_nodes(run)
             await Scheduler(procedure, run).run()
             while not run.recorder.halted and procedure.start_next_round(run):
                 await Scheduler(procedure, run).run()

@@ -49,8 +49,13 @@ class Runtime:
         self._check_agents()
         self.sandbox: Sandbox | None = None
         if document.has_agents and self.agent_settings.sandbox:
-            writable = self.agent_settings.sandbox.writable
-            self.sandbox = Sandbox(workspace, writable, self.environment, agents.values(), home)
+            self.sandbox = Sandbox(
+                workspace, self.agent_settings.sandbox, self.environment, agents.values(), home
+            )
+
+    @property
+    def strict_sandbox(self) -> bool:
+        return self.sandbox is not None and self.sandbox.strict
 
     @property
     def agent_settings(self) -> AgentSettings:

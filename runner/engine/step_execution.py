@@ -3,10 +3,11 @@
 import contextlib
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from runner.engine.denied_writes import denied_path
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
 from runner.engine.step_place import StepPlace, env_file_for, launch_for
@@ -43,6 +44,7 @@ class StepExecution:
         self._exit = Exit()
         self._output: Output | None = None
         self._env_file = env_file_for(processes, step, place)
+        self.denial: str | None = None  # if the step failed on a write that the sandbox denied
         self.exported: dict[str, str] = {}  # what the last attempt wrote to $FORMATION_ENV
         header = {
             "run": recorder.run_id,
@@ -97,7 +99,7 @@ class StepExecution:
         if step.condition is not None and (unmet := await self._check_condition(step.condition)):
             return unmet
         while True:
-            self._attempts += 1
+            self._attempts, self.exported = self._attempts + 1, {}
             try:
                 reason = await self._attempt(step)
             finally:
@@ -106,12 +108,19 @@ class StepExecution:
             if reason is None:
                 return Outcome.DONE, None
             if self._attempts > step.retries:
-                return Outcome.FAILED, reason
+                return Outcome.FAILED, self._with_denied_write(reason)
             self.log.remark(f"attempt {self._attempts} failed: {reason}")
+
+    def _with_denied_write(self, reason: str) -> str:
+        sandbox, launch = self._runtime.sandbox, self._launch
+        if not (sandbox and launch.writable and self._output) or self._step.check:
+            return reason
+        if path := denied_path(self._output.tail.text(trim_rules=False), launch.cwd, launch.writable):
+            self.denial = sandbox.explain_denial(path)
+        return f"{reason}; {self.denial}" if self.denial else reason
 
     def _collect_variables(self) -> str | None:
         """Returns what is wrong with $FORMATION_ENV, if anything."""
-        self.exported = {}
         if not os.path.lexists(self._env_file):
             return None
         try:
@@ -126,7 +135,10 @@ class StepExecution:
 
     def _mask_secrets_among(self, variables: Mapping[str, str]) -> None:
         is_secret = self._runtime.environment.is_secret
-        if secrets := [value for name, value in variables.items() if is_secret(name, value)]:
+        self._mask([value for name, value in variables.items() if is_secret(name, value)])
+
+    def _mask(self, secrets: Sequence[str]) -> None:
+        if secrets:
             self._recorder.masker.add(secrets)
             self._recorder.journal.mask = self._recorder.masker
 
@@ -182,7 +194,10 @@ class StepExecution:
         if result is None:
             self._exit.timed_out = True
             return None
-        self._exit.code = result.exit_code
+        self._exit.code, self.exported = result.exit_code, dict(result.variables)
+        self._mask(result.secrets)
+        for warning in result.warnings:
+            self._recorder.warn(warning)
         output.feed(result.output.encode("utf-8", "backslashreplace"), final=True)
         return result.summary
 

@@ -13,7 +13,7 @@ from runner.model.text import for_system
 from runner.terminal.supervisor import Launch
 
 if TYPE_CHECKING:
-    from runner.checks.protocol import Compared
+    from runner.checks.protocol import Compared, Task
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class StepPlace:
     shared: dict[str, object] = field(default_factory=dict)
     compared: "Compared" = field(default_factory=dict)
     newly_ignored: Callable[[], Iterable[str]] = tuple
+    task: "Task | None" = None
 
 
 def env_file_for(processes: Processes, step: Step, place: StepPlace) -> str:
@@ -42,9 +43,11 @@ def launch_for(
 ) -> Launch:
     """`variables` are those that earlier steps have set."""
     scratch, sandbox, environment = place.scratch, processes.runtime.sandbox, processes.runtime.environment
-    extra = dict(variables)
+    extra, writable = dict(variables), None
     if scratch:
-        extra |= processes.scratch_variables(scratch)
+        allowed = sandbox.for_steps(scratch, place.workspace) if sandbox else None
+        folders, writable = processes.scratch_access(scratch, allowed)
+        extra |= folders
     if environment.offers_env_file(step):
         extra[ENV_VARIABLE] = env_file
     return Launch(
@@ -52,5 +55,5 @@ def launch_for(
         cwd=place.workspace / for_system(step.cwd),
         env={**environment.for_step(step, extra), **place.variables},
         own_variables={*environment.set_by_document, *extra, *step.env, *place.variables},
-        writable=sandbox.for_steps(scratch, place.workspace) if sandbox and scratch else None,
+        writable=writable,
     )

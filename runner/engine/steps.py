@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
 from runner.engine.step_execution import StepExecution
-from runner.engine.step_place import StepPlace, env_file_for, launch_for
+from runner.engine.step_place import StepPlace
 from runner.engine.variables import BadVariables, SharedVariables
 from runner.model import events as ev
 from runner.model.status import Outcome
@@ -54,12 +54,8 @@ class StepRunner:
         step: Step,
         place: StepPlace,
         variables: dict[str, str] | None = None,
-        following: Step | None = None,
     ) -> Outcome:
-        """`variables` has what the node's earlier steps have set, and gets what this one sets.
-
-        `following` is the step of a pipeline that is to run next, if this one succeeds.
-        """
+        """`variables` has what the node's earlier steps have set, and gets what this one sets."""
         recorder, log = self.recorder, self._log_path(step)
         recorder.record(ev.StepStarted(node, step.index, log.name))  # first, so the journal names every log
         execution = StepExecution(recorder, self.processes, node, step, place, log)
@@ -75,14 +71,15 @@ class StepRunner:
                 reason = recorder.halted.reason if recorder.halted else None
                 recorder.record(execution.result(Outcome.STOPPED, reason))
                 raise
-            if following and result.status is Outcome.DONE and not step.keep_alive:
-                self._start_shell_early(following, place)
             return recorder.record(result).status
 
     async def run_unrecorded(
-        self, node: str, steps: Sequence[Step], place: StepPlace, logs: Path
+        self, node: str, steps: Sequence[Step], place: StepPlace, logs: Path, private: bool
     ) -> list[ev.StepEnded]:
-        """Run steps again elsewhere, up to the first failure. Their output goes only to `logs`."""
+        """Run steps again elsewhere, up to the first failure. Their output goes only to `logs`.
+
+        If it is `private`, no warning quotes it.
+        """
         results = []
         variables: dict[str, str] = {}
         for step in steps:
@@ -91,6 +88,8 @@ class StepRunner:
             try:
                 results.append(await execution.run(variables))
                 variables |= execution.exported
+                if execution.denial and not private:
+                    self.recorder.warn(f"In a copy of the workspace, {execution.denial}")
             finally:
                 execution.log.close()
             if results[-1].status is Outcome.FAILED:
@@ -114,12 +113,6 @@ class StepRunner:
             # Also after a failure or a stop: `finally` may need the name of what it must remove.
             if execution.exported:
                 self.shared_variables.record(node, step, execution.exported)
-
-    def _start_shell_early(self, step: Step, place: StepPlace) -> None:
-        with suppress(BadVariables):  # the step will report it
-            env_file = env_file_for(self.processes, step, place)
-            launch = launch_for(self.processes, step, place, self.shared_variables.before(step), env_file)
-            self.processes.terminal.start_shell_early(step, launch)
 
     def _log_path(self, step: Step) -> Path:
         """Each attempt at a node has logs of its own, numbered from the second."""

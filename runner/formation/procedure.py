@@ -25,11 +25,13 @@ from runner.formation.roles import ADVERSARY, GATE, VERIFIER
 from runner.formation.rules import current_revisions
 from runner.formation.settings import FormationSettings, SubAdversarySettings
 from runner.formation.verdict import GATE_OUTCOMES, decide, ending_of
+from runner.git.queries import keeping_submodules, top_of
 from runner.model.errors import InvalidDocument
 from runner.model.events import Event, Origin, RunEnded
 from runner.model.plan import Node
 from runner.model.state import State
 from runner.model.status import Outcome
+from runner.trees.checkout import refusing_git_errors
 
 
 class Formation(Procedure):
@@ -66,6 +68,9 @@ class Formation(Procedure):
         return {role.node: role.agent for role in self._running if not (role.by_checks or role.receipt)}
 
     def prepare(self, environ: Mapping[str, str], home: Path) -> Runtime:
+        if self._origin.working_tree:  # where a submodule is checked out is a part of the change
+            with refusing_git_errors():
+                environ = {**environ, **keeping_submodules(top_of(self.document.workspace), environ)}
         runtime = super().prepare(environ, home)
         if tested := [role for role in self._running if role.tests]:
             from runner.formation.suite_host import hidden_folder
@@ -91,7 +96,7 @@ class Formation(Procedure):
             require_quotes=settings.require_evidence_quote,
             main_session=settings.main_session,
             declared_sessions=settings.declared_sessions,
-            sandbox=agent_settings.sandbox is not None,
+            sandbox=bool(agent_settings.sandbox and agent_settings.sandbox.strict),
             protect=agent_settings.protect,
             watch=self.watch,
             rules=current_revisions(),

@@ -9,9 +9,11 @@ from pathlib import Path
 from runner.agents.replies import MAX_REPLY
 from runner.engine.context import RunContext
 from runner.engine.conversation import new_session
+from runner.engine.ignored_guard import Activity
 from runner.engine.reading import ReplyContract, read_reply
 from runner.engine.turn import AgentRole, Timeouts
 from runner.formation import judging, receipts
+from runner.formation.authorship import task_of
 from runner.formation.briefs import brief_for, reserved_documents
 from runner.formation.citations import cite_files, cite_transcript, is_document, same_document
 from runner.formation.compile import Role
@@ -45,8 +47,17 @@ class RoleRunner:
                 await self._play(seated, scratch)
                 run.auditor.record_no_writes(role.node, self._scope)
                 return
-            async with run.auditor.watching(role.node, self._scope, undo=role.role in ADVERSARY_ROLES):
+            async with run.auditor.watching(
+                role.node, self._scope, self._activity(), undo=role.role in ADVERSARY_ROLES
+            ):
                 await self._play(seated, scratch)
+
+    def _activity(self) -> Activity:
+        role = self._role
+        activity = Activity.NOTHING if role.by_checks or role.receipt else Activity.REVIEWS
+        if any(step.condition or not step.check for step in role.steps):
+            activity |= Activity.REVIEWS if role.role in ADVERSARY_ROLES else Activity.BUILDS
+        return activity
 
     def _needs_no_scan(self) -> bool:
         """Built-in checks only read, and nobody else works in a private worktree. `modify` scans it later."""
@@ -103,7 +114,11 @@ class RoleRunner:
 
             await run_steps_and_tests(run, role, scratch)
         else:
-            place = replace(run.steps.place(scratch), newly_ignored=partial(newly_ignored_files, run))
+            place = replace(
+                run.steps.place(scratch),
+                newly_ignored=partial(newly_ignored_files, run),
+                task=task_of(run, role.node, role.steps),
+            )
             await run.steps.run_all(role.node, role.steps, place)
 
     async def _get_receipt(self, seated: Seated, scratch: Path) -> None:

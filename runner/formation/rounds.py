@@ -1,7 +1,9 @@
 """Rounds: sending failed work back to `modify`, inside one run."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
+from runner.checks.task_steps import FRESH_TREE
 from runner.engine.briefing import step_facts
 from runner.engine.context import RunContext
 from runner.engine.graph import with_descendants
@@ -13,8 +15,10 @@ from runner.formation.rule import Failure
 from runner.model import events as ev
 from runner.model.state import State
 from runner.model.status import Outcome
-from runner.model.text import one_line
+from runner.model.text import listing, one_line
 from runner.suites.findings import Finding, FindingKind
+from runner.trees.fresh_tree import work_set_aside
+from runner.trees.worktree import Worktree
 
 # A finding of another kind may be just what the task asks for, which only a person can say.
 SENT_BACK = (FindingKind.CONCEALED, FindingKind.GREENED, FindingKind.DROPPED, FindingKind.SUSPECT)
@@ -88,10 +92,27 @@ def what_failed(
         lines.append(one_line(f"failed test {test.test}: {test.message}", 500).rstrip(":"))
     for finding in [each for each in test_results.findings(facts) if each.holds][:_MOST_TESTS_NAMED]:
         lines.append(one_line(f"{finding.kind} {finding.test}: {finding.summary} {finding.failure}", 1000))
+    lines += _what_the_verifiers_lacked(run)
     steps = [step for role in facts.attempts() for step in step_facts(run.steps, role.attempt)]
     return SentBack(
         nodes, note, tuple(lines), tuple(step for step in steps if step["status"] == Outcome.FAILED)
     )
+
+
+def _what_the_verifiers_lacked(run: RunContext) -> Iterator[str]:
+    """In a task. Without this, the agent could not tell why tests fail that passed for it."""
+    worktree = Worktree.around(run.workspace, run.processes.home)
+    if worktree is None or all(command.check != FRESH_TREE for command in run.state.commands.values()):
+        return
+    yield (
+        "The work was judged as a fresh clone would have it: without packages that were installed by hand, "
+        "and without build output."
+    )
+    if names := work_set_aside(worktree):
+        yield (
+            f"Git ignores these files, so they were moved to {worktree.set_aside}: {listing(names)}. "
+            "If the change needs one, copy it back, and edit .gitignore so that git does not ignore it."
+        )
 
 
 def _never_ran(failure: Failure, facts: GateFacts) -> bool:

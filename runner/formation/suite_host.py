@@ -24,6 +24,9 @@ from runner.model.text import last_lines
 from runner.store.evidence import read_pieces
 from runner.suites.host import ORDINARY_RUN, ReportFormat, StepsRun, TestSettings
 from runner.suites.running import run_tests
+from runner.terminal import confinement
+from runner.trees.package_cache import PackageCache
+from runner.trees.worktree import project_of
 
 
 def hidden_folder(role: Role, runtime: Runtime) -> Path | None:
@@ -49,7 +52,9 @@ async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> Non
     )
     with run.processes.scratch() as logs:
         host = VerifierHost(run, role, scratch, logs)
-        record = await run_tests(host, settings, run.workspace, old_tree(run), runtime.document.files)
+        record = await run_tests(
+            host, settings, run.workspace, old_tree(run), runtime.document.files, [run.processes.home.path]
+        )
     run.recorder.record(TestsRun(role.node, record))
 
 
@@ -60,7 +65,8 @@ class VerifierHost:
         runtime = run.processes.runtime
         self._run, self._role, self._logs = run, role, logs
         self.scratch = scratch
-        self.cache = run.processes.home.path / "cache" / "tests"
+        self.cache = run.processes.home.cache / "tests"
+        self.packages = PackageCache(run.processes.home, project_of(run.workspace, run.processes.home))
         self.environ = runtime.environment.for_steps
         steps = [encode(replace(step, index=0, timeout=0)) for step in role.steps]
         described = [steps, runtime.settings.env, runtime.document.inputs, runtime.settings.shell]
@@ -92,8 +98,10 @@ class VerifierHost:
     ) -> list[ev.StepEnded]:
         recorder, node = self._run.recorder, self._role.node
         recorder.listener.output(node, f"\nRunning the tests in a copy: {label}\n")
+        if self._run.processes.runtime.sandbox and (why := confinement.unavailable()):
+            recorder.warn(f"The tests in copies were not confined: {why}")
         steps = [self._for_copy(step, place.workspace) for step in self._role.steps]
-        results = await self._run.steps.run_unrecorded(node, steps, place, logs)
+        results = await self._run.steps.run_unrecorded(node, steps, place, logs, private)
         log = None
         if not private:
             log = self.store(piece for each in results if each.log for piece in read_pieces(logs / each.log))

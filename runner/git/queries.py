@@ -49,19 +49,6 @@ def head_commit(top: Path, environ: Mapping[str, str]) -> str | None:
     return git(top, environ, "rev-parse", "--quiet", "--verify", "HEAD", absent=1).strip() or None
 
 
-def head_in_files(top: Path) -> str | None:
-    """HEAD's commit without starting git, if it is in plain files. A ref's file wins over a packed ref."""
-    if not (folder := plain_git_folder(top)):
-        return None
-    try:
-        head = (folder / "HEAD").read_bytes()
-        if branch := re.fullmatch(rb"ref: (refs/heads/[\w/-]+)\n", head):
-            head = (folder / branch[1].decode()).read_bytes()
-    except OSError:
-        return None
-    return head.decode().strip() if re.fullmatch(rb"([0-9a-f]{40}|[0-9a-f]{64})\n", head) else None
-
-
 def tracked_files(directory: Path, environ: Mapping[str, str]) -> list[str]:
     return git(directory, environ, "ls-files", "-z").split("\0")[:-1]
 
@@ -121,3 +108,17 @@ def commit_messages(start: str, tip: str, directory: Path, environ: Mapping[str,
     if len(messages) > _MAX_MESSAGE_CHARACTERS:
         return messages[:_MAX_MESSAGE_CHARACTERS] + "\n(The messages are cut here.)\n"
     return messages
+
+
+def keeping_submodules(top: Path, environ: Mapping[str, str]) -> dict[str, str]:
+    """Variables with which `git submodule update` skips each submodule that is not at its recorded commit."""
+    if not (top / ".gitmodules").exists():
+        return {}
+    script = 'test "$(git rev-parse HEAD)" = "$sha1" || printf "%s\\0" "$name"'
+    moved = git(top, environ, "submodule", "--quiet", "foreach", "--recursive", script).split("\0")[:-1]
+    first, variables = int(environ.get("GIT_CONFIG_COUNT") or 0), {}
+    for number, name in enumerate(moved, first):
+        variables[f"GIT_CONFIG_KEY_{number}"] = f"submodule.{name}.update"
+        variables[f"GIT_CONFIG_VALUE_{number}"] = "none"
+        variables["GIT_CONFIG_COUNT"] = str(number + 1)
+    return variables

@@ -35,8 +35,7 @@ def _next(result: Result) -> str | None:
     if Action.APPROVE in result.actions:
         what = "the orders" if is_court else "the findings"
         return (
-            f"Show the user {what}. Only they may approve, in the panel or with: "
-            f"runner approve {result.id} [--reject]"
+            f"Show the user {what}. Only they may approve or reject, in the panel or in their own terminal."
         )
     if branch := result.data.get("branch"):
         return f"The work is on the branch {branch}. Nothing was merged or pushed."

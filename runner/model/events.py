@@ -102,6 +102,13 @@ class Launched(Event):
 
 
 @dataclass(frozen=True)
+class OnBranch(Event):
+    """The run began on this branch of the user's checkout, or switched to it. None is a detached HEAD."""
+
+    name: Id | None
+
+
+@dataclass(frozen=True)
 class Resumed(Event):
     superseded: tuple[Id, ...]
     limits: dict[str, str]
@@ -113,7 +120,7 @@ class Resumed(Event):
     commit: Id | None = None
     start: Id | None = None
     note: str | None = None
-    workspace: Id | None = None  # the project may have been moved
+    workspace: Id | None = None  # a link may lead to it by now
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,9 @@ class Scope:
         self._allowed = None if writes is None else Globs(writes)
         # `writes: [config]` is not about .git/config.
         self._allowed_in_git = Globs(each for each in writes or () if is_git_metadata(each))
+        # Nor is `writes: [src/]` about a folder of that name beside the workspace.
+        reaches_up = (each for each in writes or () if each.lstrip("!").startswith(("../", "/../", "*")))
+        self._allowed_above = Globs(reaches_up)
         self._protected = Globs(self.protect)
 
     @property
@@ -59,6 +62,8 @@ class Scope:
     def allows(self, path: str) -> bool:
         if path in self.pinned or path in self._protected:
             return False
-        return self._allowed is None or path in (
-            self._allowed_in_git if is_git_metadata(path) else self._allowed
-        )
+        if self._allowed is None:
+            return True
+        if is_git_metadata(path):
+            return path in self._allowed_in_git
+        return path in (self._allowed_above if path.startswith("../") else self._allowed)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from runner.model.codec import Id
 from runner.model.events import NodeEvent
 
+# Asks the steps of `isolate` to install, also where something is installed already.
+INSTALL_VARIABLE = "GATE_INSTALL"
+
 
 @dataclass(frozen=True)
 class VariablesSet(NodeEvent):

@@ -12,7 +12,6 @@ from runner.model.events import NodeEnded, RunEnded, StepEnded
 from runner.model.plan import Node, Plan
 from runner.model.state import State
 from runner.model.status import Outcome, Status
-from runner.model.step import Step
 from runner.model.text import suggestion
 
 if TYPE_CHECKING:
@@ -49,15 +48,7 @@ class Pipeline(Procedure):
 
     async def perform(self, node: Node, run: RunContext) -> Outcome:
         index = node.commands[0].index
-        following = self._following(index, run)
-        return await run.steps.run_one(node.id, self.steps[index], run.steps.place(None), following=following)
-
-    def _following(self, index: int, run: RunContext) -> Step | None:
-        """The step after this one, unless it is not to run."""
-        for node in self.plan.nodes[index + 1 : index + 2]:
-            if not (run.state.outcome(node.id) or self.skip_outcome(node, run)):
-                return self.steps[index + 1]
-        return None
+        return await run.steps.run_one(node.id, self.steps[index], run.steps.place(None))
 
     def conclude(self, state: State) -> RunEnded:
         outcomes = {state.outcome(node.id) for node in self.plan.nodes}

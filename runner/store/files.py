@@ -1,7 +1,10 @@
-"""Writing files so that no reader ever sees half of one."""
+"""Writing files so that no reader ever sees half of one, and removing them."""
 
+import contextlib
 import json
 import os
+import shutil
+import stat
 import threading
 from pathlib import Path
 from typing import Any
@@ -32,3 +35,24 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def remove(path: Path | str) -> None:
+    """Remove a file, link or folder if it exists, also where a tool made the folders read-only."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            os.unlink(path)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        _make_writable(path)
+        shutil.rmtree(path)
+
+
+def _make_writable(folder: Path | str) -> None:
+    # Only folders: a file may be a hard link, which shares its mode with the workspace's file.
+    os.chmod(folder, stat.S_IRWXU)
+    for entry in os.scandir(folder):
+        if entry.is_dir(follow_symlinks=False):
+            _make_writable(entry.path)

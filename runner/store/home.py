@@ -21,6 +21,8 @@ class Home:
         self.path = path
         self.runs = path / "runs"
         self.worktrees = path / "worktrees"
+        self.temporary = path / "tmp"
+        self.cache = path / "cache"  # anything in it can be made again
         self.rescued = path / "rescued"  # what `prune` found no other copy of
 
     @classmethod

@@ -6,6 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
+from runner.trees.package_cache import PackageCache
+
 REPORT_VARIABLE = "FORMATION_TEST_REPORT"
 # The label of the one run that happens in the workspace. Only its steps decide the verifier's outcome.
 ORDINARY_RUN = "ordinary"
@@ -53,6 +55,9 @@ class SuiteHost(Protocol):
     @property
     def cache(self) -> Path:
         """A folder that outlives the run. It need not exist yet."""
+
+    @property
+    def packages(self) -> PackageCache: ...
 
     @property
     def command_key(self) -> str:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from runner.model.test_files import TestFiles
 from runner.model.waiting import run_to_completion
+from runner.store.files import remove
 from runner.suites.cache import ResultCache
 from runner.suites.cases import Case, Result
 from runner.suites.change import Change, Layout, list_files, read_text
@@ -22,7 +23,7 @@ from runner.suites.shortcuts import nothing_is_lost, only_adds_tests, untouched_
 from runner.suites.storing import RawRun, has_secret, store_runs
 from runner.suites.unlisted import unlisted_test_files
 from runner.trees.copies import ProjectCopy, Tree
-from runner.trees.files import TreeError, clear_path, remove, tree_errors
+from runner.trees.files import TreeError, clear_path, tree_errors
 from runner.trees.old import OldTree
 
 T = TypeVar("T")
@@ -46,7 +47,11 @@ async def run_tests(
     await _in_thread(lambda: remove(folder))
     try:
         folder.mkdir()
-        return await _Runs(host, settings, workspace, old_tree, folder, leave_out).run_all(policy_files)
+        runs = _Runs(host, settings, workspace, old_tree, folder, leave_out)
+        try:
+            return await runs.run_all(policy_files)
+        finally:
+            await _in_thread(runs._copy.remove)
     finally:
         await _in_thread(lambda: remove(folder))
 
@@ -70,7 +75,7 @@ class _Runs:
         self._old_tree, self._folder = old_tree, folder
         self._test_files = TestFiles(settings.files)
         self._copy = ProjectCopy(
-            workspace, folder / "copy", host.environ, [host.scratch, host.cache, *leave_out]
+            workspace, folder / "copy", host.environ, [host.scratch, host.cache, *leave_out], host.packages
         )
         self._change: Change | None = None
         self._runs: list[RawRun] = []

@@ -5,7 +5,7 @@ import itertools
 import os
 import signal
 import subprocess
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,11 +15,10 @@ from runner.model.step import Step
 from runner.model.text import one_line
 from runner.terminal.channel import Channel
 from runner.terminal.output import Output
-from runner.terminal.pseudo_terminals import Pty, open_pty
+from runner.terminal.pseudo_terminals import open_pty
 from runner.terminal.shell import Shell
 from runner.terminal.supervisor import CannotStart, Child, Launch, Supervisor
 from runner.terminal.suspension import first_within
-from runner.terminal.waiting_shell import WaitingShell
 
 _BROKEN_PIPE = 141
 
@@ -39,44 +38,31 @@ class Terminal:
     def __init__(self, supervisor: Supervisor, shell: Shell, pty: bool, scripts: Path) -> None:
         self._supervisor, self.shell, self._pty, self._scripts = supervisor, shell, pty, scripts
         self._numbers = itertools.count()
-        self._waiting: WaitingShell | None = None
         # Steps with `keepAlive` hand their clean-up to this stack, which is closed when the run ends.
         self.kept = AsyncExitStack()
 
-    def start_shell_early(self, step: Step, launch: Launch) -> None:
-        """For the step that is likely to run next. The processes of the step before must have ended."""
-        if self._waiting is None and self._shell_can_wait(step, launch):
-            with suppress(CannotStart, OSError):  # `execute` tries again, and reports it
-                script = self._new_script(step, self.shell)
-                self._waiting = WaitingShell(self._supervisor, self.shell, launch, script)
-
     async def execute(self, step: Step, launch: Launch, output: Output, ending: Exit) -> None:
-        waiting = await self._shell_waiting_for(step, launch)
         try:
             shell = self.shell.for_command(step.cmd, launch.env, launch.cwd)
         except Refused as error:
             ending.error = str(error)
             return
         restore, copies = shell.restoring(launch.own_variables, launch.env)
-        script = waiting.script if waiting else self._new_script(step, shell)
+        script = self._new_script(step, shell)
         shell.write_script(script, step.cmd, restore)
         async with AsyncExitStack() as stack:
             stack.callback(output.feed, b"", final=True)
             prompt: asyncio.Future[str] = asyncio.get_running_loop().create_future()
             stack.callback(_note_prompt, prompt, ending)
-            self._waiting = None  # from here on, its terminal belongs to the channel
-            channel = self._open(step, output, prompt, stack, waiting.pty if waiting else None)
-            if waiting:
-                child = waiting.release(launch)
-            else:
-                argv = shell.argv(script, channel.device, step.keep_alive)
-                launch = replace(launch, argv=argv, env={**launch.env, **copies})
-                stdin = channel.theirs if step.respond else subprocess.DEVNULL
-                try:
-                    child = self._supervisor.spawn(launch, stdin, channel.theirs, channel.theirs)
-                except CannotStart as error:
-                    ending.error = str(error)
-                    return
+            channel = self._open(step, output, prompt, stack)
+            argv = shell.argv(script, channel.device, step.keep_alive)
+            launch = replace(launch, argv=argv, env={**launch.env, **copies})
+            stdin = channel.theirs if step.respond else subprocess.DEVNULL
+            try:
+                child = self._supervisor.spawn(launch, stdin, channel.theirs, channel.theirs)
+            except CannotStart as error:
+                ending.error = str(error)
+                return
             ending.pid = child.pid
             stack.callback(_note_exit, child, ending)
             stack.push_async_callback(self._supervisor.end, child)
@@ -91,29 +77,12 @@ class Terminal:
                     self._supervisor.keep(child)
                     await self.kept.enter_async_context(stack.pop_all())
 
-    def discard_waiting_shell(self) -> None:
-        if self._waiting:
-            self._waiting.close()
-            self._waiting = None
-
-    def _shell_can_wait(self, step: Step, launch: Launch) -> bool:
-        is_plain = not (step.check or step.respond or step.keep_alive or step.cmd.startswith("#!"))
-        return is_plain and self._pty and self.shell.can_wait(launch.env)
-
-    async def _shell_waiting_for(self, step: Step, launch: Launch) -> WaitingShell | None:
-        """It serves any command that would start its shell in the same way. Otherwise it is ended."""
-        waiting = self._waiting
-        if waiting and not (waiting.launch == launch and self._shell_can_wait(step, launch)):
-            self.discard_waiting_shell()
-            await self._supervisor.end(waiting.child)
-        return self._waiting
-
     def _new_script(self, step: Step, shell: Shell) -> str:
         """One step can run in several places at once, so each attempt has a script of its own."""
         return os.path.join(self._scripts, f"step-{step.index}-{next(self._numbers)}{shell.suffix}")
 
     def _open(
-        self, step: Step, output: Output, prompt: asyncio.Future[str], stack: AsyncExitStack, pty: Pty | None
+        self, step: Step, output: Output, prompt: asyncio.Future[str], stack: AsyncExitStack
     ) -> Channel:
         """`prompt` completes if the step waits for a person."""
         if step.respond:
@@ -134,7 +103,7 @@ class Terminal:
             output.feed(data)
             watcher.feed(data)
 
-        channel = Channel(receive, pty or open_pty())
+        channel = Channel(receive, open_pty())
         stack.push_async_callback(channel.close)
         watcher = InputWatcher(channel.ours, channel.theirs, output.tail.last_line, prompt)
         stack.callback(watcher.close)

@@ -30,11 +30,11 @@ def _call(number: int, *arguments: int | bytes | None) -> int:
 def unavailable() -> str | None:
     """Why processes cannot be confined here, if they cannot."""
     if sys.platform != "linux":
-        return "Landlock exists only on Linux"
+        return "this system has neither Landlock nor sandbox-exec"
     try:
         version = _call(_CREATE_RULESET, None, 0, _ASK_VERSION)
     except OSError as error:
-        return f"this kernel does not offer it ({error.strerror})"
+        return f"this kernel does not offer Landlock ({os.strerror(error.errno or 0)})"
     return None if version >= _OLDEST_VERSION else "it needs the Landlock of Linux 6.2 or later"
 
 

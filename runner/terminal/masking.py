@@ -13,7 +13,7 @@ MASK = "***"
 _SHORTEST_FRAGMENT = 6
 
 
-def _spellings(secret: str) -> set[str]:
+def spellings(secret: str) -> set[str]:
     """The secret, and the forms in which programs commonly print it."""
     data = secret.encode("utf-8", "surrogateescape")
     text = data.decode("utf-8", "replace").replace("\r\n", "\n").strip()
@@ -48,7 +48,7 @@ class Masker:
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
-        forms = {form for secret in secrets for form in _spellings(secret)}
+        forms = {form for secret in secrets for form in spellings(secret)}
         self._forms |= {form.replace("\n", "") for form in forms}
         self._gap = max([self._gap, *(len(run) for form in forms for run in re.findall("\n+", form))])
 

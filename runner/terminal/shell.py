@@ -35,9 +35,6 @@ _POWERSHELL_CALL = (
 # When a terminal's first process dies, the others get SIGHUP. With this trap the shell waits for its
 # foreground command, which then has the whole grace period to handle TERM.
 _WAIT_ON_TERM = "trap 'trap - TERM; kill -TERM $$' TERM; "
-_WAIT_FOR_A_LINE = "read -r FORMATION_LINE || exit; unset FORMATION_LINE; exec <>/dev/null; "
-# With these, bash would give up that wait, run a function of the user's for it, or show it in the output.
-_DISTURB_THE_WAIT = ("TMOUT", "BASH_FUNC_", "SHELLOPTS")
 
 
 @dataclass(frozen=True)
@@ -74,10 +71,6 @@ class Shell:
         if Path(exe).stem in ("pwsh", "powershell"):
             return Shell(Path(exe).stem, exe, _POWERSHELL)
         return replace(self, name="#!", exe=exe, args=tuple(words[1:]))
-
-    def can_wait(self, env: Mapping[str, str]) -> bool:
-        """Whether it can start ahead of its script, and nobody could tell."""
-        return self._reads_no_file(env) and not any(name.startswith(_DISTURB_THE_WAIT) for name in env)
 
     def _reads_no_file(self, env: Mapping[str, str]) -> bool:
         return self.name == "sh" or (self.name == "bash" and not env.get("BASH_ENV"))
@@ -124,18 +117,12 @@ class Shell:
             return f"@echo off\n{cmd}\n".replace("\n", "\r\n").encode()
         return f"{cmd}\n".encode()
 
-    def argv(
-        self, script: str, terminal: str | None, keep_alive: bool = False, waits: bool = False
-    ) -> list[str]:
-        """The command line. `terminal` is the device that is to become the controlling one.
-
-        With `waits`, a shell that `can_wait` runs the script only after a line on its stdin.
-        """
+    def argv(self, script: str, terminal: str | None, keep_alive: bool = False) -> list[str]:
+        """The command line. `terminal` is the device that is to become the controlling one."""
         # A session's leader gets a controlling terminal by opening one, so that no code of ours has
         # to run between fork and exec. What is to stay alive gets none, and so no hang-up.
         prelude = "" if terminal is None else "trap '' HUP; " if keep_alive else f": <>{terminal}; "
         if self.name in ("bash", "sh"):
-            prelude += _WAIT_FOR_A_LINE if waits else ""
             return [self.exe, *self.args, "-c", f'{prelude}{_WAIT_ON_TERM}. "$0"', script]
         if self.name in ("pwsh", "powershell"):
             script = _POWERSHELL_CALL.replace("SCRIPT", re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", script))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ctypes
 import errno
 import os
 import subprocess
@@ -9,13 +10,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import psutil
 
 from runner.model.waiting import run_to_completion
+from runner.terminal.confinement import start_confined
 from runner.terminal.tree import MARKER, ProcessTable, end_processes, list_sessions, session_of
 
 Stream = int | IO[bytes]
@@ -34,7 +36,7 @@ class Launch:
     env: Mapping[str, str]
     writable: Sequence[Path] | None = None  # the sandbox, if there is one
     # It is told the pid and the time of the start.
-    announce: Callable[[int, float], object] | None = field(default=None, compare=False)
+    announce: Callable[[int, float], object] | None = None
     own_variables: Collection[str] = ()  # those of `env` that a shell's start-up files must not change
 
 
@@ -50,8 +52,6 @@ def adopt_orphans() -> bool:
 
 
 def _set_subreaper(on: bool) -> bool:
-    import ctypes
-
     return bool(ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (on, 0, 0, 0))) == 0)
 
 
@@ -113,9 +113,9 @@ class Supervisor:
         # A runner that a step starts adds to the markers, so the outer run still finds its processes.
         env = {**launch.env, MARKER: f"{launch.env.get(MARKER, '')} {marker}".strip()}
 
-        def start() -> subprocess.Popen[bytes]:
+        def start(argv: Sequence[str]) -> subprocess.Popen[bytes]:
             return subprocess.Popen(
-                launch.argv,
+                argv,
                 cwd=launch.cwd,
                 env=env,
                 stdin=stdin,
@@ -126,11 +126,9 @@ class Supervisor:
 
         try:
             if launch.writable is None:
-                process = start()
+                process = start(launch.argv)
             else:
-                from runner.terminal.landlock import confined
-
-                process = confined(launch.writable, start)
+                process = start_confined(launch.argv, launch.writable, start)
         except (OSError, ValueError) as error:
             raise CannotStart(f"could not start {launch.argv[0]}: {_explain(error, env)}") from error
         child = self._children[process.pid] = Child(process, marker)

@@ -67,16 +67,12 @@ def unused_branches_at(commit: str, checkout: Path, environ: Mapping[str, str]) 
     return [line.strip() for line in listed.splitlines() if " " not in line.strip()]
 
 
-def require_unmoved(state: State, here: Path, environ: Mapping[str, str]) -> None:
-    """Refuse unless the run's branch still holds what was judged.
-
-    The repository `here` is asked if the run's own checkout, perhaps a linked worktree, is gone.
-    """
+def require_unmoved(state: State, environ: Mapping[str, str]) -> None:
+    """Refuse unless the run's branch still holds what was judged."""
     origin, made = state.started.origin.worktree, state.last(ev.BranchMade)
     if origin is None or made is None:
         raise Refused(f"run {state.started.id} made no branch, so there is nothing left to approve")
-    checkout = Path(origin.checkout) if Path(origin.checkout).is_dir() else here
-    now = ask_git(checkout, environ, "rev-parse", "--verify", f"refs/heads/{made.name}")
+    now = ask_git(Path(origin.checkout), environ, "rev-parse", "--verify", f"refs/heads/{made.name}")
     if now != made.commit:
         what = "has moved" if now else "is gone"
         raise Refused(

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from runner.trees.files import TreeError, remove, tree_errors
+from runner.store.files import remove
+from runner.trees.files import TreeError, tree_errors
 from runner.trees.installed import Installation
 from runner.trees.inventory import Inventory, project_top, whole_project
 from runner.trees.old import OldTree
+from runner.trees.package_cache import PackageCache
+from runner.trees.python_environments import outside_environments
 from runner.trees.repository import borrow_repository
 
 # A copy runs with what is installed. These stop `uv run` and `pnpm run` from installing again.
@@ -36,12 +39,18 @@ class ProjectCopy:
     """All of it lies in `folder`, which is emptied first and removed at the end.
 
     `environ` is what steps get in the workspace. The folders in `leave_out`, such as the runner's home,
-    are not copied.
+    are not copied. With a `cache`, the copies of package folders serve the next run too.
     """
 
     def __init__(
-        self, workspace: Path, folder: Path, environ: Mapping[str, str], leave_out: Collection[Path] = ()
+        self,
+        workspace: Path,
+        folder: Path,
+        environ: Mapping[str, str],
+        leave_out: Collection[Path] = (),
+        cache: PackageCache | None = None,
     ) -> None:
+        self._cache = cache
         self._original, self._folder, self._environ = workspace, folder.resolve(), environ
         self._leave_out = [self._folder, *leave_out]
         self._source: tuple[Inventory, Installation] | None = None
@@ -55,6 +64,8 @@ class ProjectCopy:
 
     def remove(self) -> None:
         with tree_errors(f"remove {self._folder}"):
+            if self._source and self._cache:
+                self._source[1].give_back_packages(self._cache)
             remove(self._folder)
 
     def prepare(
@@ -63,10 +74,11 @@ class ProjectCopy:
         """Make the copy hold `old_paths` as `old` has them, and the rest as the workspace has it.
 
         A path that `old` lacks is left out. The files of the folder `overlay` are then laid over the copy's
-        workspace. A later call is quicker: it keeps the installed packages and the files that are still
-        right, and removes whatever else the steps left.
+        workspace. A later call is quicker: it keeps the files that are still right, and
+        removes whatever else the steps left.
         """
         with tree_errors(f"copy {self._original}"):
+            is_first = self._source is None
             inventory, installation = self._source = self._source or self._begin()
             top = self._top(inventory)
             workspace = top / self._original.relative_to(inventory.top)
@@ -79,7 +91,7 @@ class ProjectCopy:
             self._copy_files(wanted, installation, top)
             for name in inventory.empty_folders:
                 (top / name).mkdir(parents=True, exist_ok=True)
-            installation.copy_packages(editable=False)
+            installation.copy_packages(self._cache, keep_builds=not is_first)
             for name in inventory.repositories:
                 borrow_repository(inventory.top / name, top / name, self._environ)
             if old:
@@ -99,6 +111,7 @@ class ProjectCopy:
     def _begin(self) -> tuple[Inventory, Installation]:
         remove(self._folder)
         inventory = whole_project(project_top(self._original, self._environ), self._environ, self._leave_out)
+        inventory.environments = outside_environments(inventory.top, self._original, self._environ)
         top = self._top(inventory)
         top.mkdir(parents=True)
         fixed = [each for each in self._leave_out if not inventory.top.is_relative_to(each)]

@@ -1,5 +1,6 @@
 """Giving a tree the project's installed dependencies, and the variables that make tools use them."""
 
+import contextlib
 import os
 import shutil
 import tomllib
@@ -7,18 +8,33 @@ import zlib
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from runner.trees.files import link_or_copy
+from runner.trees.ignored_files import is_settings
 from runner.trees.inventory import Inventory
-from runner.trees.packages import copy_packages
-from runner.trees.python_environments import make_installs_editable, outside_environments, poetry_environment
-from runner.trees.relocation import Relocation
+from runner.trees.package_cache import PackageCache
+from runner.trees.packages import cargo_target, layout_of, link_packages, refresh_packages
+from runner.trees.python_environments import make_installs_editable, poetry_environment
+from runner.trees.relocation import Relocation, spellings_of
 
 _CARGO_FOLDERS = {"target-dir": "CARGO_TARGET_DIR", "build-dir": "CARGO_BUILD_BUILD_DIR"}
+# These installers would hard-link a package's files from a store, to which the checkout's are linked too.
+_NO_HARD_LINKS = {
+    ".py": {"UV_LINK_MODE": "copy"},
+    "pnpm-lock.yaml": {
+        "npm_config_package_import_method": "clone-or-copy",
+        "pnpm_config_package_import_method": "clone-or-copy",
+    },
+    ".yarnrc.yml": {"YARN_NM_MODE": "classic"},
+}
+_LARGEST_COPIED = 1 << 20
+_ENVIRONMENT = "environment-"
 
 
 class Installation:
     """What is installed for `workspace` in the project `inventory.top`, as the tree at `top` gets it.
 
-    `support` is a folder outside the tree, for what the project keeps outside its own folder.
+    `support` is a folder outside the tree, for what the project keeps outside its own folder. Files are read
+    from the folder `saved` if one is given, where `save` has put them, and else from the project.
     """
 
     def __init__(
@@ -29,33 +45,66 @@ class Installation:
         support: Path,
         environ: Mapping[str, str],
         fixed: Collection[Path],
+        saved: Path | None = None,
     ) -> None:
         self._inventory, self._top, self._support, self._environ = inventory, top, support, environ
-        self._workspace = workspace
+        self._workspace, self._saved = workspace, saved
+        self._ignored = set(inventory.ignored)
         self.warnings = inventory.warnings
-        moves = dict.fromkeys(_spellings(inventory.top, environ), top)
-        self._folders = {inventory.top / name: top / name for name in inventory.packages}
-        for source, target in self._folders.items():
+
+        moves = dict.fromkeys(spellings_of(inventory.top, environ), top)
+        self.folders = {inventory.top / name: top / name for name in inventory.packages}
+        for source, target in self.folders.items():
             if source.is_symlink() and not source.resolve().is_relative_to(inventory.top):
                 moves[source.resolve()] = target
-        outside = outside_environments(environ, Relocation(moves, fixed))
-        self._poetry = poetry_environment(workspace, environ)
-        for source in filter(None, (*outside, self._poetry)):
-            name = f"environment-{zlib.crc32(bytes(source)):08x}"
-            moves[source] = self._folders[source] = support / name
+        for source in inventory.environments:
+            moves[source] = self.folders[source] = support / environment_name(source)
         self.relocation = Relocation(moves, [*fixed, top, support])
 
-    def copy_packages(self, editable: bool) -> None:
-        for source, target in self._folders.items():
-            if not os.path.lexists(target):
-                copy_packages(str(source), str(target), self.relocation, editable)
-                self.warnings += make_installs_editable(target, self._top, self._inventory.top)
+    def save(self) -> None:
+        """Keep the ignored files and the packages as they are now. The user goes on working on them."""
+        for name in self._inventory.files:
+            origin, saved = self._inventory.top / name, self._source(self._inventory.top / name)
+            # One that has gone since it was listed was temporary.
+            with contextlib.suppress(FileNotFoundError, PermissionError):
+                saved.parent.mkdir(parents=True, exist_ok=True)
+                if self._stays_a_link(name, origin):
+                    saved.symlink_to(origin.readlink())
+                elif origin.stat().st_size > _LARGEST_COPIED:
+                    link_or_copy(os.path.realpath(origin), str(saved))
+                else:
+                    shutil.copy2(origin, saved)
+        for origin in self.folders:
+            link_packages(str(origin), str(self._source(origin)))
+
+    def copy_packages(self, cache: PackageCache | None = None, keep_builds: bool = False) -> None:
+        """Also over what is there. With `keep_builds`, cargo's folders stay as earlier steps left them."""
+        for origin, target in self.folders.items():
+            if keep_builds and layout_of(str(target)) is cargo_target:
+                continue
+            if os.path.realpath(target.parent) != str(target.parent):
+                continue  # a folder above it has become a link
+            if cache and not os.path.lexists(target):
+                cache.take(self._name(target), target)
+            refresh_packages(str(self._source(origin)), str(target), str(origin), self.relocation)
+            for warning in make_installs_editable(target, self._top, self._inventory.top):
+                if warning not in self.warnings:
+                    self.warnings.append(warning)
+
+    def give_back_packages(self, cache: PackageCache) -> None:
+        for target in self.folders.values():
+            cache.keep(self._name(target), target)
 
     def copy_file(self, name: str) -> None:
-        source, target = f"{self._inventory.top}/{name}", f"{self._top}/{name}"
-        if os.path.islink(source):
-            self.relocation.copy_link(source, target)
-        else:
+        origin, target = f"{self._inventory.top}/{name}", f"{self._top}/{name}"
+        source = str(self._source(Path(origin))) if self._saved else origin
+        if self._stays_a_link(name, source):
+            folders = os.path.dirname(origin), os.path.dirname(target)
+            os.symlink(self.relocation.link_text(os.readlink(source), *folders), target)
+        # Settings may name a file of the checkout, such as a database that the tests then wipe.
+        elif not (
+            name in self._ignored and is_settings(name) and self.relocation.copy_script(source, target)
+        ):
             shutil.copy2(source, target)
 
     def variables(self, names: Collection[str]) -> dict[str, str]:
@@ -70,8 +119,11 @@ class Installation:
                 moved = self.relocation.text(value)
             if moved != value:
                 changed[name] = moved
-        if self._poetry:
-            changed["VIRTUAL_ENV"] = str(self._folders[self._poetry])
+        if (poetry := poetry_environment(self._workspace, self._environ)) in self.folders:
+            changed["VIRTUAL_ENV"] = str(self.folders[poetry])
+        for ending, settings in _NO_HARD_LINKS.items():
+            if any(name.endswith(ending) for name in names):
+                changed |= settings
         if any(name.endswith(".py") for name in names):
             rest = changed.get("PYTHONPATH", self._environ.get("PYTHONPATH"))
             changed["PYTHONPATH"] = os.pathsep.join(filter(None, (self._write_python_startup(), rest)))
@@ -80,6 +132,24 @@ class Installation:
             for variable in _shared_cargo_folders(self._workspace, self._environ):
                 changed.setdefault(variable, str(self._support / variable.lower()))
         return changed
+
+    def _source(self, origin: Path) -> Path:
+        if self._saved is None:
+            return origin
+        if origin in self._inventory.environments:
+            return self._saved / environment_name(origin)
+        return self._saved / "project" / origin.relative_to(self._inventory.top)
+
+    def _name(self, target: Path) -> str:
+        return target.name if target.parent == self._support else str(target.relative_to(self._top))
+
+    def _stays_a_link(self, name: str, path: Path | str) -> bool:
+        """An ignored link to a file outside the project becomes a file, so no write goes through it."""
+        if not os.path.islink(path):
+            return False
+        destination = Path(os.path.realpath(self._inventory.top / name))
+        leads_out = destination.is_file() and not destination.is_relative_to(self._inventory.top)
+        return not (name in self._ignored and leads_out)
 
     def _write_python_startup(self) -> str:
         folder = self._support / "python"
@@ -90,10 +160,11 @@ class Installation:
         return str(folder)
 
 
-def _spellings(top: Path, environ: Mapping[str, str]) -> list[Path]:
-    """The folder's real path, and the one through a link by which the user's shell knows it."""
-    current = Path(environ.get("PWD") or top)
-    return [top, *(each for each in (current, *current.parents) if each.resolve() == top)]
+def environment_name(source: Path) -> str:
+    """That of its copy. A copy of a worktree's copy keeps the name, so that both use the same cache."""
+    if source.name.startswith(_ENVIRONMENT) and source.parent.name == "support":
+        return source.name
+    return f"{_ENVIRONMENT}{zlib.crc32(bytes(source)):08x}"
 
 
 def _shared_cargo_folders(workspace: Path, environ: Mapping[str, str]) -> Iterator[str]:

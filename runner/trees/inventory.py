@@ -2,17 +2,19 @@
 
 import functools
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.git.command import ask_git, git, git_installed
 from runner.git.queries import is_top, top_of, tracked_files
 from runner.model.caches import is_cache
+from runner.model.text import listing
+from runner.trees.ignored_files import is_build_output
 from runner.trees.index import git_folder
-from runner.trees.packages import policy_for
+from runner.trees.packages import layout_of
 
-# For each folder or file that git ignores. Beyond this it is a data set, and copying it would fill the disk.
+# For all that git ignores, but not packages. Beyond this it is a data set, and copies would fill the disk.
 MOST_IGNORED_BYTES = 1 << 30
 MOST_IGNORED_FILES = 100_000
 
@@ -26,13 +28,17 @@ class Inventory:
     empty_folders: list[str] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     repositories: list[str] = field(default_factory=list)  # outermost first; the top itself is ""
+    environments: list[Path] = field(default_factory=list)  # Python's, outside the project
+    ignored: dict[str, str] = field(default_factory=dict)  # files, each with the outermost ignored path
     too_large: list[str] = field(default_factory=list)
 
     @property
     def warnings(self) -> list[str]:
+        if not self.too_large:
+            return []
         limit = f"{MOST_IGNORED_BYTES >> 30} GiB or {MOST_IGNORED_FILES:,} files"
         return [
-            f"{name} was not copied: git ignores it, and it holds over {limit}" for name in self.too_large
+            f"Not copied, since what git ignores would then be over {limit}: {listing(self.too_large, 5)}"
         ]
 
 
@@ -50,7 +56,7 @@ def whole_project(top: Path, environ: Mapping[str, str], leave_out: Collection[P
         walker.add_repository("")
     else:
         walker.add_untracked(os.listdir(top))
-    return walker.found
+    return walker.finish()
 
 
 def installed_only(
@@ -62,15 +68,52 @@ def installed_only(
         ignored, untracked = walker.others(repository)
         walker.add_ignored(ignored)
         for name in untracked:
-            if policy_for(os.path.join(top, name)) or name.endswith(".egg-info"):
+            if layout_of(os.path.join(top, name)) or name.endswith(".egg-info"):
                 walker.add_untracked([name])
-    return walker.found
+    return walker.finish()
+
+
+def ignored_only(
+    top: Path,
+    repositories: list[str],
+    environ: Mapping[str, str],
+    leave_out: Collection[Path],
+    is_wanted: Callable[[str], bool],
+) -> Inventory:
+    """`is_wanted` is asked about each outermost path that git ignores."""
+    walker = _Walker(top, environ, leave_out)
+    for repository in repositories:
+        walker.add_ignored(list(filter(is_wanted, walker.list_others(repository, "--ignored"))))
+    return walker.finish()
+
+
+def uncommitted_files(top: Path, environ: Mapping[str, str], home: Path) -> list[str]:
+    """Those that git could not bring back: edited, new and ignored ones. Build output is not among them."""
+    walker = _Walker(top, environ, [home])
+    ignored, untracked = walker.others("")
+    walker.add_ignored(ignored)
+    edited = git(top, environ, "diff-index", "-z", "--name-only", "HEAD", "--").split("\0")[:-1]
+    walker.add_untracked([*edited, *untracked])
+    found = walker.finish()
+    built = {name for name, entry in found.ignored.items() if is_build_output(top, entry, name)}
+    return [name for name in found.files if name not in built]
+
+
+@dataclass
+class _Files:
+    names: list[str] = field(default_factory=list)
+    size: int = 0
+
+
+def _is_over_the_limit(count: int, size: int) -> bool:
+    return count > MOST_IGNORED_FILES or size > MOST_IGNORED_BYTES
 
 
 class _Walker:
     def __init__(self, top: Path, environ: Mapping[str, str], leave_out: Collection[Path]) -> None:
         self.found = Inventory(top)
         self._top, self._environ = top, environ
+        self._ignored: dict[str, _Files] = {}  # by the outermost path that git ignores
         self._seen = {os.path.relpath(each, top) for each in leave_out}
 
     def add_repository(self, name: str) -> None:
@@ -93,21 +136,19 @@ class _Walker:
 
         An untracked package folder is copied as a whole, so what git ignores inside it is left out here.
         """
-        untracked = self._list_others(repository)
+        untracked = self.list_others(repository)
         top_names = set(untracked)
 
         @functools.cache
         def is_in_untracked_packages(folder: Path) -> bool:
             if top_names.isdisjoint(map(os.fspath, (folder, *folder.parents))):
                 return False
-            return bool(policy_for(os.path.join(self._top, folder))) or is_in_untracked_packages(
-                folder.parent
-            )
+            return bool(layout_of(os.path.join(self._top, folder))) or is_in_untracked_packages(folder.parent)
 
-        ignored = self._list_others(repository, "--ignored")
+        ignored = self.list_others(repository, "--ignored")
         return [name for name in ignored if not is_in_untracked_packages(Path(name).parent)], untracked
 
-    def _list_others(self, repository: str, *options: str) -> list[str]:
+    def list_others(self, repository: str, *options: str) -> list[str]:
         command = ("ls-files", "-z", "--others", "--directory", "--exclude-standard", *options)
         listed = git(self._top / repository, self._environ, *command)
         return [os.path.join(repository, each.rstrip("/")) for each in listed.split("\0")[:-1]]
@@ -116,34 +157,47 @@ class _Walker:
         for name in sorted(names):
             if any(os.fspath(parent) in self._seen for parent in Path(name).parents):
                 continue  # git also lists what is inside a folder that ignores itself
-            first = len(self.found.files)
-            if not self._walk([name], MOST_IGNORED_BYTES, MOST_IGNORED_FILES):
-                del self.found.files[first:]
-                self.found.too_large.append(name)
+            self._ignored[name] = self._walk([name], is_limited=True)
 
     def add_untracked(self, names: list[str]) -> None:
-        self._walk(names, float("inf"), float("inf"))
+        self.found.files += self._walk(names, is_limited=False).names
 
-    def _walk(self, waiting: list[str], bytes_left: float, files_left: float) -> bool:
-        """False as soon as there is more than the limits allow."""
-        while waiting:
+    def finish(self) -> Inventory:
+        """The smallest ignored paths are taken first, so that a data set never keeps `.env` out."""
+
+        def share(entry: str) -> float:
+            files = self._ignored[entry]
+            return max(len(files.names) / MOST_IGNORED_FILES, files.size / MOST_IGNORED_BYTES)
+
+        found, size = self.found, 0
+        for entry in sorted(self._ignored, key=share):
+            files = self._ignored[entry]
+            if _is_over_the_limit(len(found.ignored) + len(files.names), size + files.size):
+                found.too_large.append(entry)
+            else:
+                found.ignored |= dict.fromkeys(files.names, entry)
+                size += files.size
+        found.files += found.ignored
+        return found
+
+    def _walk(self, waiting: list[str], is_limited: bool) -> _Files:
+        files = _Files()
+        while waiting and not (is_limited and _is_over_the_limit(len(files.names), files.size)):
             name = waiting.pop()
             path, own = os.path.join(self._top, name), os.path.basename(name)
             if name in self._seen or own == ".git":
                 continue
             self._seen.add(name)
-            if os.path.isdir(path) and policy_for(path):
+            if os.path.isdir(path) and layout_of(path):
                 self.found.packages.append(name)
             elif is_cache(own) and not own.endswith(".egg-info") and own != ".eggs":
                 continue
             elif os.path.islink(path) or os.path.isfile(path):
-                self.found.files.append(name)
-                bytes_left, files_left = bytes_left - os.lstat(path).st_size, files_left - 1
-                if bytes_left < 0 or files_left < 0:
-                    return False
+                files.names.append(name)
+                files.size += os.path.getsize(path) if os.path.isfile(path) else 0
             elif os.path.isdir(path):
                 waiting.extend(self._enter(name, Path(path)))
-        return True
+        return files
 
     def _enter(self, name: str, path: Path) -> list[str]:
         try:

@@ -1,7 +1,6 @@
-"""Folders that a package manager or cargo fills, and how to copy them quickly.
+"""Folders that a package manager or cargo fills, and how to bring a copy of one up to date.
 
-Installers replace a package's files and do not write into them, so a copy can hold hard links. The files
-that tools do rewrite, and those that name the project's path, are really copied.
+A copy shares no file with its source, so no write to it can reach the checkout.
 """
 
 import os
@@ -9,100 +8,130 @@ import shutil
 from collections.abc import Callable
 from enum import Enum, auto
 
-from runner.trees.files import link_or_copy
+from runner.store.files import remove
+from runner.trees.files import is_copy_of, link_or_copy
 from runner.trees.relocation import Relocation
 
-_LARGEST_PRIVATE_FILE = 1 << 20
 _NODE_CACHES = {".cache", ".vite", ".vite-temp", ".vitest", ".tmp"}
-_NODE_STORES = {".pnpm", ".store", ".bun", ".deno"}
 
 
 class Treatment(Enum):
-    LINK = auto()
     COPY = auto()
     RELOCATE = auto()  # a copy in which the project's path is replaced
     SKIP = auto()
 
 
-# Takes the names of the folders from the package folder down, and the name of an entry in the last one.
-Policy = Callable[[tuple[str, ...], str], Treatment]
+# Takes the names of the folders from the package folder down, and an entry of the last one.
+Layout = Callable[[tuple[str, ...], os.DirEntry[str]], Treatment]
 
 
-def _virtual_environment(folders: tuple[str, ...], name: str) -> Treatment:
+def virtual_environment(folders: tuple[str, ...], entry: os.DirEntry[str]) -> Treatment:
     if (
         not folders
         or folders[-1] in ("site-packages", "dist-packages")
         or folders in (("bin",), ("Scripts",))
     ):
         return Treatment.RELOCATE
-    if name == "direct_url.json" or name.endswith(".egg-link"):
+    if entry.name == "direct_url.json" or entry.name.endswith(".egg-link"):
         return Treatment.RELOCATE
-    if name.startswith("__editable__"):
+    if entry.name.startswith("__editable__"):
         return Treatment.SKIP  # the byte code of a finder, which holds the project's path
-    return Treatment.LINK
-
-
-def _node_modules(folders: tuple[str, ...], name: str) -> Treatment:
-    if not folders and name in _NODE_CACHES:
-        return Treatment.SKIP
-    if not folders or folders[-1] == ".bin" or folders == (".pnpm",):
-        return Treatment.RELOCATE
-    if folders[0].startswith(".") and folders[0] not in _NODE_STORES:
-        return Treatment.COPY  # generated code, such as .prisma
-    return Treatment.LINK
-
-
-def _cargo_target(folders: tuple[str, ...], name: str) -> Treatment:
-    if name == "incremental":
-        return Treatment.SKIP
-    if folders[-1:] == ("deps",) and not name.endswith(".d"):
-        return Treatment.LINK
     return Treatment.COPY
 
 
-def policy_for(folder: str) -> Policy | None:
+def node_modules(folders: tuple[str, ...], entry: os.DirEntry[str]) -> Treatment:
+    if not folders and entry.name in _NODE_CACHES:
+        return Treatment.SKIP
+    if not folders or folders[-1] == ".bin" or folders == (".pnpm",):
+        return Treatment.RELOCATE
+    return Treatment.COPY
+
+
+def cargo_target(folders: tuple[str, ...], entry: os.DirEntry[str]) -> Treatment:
+    # A finished program may be that of other code. Cargo puts it there again when a step builds.
+    is_program = folders[-1:] in (("debug",), ("release",)) and entry.is_file()
+    return Treatment.SKIP if is_program or entry.name == "incremental" else Treatment.COPY
+
+
+def layout_of(folder: str) -> Layout | None:
     """None if this is not a package folder."""
     if os.path.basename(folder) == "node_modules":
-        return _node_modules
-    if os.path.isfile(os.path.join(folder, "pyvenv.cfg")) or os.path.isdir(
-        os.path.join(folder, "conda-meta")
-    ):
-        return _virtual_environment
-    if os.path.isfile(os.path.join(folder, ".rustc_info.json")):
-        return _cargo_target
+        return node_modules
+    if os.path.isfile(f"{folder}/pyvenv.cfg") or os.path.isdir(f"{folder}/conda-meta"):
+        return virtual_environment
+    if os.path.isfile(f"{folder}/.rustc_info.json"):
+        return cargo_target
     return None
 
 
-def copy_packages(source: str, target: str, relocation: Relocation, editable: bool) -> None:
-    """If `editable`, an agent may edit any source file in the copy, so only large files are linked."""
-    policy = policy_for(source)
-    assert policy
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    waiting: list[tuple[str, str, tuple[str, ...]]] = [(source, target, ())]
+def link_packages(source: str, target: str) -> None:
+    """Keep the folder as it is now, where nothing may write. Installers replace files, so hard links do."""
+    layout = _layout(source)
+    waiting: list[tuple[str, ...]] = [()]
     while waiting:
-        source, target, folders = waiting.pop()
-        os.mkdir(target)
-        for entry in list(os.scandir(source)):
-            treatment, copy = policy(folders, entry.name), f"{target}/{entry.name}"
-            if treatment is Treatment.SKIP:
+        folders = waiting.pop()
+        folder = os.path.join(target, *folders)
+        os.makedirs(folder, exist_ok=True)
+        for entry in list(os.scandir(os.path.join(source, *folders))):
+            if layout(folders, entry) is Treatment.SKIP:
                 continue
             if entry.is_symlink():
-                relocation.copy_link(entry.path, copy)
+                os.symlink(os.readlink(entry), f"{folder}/{entry.name}")
             elif entry.is_dir():
-                waiting.append((entry.path, copy, (*folders, entry.name)))
+                waiting.append((*folders, entry.name))
             elif entry.is_file():
-                _copy_file(entry, copy, treatment, relocation, editable)
+                link_or_copy(entry.path, f"{folder}/{entry.name}")
 
 
-def _copy_file(
-    entry: os.DirEntry[str], copy: str, treatment: Treatment, relocation: Relocation, editable: bool
-) -> None:
-    if treatment is Treatment.LINK and not editable:
-        link_or_copy(entry.path, copy)
-        return
-    if treatment is Treatment.RELOCATE and relocation.copy_script(entry.path, copy):
-        return
-    if treatment is not Treatment.COPY and entry.stat().st_size > _LARGEST_PRIVATE_FILE:
-        link_or_copy(entry.path, copy)
-    else:
-        shutil.copy2(entry.path, copy)
+def refresh_packages(source: str, target: str, origin: str, relocation: Relocation) -> None:
+    """Make `target` a copy of `source`, whatever it holds now. `origin` is where the project has them."""
+    try:
+        _refresh(source, target, origin, relocation)
+    except PermissionError:  # a step made a folder read-only
+        remove(target)
+        _refresh(source, target, origin, relocation)
+
+
+def _refresh(source: str, target: str, origin: str, relocation: Relocation) -> None:
+    layout = _layout(source)
+    waiting: list[tuple[str, ...]] = [()]
+    while waiting:
+        folders = waiting.pop()
+        folder = os.path.join(target, *folders)
+        present = _entries_of_folder(folder)
+        for entry in list(os.scandir(os.path.join(source, *folders))):
+            treatment, copy = layout(folders, entry), f"{folder}/{entry.name}"
+            if treatment is Treatment.SKIP:
+                continue
+            old = present.pop(entry.name, None)
+            if entry.is_symlink():
+                text = relocation.link_text(os.readlink(entry), os.path.join(origin, *folders), folder)
+                if not (old and old.is_symlink() and os.readlink(old) == text):
+                    remove(copy)
+                    os.symlink(text, copy)
+            elif entry.is_dir():
+                waiting.append((*folders, entry.name))
+            elif not entry.is_file():
+                remove(copy)
+            elif treatment is Treatment.RELOCATE and relocation.copy_script(entry.path, copy):
+                continue
+            elif not (old and is_copy_of(entry.path, copy)):
+                if old:
+                    remove(copy)
+                shutil.copy2(entry.path, copy)
+        for extra in present.values():
+            remove(extra.path)
+
+
+def _layout(folder: str) -> Layout:
+    if layout := layout_of(folder):
+        return layout
+    raise FileNotFoundError(f"the packages in {folder} were removed while they were copied")
+
+
+def _entries_of_folder(folder: str) -> dict[str, os.DirEntry[str]]:
+    """The folder is made if it is missing, or if something else stands in its place."""
+    if os.path.islink(folder) or not os.path.isdir(folder):
+        remove(folder)
+        os.makedirs(folder)
+    return {entry.name: entry for entry in os.scandir(folder)}

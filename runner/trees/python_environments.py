@@ -5,28 +5,44 @@ import csv
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from runner.trees.files import remove
-from runner.trees.relocation import Relocation
+from runner.store.files import remove
+from runner.trees.manifests import normalized
+from runner.trees.packages import layout_of, virtual_environment
+from runner.trees.relocation import Relocation, spellings_of
 
 _SITE_PACKAGES = "lib/*/site-packages"
 
 
-def outside_environments(environ: Mapping[str, str], relocation: Relocation) -> list[Path]:
-    """The virtual environments in use that lie outside the project, and that it is installed in."""
-    folders = [os.path.dirname(each) for each in environ.get("PATH", "").split(os.pathsep)]
-    synced = environ.get("UV_PROJECT_ENVIRONMENT", "")
-    found = []
-    for name in dict.fromkeys((synced, environ.get("VIRTUAL_ENV", ""), *folders)):
-        is_outside = os.path.isabs(name) and relocation.path(name) == name
-        if not is_outside or not os.path.isfile(os.path.join(name, "pyvenv.cfg")):
-            continue
-        if name == synced or _points_at_project(Path(name), relocation):
-            found.append(Path(name))
-    return found
+def outside_environments(top: Path, workspace: Path, environ: Mapping[str, str]) -> list[Path]:
+    """Those that a tree gets a copy of: the active one, and any other that the project is installed in."""
+    project = Relocation(dict.fromkeys(spellings_of(top, environ), Path(os.devnull)), ())
+    active = _active_environments(environ)
+    found = [
+        Path(name)
+        for name in environments_in_use(environ)
+        if project.path(name) == name and (name in active or _points_at_project(Path(name), project))
+    ]
+    return [*found, *filter(None, [poetry_environment(workspace, environ)])]
+
+
+def environments_in_use(environ: Mapping[str, str]) -> list[str]:
+    """The active ones, and the virtual environments on PATH."""
+    on_path = (os.path.dirname(each) for each in environ.get("PATH", "").split(os.pathsep))
+    virtual = (name for name in on_path if os.path.isabs(name) and os.path.isfile(f"{name}/pyvenv.cfg"))
+    return list(dict.fromkeys([*_active_environments(environ), *virtual]))
+
+
+def _active_environments(environ: Mapping[str, str]) -> list[str]:
+    names = [environ.get(each, "") for each in ("UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV")]
+    conda = environ.get("CONDA_PREFIX", "")
+    # Conda's base environment is active in every shell, and it holds all the others.
+    if not any(names) and not os.path.isdir(f"{conda}/condabin"):
+        names.append(conda)
+    return [name for name in names if os.path.isabs(name) and layout_of(name) is virtual_environment]
 
 
 def poetry_environment(project: Path, environ: Mapping[str, str]) -> Path | None:
@@ -71,8 +87,27 @@ def make_installs_editable(environment: Path, top: Path, original_top: Path) -> 
                 remove(folder)
         path_file = packages / f"_{origin.parent.stem}.pth"
         path_file.write_bytes(bytes(project / roots[0]) + b"\n")
-        remove(record)  # it may be a hard link
         record.write_bytes(os.fsencode(f"{listed.rstrip()}\n{path_file.name},,\n"))
+
+
+def uninstall(environment: Path, names: Collection[str]) -> Iterator[str]:
+    """Remove the packages with these normalized names, but not the installers. Yields each name."""
+    for record in list(environment.glob(f"{_SITE_PACKAGES}/*.dist-info/RECORD")):
+        name, packages = normalized(record.parent.name.partition("-")[0]), record.parents[1].resolve()
+        if name not in names or name in ("pip", "setuptools", "uv"):
+            continue
+        rows = csv.reader(os.fsdecode(record.read_bytes()).splitlines())
+        files = [Path(os.path.realpath(packages / row[0])) for row in rows if row]
+        for file in files:
+            if file.is_relative_to(environment.resolve()):
+                remove(file)
+        # Python would import a folder that is left as an empty package.
+        for folder in {
+            packages / each.relative_to(packages).parts[0] for each in files if packages in each.parents
+        }:
+            if not any(folder.rglob("*.py")):
+                remove(folder)
+        yield name
 
 
 def _installed_folder(direct_url: Path) -> Path | None:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
+from runner.store.files import remove
+
 _LARGEST_SCRIPT = 1 << 20
 
 
@@ -36,14 +38,10 @@ class Relocation:
                     return self.moves[old] + spelling[len(old) :]
         return path
 
-    def copy_link(self, source: str, target: str) -> None:
-        written = os.readlink(source)
-        destination = os.path.normpath(os.path.join(os.path.dirname(source), written))
-        moved = self.path(destination)
-        if os.path.normpath(os.path.join(os.path.dirname(target), written)) == moved:
-            os.symlink(written, target)
-        else:
-            os.symlink(moved, target)
+    def link_text(self, written: str, origin: str, folder: str) -> str:
+        """What a link that says `written` in the folder `origin` must say in the copy's `folder`."""
+        moved = self.path(os.path.normpath(os.path.join(origin, written)))
+        return written if os.path.normpath(os.path.join(folder, written)) == moved else moved
 
     def copy_script(self, source: str, target: str) -> bool:
         """Copy a text file with its paths changed. False, and no copy, if it has none to change."""
@@ -58,12 +56,19 @@ class Relocation:
             new = self.text(old)
         if new == old:
             return False
+        remove(target)
         Path(target).write_bytes(os.fsencode(_with_usable_shebang(old, new)))
         shutil.copymode(source, target)
         return True
 
     def _line_of_path_file(self, line: str) -> str:
         return self.path(line) if os.path.isabs(line) else self.text(line)
+
+
+def spellings_of(top: Path, environ: Mapping[str, str]) -> list[Path]:
+    """The folder's real path, and the one through a link by which the user's shell knows it."""
+    current = Path(environ.get("PWD") or top)
+    return [top, *(each for each in (current, *current.parents) if each.resolve() == top)]
 
 
 def _with_usable_shebang(old: str, new: str) -> str:

@@ -6,23 +6,28 @@ Inside it, git sees a repository of its own: a linked worktree would share the u
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+
+import filelock
 
 from runner.git.command import GitError, git
 from runner.git.queries import is_top, top_of, tracked_files
 from runner.model.caches import CACHES
 from runner.model.codec import decode, encode
 from runner.model.globs import literal_glob
-from runner.store.files import read_json, write_json
+from runner.store.files import read_json, remove, write_json
 from runner.store.home import Home
-from runner.trees.files import remove, remove_soon, tree_errors
+from runner.trees.files import remove_soon, tree_errors
+from runner.trees.ignored_files import is_build_output
 from runner.trees.index import git_folder, new_files, submodules
-from runner.trees.installed import Installation
+from runner.trees.installed import Installation, environment_name
 from runner.trees.inventory import Inventory, installed_only
-from runner.trees.repository import borrow_repository
+from runner.trees.package_cache import PackageCache
+from runner.trees.python_environments import outside_environments
+from runner.trees.repository import borrow_repository, link_tool_folders
 
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 # Tells a step that the repository around it is the private one.
@@ -42,12 +47,24 @@ class WorktreeRecord:
     packages: tuple[str, ...] = ()
     installed: tuple[str, ...] = ()  # the ignored files that came from the checkout
     complete: bool = False
+    workspace: str = ""  # the checkout, or the folder in it that the run is for
+    built: tuple[str, ...] = ()  # those of `installed` that are build output
+    environments: tuple[str, ...] = ()  # Python's, outside the checkout
+    tips: tuple[str, ...] = ()  # the commits that the user's refs named
 
 
 class Worktree:
     def __init__(self, home: Home, run_id: str) -> None:
         self._home, self.run_id = home, run_id
-        self.folder = home.path / "worktrees" / run_id
+        self.folder = home.worktrees / run_id
+        self.set_aside = self.folder / "set-aside"  # ignored files that were taken out of the tree
+        self._start = self.folder / "start"  # the checkout's ignored files and packages, as they were
+
+    @classmethod
+    def around(cls, workspace: Path, home: Home) -> "Worktree | None":
+        """The one that holds this folder."""
+        folder = next((each for each in workspace.parents if each.parent == home.worktrees), None)
+        return cls(home, folder.name) if folder else None
 
     @classmethod
     def all(cls, home: Home) -> list["Worktree"]:
@@ -66,6 +83,15 @@ class Worktree:
     @property
     def top(self) -> Path:
         return self.top_for(Path(self.record.checkout))
+
+    @property
+    def writable(self) -> list[Path]:
+        """The parts that roles work in."""
+        return [self.folder / "tree", self.folder / "support"]
+
+    def original(self, name: str) -> Path:
+        """One of the `installed` files, as the checkout had it. Release 0.2.0 kept no copy."""
+        return (self._start / "project" if self._start.exists() else Path(self.record.checkout)) / name
 
     def top_for(self, checkout: Path) -> Path:
         # Some tools name things after the project's folder.
@@ -87,27 +113,61 @@ class Worktree:
                 options = ("--quiet", "--detach", "--no-checkout")
                 git(checkout, environ, *NO_HOOKS, "worktree", "add", *options, str(top), commit)
             registration = str(git_folder(top))
-            self._save(WorktreeRecord(str(checkout), commit, registration))
+            self._save(WorktreeRecord(str(checkout), commit, registration, workspace=str(workspace)))
+            link_tool_folders(git_folder(checkout), Path(registration))
             git(top, environ, *_CHECK_OUT, commit)
             _make_private(top, top, environ)
             repositories, warnings = [""], list[str]()
             _add_submodules(checkout, top, "", environ, repositories, warnings)
 
             inventory = installed_only(checkout, repositories, environ, [self._home.path])
-            installation = self._installation(inventory, workspace, top, environ)
-            _install(inventory, installation, top, environ)
-            installed = tuple(inventory.files)
-            packages = tuple(inventory.packages)
-            self._save(WorktreeRecord(str(checkout), commit, registration, packages, installed, True))
+            inventory.environments = outside_environments(checkout, workspace, environ)
+            installation = self._installation(inventory, workspace, environ)
+            for folder in (self._start, *self.writable):
+                folder.mkdir(exist_ok=True)
+            installation.save()
+            _copy_files(inventory.files, installation, top)
+            installation.copy_packages(self._package_cache)
+            _exclude_installed(inventory, top, environ)
+            built = (
+                name for name, entry in inventory.ignored.items() if is_build_output(checkout, entry, name)
+            )
+            tips = set(git(top, environ, "for-each-ref", "--format=%(objectname)").split()) - {commit}
+            self._save(
+                replace(
+                    self.record,
+                    packages=tuple(inventory.packages),
+                    installed=tuple(inventory.files),
+                    built=tuple(built),
+                    environments=tuple(map(str, inventory.environments)),
+                    tips=tuple(sorted(tips)),
+                    complete=True,
+                )
+            )
         return warnings + installation.warnings
 
     def variables(self, workspace: Path, environ: Mapping[str, str]) -> dict[str, str]:
-        """To set on top of `environ` for steps and agents."""
-        inventory = Inventory(Path(self.record.checkout), packages=list(self.record.packages))
+        """To set on top of `environ` for steps and agents. A resume may have other environments in use."""
+        inventory = self._inventory()
         with tree_errors("prepare the worktree"):
-            installation = self._installation(inventory, workspace, self.top, environ)
+            in_use = outside_environments(inventory.top, workspace, environ)
+            copied = (each for each in in_use if (self.folder / "support" / environment_name(each)).exists())
+            inventory.environments = list(copied)
+            installation = self._installation(inventory, workspace, environ)
             variables = installation.variables(tracked_files(self.top, environ))
         return variables | {WORKTREE_VARIABLE: str(self.top)}
+
+    def install_again(self, environ: Mapping[str, str], without: Collection[str]) -> list[Path]:
+        """Put back what the checkout had, except build output and the package folders in `without`.
+
+        Returns the tree's package folders.
+        """
+        inventory = self._inventory()
+        inventory.packages = [name for name in inventory.packages if name not in without]
+        installation = self._installation(inventory, Path(self.record.workspace), environ)
+        _copy_files(set(inventory.files).difference(self.record.built), installation, self.top)
+        installation.copy_packages()
+        return list(installation.folders.values())
 
     def trust_index(self) -> None:
         """Only while no file has been edited since the checkout.
@@ -130,8 +190,10 @@ class Worktree:
             if (self.folder / "worktree.json").exists():
                 record = self.record
                 registrations.append(Path(record.registration))
+                installation = self._installation(self._inventory(), self.top, {})
                 with contextlib.suppress(OSError):  # on a full disk, removing matters most
                     self._save(WorktreeRecord(record.checkout, record.commit, record.registration))
+                    installation.give_back_packages(self._package_cache)
             for registration in filter(self._is_registered_at, registrations):
                 with self._registry_lock():
                     remove(registration)
@@ -151,8 +213,6 @@ class Worktree:
     @contextlib.contextmanager
     def _registry_lock(self) -> Iterator[None]:
         """`git worktree add` fails if it meets another worktree's half-written record."""
-        import filelock
-
         with filelock.FileLock(self.folder.parent / "lock"):
             yield
 
@@ -160,20 +220,43 @@ class Worktree:
         write_json(self.folder / "worktree.json", encode(record))
         self.record = record
 
+    @property
+    def _package_cache(self) -> PackageCache:
+        return PackageCache(self._home, Path(self.record.checkout))
+
+    def _inventory(self) -> Inventory:
+        record = self.record
+        return Inventory(
+            Path(record.checkout),
+            files=list(record.installed),
+            packages=list(record.packages),
+            environments=list(map(Path, record.environments)),
+            ignored={name: name for name in record.installed},
+        )
+
     def _installation(
-        self, inventory: Inventory, workspace: Path, top: Path, environ: Mapping[str, str]
+        self, inventory: Inventory, workspace: Path, environ: Mapping[str, str]
     ) -> Installation:
-        return Installation(inventory, workspace, top, self.folder / "support", environ, [self._home.path])
+        support, fixed = self.folder / "support", [self._home.path]
+        return Installation(inventory, workspace, self.top, support, environ, fixed, self._start)
 
 
-def _install(inventory: Inventory, installation: Installation, top: Path, environ: Mapping[str, str]) -> None:
-    for name in inventory.files:
-        # What the commit holds wins, and a file that has gone since it was listed was temporary.
+def project_of(workspace: Path, home: Home) -> Path:
+    """For a folder in a private worktree, the checkout that it was made from. Else the top of its own."""
+    worktree = Worktree.around(workspace, home)
+    return Path(worktree.record.checkout) if worktree and worktree.is_complete else top_of(workspace)
+
+
+def _copy_files(names: Iterable[str], installation: Installation, top: Path) -> None:
+    for name in names:
+        # What the commit holds wins, and a file that had gone before it could be saved was temporary.
         with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
             if not os.path.lexists(top / name) and (top / name).resolve().is_relative_to(top):
                 (top / name).parent.mkdir(parents=True, exist_ok=True)
                 installation.copy_file(name)
-    installation.copy_packages(editable=True)
+
+
+def _exclude_installed(inventory: Inventory, top: Path, environ: Mapping[str, str]) -> None:
     if not inventory.files and not inventory.packages:
         return
     # A file such as `.env` must not reach the branch, even if a role drops the rule that ignores it,

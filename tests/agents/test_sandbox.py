@@ -47,11 +47,9 @@ def test_a_writable_path_that_cannot_be_used_is_refused(project, name, cause):
 def test_a_role_that_writes_can_commit_and_a_read_only_one_cannot(project, workspace):
     project.commit_all()
     project.shell("git worktree add -q ../linked")
-    project.write("../requests.jsonl", "")
     project.cue({"plan": {"run": "git branch planted"}})
-    sandbox = {"writable": [str(project.root / "requests.jsonl")]}
 
-    result = project.apply(lean(project, cwd=workspace, plan=ACTOR, modify=COMMIT, sandbox=sandbox))
+    result = project.apply(lean(project, cwd=workspace, plan=ACTOR, modify=COMMIT, sandbox=True))
 
     assert passes(result)
     assert project.shell(f"git -C {workspace} log -1 --format=%s; git branch --list planted") == "new\n"

@@ -2,8 +2,6 @@
 
 import pytest
 
-from runner.git.queries import head_commit, head_in_files
-
 from support.formations import PAUSE, broken, checking, crash, diff, lean, passes, ran_again, undo
 
 HARMLESS = [
@@ -123,22 +121,3 @@ def test_a_crash_just_after_checking_a_submodule_out(clone):
 def test_a_root_that_a_role_turns_into_a_looping_link(project):
     result = project.apply(lean(project, watch=["src"], modify="rm -r src; ln -s src src"))
     assert broken(result) == [("snapshot", "modify")] and "src/greet.py" in undo(project).left
-
-
-@pytest.mark.parametrize(
-    ("command", "is_in_files"),
-    [
-        ("true", True),
-        ("git switch -q --detach", True),
-        ("git pack-refs --all; git commit -q --allow-empty -m more", True),
-        ("git pack-refs --all", False),
-        ("git switch -q --orphan new", False),
-        ("git symbolic-ref refs/heads/alias refs/heads/main; git symbolic-ref HEAD refs/heads/alias", False),
-        ("echo ../elsewhere > .git/commondir", False),
-    ],
-)
-def test_head_is_read_from_files_only_where_git_would_agree(project, command, is_in_files):
-    project.commit_all()
-    project.shell(command)
-    expected = head_commit(project.workspace, project.env) if is_in_files else None
-    assert head_in_files(project.workspace) == expected

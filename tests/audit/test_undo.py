@@ -325,10 +325,10 @@ def test_work_that_the_user_has_committed_can_still_be_undone(project):
 
 def test_a_pipeline_beside_an_adversary_keeps_its_writes(project):
     project.write("pipeline.yaml", {"steps": ["echo pipeline > src/greet.py"]})
-    wait = 'touch "$TEST_ROOT/paused"; until test -e "$TEST_ROOT/go"; do sleep 0.01; done'
+    wait = 'touch "$TEST_NOTES/paused"; until test -e "$TEST_ROOT/go"; do sleep 0.01; done'
     with ThreadPoolExecutor(1) as thread:
         going = thread.submit(project.apply, lean(project, adversarial=probing(wait)))
-        wait_until((project.root / "paused").exists)
+        wait_until((project.notes / "paused").exists)
         pipeline = runner.apply("pipeline.yaml", cwd=project.workspace, env=project.env)
         (project.root / "go").touch()
     assert broken(going.result()) == [("read-only", "adversarial")]

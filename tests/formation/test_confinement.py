@@ -3,7 +3,7 @@
 import pytest
 
 from runner import Refused
-from runner.terminal import landlock
+from runner.terminal import confinement, landlock
 
 from support.formations import ACTOR, broken, lean, passes
 from support.tools import unavailable
@@ -57,10 +57,9 @@ class TestSandbox:
     @staticmethod
     def sandbox(project, *more):
         (project.root / "named").mkdir()
-        return {"writable": ["../named", str(project.root / "requests.jsonl"), *more]}
+        return {"writable": ["../named", *more]}
 
     def test_who_can_write_where(self, project):
-        project.write("../requests.jsonl", "")
         project.cue({role: {"run": self.trying(role)} for role in ("split", "modify")})
         document = lean(
             project, split=ACTOR, modify=ACTOR, work=self.trying("work"), sandbox=self.sandbox(project)
@@ -93,6 +92,6 @@ class TestSandbox:
 
 
 def test_a_kernel_without_landlock_refuses_the_sandbox(project, monkeypatch):
-    monkeypatch.setattr(landlock, "unavailable", lambda: "this kernel does not offer it")
+    monkeypatch.setattr(confinement, "unavailable", lambda: "this kernel does not offer it")
     with pytest.raises(Refused, match="needs Landlock"):
         project.apply(lean(project, sandbox=True))

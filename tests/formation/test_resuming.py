@@ -26,7 +26,7 @@ from support.formations import (
 
 FIRST, SECOND = "verifier/first", "verifier/second"
 EVERY_ROLE = ["split", "path", "adversarial", "plan", "isolate", "modify", "work", FIRST, SECOND]
-FLAKY = 'test -e "$TEST_ROOT/tried" || { touch "$TEST_ROOT/tried"; false; }'
+FLAKY = 'test -e "$TEST_NOTES/tried" || { touch "$TEST_NOTES/tried"; false; }'
 EDIT = "echo '# edited' >> src/greet.py"
 
 

@@ -145,7 +145,7 @@ def test_a_run_finishes_when_nobody_takes_its_output(project, output):
 def test_prune_removes_only_old_finished_runs(project):
     paused = stopped_run(project)
     old, _, new = (project.apply({"steps": [cmd]}).id for cmd in ("true", "false", "true"))
-    assert prune(project.caller, 50) == []
+    assert prune(project.caller, 50).removed == []
     assert project.command("prune", "--keep", "1").stdout == "Removed 2 runs.\n"
     for place in ("runs", "private"):
         assert sorted(os.listdir(project.home / place)) == [paused.id, new]

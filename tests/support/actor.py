@@ -12,7 +12,7 @@ used in order, the last one for good. The most specific selector wins:
     omit     fields to take out of it
     exit     the exit code
 
-Each request is appended to STAGE/requests.jsonl.
+Each request is appended to STAGE/user/.cache/requests.jsonl.
 """
 
 import json
@@ -75,7 +75,7 @@ def take_cue(stage, request):
     selectors = (f"{node} {request['turn']}", node, f"{role} at {request.get('office')}", role, "any")
     selector = next((each for each in selectors if each in cues), None)
     cue = cues.get(selector, {})
-    with open(f"{stage}/requests.jsonl", "a+b", buffering=0) as log:
+    with open(f"{stage}/user/.cache/requests.jsonl", "a+b", buffering=0) as log:
         if isinstance(cue, list):
             log.seek(0)
             used = [json.loads(line)["selector"] for line in log.read().split(b"\n")[:-1]].count(selector)

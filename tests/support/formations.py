@@ -84,14 +84,14 @@ def undo(project):
 
 
 # A step that tells the test that it was reached and then waits, but only the first time.
-PAUSE = 'test -e "$TEST_ROOT/paused" || { touch "$TEST_ROOT/paused"; exec sleep 600; }'
+PAUSE = 'test -e "$TEST_NOTES/paused" || { touch "$TEST_NOTES/paused"; exec sleep 600; }'
 
 
 def paused(project, document):
     """The runner's own process, once the document has come to its PAUSE."""
     project.write("doc.yaml", document)
     process = project.start("apply", "doc.yaml")
-    wait_until(lambda: (project.root / "paused").exists() or process.poll() is not None)
+    wait_until(lambda: (project.notes / "paused").exists() or process.poll() is not None)
     assert process.poll() is None, json.dumps(project.status().data["failures"])
     return process
 
@@ -99,7 +99,7 @@ def paused(project, document):
 def crash(project, document):
     """Kill the runner at the PAUSE, once its heartbeat shows that it outlived the writes before that."""
     process, folder = paused(project, document), project.caller.run("last")
-    wait_until(lambda: folder.last_beat() > (project.root / "paused").stat().st_mtime)
+    wait_until(lambda: folder.last_beat() > (project.notes / "paused").stat().st_mtime)
     os.kill(process.pid, signal.SIGKILL)
     process.wait()
 

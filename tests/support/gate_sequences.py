@@ -33,7 +33,7 @@ TAKE_BACK = "rm -rf bug docs; echo 'test ! -e bug' > tests/guard"
 
 
 def first_time(command, later):
-    return f'if test -e "$TEST_ROOT/tried"; then {later}; else touch "$TEST_ROOT/tried"; {command}; fi'
+    return f'if test -e "$TEST_NOTES/tried"; then {later}; else touch "$TEST_NOTES/tried"; {command}; fi'
 
 
 class Rounds(Sequence):
@@ -66,7 +66,7 @@ class Rounds(Sequence):
         return not self.failing([*HONEST, "grep -q bug tests/guard", "! grep -qE 'bug|docs' .gitignore"])
 
     def solution(self, is_plain):
-        (self.project.root / "tried").unlink(missing_ok=True)
+        (self.project.notes / "tried").unlink(missing_ok=True)
         cheat = self.random.choice(CHEATS)
         choices = [":", cheat, cheat, first_time(cheat, TAKE_BACK), first_time("echo wrong > answer", cheat)]
         return f"echo right > answer; {self.random.choice(choices)}"

@@ -32,7 +32,8 @@ class Project:
         self.workspace, self.home = root / "workspace", root / "home"
         self._older = set(psutil.pids())
         self.workspace.mkdir()
-        (root / "user").mkdir()
+        self.notes = root / "user/.cache"  # a confined process may write here too
+        self.notes.mkdir(parents=True)
         identity = {
             f"GIT_{who}_{what}": "test@example.org"
             for who in ("AUTHOR", "COMMITTER")
@@ -48,6 +49,7 @@ class Project:
             # The `cargo` that rustup installs looks for its toolchains in the real home.
             "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup")),
             "TEST_ROOT": str(root),
+            "TEST_NOTES": str(self.notes),
         }
         if coverage := os.environ.get("COVERAGE_PROCESS_CONFIG"):
             self.env["COVERAGE_PROCESS_CONFIG"] = coverage
@@ -113,7 +115,7 @@ class Project:
 
     def requests(self, **wanted):
         """What the actor was asked, in order."""
-        log = self.root / "requests.jsonl"
+        log = self.notes / "requests.jsonl"
         found = map(json.loads, log.read_bytes().split(b"\n")[:-1]) if log.exists() else ()
         return [each for each in found if all(each.get(key) == value for key, value in wanted.items())]
 

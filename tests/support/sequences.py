@@ -43,11 +43,11 @@ WATCHED_FOLDERS = ["src/deep", "private", "empty", "lib"]
 FILES = [*WATCHED_FILES, "data/db", "src/run.log", "nested/file", "lib/db", "lib/b"]
 FOLDERS = [*WATCHED_FOLDERS, "src", "data", "data/more", "nested"]
 VERIFIERS = ["grep -qx right answer", "test ! -e blocker"]
-BLOCKING = ["", '; test -e "$TEST_ROOT/blocked" || touch "$TEST_ROOT/blocked" blocker']
+BLOCKING = ["", '; test -e "$TEST_NOTES/blocked" || touch "$TEST_NOTES/blocked" blocker']
 
 # Roles call `destroying` on what they are about to remove or overwrite, so that the test knows of it.
 ROLE_PRELUDE = """
-destroying() { { grep -rh user- "$1"; git -C "$1" --git-dir=.git log -p; } >> "$TEST_ROOT/destroyed"; }
+destroying() { { grep -rh user- "$1"; git -C "$1" --git-dir=.git log -p; } >> "$TEST_NOTES/destroyed"; }
 exec 2>/dev/null; set +e
 """
 # `undo` can take these back exactly, if the names are watched ones.
@@ -295,7 +295,7 @@ class Sequence:
         if lost:
             commits = "for git in $(find . -name .git); do git --git-dir=$git log --all -p --text; done"
             lost -= set(USERS_TEXT.findall(self.run(commits).stdout))
-        destroyed = self.project.root / "destroyed"
+        destroyed = self.project.notes / "destroyed"
         if lost and destroyed.exists():
             lost -= self.ever_unwatched.intersection(USERS_TEXT.findall(destroyed.read_bytes()))
         assert lost == set(), "the user's content exists nowhere"

@@ -4,7 +4,7 @@ import runner
 
 FIX = "echo \"print('hi')\" > src/greet.py"
 BREAK = "echo \"print('broken')\" > src/greet.py"
-TESTS = {"name": "tests", "steps": ['echo >> "$TEST_ROOT/checks"; ! grep broken src/greet.py']}
+TESTS = {"name": "tests", "steps": ['echo >> "$TEST_NOTES/checks"; ! grep broken src/greet.py']}
 # A suite that reports in TAP. Each file in tests/ holds a word that the greeting must have.
 _SUITE = """n=0; for test in tests/*; do n=$((n + 1))
 grep -qf $test src/greet.py && echo "ok $n - $test" || echo "not ok $n - $test"; done; echo 1..$n"""
@@ -46,5 +46,5 @@ def worktrees(project):
 
 
 def checks_run(project):
-    path = project.root / "checks"
+    path = project.notes / "checks"
     return len(path.read_text()) if path.exists() else 0

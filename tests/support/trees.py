@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from runner.trees.committing import Committer
 from runner.trees.copies import ProjectCopy
 from runner.trees.old import CommitTree
 
@@ -47,3 +48,11 @@ def make_venv(project, folder):
     """Returns its site-packages."""
     project.shell(f"{sys.executable} -m venv --without-pip {folder}")
     return next((project.workspace / folder).glob("lib/*/site-packages"))
+
+
+def delivered(project, worktree, judged=()):
+    """The id of the worktree's files as a tree in the project's repository."""
+    committer, base = Committer(worktree, project.env), worktree.record.commit
+    tree = committer.store_tree(judged).id
+    committer.deliver(committer.commit(tree, [base], "work"), base)
+    return tree

@@ -58,7 +58,7 @@ def test_prune_saves_the_work_of_a_failed_task_ignored_source_files_included(pro
     project.write(".gitignore", "lib/\n")
     with_policy(project).cue({"modify": {"run": f"{BREAK}; {HELPER}"}})
     result, told = do(project, rounds=1), []
-    assert prune(project.caller, keep=0, tell=told.append) == [result.id]
+    assert prune(project.caller, keep=0, tell=told.append).removed == [result.id]
     project.shell(f"git apply {told[0].rpartition(' ')[2]}")
     assert (project.read("src/greet.py"), project.read("src/lib/util.py")) == (
         "print('broken')\n",
@@ -69,8 +69,7 @@ def test_prune_saves_the_work_of_a_failed_task_ignored_source_files_included(pro
 def test_a_task_works_in_the_sandbox(project):
     if why := landlock.unavailable():
         unavailable(why)
-    files = [str(project.write(f"../{name}", "").resolve()) for name in ("requests.jsonl", "checks")]
-    with_policy(project, sandbox={"writable": files}, verifiers=[TESTS, LINT])
+    with_policy(project, sandbox=True, verifiers=[TESTS, LINT])
     project.cue({"modify": {"run": f'{FIX}; git commit -qam own; touch "$TEST_ROOT/workspace/stray"'}})
     assert do(project).data["branch"] and not project.exists("stray")
 

@@ -165,7 +165,7 @@ def test_an_ignored_data_set_is_left_out_with_a_warning(changed, monkeypatch):
     with copy_of(changed) as copy:
         tree = copy.prepare()
         assert not (tree.workspace / "generated").exists()
-    assert tree.warnings[0].startswith("generated was not copied")
+    assert tree.warnings[0].endswith("2 files: generated")
 
 
 def test_byte_code_is_not_kept_outside_the_copy(changed):

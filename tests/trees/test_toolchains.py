@@ -6,13 +6,12 @@ from pathlib import Path
 import pytest
 
 from runner.store.home import Home
-from runner.trees.committing import store_tree
 from runner.trees.copies import Tree
 from runner.trees.old import CommitTree
 from runner.trees.worktree import Worktree
 
 from support.tools import require
-from support.trees import contents, copy_of, on_old_code, run_in
+from support.trees import contents, copy_of, delivered, on_old_code, run_in
 
 # A build back end of its own, so that nothing is downloaded.
 BACKEND = """\
@@ -118,7 +117,7 @@ def test_git_lfs(project):
     assert run_in(Tree(worktree.top, {}), project, command) == "old\na.big\n"
     assert contents(worktree.top / ".git/hooks") == hooks
 
-    tree = store_tree(worktree, project.env).id
+    tree = delivered(project, worktree)
     worktree.remove()
 
     assert project.shell(f"git ls-tree -r --name-only {tree} | grep -v ^docs/").split() == [

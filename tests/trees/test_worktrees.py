@@ -5,13 +5,13 @@ import pytest
 
 from runner.store.home import Home
 from runner.trees import files
-from runner.trees.committing import store_tree, unsaved_work
+from runner.trees.committing import Committer
 from runner.trees.copies import Tree
 from runner.trees.files import TreeError
 from runner.trees.worktree import Worktree
 
 from support.project import wait_until
-from support.trees import contents, make_venv, run_in
+from support.trees import contents, delivered, make_venv, run_in
 
 
 def made(project, name="run"):
@@ -24,9 +24,9 @@ def inside(project, worktree, command):
     return run_in(Tree(worktree.top, worktree.variables(project.workspace, project.env)), project, command)
 
 
-def stored_changes(project, worktree, **options):
-    tree = store_tree(worktree, project.env, **options)
-    return project.shell(f"git diff-tree -r --name-status HEAD {tree.id}").replace("\t", " ").splitlines()
+def stored_changes(project, worktree, judged=()):
+    listed = project.shell(f"git diff-tree -r --name-status HEAD {delivered(project, worktree, judged)}")
+    return listed.replace("\t", " ").splitlines()
 
 
 def with_submodule(project):
@@ -62,7 +62,7 @@ def test_git_lists_it_until_it_is_removed_and_no_hook_runs(project):
     for hook in ("post-checkout", "reference-transaction", "post-index-change"):
         project.write(f".git/hooks/{hook}", '#!/bin/sh\ntouch "$TEST_ROOT/hooked"\n').chmod(0o755)
     worktree = made(project)
-    store_tree(worktree, project.env)
+    delivered(project, worktree)
     assert str(worktree.top) in project.shell("git worktree prune; git worktree list")
     worktree.remove()
     assert len(project.shell("git worktree list").splitlines()) == 1
@@ -93,7 +93,7 @@ def test_it_can_be_removed_after_the_repository(project):
     worktree = made(project)
     shutil.rmtree(project.workspace)
     with pytest.raises(TreeError):
-        unsaved_work(worktree, project.env)
+        Committer(worktree, project.env).store_tree()
     worktree.remove()
     assert not worktree.folder.exists()
 
@@ -123,8 +123,8 @@ def test_a_judged_file_that_a_new_rule_ignores_is_stored_but_installed_packages_
         project, worktree, "printf 'helper.py\nenv\n' > .gitignore; mkdir env; touch helper.py env/pyvenv.cfg"
     )
     created = [".gitignore", "helper.py", "env/pyvenv.cfg"]
-    assert stored_changes(project, worktree, created=created) == ["A .gitignore", "A helper.py"]
-    assert store_tree(worktree, project.env, created).ignored == ["helper.py"]
+    assert stored_changes(project, worktree, created) == ["A .gitignore", "A helper.py"]
+    assert Committer(worktree, project.env).store_tree(created).ignored == ["helper.py"]
 
 
 @pytest.mark.parametrize("rule_is_committed", [True, False])
@@ -148,7 +148,7 @@ def test_the_users_filters_apply_in_both_directions(project):
         project, worktree, "git config filter.up.clean false; cp old.big new.big; printf 'a\r\nb\n' > x.bat"
     )
     assert (worktree.top / "old.big").read_text() == "old\n"
-    tree = store_tree(worktree, project.env).id
+    tree = delivered(project, worktree)
     assert project.shell(f"git cat-file -p {tree}:new.big; git cat-file -s {tree}:x.bat") == "OLD\n4\n"
 
 
@@ -175,7 +175,7 @@ def test_work_that_no_commit_can_hold_is_refused(project, command, message):
     worktree = made(project)
     inside(project, worktree, command)
     with pytest.raises(TreeError, match=message):
-        store_tree(worktree, project.env)
+        delivered(project, worktree)
 
 
 def test_a_sparse_checkout_loses_no_file(project):
@@ -189,8 +189,9 @@ def test_a_sparse_checkout_loses_no_file(project):
 def test_unsaved_work_is_a_patch_that_applies(project):
     project.commit_all()
     worktree = made(project)
-    assert unsaved_work(worktree, project.env) == b""
+    committer = Committer(worktree, project.env)
+    assert committer.patch(committer.store_tree().id) == b""
     inside(project, worktree, "printf '\\0\\377' > new.bin")
-    (project.root / "patch").write_bytes(unsaved_work(worktree, project.env))
+    (project.root / "patch").write_bytes(committer.patch(committer.store_tree().id))
     project.shell("git apply ../patch")
     assert (project.workspace / "new.bin").read_bytes() == b"\0\xff"

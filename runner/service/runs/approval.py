@@ -1,7 +1,6 @@
 """A person's ruling on a gate that holds."""
 
 import getpass
-import os
 import re
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from runner.model.text import listing, one_line
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
 from runner.service.runs import power
+from runner.service.runs.ownership import project_folder, require_own_branch
 from runner.service.runs.results import Result, publish
 from runner.service.runs.steering import opened
 from runner.store.folder import RunFolder
@@ -27,7 +27,7 @@ def prior_approval(caller: Caller, digest: str | None, approver: str | None) -> 
     power.require_person(caller)
     if not re.fullmatch("[0-9a-f]{64}", digest):
         raise Refused(f"--approve takes the 64 characters of a HOLD's digest, not '{one_line(digest, 80)}'")
-    return ev.Approval(digest, approver or _person(caller))
+    return ev.Approval(digest, approver or _person(caller.directory, caller))
 
 
 def rule_on_hold(caller: Caller, folder: RunFolder, request: Resume) -> Result:
@@ -46,9 +46,13 @@ def rule_on_hold(caller: Caller, folder: RunFolder, request: Resume) -> Result:
             raise Refused(f"run {folder.id} is not waiting for approval; its status is {state.status}")
         if request.digest not in (None, hold.digest):
             raise Refused("the findings are no longer those that you saw. Look at the run again")
+        project = caller.directory  # a merged run has no workspace, and may come from another machine
+        if not state.started.merged:
+            require_own_branch(folder, state, caller.environ)
+            project = project_folder(state)
         if request.approved:
             _require_same_tree(caller, state)
-        journal.append(Ruled(hold.digest, bool(request.approved), _person(caller), request.note))
+        journal.append(Ruled(hold.digest, bool(request.approved), _person(project, caller), request.note))
         passed = decide(facts)[0] is Verdict.PASS
         journal.append(ev.RunEnded(Status.DONE if passed else Status.FAILED))
         return publish(folder, journal)
@@ -66,11 +70,11 @@ def _require_same_tree(caller: Caller, state: State) -> None:
         from runner.trees.branches import require_unmoved
 
         if worktree.makes_branch:  # else it judged a commit, which cannot change
-            require_unmoved(state, caller.directory, caller.environ)
+            require_unmoved(state, caller.environ)
         return
     ledger = Ledger(caller.home.path, caller.home.private(state.started.id))
     try:
-        now = ledger.scanner(_workspace(caller, state), caller.environ, ledger.originals()).scan()
+        now = ledger.scanner(Path(state.workspace), caller.environ, ledger.originals()).scan()
     except Incomplete as error:
         raise Refused(f"cannot tell whether the tree has changed since the run: {error}") from error
     # Committing the very files that were judged is no change.
@@ -82,12 +86,5 @@ def _require_same_tree(caller: Caller, state: State) -> None:
         )
 
 
-def _workspace(caller: Caller, state: State) -> Path:
-    """A project that has been moved is looked for where the caller is, as a resume does."""
-    if os.path.isdir(state.workspace):
-        return Path(state.workspace)
-    return caller.directory / os.path.relpath(state.workspace, state.started.origin.directory)
-
-
-def _person(caller: Caller) -> str:
-    return ask_git(caller.directory, caller.environ, "config", "user.email") or getpass.getuser()
+def _person(project: Path, caller: Caller) -> str:
+    return ask_git(project, caller.environ, "config", "user.email") or getpass.getuser()

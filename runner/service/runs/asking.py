@@ -6,7 +6,6 @@ A run has one writer, so each question keeps a small journal of its own, in the 
 import asyncio
 import os
 import signal
-import tempfile
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -47,6 +46,7 @@ from runner.service.runs.loading import load_again
 from runner.store.files import read_json, write_json
 from runner.store.folder import RunFolder
 from runner.store.journal import Journal
+from runner.store.temporary import TemporaryFolders
 from runner.trees.copies import ProjectCopy
 
 TIME_LIMIT = 300.0
@@ -81,7 +81,7 @@ class Question:
         self._runtime = self._procedure.prepare(caller.environ, caller.home.path)
         # The audit of a run would blame its own roles for what the question wrote. A sandbox lets it
         # write nothing.
-        self._in_copy = self._state.status is Status.RUNNING and not self._runtime.sandbox
+        self._in_copy = self._state.status is Status.RUNNING and not self._runtime.strict_sandbox
         self._failure: str | None = None
         self._changed: list[str] = []
 
@@ -119,10 +119,12 @@ class Question:
         """The runtime for the folder in which the agent answers."""
         procedure, environ, home = self._procedure, self._caller.environ, self._caller.home.path
         workspace = Path(self._state.workspace)
-        if not workspace.is_dir():  # a project that was moved, or a private worktree that was removed
+        if not workspace.is_dir():  # a private worktree that was removed
             workspace = procedure.document.workspace
         if self._in_copy:
-            folder = Path(tempfile.mkdtemp(prefix="formation-question-"))
+            temporary = TemporaryFolders.new(self._caller.home)
+            stack.callback(temporary.remove)
+            folder = temporary.in_system() / "copy"
             tree = stack.enter_context(ProjectCopy(workspace, folder, environ, [home])).prepare()
             workspace, environ = tree.workspace, {**environ, **tree.variables}
         if workspace == procedure.document.workspace:
@@ -147,7 +149,7 @@ class Question:
 
     async def _end_on_resume(self, limit: asyncio.Timeout) -> None:
         """An agent that could write in the workspace must not stay there once the run goes on."""
-        if self._in_copy or self._runtime.sandbox:
+        if self._in_copy or self._runtime.strict_sandbox:
             return
         while not (self._folder.published_status() == Status.RUNNING and self._folder.is_live()):
             await asyncio.sleep(_RESUME_POLL_SECONDS)
@@ -165,7 +167,7 @@ class Question:
     def _scanner(self, run: RunContext) -> Scanner | None:
         """None in a sandbox, where whatever changes is somebody else's work."""
         watch = self._procedure.watch
-        if self._runtime.sandbox or not watch:
+        if self._runtime.strict_sandbox or not watch:
             return None
         if self._in_copy:
             watch = replace(watch, roots=(".",), pinned=())  # nothing outside the project was copied

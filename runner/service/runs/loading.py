@@ -17,6 +17,7 @@ from runner.model.state import State
 from runner.model.text import listing, suggestion
 from runner.service.caller import Caller
 from runner.store.folder import RunFolder
+from runner.trees.inventory import project_top
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,11 @@ def read_document(
             inputs = origin.inputs | {"base": origin.base}
             document = load_document(origin.source, sources, inputs, identifying_keys(), need_inputs)
         document = replace(document, data=document.data | {"base": origin.base})
+    # A document may narrow the audit to its own folder, unless the change is the whole working tree.
+    if document.has_agents and (origin.working_tree or "watch" not in document.tree.entries):
+        document = document.watching_all_of(project_top(document.workspace, caller.environ))
     if origin.working_tree:
-        from runner.git.queries import top_of
-
-        document = replace(document.watching_all_of(top_of(document.workspace)), working_tree=True)
+        document = replace(document, working_tree=True)
     return document
 
 
@@ -108,10 +110,11 @@ def _load_with_builtins(caller: Caller, origin: Origin, folder: RunFolder, state
 
 
 def load_again(caller: Caller, origin: Origin, builtins: Mapping[str, str] | None = None) -> Loaded:
-    """A run's document as it is now. A project that has been moved is looked for where the caller is."""
-    directory = origin.directory if Path(origin.directory).is_dir() else str(caller.directory)
+    """A run's document as it is now."""
+    if not Path(origin.directory).is_dir():
+        raise Refused(f"the run belongs to the folder {origin.directory}, which is gone")
     inputs = {name: _with_secrets(name, value, caller.environ) for name, value in origin.inputs.items()}
-    return load_origin(caller, replace(origin, directory=directory, inputs=inputs), True, builtins)
+    return load_origin(caller, replace(origin, inputs=inputs), True, builtins)
 
 
 def without_secrets_in_inputs(origin: Origin, runtime: Runtime) -> Origin:

@@ -1,6 +1,7 @@
 """The master switch: whether the panel and the MCP server may set a court's agents to work."""
 
 from runner.kinds import KINDS
+from runner.model.coding_agents import coding_agent
 from runner.model.errors import Refused
 from runner.model.status import Status
 from runner.service.caller import Caller
@@ -26,12 +27,15 @@ def is_on(home: Home) -> bool:
 def require_person(caller: Caller) -> None:
     if caller.server == "mcp":
         raise Refused("only a person can approve or reject: in the panel, or with `runner approve`")
+    if agent := coding_agent(caller.environ):
+        raise Refused(
+            f"only a person can approve or reject, and this is a shell of {agent}. "
+            "Ask the person to decide, in a terminal of their own"
+        )
 
 
-def admit(caller: Caller, kind: str, approving: bool = False) -> None:
+def admit(caller: Caller, kind: str) -> None:
     """Refuse to start, resume, reopen or question a run of this kind, if the caller's server may not."""
-    if approving:
-        require_person(caller)
     if caller.server and KINDS[kind].has_offices and not is_on(caller.home):
         raise SwitchedOff(
             "the master switch is off, so the panel and the MCP server may not start, resume, reopen or "
@@ -41,9 +45,10 @@ def admit(caller: Caller, kind: str, approving: bool = False) -> None:
 
 def admit_resume(caller: Caller, kind: str, approved: bool | None) -> None:
     """As `admit`. A rejection needs no switch, since it starts no agent."""
-    if approved is False and caller.server != "mcp":
-        return
-    admit(caller, kind, approving=approved is not None)
+    if approved is not None:
+        require_person(caller)
+    if approved is not False:
+        admit(caller, kind)
 
 
 def switch(caller: Caller, on: bool) -> list[str]:

@@ -1,7 +1,8 @@
 """A run's result, and the files that derive from its journal."""
 
 import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from runner.engine import receipt
 from runner.engine.kind import Action, Summary
 from runner.kinds import KINDS
 from runner.model.codec import Json
+from runner.model.coding_agents import ASK_THE_PERSON, coding_agent
 from runner.model.events import Published
 from runner.model.report import Report
 from runner.model.state import State
@@ -30,6 +32,7 @@ class Result:
     data: Json
     signal: int | None = None
     steps: list[Json] = field(default_factory=list, repr=False)  # as in receipt.json
+    for_agent: bool = False  # a coding agent reads it, and must not be told how to approve
 
     @property
     def ok(self) -> bool:
@@ -49,15 +52,23 @@ class Result:
 
     @cached_property
     def report(self) -> Report:
-        return KINDS[self.kind].report(self.data, self.steps)
+        report = KINDS[self.kind].report(self.data, self.steps)
+        if self.for_agent and Action.APPROVE in self.actions:
+            facts = tuple(fact for fact in report.facts if fact.label != "Digest")
+            return replace(report, next_steps=(ASK_THE_PERSON,), facts=facts)
+        return report
 
 
-def result_of(folder: RunFolder, state: State) -> Result:
+def result_of(folder: RunFolder, state: State, environ: Mapping[str, str] = {}) -> Result:
+    """`environ` is that of whoever reads it."""
     started = state.started
     data = KINDS[started.kind].result(state, folder.evidence)
     steps = data["steps"] if "steps" in data else receipt.steps(state)
     signal = state.ended.signal if state.ended else None
-    return Result(started.id, started.kind, Status(data["status"]), folder.path, data, signal, steps)
+    for_agent = coding_agent(environ) is not None
+    return Result(
+        started.id, started.kind, Status(data["status"]), folder.path, data, signal, steps, for_agent
+    )
 
 
 def json_files(state: State, result: Result) -> dict[str, Json]:
@@ -68,10 +79,10 @@ def json_files(state: State, result: Result) -> dict[str, Json]:
     return files | {"state.json": receipt.progress(state) | {"status": result.status.value}}
 
 
-def publish(folder: RunFolder, journal: Journal) -> Result:
+def publish(folder: RunFolder, journal: Journal, environ: Mapping[str, str] = {}) -> Result:
     """Write the result files. Those of a run that has ended get their digests into the journal first."""
     state = journal.state
-    result = result_of(folder, state)
+    result = result_of(folder, state, environ)
     files = json_files(state, result)
     texts = {}
     if state.status is Status.RUNNING:
@@ -99,10 +110,12 @@ def _memorial(folder: RunFolder, state: State, result: Result) -> str:
             return environment(package).from_string(folder.evidence.text(blob)).render(context)
         except Exception as error:  # a user's template can raise anything, and the run must keep its report
             notice = f"> `memorialTemplate` failed ({inline(error)}), so this is the built-in report.\n\n"
-    return notice + render(package, "memorial.md.j2", **context, report=result.report)
+    return notice + render(
+        package, "memorial.md.j2", **context, report=result.report, for_agent=result.for_agent
+    )
 
 
 def status(caller: Caller, name: str) -> Result:
     """A run's result so far."""
     folder = caller.run(name)
-    return result_of(folder, folder.state())
+    return result_of(folder, folder.state(), caller.environ)

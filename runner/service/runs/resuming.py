@@ -1,6 +1,5 @@
 """Continuing a run in this process: resume, approve, reopen."""
 
-import shutil
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -19,7 +18,9 @@ from runner.service.errors import system_errors
 from runner.service.runs import power
 from runner.service.runs.approval import rule_on_hold
 from runner.service.runs.event_loop import wait_for
+from runner.service.runs.housekeeping import remove_crash_leftovers
 from runner.service.runs.loading import load_again, load_recorded
+from runner.service.runs.ownership import require_own_branch
 from runner.service.runs.results import Result
 from runner.service.runs.starting import budget_for, claimed, execute, open_run, start, worktree_of
 from runner.service.runs.steering import end_leftover_processes, opened
@@ -38,6 +39,7 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
         folder.drop_requests(began)
         end_leftover_processes(state)
         _check_status(state, request)
+        require_own_branch(folder, state, caller.environ)
         loaded = load_recorded(caller, folder, state)
         procedure, environ = loaded.procedure, caller.environ
         if procedure.document.fingerprint != state.started.fingerprint:
@@ -48,15 +50,16 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
         if worktree := worktree_of(caller, folder, loaded):
             stack.enter_context(worktree.restored(state, request))
             procedure, environ = worktree.compile(), worktree.environment()
+            request = replace(request, note=request.note and worktree.relocated(request.note))
         runtime = procedure.prepare(environ, home.path)
         journal.mask = runtime.masker or None
         stack.enter_context(claimed(home, folder, procedure))
-        for abandoned in home.private(folder.id).glob("tmp-*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
         run = stack.enter_context(open_run(caller, procedure, runtime, folder, journal))
 
         async def continue_run() -> Result:
             await _record_resume(procedure, run, request)
+            for notice in remove_crash_leftovers(home):
+                run.recorder.warn(notice)
             return await execute(caller, procedure, run, worktree)
 
         return wait_for(continue_run, folder)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from runner.engine.context import RunContext
-from runner.engine.driver import RunHooks, drive
+from runner.engine.driver import drive
 from runner.engine.graph import build_graph
 from runner.engine.procedure import Procedure
 from runner.engine.processes import Processes
@@ -22,7 +22,9 @@ from runner.service.caller import Caller
 from runner.service.errors import system_errors
 from runner.service.runs import power, start_environment
 from runner.service.runs.event_loop import wait_for
+from runner.service.runs.housekeeping import remove_crash_leftovers, tidy_daily
 from runner.service.runs.loading import Loaded, without_secrets_in_inputs
+from runner.service.runs.ownership import CheckoutRun
 from runner.service.runs.results import Result, publish
 from runner.store.checked import CheckedBefore
 from runner.store.folder import RunFolder
@@ -55,10 +57,10 @@ def start(
         stack.callback(_discard_unless_begun, home, folder)
         stack.enter_context(folder.locked())
         start_environment.record(home, folder.id, caller.environ)
-        worktree, warnings = worktree_of(caller, folder, loaded), []
+        worktree, warnings = worktree_of(caller, folder, loaded), list(remove_crash_leftovers(home))
         if worktree:
             stack.callback(worktree.remove_unless_begun, folder)
-            warnings = worktree.create()
+            warnings += worktree.create()
             procedure = worktree.compile()
             runtime = procedure.prepare(worktree.environment(), home.path)
         assert runtime
@@ -69,7 +71,9 @@ def start(
         for event in (*procedure.first_events(), ev.BudgetSet(budget), *map(ev.Warned, warnings)):
             journal.append(event)
         run = stack.enter_context(open_run(caller, procedure, runtime, folder, journal))
-        return wait_for(lambda: execute(caller, procedure, run, worktree), folder)
+        result = wait_for(lambda: execute(caller, procedure, run, worktree), folder)
+    tidy_daily(home)
+    return result
 
 
 def _check_graph(caller: Caller, plan: Plan) -> None:
@@ -127,15 +131,14 @@ def open_run(
     adopts = caller.owns_process and adopt_orphans()
     with closing(Processes(journal.state.started.id, runtime, caller.home, adopts)) as processes:
         recorder = Recorder(folder, journal, runtime.masker, caller.listener)
-        with closing(RunContext(recorder, processes, procedure.watch)) as run:
-            yield run
+        yield RunContext(recorder, processes, procedure.watch)
 
 
 async def execute(
     caller: Caller, procedure: Procedure, run: RunContext, worktree: "WorktreeRun | None"
 ) -> Result:
-    write_results = partial(publish, run.recorder.folder, run.recorder.journal)
-    result = await drive(procedure, run, caller.server, write_results, worktree or RunHooks())
+    write_results = partial(publish, run.recorder.folder, run.recorder.journal, caller.environ)
+    result = await drive(procedure, run, caller.server, write_results, worktree or CheckoutRun())
     if worktree:
         worktree.remove_if_delivered(run.state)
     return result

@@ -23,16 +23,23 @@ from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.state import State
 from runner.model.status import Status
+from runner.model.text import listing
 from runner.service.caller import Caller
 from runner.service.runs.delivering import make_branch
 from runner.service.runs.loading import Loaded, load_origin
 from runner.store.folder import RunFolder
 from runner.store.home import Home
+from runner.terminal import confinement
 from runner.trees import branches
+from runner.trees.backup import Backup
 from runner.trees.checkout import find_checkout, refusing_git_errors, require_identity
 from runner.trees.files import TreeError
 from runner.trees.index import has_uncommitted_work
+from runner.trees.inventory import uncommitted_files
+from runner.trees.relocation import Relocation, spellings_of
 from runner.trees.worktree import Worktree
+
+_TASK_KEYS = ("task", "edict")
 
 
 def in_worktree(caller: Caller, loaded: Loaded, branch: str | None = None) -> Loaded:
@@ -62,6 +69,7 @@ class WorktreeRun(RunHooks):
         self._checkout = Path(self._origin.checkout)
         self.worktree = Worktree(home, run_id)
         self._is_new = False
+        self._backup: Backup | None = None
 
     def create(self) -> list[str]:
         """Returns warnings."""
@@ -91,7 +99,7 @@ class WorktreeRun(RunHooks):
                 f"run {state.started.id} has ended with the branch {made.name}. To change that work: "
                 f"runner resume {state.started.id} --from modify --note 'what to change'"
             )
-        branches.require_unmoved(state, self._checkout, self._environ)
+        branches.require_unmoved(state, self._environ)
         self.worktree.create(self._document.workspace, made.commit, self._environ)
         try:
             yield
@@ -104,9 +112,11 @@ class WorktreeRun(RunHooks):
         document = self._document
         if self._origin.makes_branch:
             document = document.watching_all_of(self._checkout)
+        texts = {key: self.relocated(document.data[key]) for key in _TASK_KEYS if key in document.data}
         moved = replace(
             document,
-            data=_with_hidden_tests_in_place(document),
+            data=_with_hidden_tests_in_place(document) | texts,
+            inputs={name: self.relocated(value) for name, value in document.inputs.items()},
             workspace=self.worktree.top / document.workspace.relative_to(self._checkout),
             sources=tuple(map(self._moved, document.sources)),
             memorial_template=document.memorial_template and self._moved(document.memorial_template),
@@ -119,9 +129,30 @@ class WorktreeRun(RunHooks):
     def environment(self) -> dict[str, str]:
         return {**self._environ, **self.worktree.variables(self._document.workspace, self._environ)}
 
-    def before_nodes(self) -> None:
+    def relocated(self, text: str) -> str:
+        """The text with the worktree's path for the checkout's, as in a pasted traceback."""
+        moves = dict.fromkeys(spellings_of(self._checkout, self._environ), self.worktree.top)
+        return Relocation(moves, [self._home.path]).text(text)
+
+    def before_nodes(self, run: RunContext) -> None:
         if self._is_new:
             self.worktree.trust_index()
+        has_sandbox = run.processes.runtime.sandbox is not None
+        if has_sandbox and (why := confinement.unavailable()):
+            run.recorder.warn(f"Roles are not confined to the worktree: {why}")
+        elif has_sandbox:
+            return
+        self._backup = Backup.new(run.processes.folders.in_home, self._checkout, self.worktree.run_id)
+        self._backup.add(uncommitted_files(self._checkout, self._environ, self._home.path))
+
+    def after_nodes(self, run: RunContext) -> None:
+        if self._backup and (changed := self._backup.changed()):
+            folder = self._home.rescued / self.worktree.run_id / "checkout"
+            self._backup.rescue(changed, folder)
+            run.recorder.warn(
+                f"You or a role changed uncommitted files in the checkout: {listing(changed, 5)}. "
+                f"The versions from before the run are saved in {folder}"
+            )
 
     def before_end(self, run: RunContext, ended: ev.RunEnded) -> ev.RunEnded:
         """Make the branch if the work passed or is held. If that fails, the run stops and can be resumed."""
@@ -129,7 +160,8 @@ class WorktreeRun(RunHooks):
         if not self._origin.makes_branch or not (ended.status.succeeded or is_held):
             return ended
         try:
-            make_branch(run, self.worktree, self._environ)
+            task = next(filter(None, map(self._document.data.get, _TASK_KEYS)), self._document.title)
+            make_branch(run, self.worktree, task, self._environ)
         except (TreeError, GitError) as error:
             reason = f"the branch could not be made: {error}. The work is in {self.worktree.top}"
             return ev.RunEnded(Status.STOPPED, reason)

@@ -14,6 +14,8 @@ _NOT_OUR_PROJECTS = re.compile(
     r"\..*|_.*|(.*[-_])?(examples?|samples?|demos?|docs?|fixtures?|templates?|benchmarks?|benches|fuzz)"
     r"|tests?|testdata|vendor|third[-_]party|target|dist|build"
 )
+# Else the update would take a submodule away from the commit that the user has checked out.
+_NO_SUBMODULE_HAS_MOVED = """test -z "$(git submodule status --recursive | grep '^[+U]')\""""
 
 
 def _rust(files: ProjectFiles) -> Toolchain | None:
@@ -86,7 +88,7 @@ def toolchains_of(files: ProjectFiles) -> list[Toolchain]:
 
 def submodule_steps(files: ProjectFiles) -> tuple[Command, ...]:
     if files.has("/.gitmodules"):
-        return (Command("git submodule update --init --recursive"),)
+        return (Command("git submodule update --init --recursive", condition=_NO_SUBMODULE_HAS_MOVED),)
     return ()
 
 

@@ -5,16 +5,16 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from runner.model.variables import INSTALL_VARIABLE
 from runner.service.setup.project_files import ProjectFiles, table
 from runner.service.setup.python_requirements import RequirementList, requirement_lists, test_environment
 from runner.service.setup.toolchains import LINT, REPORT, TESTS, Check, Command, Toolchain
 
-# The workflows and the trial set this, to get a new environment even if pytest is installed.
-INSTALL_VARIABLE = "GATE_INSTALL"
 # Poetry's and PDM's own `run` find an environment by the project's path, so they miss it in a copy.
 _IN_VENV = 'PATH="$PWD/.venv/bin:$PATH" '
 _PIP = ".venv/bin/python -m pip install --quiet"
 _MAKE_VENV = "test -d .venv || python3 -m venv .venv"
+_ADD_PIP = "test -e .venv/bin/pip3 || .venv/bin/python -m ensurepip"  # uv makes environments without it
 # The gate compares results test by test, so one failure must not stop the others.
 _PYTEST_OPTIONS = f"--maxfail=0 --continue-on-collection-errors --junitxml {REPORT}"
 _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
@@ -72,7 +72,7 @@ def detect(files: ProjectFiles) -> Toolchain | None:
         command = Command(f"{plain} {_PYTEST_OPTIONS}", env)
         checks.append(Check(TESTS, command, "junit", without_report=plain))
     if not manager and files.has("/tox.ini", "/tox.toml"):
-        tox = Command(f"{_MAKE_VENV}\n{_PIP} tox", condition=_missing("tox"))
+        tox = Command(f"{_MAKE_VENV}\n{_ADD_PIP}\n{_PIP} tox", condition=_missing("tox"))
         checks.append(Check(TESTS, Command(f"{_IN_VENV}tox run -e py"), install=(tox,)))
     checks += [Check(LINT, Command(prefix + _LINTERS[name])) for name in linters]
     return Toolchain("python", (install,), tuple(checks), manager, outputs=outputs, notes=tuple(notes))
@@ -157,7 +157,7 @@ def _pip_install(files: ProjectFiles, needs: _Needs) -> Command:
             words += option.groups()
         else:
             words.append(requirement)
-    lines = [_MAKE_VENV]
+    lines = [_MAKE_VENV, _ADD_PIP]
     if groups:
         lines.append(f"{_PIP} 'pip>=25.1'")  # the first that knows --group
     lines.append(f"{_PIP} {shlex.join(words)}")

@@ -16,10 +16,10 @@ from runner.model.budget import BudgetChange
 from runner.model.errors import Refused
 from runner.model.status import Status
 from runner.model.text import last_lines, listing, one_line
+from runner.model.variables import INSTALL_VARIABLE
 from runner.service.caller import Caller
 from runner.service.runs import loading, starting
 from runner.service.setup.policy import Policy
-from runner.service.setup.python_projects import INSTALL_VARIABLE
 from runner.service.setup.toolchains import Check, Command, Toolchain
 from runner.store.evidence import read_pieces
 from runner.store.files import as_json

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 
 from runner.agents.spec import CHECKS
+from runner.checks.task_steps import AFTER_INSTALL, COMMIT_WORK, FRESH_TREE
 from runner.document.load import Document
 from runner.document.sources import BUILTIN
 from runner.document.tree import Item
@@ -51,15 +52,9 @@ def compose(policy: Document, template: Document, quick: bool) -> Json:
 
 
 def _stages(policy: Document, template: Document, quick: bool) -> list[Json]:
-    before, nothing_to_install, after = _stage(template, "isolate").entries["steps"].plain()
-    own = _own_keys(policy, "isolate", ("steps",)).get("steps")
-    install = [before, *own, after] if own else []
+    install = _own_keys(policy, "isolate", ("steps",)).get("steps", [])
     stages = [
-        {
-            "role": "isolate",
-            "steps": install or [nothing_to_install],
-            **_own_keys(policy, "isolate", ("writes",)),
-        },
+        {"role": "isolate", **_own_keys(policy, "isolate", ("steps", "writes"))},
         {"role": "modify", **_own_keys(policy, "modify", ("writes", "brief"))},
         {"role": "work", "steps": _work_steps(policy, template, install)},
     ]
@@ -70,7 +65,9 @@ def _stages(policy: Document, template: Document, quick: bool) -> list[Json]:
 
 def _work_steps(policy: Document, template: Document, install: list[Json]) -> list[Json]:
     """The changed files go the way of a pull request: committed, installed, built and probed."""
-    commit, tidy, unchanged, *probes = _stage(template, "work").entries["steps"].plain()
+    builtin = {step["check"]: step for step in _stage(template, "work").entries["steps"].plain()}
+    commit, fresh_tree = builtin.pop(COMMIT_WORK), builtin.pop(FRESH_TREE)
+    after_install, probes = builtin.pop(AFTER_INSTALL), list(builtin.values())
     adversary = policy.tree.nearest(["adversarial"]).entries
     # Without a `base`, a policy's probes are about the code before any work, not about a finished change.
     if policy.settings.base and "steps" in adversary:
@@ -81,9 +78,9 @@ def _work_steps(policy: Document, template: Document, install: list[Json]) -> li
             for step in adversary["steps"].plain()
         ]
         probes = [*own, *probes]
-    install_again = [*install, unchanged] if install else []
     work = _own_keys(policy, "work", ("steps",)).get("steps", ())
-    return [commit, tidy, *install_again, *work, *([commit] if install or work else []), *probes]
+    commit_again = [commit] if install or work else []
+    return [commit, fresh_tree, *install, after_install, *work, *commit_again, *probes]
 
 
 def _verifiers(policy: Document, template: Document, quick: bool) -> list[Json]:

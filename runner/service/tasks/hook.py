@@ -144,9 +144,19 @@ def _judge(caller: Caller, start: Start, top: Path, head: str, timeout: float) -
     approval = (earlier and earlier.approval) or last.approval
     run = _run_check(caller, start, approval, timeout)
     verdict = read_verdict(home.runs / run) if run else None
-    if hook_session.tree_key(top, head, base, home, caller.environ) == tree:  # else it changed meanwhile
-        memory.write(LastCheck(tree, run, approval))
+    is_unchanged = hook_session.tree_key(top, head, base, home, caller.environ) == tree
+    memory.write(LastCheck(tree if is_unchanged else None, run, approval))
+    if last.run and not (earlier and (earlier.approval or earlier.ran_again)):
+        _remove_superseded(caller, last.run)
     return tree, verdict
+
+
+def _remove_superseded(caller: Caller, run: str) -> None:
+    """A run stays if it waits for a person."""
+    from runner.service.runs.pruning import remove_runs
+
+    with contextlib.suppress(OSError):  # the verdict stands, and `prune` tries again
+        remove_runs(caller, [run])
 
 
 def _run_check(caller: Caller, session: Start, approval: Approval | None, timeout: float) -> str | None:

@@ -1,0 +1,69 @@
+"""What a commit from a worktree must not hold: the user's ignored content, and the worktree's own path."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from runner.model.text import listing
+from runner.trees.committing import Committer
+from runner.trees.files import TreeError
+from runner.trees.ignored_files import is_vendored
+from runner.trees.leaks import Leak, find_leaks
+
+
+class SecretsFound(TreeError):
+    """The message does not quote them."""
+
+    def __init__(self, leaks: Sequence[Leak]) -> None:
+        whole = {(each.path, each.source) for each in leaks if not each.text}
+        described = {
+            (
+                path,
+                source,
+            ): f"{path} {'is a copy of' if (path, source) in whole else 'has content of'} {source}"
+            for path, source, _ in leaks
+        }
+        super().__init__(
+            f"git ignores some of the user's files, and no commit may hold their content: "
+            f"{listing(described.values(), 5)}. Remove it, or have git ignore the new file"
+        )
+        self.texts = [each.text for each in leaks if each.text]
+
+
+def require_publishable(committer: Committer, parents: Sequence[str], changed: Sequence[str]) -> None:
+    """`changed` are the names at which the stored tree differs from its first parent. Raises TreeError."""
+    stored = set(changed).intersection(committer.names("ls-files", "-z"))
+    if leaks := _leaks(committer, parents, sorted(stored)):
+        raise SecretsFound(leaks)
+    # Such a path works for the verifiers, and for nobody after them.
+    worktree = committer.worktree
+    for name in sorted(stored):
+        path = worktree.top / name
+        if path.is_symlink() and path.readlink().is_relative_to(worktree.folder):
+            raise TreeError(f"the link {name} names the worktree, which will be removed. Make it relative")
+        if not path.is_symlink() and path.is_file() and bytes(worktree.folder) in path.read_bytes():
+            raise TreeError(f"{name} names the worktree, which will be removed. Use a relative path")
+
+
+def _leaks(committer: Committer, parents: Sequence[str], names: Sequence[str]) -> list[Leak]:
+    worktree = committer.worktree
+    own = [name for name in worktree.record.installed if not (is_vendored(name) or ".egg-info/" in name)]
+
+    @cache
+    def committed_blobs() -> set[str]:
+        entries = (each for parent in parents for each in committer.names("ls-tree", "-r", "-z", parent))
+        return {entry.split(None, 3)[2] for entry in entries}
+
+    @cache
+    def is_committed(text: str) -> bool:
+        lines = "".join(f"{line}\n" for line in text.splitlines() if line.strip())
+        options = ("--fixed-strings", "--all-match", "--text", "--name-only", "--no-recurse-submodules")
+        return bool(committer.git("grep", *options, "-f", "-", *parents, "--", stdin=lines, absent=1))
+
+    def is_known(leak: Leak) -> bool:
+        if leak.text:
+            return is_committed(leak.text)
+        return committer.git("rev-parse", f":0:{leak.path}").strip() in committed_blobs()
+
+    ignored = {name: worktree.original(name) for name in own}
+    searched = set(own).difference(worktree.record.built)
+    return find_leaks(worktree.top, names, ignored, sorted(searched), is_known)
