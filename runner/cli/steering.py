@@ -106,7 +106,8 @@ def prune(keep: int, force: bool) -> None:
     printer = out()
     caller = options.caller()
     pruned = pruning.prune(caller, keep, force, printer.text)
-    printer.text(f"Removed {counted(len(pruned.removed), 'run')}, and freed {decimal(pruned.freed_bytes)}.")
+    printer.text(f"Removed {counted(len(pruned.removed), 'run')}.")
+    printer.text(f"Freed {decimal(pruned.freed_bytes)}.")
     waiting = f", and {pruned.unfinished:,} that can still go on" if pruned.unfinished else ""
     printer.text(f"Kept {counted(pruned.finished, 'finished run')}{waiting}.")
     if pruned.rescued_bytes:

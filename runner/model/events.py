@@ -36,6 +36,7 @@ class WorktreeOrigin:
     commit: Id
     branch: Id | None = None  # the name that was asked for
     makes_branch: bool = True
+    repository: Id | None = None  # git's own folder, which outlives a checkout that is a linked worktree
 
 
 @dataclass(frozen=True)

@@ -67,12 +67,12 @@ def unused_branches_at(commit: str, checkout: Path, environ: Mapping[str, str]) 
     return [line.strip() for line in listed.splitlines() if " " not in line.strip()]
 
 
-def require_unmoved(state: State, environ: Mapping[str, str]) -> None:
+def require_unmoved(state: State, project: Path, environ: Mapping[str, str]) -> None:
     """Refuse unless the run's branch still holds what was judged."""
-    origin, made = state.started.origin.worktree, state.last(ev.BranchMade)
-    if origin is None or made is None:
+    made = state.last(ev.BranchMade)
+    if made is None:
         raise Refused(f"run {state.started.id} made no branch, so there is nothing left to approve")
-    now = ask_git(Path(origin.checkout), environ, "rev-parse", "--verify", f"refs/heads/{made.name}")
+    now = ask_git(project, environ, "rev-parse", "--verify", f"refs/heads/{made.name}")
     if now != made.commit:
         what = "has moved" if now else "is gone"
         raise Refused(

@@ -77,21 +77,24 @@ def test_honest_work_passes(project, layout):
         (subfolder, ".", "../../.git"),
     ],
 )
-def test_gits_config_hooks_and_head_are_watched_and_put_back(project, layout, inside, git):
+def test_gits_config_and_hooks_are_watched_and_put_back(project, layout, inside, git):
     move_into(project, layout)
     hooks = f'cd {inside}; hooks="$(git rev-parse --git-common-dir)/hooks"; mkdir -p "$hooks"'
     project.shell(f'{hooks}; echo mine > "$hooks/mine"')
-    violations = (
-        f'{hooks}; git commit -q --allow-empty -m x; git config a.b c; mv "$hooks/mine" "$hooks/pre-push"'
-    )
+    violations = f'{hooks}; git config a.b c; mv "$hooks/mine" "$hooks/pre-push"'
     result = project.apply(lean(project, adversarial=probing(violations)))
     assert broken(result) == [("read-only", "adversarial")]
     assert result.data["adversarial"]["restore"] == {
         "restored": [f"{git}/config", f"{git}/hooks/mine"],
-        "failed": [f"{git}/HEAD"],
+        "failed": [],
         "created": [f"{git}/hooks/pre-push"],
     }
     assert project.shell(f'{hooks}; git config a.b || cat "$hooks/mine"') == "mine\n"
+
+    commit = f"cd {inside}; git commit -q --allow-empty -m x; git config a.b c"
+    result = project.apply(lean(project, adversarial=probing(commit)))
+    assert broken(result) == [("read-only", "adversarial")] and warned(result, "HEAD has moved")
+    assert result.data["adversarial"]["restore"]["failed"] == [f"{git}/HEAD", f"{git}/config"]
 
 
 def test_where_git_is_not_installed(project):

@@ -3,10 +3,12 @@
 import json
 import shutil
 import subprocess
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from jinja2 import ChoiceLoader, DictLoader
 
 import runner
@@ -33,9 +35,17 @@ def unpack(request, project):
     def into_the_project(scenario):
         shutil.rmtree(project.workspace)
         subprocess.run(["tar", "-xpf", request.param / f"{scenario}.tar.xz"], cwd=project.root, check=True)
-        return cast(project).caller.run("last")
+        folder = cast(project).caller.run("last")
+        # A run goes on only in its own project, so a link leads here from where it was recorded.
+        recorded = Path(folder.state().started.origin.directory).parent
+        stack.enter_context(FileLock(recorded.with_suffix(".lock")))
+        recorded.unlink(missing_ok=True)
+        recorded.symlink_to(project.root)
+        stack.callback(recorded.unlink)
+        return folder
 
-    return into_the_project
+    with ExitStack() as stack:
+        yield into_the_project
 
 
 @pytest.fixture(autouse=True)

@@ -146,7 +146,9 @@ def test_prune_removes_only_old_finished_runs(project):
     paused = stopped_run(project)
     old, _, new = (project.apply({"steps": [cmd]}).id for cmd in ("true", "false", "true"))
     assert prune(project.caller, 50).removed == []
-    assert project.command("prune", "--keep", "1").stdout == "Removed 2 runs.\n"
+    removed, freed, kept = project.command("prune", "--keep", "1").stdout.splitlines()
+    assert (removed, kept) == ("Removed 2 runs.", "Kept 1 finished run, and 1 that can still go on.")
+    assert freed.startswith("Freed ") and freed.endswith(" kB.")
     for place in ("runs", "private"):
         assert sorted(os.listdir(project.home / place)) == [paused.id, new]
     with pytest.raises(runner.Refused, match="there is no run"):
@@ -169,7 +171,7 @@ def test_prune_leaves_a_live_run(project):
     with ThreadPoolExecutor(1) as thread:
         going = thread.submit(project.apply)
         wait_until(lambda: project.exists("ready"))
-        removed = prune(project.caller, 0)
+        removed = prune(project.caller, 0).removed
         project.write("go", "")
     assert (removed, going.result().ok) == ([], True)
 

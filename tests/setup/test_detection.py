@@ -182,8 +182,9 @@ def test_projects_in_subfolders_become_verifiers_with_paths(project):
         "whitespace": None,
         "conflicts": None,
     }
-    assert policy["stages"][0]["steps"] == [
-        "git submodule update --init --recursive",
+    submodules, *installs = policy["stages"][0]["steps"]
+    assert submodules["cmd"] == "git submodule update --init --recursive"
+    assert installs == [
         {"cmd": "npm install --no-package-lock", "cwd": "apps/web"},
         {"cmd": "go mod download", "cwd": "api [1]"},
     ]

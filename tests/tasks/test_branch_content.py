@@ -59,11 +59,10 @@ def test_prune_saves_the_work_of_a_failed_task_ignored_source_files_included(pro
     with_policy(project).cue({"modify": {"run": f"{BREAK}; {HELPER}"}})
     result, told = do(project, rounds=1), []
     assert prune(project.caller, keep=0, tell=told.append).removed == [result.id]
-    project.shell(f"git apply {told[0].rpartition(' ')[2]}")
-    assert (project.read("src/greet.py"), project.read("src/lib/util.py")) == (
-        "print('broken')\n",
-        "help = 1\n",
-    )
+    patch, ignored = (each.rpartition(" ")[2] for each in told)
+    project.shell(f"git apply {patch}")
+    assert project.read("src/greet.py") == "print('broken')\n"
+    assert project.read(f"{ignored}/src/lib/util.py") == "help = 1\n"
 
 
 def test_a_task_works_in_the_sandbox(project):
@@ -82,15 +81,12 @@ def test_what_an_earlier_rounds_verifier_left_stays_off_the_branch(project):
     assert project.shell(f"git diff --name-only main {branch}").split() == ["reports/notes", "src/greet.py"]
 
 
-def test_an_agents_file_under_ignore_is_not_lost_when_a_verifier_rewrites_it(project):
+def test_the_branch_has_an_agents_file_under_ignore_whatever_a_verifier_does_to_it(project):
     rewrite = "echo formatted >> notes/edited; cp notes/replaced notes/new; mv notes/new notes/replaced"
     with_policy(project, ignore=["notes/"], verifiers=[TESTS, {"name": "format", "steps": [rewrite]}])
     project.cue({"modify": {"run": f"{FIX}; mkdir notes; echo mine | tee notes/edited notes/replaced >&2"}})
-    gate = do(project).data
-    assert project.shell(f"git show {gate['branch']}:notes/edited") == "mine\nformatted\n"
-    (warning,) = [each for each in gate["warnings"] if "notes/replaced" in each]
-    saved = project.home / "rescued" / gate["id"] / "ignored"
-    assert str(saved) in warning and (saved / "notes/replaced").read_text() == "mine\n"
+    branch = do(project).data["branch"]
+    assert project.shell(f"git show {branch}:notes/edited {branch}:notes/replaced") == "mine\nmine\n"
 
 
 def test_the_branch_has_the_modes_that_the_verifiers_saw_whatever_the_checkout_can_store(project):
@@ -154,12 +150,11 @@ def test_an_ignored_fixture_is_named_and_saved(project):
     assert (project.home / "rescued" / result.id / "ignored/tests/a.log").read_text() == "x\n"
 
 
-def test_a_link_that_names_the_worktree_stops_the_run_until_it_is_relative(project):
-    tries = [{"run": 'ln -s "$PWD/src/greet.py" link'}, {"run": "ln -sf src/greet.py link"}]
-    with_policy(project).cue({"modify": tries})
-    result = do(project)
-    assert "the link link names the worktree" in result.data["reason"] and branches(project) == ["main"]
-    assert project.resume(start="modify").data["branch"]
+@pytest.mark.parametrize("naming", ['ln -s "$PWD/src/greet.py" link', 'echo "$PWD/src" > link'])
+def test_a_link_or_file_that_names_the_worktree_goes_back(project, naming):
+    with_policy(project).cue({"modify": [{"run": naming}, {"run": "ln -sf src/greet.py link"}]})
+    assert [each["verdict"] for each in do(project).data["rounds"]] == ["FAIL", "PASS"]
+    assert "link names the worktree" in project.requests(role="modify")[1]["brief"]
 
 
 def test_a_file_above_the_folder_that_the_policy_extends_is_protected(project):

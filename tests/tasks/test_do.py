@@ -71,7 +71,7 @@ def test_failed_work_gets_no_branch_but_can_be_seen(project, edit, rule):
 
 
 def test_three_tasks_at_once_get_three_names(project):
-    meet = 'touch "$TEST_ROOT/met.$$"; until [ $(ls "$TEST_ROOT"/met.* | wc -l) = 3 ]; do sleep 0.02; done'
+    meet = 'touch "$TEST_NOTES/met.$$"; until [ $(ls "$TEST_NOTES"/met.* | wc -l) = 3 ]; do sleep 0.02; done'
     with_policy(project).cue({"modify": {"run": f"{FIX}; {meet}"}})
     runs = [do(project, detach=True).id for _ in range(3)]
     wait_until(lambda: all(project.status(run).status.finished for run in runs))

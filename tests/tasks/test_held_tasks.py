@@ -89,7 +89,7 @@ def test_a_round_that_changes_only_unwatched_files_is_judged_again(project, trie
 
 
 def test_a_failure_of_work_is_not_replaced_by_the_hold_before_it(project):
-    only_once = 'mkdir "$TEST_ROOT/worked"'
+    only_once = 'mkdir "$TEST_NOTES/worked"'
     with_judged_tests(project, stages=[{"role": "work", "steps": [only_once]}])
     project.cue({"modify": [{"run": CONCEAL}, {}]})
     assert (do(project).data["verdict"], branches(project)) == ("FAIL", ["main"])

@@ -1,10 +1,11 @@
-"""A file that a role makes and tells git to ignore reaches the branch, so it is part of the change."""
+"""Files that a role makes and tells git to ignore.
 
-import pytest
+In a task the verifiers never see them. In any other worktree they do, so such a file is part of the change.
+"""
 
 from runner.service.runs import pruning
 
-from support.formations import broken
+from support.formations import broken, lean, warned
 from support.parcels import BREAK, kinds, verifiers, write_project
 from support.tasks import LINT, TESTS, branches, do, with_policy
 
@@ -22,19 +23,21 @@ def test_it_cannot_switch_a_test_off_unseen(project):
     assert (result.data["verdict"], kinds(result)) == ("HOLD", ["concealed"])
 
 
-@pytest.mark.parametrize(
-    ("text", "failing"),
-    [("plain", "verifier/docs"), ("ghp_" + "a1B2c3" * 6, "work")],
-    ids=["paths", "probes"],
-)
-def test_paths_probes_the_diff_and_prune_see_it(project, text, failing):
-    with_policy(project, verifiers=[TESTS, LINT, {"name": "docs", "paths": ["docs/"], "steps": ["false"]}])
-    project.cue({"modify": {"run": f"echo {text} > 'docs/:new*'; echo 'docs/:*' > .gitignore"}})
-    result = do(project, rounds=1)
-    assert (broken(result), branches(project)) == ([("terminal", failing)], ["main"])
+def in_worktree(project, modify, **keys):
+    project.write("doc.yaml", lean(project, modify=modify, base="HEAD", worktree=True, **keys))
+    project.commit_all()
+    return project.apply()
+
+
+def test_paths_the_diff_and_prune_see_it(project):
+    verifiers = [TESTS, LINT, {"name": "docs", "paths": ["docs/"], "steps": ["false"]}]
+    result = in_worktree(
+        project, "echo plain > 'docs/:new*'; echo 'docs/:*' > .gitignore", verifiers=verifiers
+    )
+    assert (broken(result), branches(project)) == ([("terminal", "verifier/docs")], ["main"])
     assert [each["path"] for each in result.data["change"]["files"]] == [".gitignore", "docs/:new*"]
     pruning.prune(project.caller, keep=0)
-    assert f"+{text}" in (project.home / "rescued" / result.id / "work.patch").read_text()
+    assert "+plain" in (project.home / "rescued" / result.id / "work.patch").read_text()
 
 
 def test_what_the_policy_installs_is_no_part_of_the_change(project):
@@ -45,13 +48,19 @@ def test_what_the_policy_installs_is_no_part_of_the_change(project):
     assert (broken(result), [each["path"] for each in result.data["change"]["files"]]) == ([], ["new"])
 
 
-@pytest.mark.parametrize(("text", "verdict"), [("plain", "PASS"), ("ghp_" + "a1B2c3" * 6, "FAIL")])
-def test_so_is_a_file_that_a_role_takes_out_of_the_index(project, text, verdict):
+UNTRACK = "git rm -q --cached local.cfg; echo local.cfg > .gitignore"
+
+
+def test_a_file_that_the_verifiers_saw_stays_on_the_branch(project):
     project.write("local.cfg", "old\n")
-    with_policy(project)
-    untrack = f"git rm -q --cached local.cfg; echo local.cfg > .gitignore; echo {text} > local.cfg"
-    project.cue({"modify": {"run": untrack}})
-    result = do(project, rounds=1)
-    assert result.data["verdict"] == verdict
-    assert [each["status"] for each in result.data["change"]["files"]] == ["added", "changed"]
-    assert any("tells git to ignore: local.cfg" in each for each in result.data["warnings"]) == result.ok
+    result = in_worktree(project, UNTRACK)
+    assert warned(result, "tells git to ignore: local.cfg")
+    assert project.shell(f"git show {result.data['branch']}:local.cfg") == "old\n"
+
+
+def test_a_task_can_stop_tracking_a_file(project):
+    project.write("local.cfg", "old\n")
+    with_policy(project, verifiers=[{"name": "gone", "steps": ["test ! -e local.cfg"]}, LINT])
+    project.cue({"modify": {"run": UNTRACK}})
+    changed = project.shell(f"git diff --name-status main {do(project).data['branch']}")
+    assert changed.split() == ["A", ".gitignore", "D", "local.cfg"]

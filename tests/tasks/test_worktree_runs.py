@@ -55,9 +55,9 @@ def test_a_failed_run_resumes_although_the_checkout_has_moved_on(project):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_task_leaves_the_checkout_alone_and_resumes(project, number):
-    with_policy(project).cue({"modify": [{"run": f'{FIX}; touch "$TEST_ROOT/edited"', "hang": True}, {}]})
+    with_policy(project).cue({"modify": [{"run": f'{FIX}; touch "$TEST_NOTES/edited"', "hang": True}, {}]})
     process = project.start("do", "Greet", "--agent", "bot", "--quick")
-    wait_until((project.root / "edited").exists)
+    wait_until((project.notes / "edited").exists)
     process.send_signal(number)
     process.wait()
     assert project.shell("git status --porcelain") == "" and branches(project) == ["main"]
@@ -100,7 +100,8 @@ def test_a_branch_that_cannot_be_written_stops_the_run_until_it_can(project):
 
 
 def test_a_name_that_is_taken_during_the_run_is_left_alone(project):
-    with_policy(project).cue({"modify": {"run": f'{FIX}; git -C "$TEST_ROOT/workspace" branch fix'}})
+    with_policy(project, sandbox=False)
+    project.cue({"modify": {"run": f'{FIX}; git -C "$TEST_ROOT/workspace" branch fix'}})
     assert do(project, branch="fix").data["branch"] == "fix-2"
     assert project.shell("git diff main fix") == ""
 

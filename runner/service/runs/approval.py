@@ -70,7 +70,7 @@ def _require_same_tree(caller: Caller, state: State) -> None:
         from runner.trees.branches import require_unmoved
 
         if worktree.makes_branch:  # else it judged a commit, which cannot change
-            require_unmoved(state, caller.environ)
+            require_unmoved(state, project_folder(state), caller.environ)
         return
     ledger = Ledger(caller.home.path, caller.home.private(state.started.id))
     try:

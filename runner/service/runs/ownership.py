@@ -42,6 +42,8 @@ def project_folder(state: State) -> Path:
     origin = state.started.origin
     folder = origin.worktree.checkout if origin.worktree else origin.directory
     if not os.path.isdir(folder):
+        if origin.worktree and origin.worktree.repository and os.path.isdir(origin.worktree.repository):
+            return Path(origin.worktree.repository)
         branches = _branches_of(state)
         on_branch = f", on {_described(branches[0])}" if branches else ""
         raise Refused(

@@ -16,7 +16,7 @@ from runner.engine.driver import RunHooks
 from runner.engine.procedure import Procedure, Resume
 from runner.engine.receipt import current_branch
 from runner.git.command import GitError
-from runner.git.queries import resolve_commit
+from runner.git.queries import common_folder, resolve_commit
 from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.codec import Json
@@ -52,7 +52,10 @@ def in_worktree(caller: Caller, loaded: Loaded, branch: str | None = None) -> Lo
     with refusing_git_errors():
         if branch is not None:
             branches.require_free(branch, checkout, environ)
-        origin = replace(loaded.origin, worktree=ev.WorktreeOrigin(str(checkout), head, branch))
+        repository = str(common_folder(checkout, environ))
+        origin = replace(
+            loaded.origin, worktree=ev.WorktreeOrigin(str(checkout), head, branch, True, repository)
+        )
         # A commit in the worktree moves HEAD, and must not move the base with it.
         if (base := document.settings.base) and re.match(r"(HEAD|@)($|[~^@])", base):
             return load_origin(caller, replace(origin, base=resolve_commit(base, checkout, environ)))
@@ -99,7 +102,7 @@ class WorktreeRun(RunHooks):
                 f"run {state.started.id} has ended with the branch {made.name}. To change that work: "
                 f"runner resume {state.started.id} --from modify --note 'what to change'"
             )
-        branches.require_unmoved(state, self._environ)
+        branches.require_unmoved(state, self._checkout, self._environ)
         self.worktree.create(self._document.workspace, made.commit, self._environ)
         try:
             yield
