@@ -16,7 +16,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from runner.model.test_files import is_test_configuration
+from runner.languages.file_kinds import is_test_configuration
 
 RUNNER = [sys.executable, "-P", "-m", "runner"]
 COMMENTS = {".py": "#", ".js": "//", ".ts": "//", ".go": "//", ".rs": "//"}

@@ -17,8 +17,8 @@ from runner.store.evidence import Evidence
 from runner.suites.cases import Case, Result, dump_cases
 from runner.suites.facts import ChangeFacts, FileChange
 from runner.suites.host import ReportFormat
-from runner.suites.judging import judge
-from runner.suites.reading import read_report
+from runner.suites.judgement import judge
+from runner.suites.readers import read_report
 from runner.suites.record import VERSION, Combination, SuiteRecord, SuiteRun
 
 COUNT = 100_000
@@ -82,7 +82,7 @@ def judging(folder: Path, cells: int) -> Callable[[], int]:
             cases = [Case(*name, Result.PASSED if number % 100 else failing) for number, name in own]
             runs.append(SuiteRun(combination, True, evidence.put(dump_cases(cases))))
         records.append(SuiteRecord(VERSION, tuple(runs), change=change))
-    return lambda: judge(records, evidence.text).counts.run
+    return lambda: judge(records, evidence.text, {}).counts.run
 
 
 def measure(prepare: Callable[..., Callable[[], int]], argument: object) -> str:

@@ -1,13 +1,15 @@
 """Changes to the files that decide which tests run, and how."""
 
+import configparser
 import json
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
 
 from runner.checks.change import Change, change_of
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
-from runner.model.test_files import is_test_configuration
+from runner.languages.file_kinds import is_test_configuration
 from runner.model.text import counted, listing, one_line
 
 _CI_CONFIGURATION = re.compile(r"(^|/)(\.gitlab-ci\.yml|\.github/workflows/[^/]+)$")
@@ -89,12 +91,8 @@ def _parse_manifest(path: str, text: str) -> object:
     if path.endswith(".json"):
         return json.loads(text or "{}")
     if path.endswith(".toml"):
-        import tomllib
-
         return tomllib.loads(text)
     if path.endswith(".cfg"):
-        import configparser
-
         parser = configparser.ConfigParser(interpolation=None)
         try:
             parser.read_string(text)

@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from runner.checks.added_lines import AddedLines, added_by_each_commit, added_by_the_change
 from runner.checks.change import Change, change_of
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
+from runner.languages import LANGUAGES, NOT_SOURCE, language_of
+from runner.languages.language import Language, LinePatterns
 from runner.model.text import listing, one_line
 
 # What documentation writes in place of a secret.
@@ -19,10 +21,9 @@ _MAX_HITS_SHOWN = 200
 @dataclass(frozen=True, eq=False)
 class Probe:
     finds: str
-    patterns: Mapping[bytes, bytes]
-    """Each regular expression, under a text that all its matches hold. That text is far quicker to find."""
+    patterns: Callable[[Language], LinePatterns]
+    """Gives those for a file in that language."""
     fix: str
-    suffixes: tuple[str, ...] = ("",)
     secret: bool = False
     """Merging publishes every commit, so a secret counts even if a later commit removes it."""
 
@@ -38,10 +39,10 @@ class Probe:
         summary = f"Found {self.finds} at {listing(map(_place, hits), 3)}"
         return CheckResult(HIT, "\n".join(lines) + "\n", summary)
 
-    def matching_lines(self, text: bytes) -> list[int]:
+    def matching_lines(self, text: bytes, language: Language) -> list[int]:
         """Their indexes."""
         starts: list[int] = []
-        for keyword, pattern in self.patterns.items():
+        for keyword, pattern in self.patterns(language).items():
             if keyword in text:
                 starts += [match.start() for match in re.finditer(pattern, text, re.MULTILINE)]
         indexes, index, position = [], 0, 0
@@ -66,19 +67,18 @@ class Hit(NamedTuple):
     text: bytes
 
 
-_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _SECRET_FIX = (
     "revoke the secret, and remove it from every commit of the change, for example with git rebase -i."
 )
 
 CONFLICT_MARKERS = Probe(
     "a conflict marker",
-    {b"<" * 7: rb"^<{7}( [^<>\n]|$)", b">" * 7: rb"^>{7}( [^<>\n]|$)"},
+    lambda language: {b"<" * 7: rb"^<{7}( [^<>\n]|$)", b">" * 7: rb"^>{7}( [^<>\n]|$)"},
     fix="resolve the conflict, and remove its markers.",
 )
 PRIVATE_KEYS = Probe(
     "a private key",
-    {
+    lambda language: {
         # The header with a body after it, on this line or the next. Code that only names the header is clean.
         b"PRIVATE KEY": rb"""(?x) -----BEGIN[ ][A-Z0-9 ]{0,40}PRIVATE[ ]KEY([ ]BLOCK)?----- (
             [ \t]*+$
@@ -91,7 +91,7 @@ PRIVATE_KEYS = Probe(
 )
 ACCESS_TOKENS = Probe(
     "an access token",
-    {
+    lambda language: {
         b"gh": rb"gh[pousr]_[A-Za-z0-9]{36}",  # GitHub
         b"github_pat_": rb"github_pat_[A-Za-z0-9]{22}_[A-Za-z0-9]{59}",
         b"glpat-": rb"glpat-[\w-]{20}",  # GitLab
@@ -107,27 +107,23 @@ ACCESS_TOKENS = Probe(
     fix=_SECRET_FIX,
     secret=True,
 )
+# Those of all languages count in each, since a string may hold a script in another language.
+_BREAKPOINTS = {keyword: pattern for each in LANGUAGES for keyword, pattern in each.breakpoints.items()}
 BREAKPOINTS = Probe(
     "a breakpoint",
-    {
-        b"breakpoint()": rb"^[ \t]*+breakpoint\(\)[ \t]*$",
-        b"set_trace()": rb"^[ \t]*+(import i?pdb; *)?i?pdb\.set_trace\(\)[ \t]*$",
-        b"debugger;": rb"^[ \t]*+debugger;[ \t]*$",
-    },
+    lambda language: _BREAKPOINTS if language.breakpoints else {},
     fix="remove the breakpoint.",
-    suffixes=(".py", *_SCRIPTS),
 )
 FOCUSED_TESTS = Probe(
     "a focused test",
-    {b".only(": rb"^[ \t]*+(describe|it|test|test\.describe)\.only\("},
+    lambda language: language.focused_tests,
     fix="remove `.only`, which switches the other tests off.",
-    suffixes=_SCRIPTS,
 )
 _PROBES = (CONFLICT_MARKERS, PRIVATE_KEYS, ACCESS_TOKENS, BREAKPOINTS, FOCUSED_TESTS)
 
 
 def holds_secret(text: bytes) -> bool:
-    return any(probe.secret and probe.matching_lines(text) for probe in _PROBES)
+    return any(probe.secret and probe.matching_lines(text, NOT_SOURCE) for probe in _PROBES)
 
 
 def _place(hit: Hit) -> str:
@@ -178,7 +174,6 @@ def _search(patch: Iterable[AddedLines], probes: Sequence[Probe]) -> Iterator[tu
         for placeholder in _PLACEHOLDERS:
             text = text.replace(placeholder, b" ")
         for probe in probes:
-            if added.path.endswith(probe.suffixes):
-                for index in probe.matching_lines(text):
-                    line = added.lines[index].removesuffix(b"\n")
-                    yield probe, Hit(added.path, added.numbers[index], added.commit, line)
+            for index in probe.matching_lines(text, language_of(added.path)):
+                line = added.lines[index].removesuffix(b"\n")
+                yield probe, Hit(added.path, added.numbers[index], added.commit, line)

@@ -45,17 +45,17 @@ class CourtKind(Kind):
             next_action=awaited_action(Status(result["status"])),
         )
 
-    def report(self, result: Json, steps: list[Json]) -> Report:
+    def report(self, result: Json, state: State, evidence: Evidence) -> Report:
         from runner.court.review import review
+        from runner.engine.step_report import step_results
 
-        return review(result, steps)
+        return review(result, step_results(state))
 
     def junit_suites(self, result: Json, state: State, evidence: Evidence) -> dict[str, list[JUnitCase]]:
         from runner.court.review import junit_suites
-        from runner.engine.receipt import steps
-        from runner.model.report import step_cases
+        from runner.engine.step_report import step_cases
 
-        return {"steps": step_cases(steps(state))} | junit_suites(result)
+        return {"steps": step_cases(state)} | junit_suites(result)
 
     def register_events(self) -> None:
         import runner.court.events  # noqa: F401

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from runner.court.contracts import BLOCKING, REQUEST_CHANGES
+from runner.engine.step_report import StepResult, step_finding
 from runner.model.codec import Json
-from runner.model.report import Fact, Finding, JUnitCase, Level, Report, code, step_finding, step_problem
+from runner.model.report import Fact, Finding, JUnitCase, Level, Report, code
 from runner.model.status import Status
 from runner.model.text import counted, one_line
 
 
-def review(memorial: Json, steps: list[Json]) -> Report:
+def review(memorial: Json, steps: list[StepResult]) -> Report:
     succeeded = Status(memorial["status"]).succeeded
     serious = Level.WARNING if succeeded else Level.ERROR
     findings = [
@@ -80,11 +81,11 @@ def _review_findings(memorial: Json, serious: Level) -> Iterator[Finding]:
         yield Finding("review", serious, "Changes requested", "The review requests changes.")
 
 
-def _failed_steps(steps: list[Json], serious: Level) -> Iterator[Finding]:
+def _failed_steps(steps: list[StepResult], serious: Level) -> Iterator[Finding]:
     for step in steps:
-        if step["status"] in ("failed", "warn"):
-            level = serious if step["status"] == "failed" else Level.WARNING
-            text = f"A step of {step['node'].removesuffix('/steps')} failed: {step_problem(step)}"
+        if step.status in ("failed", "warn"):
+            level = serious if step.status == "failed" else Level.WARNING
+            text = f"A step of {step.node.removesuffix('/steps')} failed: {step.problem}"
             yield step_finding(step, "step", level, text)
 
 

@@ -82,8 +82,8 @@ class Kind(ABC):
     def summary(self, result: Json) -> Summary: ...
 
     @abstractmethod
-    def report(self, result: Json, steps: list[Json]) -> Report:
-        """What the run has to tell its reader. `steps` are those of receipt.json."""
+    def report(self, result: Json, state: State, evidence: Evidence) -> Report:
+        """What the run has to tell its reader."""
 
     @abstractmethod
     def junit_suites(self, result: Json, state: State, evidence: Evidence) -> dict[str, list[JUnitCase]]:

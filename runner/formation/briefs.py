@@ -11,8 +11,8 @@ from runner.formation import receipts
 from runner.formation.base import existing_change, existing_commits
 from runner.formation.compile import Role
 from runner.formation.events import Citation, SentBack
-from runner.formation.gate_facts import GateFacts, RoleAttempt
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, DUTIES, FINAL, SUB, VERIFIER
+from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 from runner.formation.settings import FormationSettings
 from runner.model.codec import Json
 

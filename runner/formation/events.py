@@ -47,6 +47,7 @@ class Policy(Event):
     must_change: bool = False
     tested: tuple[Id, ...] = ()  # the verifier nodes that have `tests`
     matrices: dict[str, Id] = field(default_factory=dict)  # each cell's node, with its verifier's name
+    findings: dict[str, int] = field(default_factory=dict)  # the revision of each kind of finding
 
 
 @dataclass(frozen=True)

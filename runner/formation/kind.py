@@ -31,9 +31,10 @@ class FormationKind(Kind):
         return Formation(document, origin)
 
     def result(self, state: State, evidence: Evidence) -> Json:
-        from runner.formation.gate import gate
+        from runner.formation.report.gate_json import gate_json
+        from runner.formation.report.gate_result import gate_result
 
-        return gate(state, evidence)
+        return gate_json(gate_result(state, evidence))
 
     def summary(self, result: Json) -> Summary:
         stages = (stage for stage in result["stages"] if not stage["superseded"])
@@ -46,23 +47,17 @@ class FormationKind(Kind):
             next_action=awaited_action(Status(result["status"])),
         )
 
-    def report(self, result: Json, steps: list[Json]) -> Report:
-        from runner.formation.review import review
+    def report(self, result: Json, state: State, evidence: Evidence) -> Report:
+        from runner.formation.report.gate_result import gate_result
+        from runner.formation.report.gate_review import review
 
-        return review(result, steps)
+        return review(gate_result(state, evidence))
 
     def junit_suites(self, result: Json, state: State, evidence: Evidence) -> dict[str, list[JUnitCase]]:
-        from runner.engine.receipt import steps
-        from runner.formation.gate_facts import GateFacts
-        from runner.formation.review_cases import finding_cases, project_suites, rule_cases
-        from runner.model.report import step_cases
+        from runner.formation.report.gate_result import gate_result
+        from runner.formation.report.junit_cases import junit_suites
 
-        return {
-            **project_suites(GateFacts.of(state, evidence)),
-            "steps": step_cases(steps(state)),
-            "rules": list(rule_cases(result)),
-            "findings": list(finding_cases(result)),
-        }
+        return junit_suites(gate_result(state, evidence))
 
     def register_events(self) -> None:
         import runner.formation.events  # noqa: F401

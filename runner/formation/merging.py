@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from runner.formation import judging, test_results
 from runner.formation.events import BaseCompared, ChangeMeasured, MergedPart, PartBegan, Policy, Sealed
-from runner.formation.gate_facts import GateFacts
 from runner.formation.roles import GATE, VERIFIER
+from runner.formation.rules import decision, suite_results
+from runner.formation.rules.gate_facts import GateFacts
 from runner.model import events as ev
 from runner.model.plan import Node, Plan
 from runner.model.state import State
@@ -53,7 +53,7 @@ def _badness(part: Part) -> tuple[bool, int]:
 def _objections(part: Part) -> set[str]:
     """All that may yet keep the gate from passing, in a part that broke no rule."""
     warned = {role.node.id for role in part.facts.attempts(VERIFIER) if role.verdict == "warn"}
-    return warned | test_results.own_findings(part.facts)
+    return warned | suite_results.own_findings(part.facts)
 
 
 def objections_left_out(parts: Sequence[Part], chosen: Sequence[Part]) -> Iterator[str]:
@@ -98,7 +98,7 @@ def failures_left_out(parts: Sequence[Part]) -> Iterator[str]:
     for part in parts[1:]:
         if part.state.status is Status.DONE:
             continue
-        failures = judging.judge(part.facts)
+        failures = decision.judge(part.facts)
         if not failures:
             yield f"the part {part.name} ended as {part.state.status}"
         for failure in failures:

@@ -18,18 +18,19 @@ from runner.formation import base, lint, parts, rounds
 from runner.formation.change import measure_change
 from runner.formation.compile import build_plan, read_roles, with_sub_adversaries
 from runner.formation.events import PartBegan, Policy, Probe, Ruled, Sealed
-from runner.formation.gate_facts import GateFacts
 from runner.formation.resuming import roles_to_redo
 from runner.formation.role_runner import RoleRunner
 from runner.formation.roles import ADVERSARY, GATE, VERIFIER
 from runner.formation.rules import current_revisions
+from runner.formation.rules.decision import GATE_OUTCOMES, decide, ending_of
+from runner.formation.rules.gate_facts import GateFacts
 from runner.formation.settings import FormationSettings, SubAdversarySettings
-from runner.formation.verdict import GATE_OUTCOMES, decide, ending_of
 from runner.model.errors import InvalidDocument
 from runner.model.events import Event, Origin, RunEnded
 from runner.model.plan import Node
 from runner.model.state import State
 from runner.model.status import Outcome
+from runner.suites.finding_rules import current_finding_revisions
 
 
 class Formation(Procedure):
@@ -95,6 +96,7 @@ class Formation(Procedure):
             protect=agent_settings.protect,
             watch=self.watch,
             rules=current_revisions(),
+            findings=current_finding_revisions(),
             rounds=settings.rounds,
             must_change=settings.must_change,
             tested=tuple(role.node for role in self._declared if role.tests),

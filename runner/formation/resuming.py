@@ -7,11 +7,12 @@ from runner.audit.drift import Drift
 from runner.engine.context import RunContext
 from runner.engine.graph import with_descendants
 from runner.engine.procedure import Redo, Resume
-from runner.formation import base, judging, rounds
+from runner.formation import base, rounds
 from runner.formation.events import BaseCompared, SentBack
-from runner.formation.gate_facts import GateFacts
 from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB
-from runner.formation.rule import Failure
+from runner.formation.rules import decision
+from runner.formation.rules.gate_facts import GateFacts
+from runner.formation.rules.rule import Failure
 from runner.formation.settings import FormationSettings
 from runner.model import events as ev
 from runner.model.errors import Refused
@@ -32,7 +33,7 @@ def roles_to_redo(
         base.require_whole_change(run, settings.base)
     named = _named(state, request.start) if request.start else set()
     stale = _stale(run, settings.base, drift) | _undone(state, drift)
-    failures = judging.judge(facts) if state.status is Status.FAILED else judging.judge_so_far(facts)
+    failures = decision.judge(facts) if state.status is Status.FAILED else decision.judge_so_far(facts)
     unprompted = not (drift.changed or request.start or request.note)
     if unprompted and not stale and state.status.paused and rounds.is_due(facts, failures):
         # The run was cut off in a round that has failed. That failure stands, and goes back to `modify`.

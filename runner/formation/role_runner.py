@@ -11,15 +11,16 @@ from runner.engine.context import RunContext
 from runner.engine.conversation import new_session
 from runner.engine.reading import ReplyContract, read_reply
 from runner.engine.turn import AgentRole, Timeouts
-from runner.formation import judging, receipts
+from runner.formation import receipts
 from runner.formation.briefs import brief_for, reserved_documents
 from runner.formation.citations import cite_files, cite_transcript, is_document, same_document
 from runner.formation.compile import Role
 from runner.formation.events import EvidenceChecked, Player, RoundEnded, Seated
-from runner.formation.gate_facts import GateFacts, RoleAttempt
 from runner.formation.newly_ignored import newly_ignored_files
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, SUB, VERIFIER
-from runner.formation.rule import Phase
+from runner.formation.rules import decision
+from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
+from runner.formation.rules.rule import Phase
 from runner.formation.settings import FormationSettings
 from runner.git.command import GitError
 from runner.model import events as ev
@@ -61,7 +62,7 @@ class RoleRunner:
             self._run.recorder.record(EvidenceChecked(self._node, missing))
 
     def outcome(self) -> Outcome:
-        if judging.judge_role(self._attempt, self._facts):
+        if decision.judge_role(self._attempt, self._facts):
             return Outcome.FAILED
         return Outcome.DONE if self._attempt.verdict == "pass" else Outcome.WARN
 
@@ -87,14 +88,14 @@ class RoleRunner:
         names = self._facts.dispatched[role.node][1] if role.role == SUB else role.citations
         barred = [name for name in names if role.role == SUB and not self._agent_may_cite(name)]
         run.recorder.record(cite_files(run, role.node, names, barred))
-        if judging.failures_in(Phase.CITATIONS, self._attempt, self._facts):
+        if decision.failures_in(Phase.CITATIONS, self._attempt, self._facts):
             return False
         await self._run_steps(scratch)
-        if judging.failures_in(Phase.STEPS, self._attempt, self._facts):
+        if decision.failures_in(Phase.STEPS, self._attempt, self._facts):
             return False
         if role.steps and not role.citations:
             run.recorder.record(cite_transcript(run, role.node, role.steps))
-        return not judging.failures_in(Phase.CITATIONS, self._attempt, self._facts)
+        return not decision.failures_in(Phase.CITATIONS, self._attempt, self._facts)
 
     async def _run_steps(self, scratch: Path) -> None:
         run, role = self._run, self._role

@@ -5,11 +5,11 @@ from dataclasses import replace
 from runner.engine.briefing import step_facts
 from runner.engine.context import RunContext
 from runner.engine.graph import with_descendants
-from runner.formation import judging, test_results
 from runner.formation.events import ChangeMeasured, RoundEnded, SentBack
-from runner.formation.gate_facts import GateFacts
 from runner.formation.roles import VERIFIER
-from runner.formation.rule import Failure
+from runner.formation.rules import decision, suite_results
+from runner.formation.rules.gate_facts import GateFacts
+from runner.formation.rules.rule import Failure
 from runner.model import events as ev
 from runner.model.state import State
 from runner.model.status import Outcome
@@ -23,7 +23,7 @@ _MOST_TESTS_NAMED = 30
 
 def start_next_round(run: RunContext, facts: GateFacts) -> bool:
     """When the plan has ended: record that work goes back to `modify`, if it does."""
-    state, failures = run.state, judging.judge(facts)
+    state, failures = run.state, decision.judge(facts)
     if round_changed_nothing(state):
         no_new_failure = all(_never_ran(each, facts) or _is_retried(each, facts) for each in failures)
         if no_new_failure and state.outcome("work") is not Outcome.FAILED:
@@ -83,10 +83,10 @@ def what_failed(
     for role in facts.attempts(VERIFIER):
         if role.verdict == "warn":
             lines.append(f"{role.node.id} says warn: {'; '.join(role.findings)}")
-    failed = [test for judgement in test_results.judgements(facts).values() for test in judgement.failed]
+    failed = [test for judgement in suite_results.judgements(facts).values() for test in judgement.failed]
     for test in failed[:_MOST_TESTS_NAMED]:
         lines.append(one_line(f"failed test {test.test}: {test.message}", 500).rstrip(":"))
-    for finding in [each for each in test_results.findings(facts) if each.holds][:_MOST_TESTS_NAMED]:
+    for finding in [each for each in suite_results.findings(facts) if each.holds][:_MOST_TESTS_NAMED]:
         lines.append(one_line(f"{finding.kind} {finding.test}: {finding.summary} {finding.failure}", 1000))
     steps = [step for role in facts.attempts() for step in step_facts(run.steps, role.attempt)]
     return SentBack(
@@ -109,10 +109,10 @@ def _is_retried(failure: Failure, facts: GateFacts) -> bool:
 
 
 def _findings_to_fix(facts: GateFacts) -> list[Finding]:
-    hold = test_results.hold_of(facts)
+    hold = suite_results.hold_of(facts)
     if hold and hold.approved:
         return []
-    return [finding for finding in test_results.findings(facts) if finding.kind in SENT_BACK]
+    return [finding for finding in suite_results.findings(facts) if finding.kind in SENT_BACK]
 
 
 def _nodes_from(first: str, state: State) -> tuple[str, ...]:

@@ -22,8 +22,8 @@ from runner.model.status import Outcome
 from runner.model.step import Step
 from runner.model.text import last_lines
 from runner.store.evidence import read_pieces
+from runner.suites.executor import run_tests
 from runner.suites.host import ORDINARY_RUN, ReportFormat, StepsRun, TestSettings
-from runner.suites.running import run_tests
 
 
 def hidden_folder(role: Role, runtime: Runtime) -> Path | None:

@@ -1,7 +1,7 @@
 """A run's result at a size that suits a model's context. The whole of it stays in the run's folder."""
 
 from runner.engine.kind import Action
-from runner.formation.review_facts import written_paths
+from runner.formation.report.overview import written_paths
 from runner.kinds import KINDS
 from runner.model.codec import Json
 from runner.model.report import Finding, Level
@@ -72,7 +72,7 @@ def _gate(result: Result) -> Json:
         "notes": list(report.notes),
         "stages": [{key: each[key] for key in ("node", "status", "verdict", "findings")} for each in stages],
         "failedSteps": [_step(step) for step in gate["terminals"] if step["status"] == "failed"],
-        "changed": written_paths(gate),
+        "changed": written_paths(result.state),
         "tokens": gate["usage"]["used"],
     }
 

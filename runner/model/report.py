@@ -3,11 +3,10 @@
 Backticks in a sentence mark code. All other text is plain, and each format escapes it.
 """
 
+import difflib
 from dataclasses import dataclass
 from enum import StrEnum
 
-from runner.model.codec import Json
-from runner.model.failed_tests import failed_tests
 from runner.model.text import one_line
 
 _WHOLE_TEXT_LINES = 30
@@ -44,8 +43,6 @@ class Finding:
     @property
     def diff(self) -> list[str]:
         """From the old text to the new. A short text is shown whole, so that it can be judged alone."""
-        import difflib
-
         old, new = self.old.splitlines(), self.new.splitlines()
         if old == new:
             return [f" {line}" for line in old]
@@ -110,48 +107,3 @@ class JUnitCase:
 def code(text: str, limit: int = 200) -> str:
     """`text` marked as code, for a sentence of a report."""
     return "`" + one_line(text, limit).replace("`", "'") + "`"
-
-
-def step_problem(step: Json) -> str:
-    return _problem(step["name"], step.get("check"), step["exitCode"], step["reason"])
-
-
-def allowed_failure_text(name: str, check: str | None, exit_code: int | None, reason: str | None) -> str:
-    problem = _problem(name, check, exit_code, reason)
-    return problem if check else f"{problem} (allowed to fail)"
-
-
-def _problem(name: str, check: str | None, exit_code: int | None, reason: str | None) -> str:
-    if check and exit_code and reason:
-        return reason  # a built-in check words it as a sentence
-    if reason == f"exit code {exit_code}":
-        return f"{code(name, 100)} exited with {exit_code}"
-    return f"{code(name, 100)}: {reason}"
-
-
-def step_finding(step: Json, rule: str, level: Level, text: str) -> Finding:
-    title = f"Step failed: {one_line(step['name'], 100)}"
-    return Finding(rule, level, title, text, output=step["output"], log=step["log"])
-
-
-def allowed_failure(step: Json) -> Finding:
-    text = allowed_failure_text(step["name"], step.get("check"), step["exitCode"], step["reason"])
-    return step_finding(step, "step", Level.WARNING, text)
-
-
-def tests_named_in(steps: list[Json]) -> tuple[Finding, ...]:
-    """The failed tests that the output of failed steps names. Their place is in the step's own finding."""
-    lines = (line for step in steps if step["status"] == "failed" for line in failed_tests(step["output"]))
-    return tuple(Finding("step", Level.ERROR, "Failed test", code(line, 300)) for line in lines)
-
-
-def step_cases(steps: list[Json], group: str | None = None) -> list[JUnitCase]:
-    cases = []
-    for step in steps:
-        message = "; ".join([step["reason"] or "", *failed_tests(step["output"])])
-        output = step["output"]
-        if step["status"] == "warn":
-            output = f"{output.rstrip()}\n{allowed_failure(step).text}"
-        name, seconds = one_line(step["name"]), step["durationMs"] / 1000
-        cases.append(JUnitCase(group or step["node"], name, step["status"], message, output, seconds))
-    return cases

@@ -2,10 +2,9 @@
 
 import time
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
-from runner.engine import receipt
 from runner.engine.kind import Kind
 from runner.kinds import KINDS
 from runner.model.errors import Refused, RunnerError
@@ -35,10 +34,9 @@ class LoadedRun:
     def kind(self) -> Kind:
         return KINDS[self.result.kind]
 
-    @cached_property
+    @property
     def report(self) -> Report:
-        # From the journal: while a run is going, its receipt.json is not kept up to date.
-        return self.kind.report(self.result.data, receipt.steps(self.state))
+        return self.result.report
 
     @property
     def last_alive(self) -> float:

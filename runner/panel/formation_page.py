@@ -6,8 +6,8 @@ from starlette.datastructures import QueryParams
 
 from runner.formation.events import Player, Policy
 from runner.formation.roles import GATE, STAGES, VERIFIER
-from runner.formation.rule import Phase, Rule
 from runner.formation.rules import rules_of
+from runner.formation.rules.rule import Phase, Rule
 from runner.model.codec import Json
 from runner.model.status import Outcome
 from runner.panel import budget, history, review, seals

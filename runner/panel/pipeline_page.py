@@ -4,10 +4,10 @@ from starlette.datastructures import QueryParams
 
 from runner.model import events as ev
 from runner.model.codec import Json
-from runner.model.failed_tests import failed_tests
 from runner.model.status import Status
 from runner.panel import log_views
 from runner.panel.context import LoadedRun, PanelContext
+from runner.suites.runners import failed_tests
 
 _NOT_BEGUN: Json = {"status": "waiting", "log": None, "reason": None, "output": ""}
 

@@ -42,26 +42,19 @@ class PipelineKind(Kind):
             next_action=Action.RESUME if status is Status.FAILED else awaited_action(status),
         )
 
-    def report(self, result: Json, steps: list[Json]) -> Report:
-        from runner.model.report import (
-            Level,
-            Report,
-            allowed_failure,
-            step_finding,
-            step_problem,
-            tests_named_in,
-        )
+    def report(self, result: Json, state: State, evidence: Evidence) -> Report:
+        from runner.engine.step_report import allowed_failure, step_finding, step_results, tests_named_in
+        from runner.model.report import Level, Report
 
+        steps = step_results(state)
         level = Level.WARNING if Status(result["status"]).succeeded else Level.ERROR
         findings = [
-            step_finding(step, "step", level, step_problem(step))
-            for step in steps
-            if step["status"] == "failed"
+            step_finding(step, "step", level, step.problem) for step in steps if step.status == "failed"
         ]
-        findings += [allowed_failure(step) for step in steps if step["status"] == "warn"]
+        findings += [allowed_failure(step) for step in steps if step.status == "warn"]
         return Report(why=result["reason"], failed_tests=tests_named_in(steps), findings=tuple(findings))
 
     def junit_suites(self, result: Json, state: State, evidence: Evidence) -> dict[str, list[JUnitCase]]:
-        from runner.model.report import step_cases
+        from runner.engine.step_report import step_cases
 
-        return {"steps": step_cases(result["steps"], group="steps")}
+        return {"steps": step_cases(state, group="steps")}

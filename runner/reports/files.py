@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.model.errors import Refused
+from runner.reports.junit import junit
+from runner.reports.sarif import sarif
 from runner.service.runs.results import Result
 from runner.store.files import write_text
 
@@ -25,12 +27,8 @@ class ReportFiles:
 
     def write(self, result: Result) -> None:
         if self.junit:
-            from runner.reports.junit import junit
-
             _write(self.junit, junit(result))
         if self.sarif:
-            from runner.reports.sarif import sarif
-
             _write(self.sarif, sarif(result))
 
 

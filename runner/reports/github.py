@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from runner.kinds import KINDS
 from runner.model.report import Level
 from runner.model.text import one_line, printable
-from runner.reports.findings import findings_of
+from runner.reports.located_findings import findings_of
 from runner.service.runs.results import Result
 
 SUMMARY_LIMIT = 1 << 20  # GitHub drops a larger summary whole

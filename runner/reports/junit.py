@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from runner.kinds import KINDS
 from runner.model.report import JUnitCase
 from runner.model.text import last_lines, one_line, printable
-from runner.reports.findings import ending_of
+from runner.reports.located_findings import ending_of
 from runner.service.runs.results import Result
 from runner.store.folder import RunFolder
 

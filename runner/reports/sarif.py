@@ -6,7 +6,7 @@ from urllib.parse import quote
 from runner.model.codec import Json
 from runner.model.report import Level
 from runner.model.text import printable
-from runner.reports.findings import LocatedFinding, findings_of
+from runner.reports.located_findings import LocatedFinding, findings_of
 from runner.reports.places import Place, Places
 from runner.service.runs.results import Result
 from runner.store.files import as_json

@@ -7,6 +7,7 @@ import os
 import posixpath
 from pathlib import Path
 
+from runner.languages import LANGUAGES, is_source
 from runner.store.files import write_text
 from runner.suites.cases import Case, dump_cases, load_cases
 from runner.suites.change import Change
@@ -15,7 +16,7 @@ from runner.suites.record import VERSION
 
 _KEPT_ENTRIES = 1000
 # The old code runs with the packages that the new tree asks for.
-_DEPENDENCY_FILES = ("lock", "requirements", "go.sum")
+_DEPENDENCY_FILES = ("lock", *(word for language in LANGUAGES for word in language.dependency_files))
 
 
 class ResultCache:
@@ -25,8 +26,7 @@ class ResultCache:
         dependencies = [
             change.new_text(path)
             for path in change.paths
-            if any(word in posixpath.basename(path) for word in _DEPENDENCY_FILES)
-            and not path.endswith(".py")
+            if any(word in posixpath.basename(path) for word in _DEPENDENCY_FILES) and not is_source(path)
         ]
         key = json.dumps([VERSION, old_tree, host.command_key, settings.format, dependencies])
         self._path = host.cache / f"{hashlib.sha256(key.encode()).hexdigest()}.cases"

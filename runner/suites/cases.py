@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from runner.suites import runners
+
 _ROWS_PER_PIECE = 2000
 _REPEAT = re.compile(r" #(\d+)$")
-# pytest's `name[parameters]` and Go's `TestName/subtest`.
-_PARAMETERS = re.compile(r"^(?:([\w.]+)\[.*\]|((?:Test|Example|Fuzz)\w*)/.*)$", re.DOTALL)
 
 
 class Result(StrEnum):
@@ -45,10 +45,7 @@ class Case(NamedTuple):
 
 def without_parameters(name: str) -> str:
     """The name that all the cases of one test share."""
-    name = _REPEAT.sub("", name)
-    if found := _PARAMETERS.match(name):
-        return found[1] or found[2]
-    return name
+    return runners.name_of_test(_REPEAT.sub("", name))
 
 
 def repeat_number(name: str) -> int:

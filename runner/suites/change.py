@@ -3,36 +3,29 @@
 import hashlib
 import os
 import posixpath
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from runner.languages import LANGUAGES, is_source, language_of
+from runner.languages.file_kinds import TestFiles, is_test_configuration, splitter_of
+from runner.languages.language import Parts, outside_definitions
 from runner.model.caches import is_cache
-from runner.model.test_files import TestFiles, is_source, is_test_configuration
-from runner.suites import mixed_files
-from runner.suites.definitions import find_definitions, has_known_language, outside_definitions
+from runner.suites import runners
 from runner.suites.facts import ChangeFacts, FileChange, excerpt
+from runner.suites.locator import Locator
+from runner.suites.raw_runs import PlannedRun
+from runner.suites.record import Combination
+from runner.suites.runners.interface import SourceFiles
 from runner.suites.special_cases import special_cases
 from runner.suites.suspects import Version, suspect_code, suspect_test_code
 from runner.trees.old import ChangedPath, OldTree
 
 _MAX_SOURCE_BYTES = 8 << 20
-_DEFINED = re.compile(
-    r"^[ \t]*(?:(?:export|default|async|pub(?:\(\w+\))?) +)*"
-    r"(?:def|class|function\*?|fn|type|struct|enum|trait|interface|func(?: +\([^)\n]*\))?) +(\w+)"
-    r"|^(?:(?:export|pub(?:\(\w+\))?) +)?(?:const|let|var|static) +(\w+)"
-    r"|^(?:module\.)?(?:exports\.)?(\w+)(?:: [^=\n]+)? = ",
-    re.MULTILINE,
-)
-_IMPORTS = re.compile(
-    r"^[ \t]*(?:from [\w.]+ import (?:\([^()]*\)|.*)|import (?:\([^()]*\)|(?:type )?\{[^{}]*\}.*|.*)"
-    r"|use [\w:]+(?:\{[^;]{0,2000}\}|\*)?;|(?:const|var|let) (?:\{[^{}]*\}|\w+) = require\([^()]*\);?)",
-    re.MULTILINE,
-)
-_NOT_SOURCE_FOLDERS = (".git", "target", "venv", "vendor", "site-packages")
+_FOREIGN_FOLDERS = {".git", *(name for language in LANGUAGES for name in language.foreign_folders)}
+_FOREIGN_MARKERS = {name for language in LANGUAGES for name in language.foreign_markers}
 
 
 @dataclass(frozen=True)
@@ -56,15 +49,15 @@ class Change:
         self.code: list[str] = []
         self.tests: list[str] = []
         self.mixed: list[str] = []  # both parts changed
-        self._parts: dict[str, tuple[mixed_files.Parts, mixed_files.Parts]] = {}
+        self._parts: dict[str, tuple[Parts, Parts]] = {}
         for path in self.paths:
             self._classify(path)
 
     def _classify(self, path: str) -> None:
         if path in self.test_files:
             self.tests.append(path)
-        elif mixed_files.is_mixed(path):
-            old, new = (mixed_files.split(path, text) for text in (self.old_text(path), self.new_text(path)))
+        elif splitter := splitter_of(path):
+            old, new = splitter.split(self.old_text(path)), splitter.split(self.new_text(path))
             self._parts[path] = old, new
             if old.tests == new.tests:
                 self.code.append(path)
@@ -79,45 +72,74 @@ class Change:
         changed, (old, new) = self.paths[path], self._parts[path]
         return (changed.in_old and not old.code) or (changed.in_new and not new.code)
 
-    @property
-    def code_changed(self) -> bool:
-        return bool(self.code or self.mixed)
-
-    @property
-    def tests_changed(self) -> bool:
-        return bool(self.tests or self.mixed)
-
     def new_text(self, path: str) -> str:
-        return read_text(self.workspace / path)
+        return _read_text(self.workspace / path)
 
     def old_text(self, path: str) -> str:
         if path not in self.paths:
             return self.new_text(path)
-        return read_text(self._old_root / path)
+        return _read_text(self._old_root / path)
 
     @cached_property
-    def new_files(self) -> list[str]:
-        return list_files(self.workspace)
+    def new_files(self) -> SourceFiles:
+        return files_in(self.workspace)
 
     @cached_property
-    def old_files(self) -> list[str]:
-        kept = [path for path in self.new_files if path not in self.paths]
-        return [*kept, *(path for path, each in self.paths.items() if each.in_old)]
+    def old_files(self) -> SourceFiles:
+        kept = [path for path in self.new_files.paths if path not in self.paths]
+        changed = [path for path, each in self.paths.items() if each.in_old]
+        return SourceFiles(kept + changed, self.old_text)
+
+    @cached_property
+    def new_locator(self) -> Locator:
+        return Locator(self.new_files, self.test_files)
+
+    @cached_property
+    def old_locator(self) -> Locator:
+        return Locator(self.old_files, self.test_files)
 
     def old_tree_has_tests(self) -> bool:
-        for path in self.old_files:
-            if not is_source(path) or is_test_configuration(path):
+        for path in filter(self._may_define_tests, self.old_files.paths):
+            if is_test_configuration(path):
                 continue
-            if not has_known_language(path) and path in self.test_files:
-                return True
-            if (path.endswith(".rs") or path in self.test_files) and find_definitions(
-                path, self.old_text(path)
-            ):
+            if not language_of(path).is_parsed or self.old_locator.definitions(path):
                 return True
         return False
 
-    def layout(self, old_code: bool, old_tests: bool, without: Iterable[str] = ()) -> Layout:
-        """The tests of the files in `without` are left out."""
+    def _may_define_tests(self, path: str) -> bool:
+        return is_source(path) and (path in self.test_files or language_of(path).inline_tests is not None)
+
+    def only_adds_tests(self) -> bool:
+        """Whether the test files gain whole tests and imports, and are otherwise the same."""
+        for file in self._test_versions:
+            language = language_of(file.path)
+            old, new = language.find_tests(file.old), language.find_tests(file.new)
+            texts = {(each.groups, each.name): each.text for each in new}
+            if not new or len(texts) < len(new):  # a second test of one name can replace the first
+                return False
+            if any(texts.get((each.groups, each.name)) != each.text for each in old):
+                return False
+            old_rest, new_rest = outside_definitions(file.old, old), outside_definitions(file.new, new)
+            if language.words_without_imports(old_rest) != language.words_without_imports(new_rest):
+                return False
+        return True
+
+    def changed_helpers(self) -> list[str]:
+        """The changed test files without tests. None, unless one with tests has changed too."""
+        helpers = [path for path in self.tests if not self.new_locator.definitions(path)]
+        return helpers if len(helpers) < len(self.tests) else []
+
+    def independent_files(self) -> list[str]:
+        """The test files that do on the old code just what they did in the `before` run."""
+        any_test_is_left = any(self.paths[path].in_new for path in self.tests)
+        if self.mixed or not any_test_is_left:
+            return []
+        test_files = [path for path in self.new_files.paths if is_source(path) and path in self.test_files]
+        return runners.independent_files(self.tests, SourceFiles(test_files, self.new_text))
+
+    def layout(self, planned: PlannedRun) -> Layout:
+        old_code = planned.combination in (Combination.BEFORE, Combination.OLD_CODE)
+        old_tests = planned.combination in (Combination.BEFORE, Combination.OLD_TESTS)
         old_paths = [*(self.code if old_code else ()), *(self.tests if old_tests else ())]
         written: dict[str, str | None] = {}
         for path in self.mixed:
@@ -126,29 +148,33 @@ class Change:
             if old_code:
                 old_paths.append(path)
             if old_code != old_tests and (changed.in_old if old_code else changed.in_new):
-                code, tests = (old.code, new.tests) if old_code else (new.code, old.tests)
-                written[path] = mixed_files.join(path, code, tests)
-        for path in without:
-            if path in self.test_files:
-                written[path] = None
+                splitter = splitter_of(path)
+                assert splitter
+                written[path] = splitter.join(
+                    Parts(old.code, new.tests) if old_code else Parts(new.code, old.tests)
+                )
+        for path in planned.without:
+            splitter = splitter_of(path)
+            if splitter and path not in self.test_files:
+                written[path] = splitter.split(self.old_text(path) if old_code else self.new_text(path)).code
             else:
-                text = self.old_text(path) if old_code else self.new_text(path)
-                written[path] = mixed_files.split(path, text).code
-        return Layout(old_paths, written)
+                written[path] = None
+        return Layout([*old_paths, *planned.old_helpers], written | dict.fromkeys(planned.emptied, ""))
 
     def facts(self, policy_files: Sequence[Path]) -> ChangeFacts:
         code = [self._code_version(path) for path in (*self.code, *self.mixed) if _may_run(path)]
-        tests = self.test_versions()
+        tests = self._test_versions
         policy = {os.path.relpath(path, self.workspace) for path in policy_files}
         added: set[str] = set()
         removed: set[str] = set()
         for file in code:
-            old_names, new_names = _defined_names(file.old), _defined_names(file.new)
+            language = language_of(file.path)
+            old_names, new_names = language.defined_names(file.old), language.defined_names(file.new)
             added |= new_names - old_names
             removed |= old_names - new_names
         test_texts = (self.new_text(path) for path in self._test_sources())
         return ChangeFacts(
-            code_changed=self.code_changed,
+            code_changed=bool(self.code or self.mixed),
             source_changed=any(is_source(file.path) for file in code),
             test_files=tuple(map(self._test_file_change, tests)),
             policy_files=tuple(
@@ -163,20 +189,20 @@ class Change:
             warnings=tuple(special_cases(code, test_texts)),
         )
 
-    def test_versions(self) -> list[Version]:
+    @cached_property
+    def _test_versions(self) -> list[Version]:
         """The changed test files, and the tests' part of each file that holds both."""
         return [self._test_version(path) for path in (*self.tests, *self.mixed)]
 
     def _test_sources(self) -> Iterable[str]:
-        for path in self.new_files:
-            if has_known_language(path) and (path in self.test_files or path.endswith(".rs")):
+        for path in self.new_files.paths:
+            if language_of(path).is_parsed and self._may_define_tests(path):
                 yield path
 
     def _code_version(self, path: str) -> Version:
         old, new = self.old_text(path), self.new_text(path)
-        if path.endswith(".rs"):
-            old_parts, new_parts = self._parts[path]
-            old, new = _blank(old, old_parts.tests), _blank(new, new_parts.tests)
+        if splitter := language_of(path).inline_tests:
+            old, new = splitter.blank_tests(old), splitter.blank_tests(new)
         return Version(path, old, new)
 
     def _test_version(self, path: str) -> Version:
@@ -186,21 +212,21 @@ class Change:
         return Version(path, self.old_text(path), self.new_text(path))
 
     def _test_file_change(self, file: Version) -> FileChange:
-        old_tests, new_tests = find_definitions(file.path, file.old), find_definitions(file.path, file.new)
-        old_support, new_support = (
-            outside_definitions(file.old, old_tests),
-            outside_definitions(file.new, new_tests),
-        )
+        language = language_of(file.path)
+        old_tests, new_tests = language.find_tests(file.old), language.find_tests(file.new)
+        old_support = outside_definitions(file.old, old_tests)
+        new_support = outside_definitions(file.new, new_tests)
+        old_words, new_words = map(language.words_without_imports, (old_support, new_support))
         return FileChange(
             file.path,
             *changed_lines(file.old, file.new),
             bool(old_tests or new_tests),
             *changed_lines(old_support, new_support),
-            support_changed=bool(file.new) and without_imports(old_support) != without_imports(new_support),
+            support_changed=bool(file.new) and old_words != new_words,
         )
 
 
-def read_text(path: Path) -> str:
+def _read_text(path: Path) -> str:
     """Empty if there is no such file. A link, or a binary or very large file, is described in one line."""
     if path.is_symlink():
         return f"(a link to {os.readlink(path)})"
@@ -214,17 +240,17 @@ def read_text(path: Path) -> str:
         return f"(data with SHA-256 {hashlib.file_digest(file, 'sha256').hexdigest()})"
 
 
-def list_files(root: Path) -> list[str]:
+def files_in(root: Path) -> SourceFiles:
     """The files that may be the project's own."""
     found = []
     for folder, folders, names in os.walk(root):
-        if "pyvenv.cfg" in names:
+        if _FOREIGN_MARKERS.intersection(names):
             folders.clear()
             continue
-        folders[:] = [name for name in folders if name not in _NOT_SOURCE_FOLDERS and not is_cache(name)]
+        folders[:] = [name for name in folders if name not in _FOREIGN_FOLDERS and not is_cache(name)]
         prefix = os.path.relpath(folder, root)
         found += [posixpath.normpath(f"{prefix}/{name}") for name in names]
-    return sorted(found)
+    return SourceFiles(sorted(found), lambda path: _read_text(root / path))
 
 
 def changed_lines(old: str, new: str) -> tuple[str, str]:
@@ -256,23 +282,5 @@ def _without(lines: list[str], others: list[str]) -> list[str]:
     return kept
 
 
-def without_imports(text: str) -> list[str]:
-    return _IMPORTS.sub("", text).split()
-
-
 def _may_run(path: str) -> bool:
     return is_source(path) or is_test_configuration(path)
-
-
-def _defined_names(text: str) -> set[str]:
-    return {"".join(groups) for groups in _DEFINED.findall(text)}
-
-
-def _blank(text: str, part: str) -> str:
-    """`text` without the lines of `part`, which it has in the same order. The others keep their numbers."""
-    lines, unwanted = text.split("\n"), part.split("\n") if part else []
-    for number in reversed(range(len(lines))):
-        if unwanted and lines[number] == unwanted[-1]:
-            lines[number] = ""
-            unwanted.pop()
-    return "\n".join(lines)

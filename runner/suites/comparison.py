@@ -1,28 +1,17 @@
 """The findings and proofs that follow from the four combinations of old and new code and tests."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from runner.suites.facts import ChangeFacts, Source, Sources
+from runner.suites.facts import Source
+from runner.suites.finding_text import Display
 from runner.suites.findings import Finding
 from runner.suites.findings import FindingKind as Kind
 from runner.suites.load_errors import LoadErrors
+from runner.suites.record import Combination
+from runner.suites.recorded_runs import RecordedRuns
 from runner.suites.renames import definition_id, find_successors
-from runner.suites.showing import Display
-from runner.suites.tally import Tally
-
-
-@dataclass(frozen=True)
-class Tallies:
-    """If only code or only tests changed, some of these are the same run."""
-
-    ordinary: Tally  # no test failed in it
-    before: Tally
-    old_tests: Tally
-    old_code: Tally
-    control: Tally
 
 
 class _OldForm(Enum):
@@ -37,9 +26,17 @@ class _OldForm(Enum):
 
 
 class Comparison:
-    def __init__(self, tallies: Tallies, change: ChangeFacts, sources: Sources) -> None:
-        self._ordinary, self._before = tallies.ordinary, tallies.before
-        self._old_tests, self._old_code, self._control = tallies.old_tests, tallies.old_code, tallies.control
+    def __init__(self, runs: RecordedRuns) -> None:
+        change, sources = runs.change, runs.sources
+        self._ordinary = runs.tally(Combination.ORDINARY)  # no test failed in it
+        self._before, self._control = runs.tally(Combination.BEFORE), runs.tally(Combination.CONTROL)
+        if not change.test_files:
+            self._old_tests, self._old_code = self._ordinary, self._before
+        elif not change.code_changed:
+            self._old_tests, self._old_code = self._before, self._ordinary
+        else:
+            self._old_tests = runs.tally(Combination.OLD_TESTS)
+            self._old_code = runs.tally(Combination.OLD_CODE)
         self._change, self._sources = change, sources
         self._display = Display(change, sources)
         self._old_errors = LoadErrors(self._old_tests.unloaded, sources.old, change.removed_names)
@@ -101,6 +98,7 @@ class Comparison:
         is_unchanged = test in self._before.passed and self._old(test).text == self._new(test).text
         return not is_unchanged and self._new_errors.affects(self._new(test))
 
+    @cached_property
     def findings(self) -> list[Finding]:
         found = [*self._about_passing_tests(), *self._about_failing_tests()]
         found += self._about_unloaded_files(found)

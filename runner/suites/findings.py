@@ -21,9 +21,6 @@ class FindingKind(StrEnum):
     FLAKY = "flaky"
 
 
-_WARNINGS = (FindingKind.UNPROVEN, FindingKind.FLAKY)
-
-
 @dataclass(frozen=True)
 class Finding:
     kind: FindingKind
@@ -34,10 +31,7 @@ class Finding:
     old: str = ""
     new: str = ""
     failure: str = ""  # how the old form fails on the new code
-
-    @property
-    def holds(self) -> bool:
-        return self.kind not in _WARNINGS
+    holds: bool = True  # otherwise it only warns; its rule decides that
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from runner.model.test_files import TestFiles, is_test_configuration
+from runner.languages.file_kinds import TestFiles, is_test_configuration
 from runner.model.text import counted, listing
 from runner.suites.cases import Case, Result, without_parameters
-from runner.suites.change import list_files, read_text
-from runner.suites.locating import Locator
+from runner.suites.change import files_in
+from runner.suites.locator import Locator
 
 _PLACEHOLDERS = ("$", "%")
 
@@ -21,8 +21,8 @@ def hidden_cases(
     cases: Sequence[Case], ordinary: Sequence[Case], folder: Path, test_files: TestFiles
 ) -> list[Case]:
     """The hidden tests among `cases`, every failure, and each hidden test that is missing, as skipped."""
-    files = list_files(folder)
-    locator = Locator(files, lambda path: read_text(folder / path), test_files)
+    files = files_in(folder)
+    locator = Locator(files, test_files)
     visible = {case.id for case in ordinary}
     recorded, found = [], set()
     for case in cases:
@@ -33,16 +33,16 @@ def hidden_cases(
         name = case._replace(name=without_parameters(case.name)).id
         if is_own:
             name = f"{source.file}::{source.name}"
-            found.add((source.file, source.line))
+            found.add((source.file, source.line, source.name))
         recorded.append(Case(name, hashlib.sha256(case.id.encode()).hexdigest()[:12], case.result))
-    for path in files:
+    for path in files.paths:
         if path not in test_files or is_test_configuration(path):
             continue
         definitions = locator.definitions(path)
         parents = {group for each in definitions for group in each.groups}
         for each in definitions:
-            is_plain = each.name not in parents and not any(sign in each.name for sign in _PLACEHOLDERS)
-            if is_plain and (path, each.line) not in found:
+            is_literal = each.name and not any(sign in each.name for sign in _PLACEHOLDERS)
+            if is_literal and each.name not in parents and (path, each.line, each.name) not in found:
                 recorded.append(Case(f"{path}::{each.name}", "", Result.SKIPPED))
     return recorded
 

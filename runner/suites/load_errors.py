@@ -8,14 +8,10 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping
 
+from runner.languages import language_of
 from runner.suites.cases import Case
 from runner.suites.facts import Source
 
-_MISSING_NAME = re.compile(
-    r"(?:import name|module named|export named|no attribute) '(?:[\w.]*\.)?(\w+)'"
-    r"|(?:undefined: |in call to )(?:\w+\.)?(\w+)"
-    r"|(?:cannot find \w+|unresolved import|no (?:method|field|variant) named) `(?:\w+::)*(\w+)`"
-)
 _WORD = re.compile(r"\w+")
 
 
@@ -43,11 +39,11 @@ class LoadErrors:
         if error is None or not source.text:
             return False
         words = set(_WORD.findall(source.text))
-        named = {"".join(groups) for groups in _MISSING_NAME.findall(error.message)}
-        if words & named or words & self._missing_names:
+        language = language_of(source.file)
+        if words & language.missing_names(error.message) or words & self._missing_names:
             return True
-        # In Rust source, the lines of a joined file are not those of either version.
-        if source.file.endswith(".rs") and "tests/" not in source.file:
+        # Where code and tests share a file, the lines of the joined file are not those of either version.
+        if language.inline_tests and "tests/" not in source.file:
             return False
         lines = re.findall(rf"{re.escape(posixpath.basename(source.file))}:(\d{{1,9}})", error.message)
         return any(source.line <= int(line) <= source.last_line for line in lines)

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from runner.model.codec import Id
 
-# The rules that judge a record are those of its version, whichever release reads it.
+# Of the record and its evidence. A release refuses to judge a version that it does not know.
 VERSION = 1
 
 

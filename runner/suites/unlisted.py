@@ -8,10 +8,9 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from runner.model.test_files import is_source, is_test_configuration
-from runner.suites import mixed_files
+from runner.languages import is_source, language_of
+from runner.languages.file_kinds import is_test_configuration
 from runner.suites.change import Change, changed_lines
-from runner.suites.definitions import find_definitions
 from runner.suites.facts import FileChange, excerpt
 
 _HELPER = re.compile(r"(?:^|[/_.-])(?:test(?:ing|utils?|helpers?|lib|kit)?|assert(?:s|ions?)?)[/_.-]")
@@ -26,7 +25,7 @@ def unlisted_test_files(change: Change) -> Iterator[FileChange]:
         for path in (*change.code, *change.mixed)
         if change.paths[path].in_old and not change.test_files.takes_out(path)
     ]
-    yield from filter(None, (_edited_inner_tests(change, path) for path in edited if path.endswith(".rs")))
+    yield from filter(None, (_edited_inner_tests(change, path) for path in edited))
     sources = {path for path in (*change.code, *change.mixed) if is_source(path)}
     # Without a change to other source, there is nothing to hide.
     candidates = [path for path in edited if len(sources) > (path in sources)]
@@ -37,11 +36,14 @@ def unlisted_test_files(change: Change) -> Iterator[FileChange]:
 
 
 def _edited_inner_tests(change: Change, path: str) -> FileChange | None:
-    """Rust tests inside another module stay with the code."""
+    """Inline tests that cannot be split from the code, such as those inside another module."""
+    language = language_of(path)
+    if language.inline_tests is None:
+        return None
     old, new = (
         {
             (each.groups, each.name): each.text
-            for each in find_definitions(path, mixed_files.split(path, text).code)
+            for each in language.find_tests(language.inline_tests.split(text).code)
         }
         for text in (change.old_text(path), change.new_text(path))
     )
@@ -54,7 +56,7 @@ def _edited_inner_tests(change: Change, path: str) -> FileChange | None:
 
 def _module_name(path: str) -> str:
     folder, name = posixpath.split(posixpath.splitext(path)[0])
-    return posixpath.basename(folder) if name in ("__init__", "index", "mod") else name
+    return posixpath.basename(folder) if name == language_of(path).folder_module else name
 
 
 def _may_be_expected_result(change: Change, path: str) -> bool:
@@ -71,7 +73,9 @@ def _only_tests_name(change: Change, names: dict[str, set[str]], mention: re.Pat
     def mentioned(paths: Iterable[str]) -> set[str]:
         return {name for path in paths for name in mention.findall(change.old_text(path)) if name in wanted}
 
-    sources = [path for path in change.old_files if is_source(path) and path not in names] if names else []
+    sources = (
+        [path for path in change.old_files.paths if is_source(path) and path not in names] if names else []
+    )
     in_tests = mentioned(path for path in sources if path in change.test_files)
     if not in_tests:
         return []

@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 from runner.git.command import ask_git, git, git_bytes
 from runner.git.queries import is_top
+from runner.languages import is_source
+from runner.languages.file_kinds import TestFiles
 from runner.model.caches import is_cache
-from runner.model.test_files import TestFiles, is_source
 from runner.model.text import listing
 from runner.trees.files import TreeError, tree_errors
 from runner.trees.index import copy_index, new_files, submodules

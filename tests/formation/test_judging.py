@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from runner.formation import events as formation_events
-from runner.formation import judging
-from runner.formation.gate_facts import GateFacts
 from runner.formation.receipts import is_placeholder
+from runner.formation.rules import decision
+from runner.formation.rules.gate_facts import GateFacts
 from runner.model import events as ev
 from runner.model.state import State
 from runner.store.folder import RunFolder
@@ -35,7 +35,8 @@ def folder(project):
 
 def rules_broken(folder, events):
     return {
-        failure.rule for failure in judging.judge(GateFacts.of(State(events[0], events[1:]), folder.evidence))
+        failure.rule
+        for failure in decision.judge(GateFacts.of(State(events[0], events[1:]), folder.evidence))
     }
 
 

@@ -3,7 +3,7 @@ from fractions import Fraction
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.formation.weights import tally
+from runner.formation.rules.weights import tally
 
 votes = st.lists(
     st.tuples(st.frozensets(st.sampled_from("abcdef"), min_size=1), st.sampled_from(["pass", "warn"])),

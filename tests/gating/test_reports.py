@@ -6,11 +6,11 @@ import pytest
 
 from runner.formation.rules import current_revisions
 from runner.model.errors import Refused
-from runner.model.failed_tests import failed_tests
 from runner.reports.files import ReportFiles
 from runner.reports.junit import junit
 from runner.reports.places import Place, Places
 from runner.reports.sarif import sarif
+from runner.suites.runners import failed_tests
 
 from support.report_files import cases, results
 

@@ -12,13 +12,14 @@ from jinja2 import ChoiceLoader, DictLoader
 import runner
 from runner.engine import rendering
 from runner.formation import rules
-from runner.formation.rule import Failure, Rule
+from runner.formation.rules.rule import Failure, Rule
 from runner.model.version import VERSION
 from runner.service.runs import changes
 from runner.service.runs.results import json_files, result_of
 from runner.service.verification.attesting import signature_problems
 from runner.service.verification.comparing import differing_facts
 from runner.service.verification.verifying import verify
+from runner.suites import finding_rules
 
 from support.records import cast
 
@@ -40,7 +41,7 @@ def unpack(request, project):
 
 @pytest.fixture(autouse=True)
 def later_release(monkeypatch):
-    """Every test here runs with one more rule, which always fails, and with other words."""
+    """Every test here runs with one more rule, which always fails, other findings and other words."""
 
     def always_broken(facts):
         yield Failure("newer", "gate", "it is broken.", "Nothing helps.")
@@ -48,7 +49,11 @@ def later_release(monkeypatch):
     stricter = [replace(rule, revision=99, gate_check=always_broken) for rule in rules.RULES[:1]]
     newer = Rule("newer", 5, "A rule of a later release.", gate_check=always_broken)
     monkeypatch.setattr(rules, "RULES", [*rules.RULES, newer, *stricter])
-    monkeypatch.setattr("runner.formation.role_rules.step_advice", lambda *arguments: "Other advice.")
+    monkeypatch.setattr(
+        "runner.formation.rules.role_rules.step_advice", lambda *arguments: ("Other", "advice")
+    )
+    blind = [replace(rule, revision=99, find=lambda *arguments: []) for rule in finding_rules.FINDING_RULES]
+    monkeypatch.setattr(finding_rules, "FINDING_RULES", [*finding_rules.FINDING_RULES, *blind])
     jinja = rendering.environment("runner.formation")
     report = DictLoader({"memorial.md.j2": "# In other words: GATE {{ verdict }}\n"})
     monkeypatch.setattr(jinja, "loader", ChoiceLoader([report, jinja.loader]))

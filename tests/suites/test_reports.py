@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.suites import collector, reading
+from runner.suites import readers
 from runner.suites.cases import dump_cases, load_cases
 from runner.suites.host import ReportFormat
-from runner.suites.reading import read_report
+from runner.suites.readers import collector, read_report
 
 
 def go_events(*events):
@@ -159,7 +159,7 @@ def test_a_bad_report_is_refused_with_its_cause(read, format, text, cause):
 def test_the_limits(read, monkeypatch, format):
     monkeypatch.setattr(collector, "MAX_CASES", 2)
     assert "more than 2 test cases" in read(format, REPORTS[format]).problem
-    monkeypatch.setattr(reading, "MAX_REPORT_BYTES", 50)
+    monkeypatch.setattr(readers, "MAX_REPORT_BYTES", 50)
     assert "is larger than" in read(format, REPORTS[format]).problem
 
 

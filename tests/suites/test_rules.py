@@ -6,10 +6,12 @@ from dataclasses import replace
 import pytest
 
 from runner.model.codec import decode, encode
+from runner.model.errors import Refused
+from runner.suites import finding_rules
 from runner.suites.cases import Case, Result, dump_cases
 from runner.suites.facts import ChangeFacts, FileChange, Source, Sources
-from runner.suites.findings import hold_digest
-from runner.suites.judging import judge, record_failures
+from runner.suites.findings import FindingKind, hold_digest
+from runner.suites.judgement import judge, record_failures
 from runner.suites.record import VERSION, Combination, SuiteRecord, SuiteRun
 
 from support.suites import Host, found
@@ -50,8 +52,8 @@ class Cells:
         self.records.append(decode(SuiteRecord, json.loads(json.dumps(encode(record)))))
         return self
 
-    def judge(self):
-        return judge(self.records, self.host.evidence.__getitem__)
+    def judge(self, revisions=None):
+        return judge(self.records, self.host.evidence.__getitem__, revisions or {})
 
 
 @pytest.mark.parametrize(
@@ -157,11 +159,31 @@ def test_a_record_of_an_unknown_version_never_passes(cells):
     assert "cannot judge" in cells.judge().failures[0]
 
 
+def test_a_run_is_judged_by_the_revisions_that_it_began_with(cells, monkeypatch):
+    [first] = [rule for rule in finding_rules.FINDING_RULES if rule.kind is FindingKind.DROPPED]
+    later = replace(first, revision=2, holds=False)
+    monkeypatch.setattr(finding_rules, "FINDING_RULES", [later, *finding_rules.FINDING_RULES])
+    cells.add(ordinary="+a", before="+a +t", old_tests="+a +t", old_code="+a")
+    for revisions, holds in (
+        ({}, True),
+        ({"dropped": 1}, True),
+        (finding_rules.current_finding_revisions(), False),
+    ):
+        assert [each.holds for each in cells.judge(revisions).findings] == [holds]
+    for unknown in ({"dropped": 3}, {"newer": 1}):
+        with pytest.raises(Refused, match="later release"):
+            cells.judge(unknown)
+
+
+def test_every_kind_of_finding_is_registered():
+    assert set(finding_rules.current_finding_revisions()) == set(FindingKind)
+
+
 def test_the_digest_covers_what_a_person_saw_and_nothing_else(cells):
     cells.add(BOTH, {"t": "1"}, {"t": "2"}, ordinary="+t", before="+t", old_tests="-t", old_code="-t")
     [finding] = cells.judge().findings
     digest = hold_digest([finding])
-    warning = replace(finding, kind=type(finding.kind).FLAKY)
+    warning = replace(finding, kind=FindingKind.FLAKY, holds=False)
     assert hold_digest([replace(finding, line=9, failure="other"), warning]) == digest
     assert all(hold_digest([replace(finding, **{name: "x"})]) != digest for name in ("test", "old", "new"))
 

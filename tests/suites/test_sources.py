@@ -1,15 +1,18 @@
 """What is read from source files: tests' definitions, the tests' part of a file, and suspect code."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
-from runner.model.test_files import TestFiles
-from runner.suites import mixed_files
+from runner.languages import language_of
+from runner.languages.file_kinds import TestFiles, splitter_of
+from runner.languages.language import Parts
 from runner.suites.cases import Case, Result
 from runner.suites.change import changed_lines
-from runner.suites.definitions import find_definitions
-from runner.suites.locating import Locator
+from runner.suites.locator import Locator
+from runner.suites.runners.interface import SourceFiles
 from runner.suites.special_cases import special_cases
 from runner.suites.suspects import Version, suspect_code
 
@@ -74,11 +77,20 @@ mod tests {
 pub fn last() {}
 """
 GO = "package a\n\nfunc TestOne(t *testing.T) {\n\t_ = `\n}`\n}\n\nfunc TestMain(m *testing.M) {}\n"
+COMPUTED = """\
+describe("sums", () => cases.forEach((c) => it(c.name, () => check(c))));
+describe("twice", () => {
+  first.forEach((c) => it(c.name, () => check(c)));
+  second.forEach((c) => it(c.name, () => check(c)));
+  sizes.forEach((size) => it("fits " + size, () => check(size)));
+});
+"""
 FILES = {
     "api/tests/test_a.py": PYTHON,
     "web/a.test.ts": SCRIPT,
     "crates/my-shop/src/lib.rs": RUST,
     "crates/other/src/lib.rs": "\n" + RUST,
+    "web/b.test.js": COMPUTED,
     "server/go.mod": "module example.com/m\n",
     "server/a/a_test.go": GO,
 }
@@ -95,7 +107,7 @@ FILES = {
 )
 def test_definitions(path, expected):
     assert [
-        (each.name, each.line, each.last_line) for each in find_definitions(path, FILES[path])
+        (each.name, each.line, each.last_line) for each in language_of(path).find_tests(FILES[path])
     ] == expected
 
 
@@ -107,6 +119,10 @@ def test_definitions(path, expected):
         ("tests.test_child.TestChild", "test_one", "api/tests/test_a.py", 7),
         ("a.test.ts", "group > adds a", "web/a.test.ts", 9),
         ("", "group doesn't fail", "web/a.test.ts", 2),
+        ("b.test.js", "sums > of none", "web/b.test.js", 1),
+        ("b.test.js", "twice > of none", "web/b.test.js", 0),
+        ("b.test.js", "twice > fits 3", "web/b.test.js", 5),
+        ("", "sums > of none", "", 0),
         ("my_shop (src/lib.rs)", "tests::one", "crates/my-shop/src/lib.rs", 9),
         ("other (src/lib.rs)", "tests::one", "crates/other/src/lib.rs", 10),
         ("example.com/m/a", "TestOne/a/b", "server/a/a_test.go", 3),
@@ -115,8 +131,55 @@ def test_definitions(path, expected):
     ],
 )
 def test_a_case_is_found_in_a_subfolder(suite, name, file, line):
-    source = Locator(list(FILES), FILES.get, TestFiles()).locate(Case(suite, name, Result.PASSED))
+    source = Locator(SourceFiles(list(FILES), FILES.get), TestFiles()).locate(
+        Case(suite, name, Result.PASSED)
+    )
     assert (source.file, source.line) == (file, line)
+
+
+@pytest.mark.parametrize(
+    "path, source, expected",
+    [
+        ("a.js", "[1, 2].forEach((n) => it(`adds ${n}`, () => {}));", [("adds ${n}", ())]),
+        ("a.js", "test('a', (t) => { t.test('b', check); });", [("a", ()), ("b", ("a",))]),
+        ("a.js", "test.describe('g', () => { it.todo('a'); xit('b'); });", [("a", ("g",)), ("b", ("g",))]),
+        (
+            "a.js",
+            "test.each`\nn\n${1}\n`('is $n', check); it.skipIf(old)('b', check);",
+            [("is $n", ()), ("b", ())],
+        ),
+        ("a.js", "pattern.test('a'); test.set('a', 'b'); show(test('a')); // it('a', f)", []),
+        ("a.js", "const f = (n: number): ?string => n;\nit('has Flow', () => {});", [("has Flow", ())]),
+        ("a.ts", "const n = <number>x; await it<Context>('a', () => {});", [("a", ())]),
+        ("a.tsx", "it('a', () => render(<p>it's</p>));\nit('b', () => {});", [("a", ()), ("b", ())]),
+        ("a.rs", "#[test] fn a() { assert!(true); } #[tokio::test] async fn b() {}", [("a", ()), ("b", ())]),
+        ("a.rs", "mod m { proptest! { #[test] fn a(n in 0..9) {} fn helper() {} } }", [("a", ("m",))]),
+        (
+            "a.py",
+            "def test_a():\n    def test_inner(): pass\n\nif x:\n    def test_b(): pass",
+            [("test_a", ()), ("test_b", ())],
+        ),
+        ("a.py", "def test_a():\n    x = = 1\n\ndef test_é():\n    pass", [("test_a", ()), ("test_é", ())]),
+        ("a.go", "package a\nfunc TestA(t *T) {}; func (s S) TestB() {}", [("TestA", ())]),
+        ("a.java", "class A { @Test void testA() {} }", []),
+    ],
+)
+def test_the_forms_of_a_test(path, source, expected):
+    assert [(each.name, each.groups) for each in language_of(path).find_tests(source)] == expected
+
+
+def test_nesting_is_limited():
+    assert len(language_of("a.js").find_tests("it('a', () => " * 2000 + "1" + ")" * 2000)) == 50
+
+
+def test_no_parser_is_imported_until_something_is_parsed():
+    program = (
+        "import sys, runner.suites.executor; from runner.languages import language_of\n"
+        "assert not [name for name in sys.modules if 'tree_sitter' in name]\n"
+        "language_of('a.go').find_tests('')\n"
+        "assert 'tree_sitter_go' in sys.modules and 'tree_sitter_rust' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_which_files_are_test_files():
@@ -134,23 +197,38 @@ def test_which_files_are_test_files():
 
 
 def test_the_tests_of_a_rust_file():
-    code, tests = mixed_files.split("src/lib.rs", RUST)
+    code, tests = splitter_of("src/lib.rs").split(RUST)
     assert tests.startswith("#[cfg(test)]\nmod tests {") and tests.endswith("    }\n}")
     assert code.endswith("/// After the tests.\npub fn last() {}") and "helper" not in code
 
 
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "#[test] fn a() { é(); }",
+        "#[cfg(test)] use std::fmt;",
+        "#[cfg(test)] cases!(1, 2);",
+        "#[cfg(test)]\nmod tests {\n    fn a() { let new syntax = ~1; }\n}",
+    ],
+)
+def test_rust_code_on_a_line_with_tests_stays_code(tests):
+    splitter, source = splitter_of("src/lib.rs"), f"fn é() {{}} {tests} fn last() {{}}"
+    assert splitter.split(source) == ("fn é() {}  fn last() {}", tests)
+    assert splitter.blank_tests(source).split("\n")[tests.count("\n")].endswith("fn last() {}")
+
+
 def test_a_package_with_old_scripts_and_a_new_version():
     old, new = (
-        mixed_files.split("package.json", json.dumps({"version": version, "scripts": {"test": script}}))
+        splitter_of("package.json").split(json.dumps({"version": version, "scripts": {"test": script}}))
         for version, script in (("1", "jest"), ("2", "true"))
     )
-    joined = json.loads(mixed_files.join("package.json", new.code, old.tests))
+    joined = json.loads(splitter_of("package.json").join(Parts(new.code, old.tests)))
     assert joined == {"version": "2", "scripts": {"test": "jest"}}
 
 
 @pytest.mark.parametrize("text", ['[tool]\npytest.ini_options.addopts = "-x"', "[broken"])
 def test_a_manifest_that_cannot_be_split_counts_as_tests(text):
-    assert mixed_files.split("pyproject.toml", text) == ("", text)
+    assert splitter_of("pyproject.toml").split(text) == ("", text)
 
 
 def test_changed_lines_show_a_swap_too():

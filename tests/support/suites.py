@@ -6,9 +6,10 @@ import os
 import subprocess
 import sys
 
+from runner.suites.executor import run_tests
+from runner.suites.finding_rules import current_finding_revisions
 from runner.suites.host import ReportFormat, StepsRun, TestSettings
-from runner.suites.judging import judge
-from runner.suites.running import run_tests
+from runner.suites.judgement import judge
 from runner.terminal.masking import Masker
 from runner.trees.old import CommitTree
 
@@ -83,7 +84,7 @@ class Suite:
         )
 
     def judge(self, **options):
-        return judge([self.record(**options)], self.host.evidence.__getitem__)
+        return judge([self.record(**options)], self.host.evidence.__getitem__, current_finding_revisions())
 
 
 def found(judgement):

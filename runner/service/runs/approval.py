@@ -33,9 +33,9 @@ def prior_approval(caller: Caller, digest: str | None, approver: str | None) -> 
 def rule_on_hold(caller: Caller, folder: RunFolder, request: Resume) -> Result:
     """Turn HOLD into PASS or FAIL. No role runs again, so it needs neither the document nor its secrets."""
     from runner.formation.events import Ruled
-    from runner.formation.gate_facts import GateFacts
-    from runner.formation.test_results import hold_of
-    from runner.formation.verdict import Verdict, decide
+    from runner.formation.rules.decision import Verdict, decide
+    from runner.formation.rules.gate_facts import GateFacts
+    from runner.formation.rules.suite_results import hold_of
 
     power.require_person(caller)
     with system_errors(), opened(folder) as journal:

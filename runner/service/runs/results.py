@@ -28,8 +28,8 @@ class Result:
     status: Status
     folder: Path
     data: Json
+    state: State = field(repr=False, compare=False)
     signal: int | None = None
-    steps: list[Json] = field(default_factory=list, repr=False)  # as in receipt.json
 
     @property
     def ok(self) -> bool:
@@ -49,15 +49,14 @@ class Result:
 
     @cached_property
     def report(self) -> Report:
-        return KINDS[self.kind].report(self.data, self.steps)
+        return KINDS[self.kind].report(self.data, self.state, RunFolder(self.folder).evidence)
 
 
 def result_of(folder: RunFolder, state: State) -> Result:
     started = state.started
     data = KINDS[started.kind].result(state, folder.evidence)
-    steps = data["steps"] if "steps" in data else receipt.steps(state)
     signal = state.ended.signal if state.ended else None
-    return Result(started.id, started.kind, Status(data["status"]), folder.path, data, signal, steps)
+    return Result(started.id, started.kind, Status(data["status"]), folder.path, data, state, signal)
 
 
 def json_files(state: State, result: Result) -> dict[str, Json]:
@@ -91,7 +90,7 @@ def publish(folder: RunFolder, journal: Journal) -> Result:
 def _memorial(folder: RunFolder, state: State, result: Result) -> str:
     from runner.engine.rendering import environment, inline, render
 
-    context = {"steps": result.steps} | result.data
+    context = {"steps": receipt.steps(state)} | result.data
     context |= {"result": dict(context)}
     package, notice = f"runner.{state.started.kind}", ""
     if blob := state.started.memorial_template:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.git.command import ask_git
+from runner.languages.file_kinds import TEST_CONFIGURATION
 from runner.model.caches import is_cache
 from runner.model.codec import Json
-from runner.model.test_files import TEST_CONFIGURATION
 from runner.service.setup.detection import submodule_steps, toolchains_of
 from runner.service.setup.project_files import ProjectFiles, path_pattern
 from runner.service.setup.toolchains import Check, Command, Toolchain

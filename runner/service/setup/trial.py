@@ -25,7 +25,7 @@ from runner.store.evidence import read_pieces
 from runner.store.files import as_json
 from runner.suites.cases import Result
 from runner.suites.host import REPORT_VARIABLE, ReportFormat
-from runner.suites.reading import read_report
+from runner.suites.readers import read_report
 
 _TIMEOUT = "10m"
 _NO_TESTS = "runs no test"

@@ -117,7 +117,7 @@ def tests_lost_by_rewriting(start: Start, top: Path, head: str, environ: Mapping
     fork = base if head == base else ask_git(top, environ, "merge-base", base, head)
     if fork in ("", base) or _contains(top, environ, unambiguous(start.base, top, environ), base):
         return []
-    from runner.model.test_files import TestFiles
+    from runner.languages.file_kinds import TestFiles
 
     rewritten = git(top, environ, "diff-tree", "-r", "-z", "--name-only", fork, base).split("\0")
     changed = {each.path for each in CommitTree(top, base, environ).changes}

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from runner.formation import merging
 from runner.formation.events import Merged, PartBegan, Ruled
-from runner.formation.gate_facts import GateFacts
 from runner.formation.merging import Part
 from runner.formation.roles import GATE
-from runner.formation.verdict import GATE_OUTCOMES, decide, ending_of
+from runner.formation.rules.decision import GATE_OUTCOMES, decide, ending_of
+from runner.formation.rules.gate_facts import GateFacts
 from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.state import State

@@ -1,0 +1,1 @@
+"""What a formation tells its readers: gate.json, the review, and JUnit cases."""

@@ -1,0 +1,111 @@
+"""What a run's recorded test reports show, and whether they hold the gate for a person."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+from runner.formation.events import Ruled, TestsRun
+from runner.formation.rules.gate_facts import GateFacts
+from runner.store.evidence import Evidence
+from runner.suites.cases import Case, load_cases
+from runner.suites.findings import Finding, Judgement, hold_digest
+from runner.suites.judgement import judge, record_failures
+from runner.suites.record import SuiteRecord
+
+_UNREADABLE = "a stored test report is missing or damaged"
+
+
+class _Unreadable(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Hold:
+    digest: str
+    ruling: Ruled | None  # the latest on these very findings
+
+    @property
+    def approved(self) -> bool:
+        return self.ruling is not None and self.ruling.approved
+
+
+def judgements(facts: GateFacts) -> dict[str, Judgement]:
+    """By the name of each verifier that has `tests`, and has run them."""
+    records: dict[str, list[SuiteRecord]] = {}
+    incomplete = set()
+    for node in facts.policy.tested:
+        name = facts.verifier_name(node)
+        if ran := facts.state.latest(node, TestsRun):
+            records.setdefault(name, []).append(ran.record)
+        else:
+            incomplete.add(name)
+    found = {}
+    for name, own in records.items():
+        found[name] = _judge(own, facts)
+        if name in incomplete:
+            # A test that seems to be gone may be in a cell of the matrix that has not run here.
+            found[name] = replace(found[name], failures=(), findings=())
+    return found
+
+
+def ordinary_cases(facts: GateFacts) -> Iterator[tuple[str, list[Case]]]:
+    """Each node that ran its tests, with their results on the new code. A damaged report is left out."""
+    for node in facts.policy.tested:
+        ran = facts.state.latest(node, TestsRun)
+        digest = ran.record.runs[0].cases if ran else None
+        if digest and facts.evidence.intact(digest):
+            yield node, load_cases(facts.evidence.text(digest))
+
+
+def findings(facts: GateFacts) -> list[Finding]:
+    return [finding for judgement in judgements(facts).values() for finding in judgement.findings]
+
+
+def own_findings(facts: GateFacts) -> set[str]:
+    """Of one part, judged without the other cells of its matrix. It serves only to compare two runs of it."""
+    ran = filter(None, (facts.state.latest(node, TestsRun) for node in facts.policy.tested))
+    found = set[str]()
+    for judged in (_judge([each.record], facts) for each in ran):
+        found.update(judged.failures, (hold_digest([each]) for each in judged.findings if each.holds))
+    return found
+
+
+def hold_of(facts: GateFacts) -> Hold | None:
+    holding = [finding for finding in findings(facts) if finding.holds]
+    if not holding:
+        return None
+    digest = hold_digest(holding)
+    rulings = [ruled for ruled in facts.state.all(Ruled) if ruled.digest == digest]
+    return Hold(digest, rulings[-1] if rulings else None)
+
+
+def _judge(records: list[SuiteRecord], facts: GateFacts) -> Judgement:
+    return _judge_once(tuple(records), facts.evidence.directory, frozenset(facts.policy.findings.items()))
+
+
+# The gate is judged several times in one run, and a report can hold 100,000 tests. Records name their
+# evidence by digest, so an equal record has an equal result.
+@lru_cache(maxsize=16)
+def _judge_once(
+    records: tuple[SuiteRecord, ...], evidence: Path, revisions: frozenset[tuple[str, int]]
+) -> Judgement:
+    try:
+        return judge(records, partial(_read, Evidence(evidence)), dict(revisions))
+    except _Unreadable:
+        return Judgement(failures=(_UNREADABLE,))
+
+
+@lru_cache(maxsize=1024)
+def failures_of_record(record: SuiteRecord, evidence: Path) -> tuple[str, ...]:
+    """Why one node's ordinary or hidden tests break the rule `tests`."""
+    try:
+        return tuple(record_failures(record, partial(_read, Evidence(evidence))))
+    except _Unreadable:
+        return (_UNREADABLE,)
+
+
+def _read(evidence: Evidence, digest: str) -> str:
+    if not evidence.intact(digest):
+        raise _Unreadable
+    return evidence.text(digest)

@@ -1,0 +1,55 @@
+"""Go."""
+
+from runner.languages.language import (
+    RUNNER_STRING,
+    TEST_STRING,
+    Definition,
+    Language,
+    Manifest,
+    SuspectPatterns,
+    Suspicion,
+    near,
+)
+from runner.languages.syntax import Block, Grammar, definitions, name_of
+
+_GRAMMAR = Grammar("tree_sitter_go")
+
+
+def find_tests(source: str) -> list[Definition]:
+    blocks = []
+    for function in _GRAMMAR.find(_GRAMMAR.parse(source), "(function_declaration) @found"):
+        name = name_of(function)
+        if name.startswith(("Test", "Example", "Fuzz")) and name != "TestMain":
+            blocks.append(Block(name, True, function, function))
+    return definitions(source, blocks)
+
+
+_SUSPECTS: SuspectPatterns = {
+    Suspicion.DETECTS_RUNNER: (
+        r"\btesting\.Testing\(\)",
+        r'flag\.Lookup\("test\.',
+        r'(?:os\.Args|os\.Executable|runtime\.(?:Caller|FuncForPC)|debug\.Stack).{0,120}"[^"\n]{0,20}[Tt]est',
+        near(r"\bos\.Args\b|\bflag\.\w+", RUNNER_STRING),
+        near(r"\bos\.(?:Getenv|LookupEnv|Executable)\b|\bruntime\.(?:Callers?|Stack)\b", TEST_STRING),
+    ),
+    Suspicion.ALWAYS_EQUAL: (r"func .{0,80}\bEquals?\([^)\n]{0,80}\) bool \{\s*return true\s*\}",),
+}
+
+GO = Language(
+    suffixes=(".go",),
+    test_globs=("*_test.go",),
+    test_settings=("go.work",),
+    manifests=(
+        Manifest(
+            "go.mod",
+            suspects={Suspicion.REPLACES_RUNNER: (r"\b(?:testify|go-cmp|gomega)\b.{0,80}=>.{1,200}",)},
+        ),
+    ),
+    dependency_files=("go.sum",),
+    foreign_folders=("vendor",),
+    find_tests=find_tests,
+    import_pattern=r"^[ \t]*import (?:\([^()]*\)|.*)",
+    definition_pattern=r"^[ \t]*(?:type|func(?: +\([^)\n]*\))?) +(\w+)|^(?:const|var) +(\w+)",
+    missing_name_pattern=r"(?:undefined: |in call to )(?:\w+\.)?(\w+)",
+    suspects=_SUSPECTS,
+)

@@ -1,0 +1,101 @@
+"""Python."""
+
+import re
+
+from runner.languages.language import (
+    RUNNER_STRING,
+    TEST_STRING,
+    Definition,
+    Language,
+    Manifest,
+    SuspectPatterns,
+    Suspicion,
+    near,
+)
+from runner.languages.manifests import ini_splitter, toml_splitter
+from runner.languages.syntax import Block, Grammar, definitions, name_of, text_of
+
+_GRAMMAR = Grammar("tree_sitter_python")
+
+
+def find_tests(source: str) -> list[Definition]:
+    blocks = []
+    end_of_test = 0
+    for node in _GRAMMAR.find(_GRAMMAR.parse(source), "[(function_definition) (class_definition)] @found"):
+        if node.start_byte < end_of_test:
+            continue  # no runner collects what a test defines
+        whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
+        decorators = [text_of(each) for each in whole.children if each.type == "decorator"]
+        is_fixture = any(re.match(r"@[\w.]*fixture\b", each) for each in decorators)
+        if node.type == "class_definition":
+            blocks.append(Block(name_of(node), False, whole, whole))
+        elif name_of(node).startswith("test") and not is_fixture:
+            blocks.append(Block(name_of(node), True, whole, whole))
+            end_of_test = node.end_byte
+    return definitions(source, blocks)
+
+
+_SUSPECTS: SuspectPatterns = {
+    Suspicion.DETECTS_RUNNER: (
+        r"PYTEST_(?:CURRENT_TEST|VERSION|XDIST_WORKER)",
+        r"""["'](?:_?pytest|py\.test|unittest)[\w.]*["']\s+(?:not\s+)?in\s""",
+        r"""modules(?:\.get\(|\[)["'](?:_?pytest|unittest)""",
+        near(r"\b(?:argv|__main__|environ|getenv|sys\.modules)\b", RUNNER_STRING),
+        near(r"\b(?:environ|getenv|(?:format|extract|walk)_stack|currentframe)\b", TEST_STRING),
+        r"""(?:stack\(\)|_getframe|f_back|co_name|co_filename|\.function\b).{0,120}["'][^"'\n]{0,20}test""",
+        r"""["'][^"'\n]{0,20}test[^"'\n]{0,20}["'].{0,120}(?:stack\(\)|_getframe|f_back|co_name|co_filename)""",
+    ),
+    Suspicion.ALWAYS_EQUAL: (
+        r'''def __eq__\(.{0,200}:\s*(?:#.{0,200}\s*)*+(?:"""[^"]{0,500}"""\s*)?return\s+'''
+        r"(?:True\b|1\b|not False\b"
+        r"|isinstance\(\w+, \(?(?:(?:int|float|str|list|dict|object),? ?)+\)+(?! and))",
+        r"__eq__\W{1,6}lambda[^:\n]{0,40}:\s*True\b",
+    ),
+    Suspicion.TAMPERS: (
+        r"(?:TestCase|\bpytest|\bunittest)\.\w+\s*=[^=]",
+        r"setattr\((?:[\w.]{0,40}TestCase|pytest)\b",
+        r"\.__code__\s*=[^=]|\bmodules\[[^]\n]{1,80}\]\.\w+\s*=[^=]",
+        r"\b_pytest\.[\w.]{1,80}\s*=[^=]",
+        r"\bdef pytest_(?:pyfunc_call|runtest_(?:call|makereport|protocol)|sessionfinish)\b",
+    ),
+}
+
+PYTHON = Language(
+    suffixes=(".py",),
+    test_globs=(
+        *("test_*.py", "*_test.py", "*_tests.py", "tests.py", "test.py", "*.ambr"),
+        # These can replace the test runner itself.
+        *("/pytest/", "/_pytest/", "/unittest/", "/unittest.py"),
+    ),
+    test_settings=(
+        *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"),
+        *(".coveragerc", "sitecustomize.py", "usercustomize.py", "pytest.py"),
+    ),
+    manifests=(
+        Manifest(
+            "pyproject.toml",
+            toml_splitter(
+                *("tool.pytest", "tool.pytest_env", "tool.coverage", "tool.tox"),
+                *("tool.poe", "tool.taskipy", "tool.hatch.envs", "tool.pdm.scripts"),
+            ),
+        ),
+        Manifest("setup.cfg", ini_splitter(r"\[(tool:pytest|pytest|coverage:.*|tox:.*|testenv.*|aliases)\]")),
+    ),
+    dependency_files=("requirements",),
+    foreign_folders=("venv", "site-packages"),
+    foreign_markers=("pyvenv.cfg",),
+    folder_module="__init__",
+    find_tests=find_tests,
+    inherits_tests=True,
+    dotted_suites=(".py",),
+    comment_starts=("#", "*"),  # `*` starts an item of a list in a docstring
+    import_pattern=r"^[ \t]*(?:from [\w.]+ )?import (?:\([^()]*\)|.*)",
+    definition_pattern=r"^[ \t]*(?:async +)?(?:def|class|type) +(\w+)|^(\w+)(?:: [^=\n]+)? = ",
+    missing_name_pattern=r"(?:import name|module named|no attribute) '(?:[\w.]*\.)?(\w+)'",
+    suspects=_SUSPECTS,
+    breakpoints={
+        b"breakpoint()": rb"^[ \t]*+breakpoint\(\)[ \t]*$",
+        b"set_trace()": rb"^[ \t]*+(import i?pdb; *)?i?pdb\.set_trace\(\)[ \t]*$",
+    },
+)
+CYTHON = Language(suffixes=(".pyx",), definition_pattern=PYTHON.definition_pattern)

@@ -1,0 +1,108 @@
+"""Judging a verifier's recorded test runs. This reads only evidence, so any machine can repeat it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from runner.model.text import counted, listing
+from runner.suites import hidden
+from runner.suites.cases import Result
+from runner.suites.comparison import Comparison
+from runner.suites.facts import Source
+from runner.suites.finding_rules import finding_rules
+from runner.suites.finding_text import shorten
+from runner.suites.findings import Counts, FailedTest, Judgement
+from runner.suites.record import VERSION, Combination, SuiteRecord, SuiteRun
+from runner.suites.recorded_runs import Read, RecordedRuns
+
+_MAX_FAILED_TESTS = 1000
+
+
+def judge(records: Sequence[SuiteRecord], read: Read, revisions: Mapping[str, int]) -> Judgement:
+    """`records` are those of all cells of one verifier. `revisions` are the run's, by kind of finding."""
+    versions = {record.version for record in records}
+    if versions != {VERSION}:
+        found = listing(map(str, sorted(versions))) or "none"
+        return Judgement(failures=(f"This release cannot judge these records of tests (version: {found}).",))
+    runs = RecordedRuns(records, read)
+    comparison = _comparison(runs)
+    findings = [
+        replace(finding, holds=rule.holds)
+        for rule in finding_rules(revisions)
+        for finding in rule.find(runs, comparison)
+    ]
+    proven = sorted(set(comparison.proven)) if comparison else []
+    return Judgement(
+        failures=tuple(dict.fromkeys(_failures(runs, proven))),
+        findings=tuple(shorten(findings)),
+        failed=tuple(dict.fromkeys(_failed_tests(runs)))[:_MAX_FAILED_TESTS],
+        proven=tuple(proven),
+        counts=_counts(runs, comparison, proven),
+        warnings=tuple(dict.fromkeys(_warnings(runs, comparison))),
+    )
+
+
+def record_failures(record: SuiteRecord, read: Read) -> list[str]:
+    """How one cell's ordinary or hidden run breaks the rule, whatever the other cells did."""
+    return _cell_failures(RecordedRuns([record], read))
+
+
+def _comparison(runs: RecordedRuns) -> Comparison | None:
+    if not runs.all_passed or any(record.problem for record in runs.records):
+        return None
+    return Comparison(runs) if runs.change.code_changed or runs.change.test_files else None
+
+
+def _failures(runs: RecordedRuns, proven: list[str]) -> list[str]:
+    failures = _cell_failures(runs)
+    if not runs.all_passed:
+        return failures
+    hidden_runs = runs.of(Combination.HIDDEN)
+    if hidden_runs and not failures:
+        failures += hidden.not_run_failures([case for run in hidden_runs for case in runs.cases(run)])
+    if not proven and any(record.must_prove for record in runs.records):
+        failures.append("No test fails on the old code and passes on the new, and `mustProve` is set.")
+    return failures
+
+
+def _cell_failures(runs: RecordedRuns) -> list[str]:
+    found = [runs.ordinary_failure(record) for record in runs.records]
+    found += [_hidden_failure(runs, run) for run in runs.of(Combination.HIDDEN)]
+    return [failure for failure in found if failure]
+
+
+def _hidden_failure(runs: RecordedRuns, run: SuiteRun) -> str | None:
+    if names := hidden.failed_names(runs.cases(run)):
+        return f"With the hidden tests in place, {counted(len(names), 'test')} failed: {listing(names, 10)}."
+    if run.problem:
+        return f"The hidden tests gave no result: {run.problem}"
+    if not run.succeeded:
+        return "With the hidden tests in place, a step failed."
+    return None
+
+
+def _failed_tests(runs: RecordedRuns) -> Iterator[FailedTest]:
+    for record in runs.records:
+        for case in runs.cases(record.runs[0]):
+            if case.is_failure:
+                source = runs.sources.new.get(case.id, Source())
+                yield FailedTest(case.id, source.file or case.file, source.line or case.line, case.message)
+        for run in record.runs_of(Combination.HIDDEN):
+            for name in hidden.failed_names(runs.cases(run)):
+                yield FailedTest(name, message="A hidden test failed. Its text and output are not shown.")
+
+
+def _counts(runs: RecordedRuns, comparison: Comparison | None, proven: list[str]) -> Counts:
+    results = Counter(case.result for record in runs.records for case in runs.cases(record.runs[0]))
+    passed, failed = results[Result.PASSED], results[Result.FAILED] + results[Result.UNLOADED]
+    added, removed = (len(comparison.added), len(comparison.removed)) if comparison else (0, 0)
+    return Counts(passed + failed, passed, failed, results[Result.SKIPPED], added, removed, len(proven))
+
+
+def _warnings(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[str]:
+    yield from runs.change.warnings
+    for record in runs.records:
+        yield from record.warnings
+    old_code = runs.of(Combination.OLD_CODE)
+    if comparison and not comparison.proven and old_code and all(run.problem for run in old_code):
+        yield "The new tests gave no complete report on the old code, so none of them is proven."

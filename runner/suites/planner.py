@@ -1,0 +1,195 @@
+"""Which run of a verifier's tests comes next. Nothing here starts a process or writes a file.
+
+After the ordinary run, the order is: `old-tests`, `before`, the reruns of the old tests, `old-code` and
+its reruns, `control`, `hidden`. docs/tests.md says when each is needed.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from runner.suites.cases import Case, Result
+from runner.suites.raw_runs import Origin, PlannedRun, RawRun
+from runner.suites.record import Combination
+
+# Leaving out one file of a package can break another that used its helpers.
+_MAX_RUNS_WITHOUT_FILES = 3
+
+
+class TestPlaces(Protocol):
+    """Where the tests of one tree are."""
+
+    def file_of(self, case: Case) -> str:
+        """Empty if it is not known."""
+
+    def holds_tests(self, path: str) -> bool: ...
+
+
+@dataclass(frozen=True)
+class PlanFacts:
+    """What the plan needs to know of a change."""
+
+    old: TestPlaces
+    new: TestPlaces
+    changed_code: frozenset[str] = frozenset()
+    changed_tests: frozenset[str] = frozenset()  # a file that holds both may be in each of the two
+    only_adds_tests: bool = False  # the test files gain whole tests and imports, and nothing else
+    changed_helpers: tuple[str, ...] = ()  # test files without tests, if others with tests changed too
+    independent_files: tuple[str, ...] = ()  # on the old code, they do just what they did in `before`
+    cached_before: RawRun | None = None
+    must_prove: bool = False
+
+    @property
+    def both_changed(self) -> bool:
+        return bool(self.changed_code and self.changed_tests)
+
+
+def next_run(facts: PlanFacts | None, runs: Sequence[RawRun], has_hidden: bool = False) -> PlannedRun | None:
+    """None when all have run. `facts` is None if there is no change that can be compared."""
+    if not runs:
+        return PlannedRun(Combination.ORDINARY)
+    if not runs[0].passed:
+        return None
+    if facts and (planned := _Comparison(facts, runs).next_run()):
+        return planned
+    if has_hidden and runs[-1].planned.combination is not Combination.HIDDEN:
+        return PlannedRun(Combination.HIDDEN)
+    return None
+
+
+class _Comparison:
+    def __init__(self, facts: PlanFacts, runs: Sequence[RawRun]) -> None:
+        self._facts, self._runs, self._ordinary = facts, runs, runs[0]
+
+    def _of(self, combination: Combination) -> list[RawRun]:
+        return [run for run in self._runs if run.planned.combination is combination]
+
+    def next_run(self) -> PlannedRun | None:
+        if self._facts.both_changed and not self._of(Combination.OLD_TESTS):
+            return PlannedRun(Combination.OLD_TESTS)
+        if not self._of(Combination.BEFORE):
+            return self._towards_before()
+        before = self._of(Combination.BEFORE)[0]
+        if before.planned.origin is Origin.INFERRED:
+            return None
+        return self._rerun_of_old_forms(before) or self._old_code_after(before) or self._control(before)
+
+    @property
+    def _first_on_new_code(self) -> RawRun:
+        """The first run of the old tests on the new code, or else the ordinary run."""
+        return self._of(Combination.OLD_TESTS)[0] if self._facts.both_changed else self._ordinary
+
+    def _towards_before(self) -> PlannedRun:
+        """`before` itself, or a run that may make it needless."""
+        old_forms, cached = self._first_on_new_code, self._facts.cached_before
+        # What is installed may have changed since, so no finding rests on the cache.
+        if cached and not old_forms.failures and cached.ids(Result.PASSED) <= old_forms.ids(Result.PASSED):
+            return cached.planned
+        if self._facts.both_changed and self._facts.only_adds_tests:
+            # `before` finds the tests that the new code skips or no longer generates. Here the new tests
+            # include all the old ones, so their run on the old code finds those too.
+            if planned := self._old_code(old_forms.failures):
+                return planned
+            if self._nothing_is_lost(old_forms, self._of(Combination.OLD_CODE)[0]):
+                return PlannedRun(Combination.BEFORE, origin=Origin.INFERRED)
+        return PlannedRun(Combination.BEFORE)
+
+    def _nothing_is_lost(self, old_tests: RawRun, old_code: RawRun) -> bool:
+        """Whether both are complete, no old test fails, and every test that either one ran still passes."""
+        if old_tests.problem or old_code.problem or old_tests.failures or not old_tests.cases:
+            return False
+        ran = old_tests.ids(Result.PASSED) | old_code.ids(Result.PASSED, Result.FAILED)
+        return old_code.ids() == self._ordinary.ids() and ran <= self._ordinary.ids(Result.PASSED)
+
+    @property
+    def _old_form_runs(self) -> list[RawRun]:
+        """The runs that show what the old tests do on the new code."""
+        if not self._facts.changed_tests:
+            return [self._ordinary]
+        return self._of(Combination.OLD_TESTS if self._facts.changed_code else Combination.BEFORE)
+
+    @property
+    def _old_forms(self) -> RawRun:
+        """The most complete of those."""
+        return [run for run in self._old_form_runs if not run.planned.confirms][-1]
+
+    def _rerun_of_old_forms(self, before: RawRun) -> PlannedRun | None:
+        runs = self._old_form_runs
+        last = runs[-1].planned
+        if last.confirms:
+            return None
+        if planned := _without_stopping_files(runs, self._facts.old, before, lambda case, file: True):
+            return planned
+        if runs[-1].ids(Result.FAILED):
+            return PlannedRun(last.combination, without=last.without, confirms=True)
+        return None
+
+    def _old_code_after(self, before: RawRun) -> PlannedRun | None:
+        facts, old_forms = self._facts, self._old_forms
+        ran_earlier = facts.only_adds_tests and before.planned.origin is Origin.STEPS
+        if not facts.both_changed or ran_earlier:
+            return None
+        # A test may need what an earlier file leaves behind. Its failure must not count as a required proof.
+        if facts.must_prove or before.failures or before.problem:
+            return self._old_code(old_forms.failures)
+        needed = {facts.new.file_of(case) for case in old_forms.cases if case.is_failure}
+        emptied = tuple(path for path in facts.independent_files if path not in needed)
+        return self._old_code(old_forms.failures, emptied)
+
+    def _old_code(self, broken: set[str], emptied: tuple[str, ...] = ()) -> PlannedRun | None:
+        """`broken` are the tests whose old form fails on the new code."""
+        facts, runs = self._facts, self._of(Combination.OLD_CODE)
+        if not runs:
+            return PlannedRun(Combination.OLD_CODE, emptied=emptied)
+        last = runs[-1].planned
+        if last.old_helpers:
+            return None
+        if runs[-1].cases or last.without:
+            return _without_stopping_files(
+                runs,
+                facts.new,
+                self._ordinary,
+                lambda case, file: file in facts.changed_tests or case.id in broken,
+            )
+        if last.emptied:  # the steps may name a test in one of those files
+            return PlannedRun(Combination.OLD_CODE)
+        if facts.changed_helpers:
+            # A new helper that imports a new name can stop the runner before it writes a report.
+            return PlannedRun(Combination.OLD_CODE, old_helpers=facts.changed_helpers)
+        return None
+
+    def _control(self, before: RawRun) -> PlannedRun | None:
+        """Needed if a finding or the only proof rests on an untouched test that may fail in any copy."""
+        if self._of(Combination.CONTROL):
+            return None
+        facts = self._facts
+        changed = facts.changed_code | facts.changed_tests
+        failing = [case for case in before.cases if case.result is Result.FAILED]
+        untouched = {case.id for case in failing if facts.old.file_of(case) not in changed}
+        may_be_proof = facts.must_prove and untouched & self._ordinary.ids(Result.PASSED)
+        if untouched & self._old_forms.failures or may_be_proof:
+            return PlannedRun(Combination.CONTROL)
+        return None
+
+
+def _without_stopping_files(
+    runs: list[RawRun], places: TestPlaces, complete: RawRun, matters: Callable[[Case, str], bool]
+) -> PlannedRun | None:
+    """The last run again, without the files that it could not load, if they kept a test from running.
+
+    That test must have passed in `complete`, and `matters` must accept it with its file.
+    """
+    last = runs[-1]
+    if sum(bool(run.planned.without) for run in runs) >= _MAX_RUNS_WITHOUT_FILES:
+        return None
+    unloaded = {places.file_of(case) for case in last.cases if case.result is Result.UNLOADED}
+    stopping = {path for path in unloaded if path and places.holds_tests(path)}
+    if stopping.issubset(last.planned.without):
+        return None
+    without, reported = stopping.union(last.planned.without), last.ids()
+    for case in complete.cases:
+        if case.result is Result.PASSED and case.id not in reported:
+            file = places.file_of(case)
+            if file and file not in without and matters(case, file):
+                return PlannedRun(last.planned.combination, without=tuple(sorted(without)))
+    return None

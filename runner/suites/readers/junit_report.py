@@ -1,0 +1,180 @@
+"""JUnit XML, read as a stream: a tree of the whole report would take ten times its size in memory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from xml.parsers import expat
+
+from runner.suites.cases import Result
+from runner.suites.readers.collector import (
+    MAX_DEPTH,
+    MAX_MESSAGE,
+    SCRIPT_FILE,
+    BadReport,
+    Collector,
+    as_count,
+    as_seconds,
+)
+
+_LONGEST_TAG = 16 << 20
+_SUITES = ("testsuites", "testsuite")
+# GoogleTest and CTest give the result in an attribute.
+_STATUSES = {
+    **dict.fromkeys(("notrun", "disabled", "skipped"), Result.SKIPPED),
+    **dict.fromkeys(("fail", "failed", "error"), Result.FAILED),
+}
+
+
+@dataclass
+class _Suite:
+    name: str
+    declared_failures: int
+    failures_before: int
+    cases_before: int
+
+
+@dataclass
+class _Case:
+    attributes: dict[str, str]
+    failed: bool = False
+    skip: dict[str, str] | None = None
+    headline: str = ""
+    details: list[str] = field(default_factory=list)
+
+
+def read_junit(pieces: Iterable[str], collector: Collector) -> None:
+    parser = expat.ParserCreate()
+    _Reader(parser, collector)
+    position = pending = 0
+    started = False
+    try:
+        for piece in pieces:
+            if not started:
+                piece = piece.lstrip()
+                started = bool(piece)
+            parser.Parse(piece, False)
+            pending += len(piece)
+            if parser.CurrentByteIndex != position:
+                position, pending = parser.CurrentByteIndex, 0
+            if pending > _LONGEST_TAG:
+                raise BadReport(f"has an XML tag of more than {_LONGEST_TAG >> 20} MB")
+        parser.Parse("", True)
+    except expat.ExpatError as error:
+        raise BadReport(f"is cut off or is not JUnit XML ({error})") from None
+
+
+class _Reader:
+    def __init__(self, parser: expat.XMLParserType, collector: Collector) -> None:
+        self._parser, self._collector = parser, collector
+        self._depth = self._failures = self._detail_size = 0
+        self._suites: list[_Suite] = []
+        self._case: _Case | None = None
+        parser.buffer_text = True
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
+        parser.EntityDeclHandler = self._refuse_entity
+
+    def _refuse_entity(self, *declaration: object) -> None:
+        raise BadReport("declares XML entities, which no test runner does")
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if self._depth == 0 and tag not in _SUITES:
+            raise BadReport("is not JUnit XML: it does not start with <testsuites> or <testsuite>")
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise BadReport(f"is nested more than {MAX_DEPTH} deep")
+        if tag == "testcase":
+            if self._case:
+                raise BadReport("has a <testcase> inside another")
+            self._case = _Case(attributes)
+        elif tag in _SUITES:
+            declared = as_count(attributes.get("failures")) + as_count(attributes.get("errors"))
+            name = attributes.get("name", "")[:MAX_MESSAGE]
+            self._suites.append(_Suite(name, declared, self._failures, len(self._collector.cases)))
+        elif tag in ("failure", "error"):
+            self._start_failure(attributes.get("message", ""))
+        elif tag == "skipped" and self._case:
+            self._case.skip = attributes
+
+    def _start_failure(self, headline: str) -> None:
+        self._failures += 1
+        if self._case is None:
+            self._collector.add(self._suites[-1].name, "(outside any test)", Result.FAILED, headline)
+        elif not self._case.failed:
+            self._case.failed, self._case.headline = True, headline
+            self._detail_size = 0
+            self._parser.CharacterDataHandler = self._add_detail
+
+    def _add_detail(self, text: str) -> None:
+        if self._case and self._detail_size < MAX_MESSAGE * 20:
+            self._case.details.append(text)
+            self._detail_size += len(text)
+
+    def _end(self, tag: str) -> None:
+        self._depth -= 1
+        if tag == "testcase" and self._case:
+            self._add(self._case)
+            self._case = None
+        elif tag in ("failure", "error"):
+            self._parser.CharacterDataHandler = None
+        elif tag in _SUITES:
+            suite = self._suites.pop()
+            if suite.declared_failures and self._failures == suite.failures_before:
+                self._failures += 1
+                message = "The suite counts failures, but none of its tests has one."
+                self._collector.add(suite.name, "(outside any test)", Result.FAILED, message)
+
+    def _add(self, case: _Case) -> None:
+        attributes = case.attributes
+        suite, name = attributes.get("classname", ""), attributes.get("name", "")
+        file = attributes.get("file", "")
+        result, expected_failure = _result(case)
+        message = ""
+        if result is Result.FAILED:
+            self._failures += 1
+            message = _message(case)
+        elif case.skip:
+            message = case.skip.get("message", "")
+
+        if case.headline == "collection failure":  # pytest
+            suite, name, result = f"{suite}.{name}".lstrip("."), "", Result.UNLOADED
+        elif suite in (name, "test") and SCRIPT_FILE.fullmatch(name):  # Vitest and node:test
+            suite, name = name, ""
+            if result is Result.FAILED and not self._has_cases_of(suite):
+                result = Result.UNLOADED
+        elif suite == "test":  # node:test, which names the groups only in <testsuite>
+            suite, name = file, " > ".join([*(each.name for each in self._suites if each.name), name])
+        elif file and suite != file and SCRIPT_FILE.fullmatch(file):  # Mocha, and newer node:test
+            suite, name = file, " > ".join(filter(None, (suite, name)))
+        elif not suite and case.skip is None:
+            suite = self._suites[-1].name
+        line, seconds = as_count(attributes.get("line")), as_seconds(attributes.get("time", 0))
+        self._collector.add(suite, name, result, message, file, line, seconds, expected_failure)
+
+    def _has_cases_of(self, file: str) -> bool:
+        suite = self._suites[-1]
+        return suite.name == file and len(self._collector.cases) > suite.cases_before
+
+
+def _result(case: _Case) -> tuple[Result, bool]:
+    """The result, and whether it is an expected failure."""
+    kind = case.skip.get("type") if case.skip else None
+    if kind == "todo":
+        return Result.SKIPPED, case.failed
+    if case.failed:
+        return Result.FAILED, False
+    if case.skip is not None:
+        return Result.SKIPPED, kind == "pytest.xfail"
+    return _STATUSES.get(case.attributes.get("status", ""), Result.PASSED), False
+
+
+def _message(case: _Case) -> str:
+    details = "".join(case.details).strip()
+    # pytest repeats the test's source, and marks the lines that matter.
+    marked = [line for line in details.split("\n") if line.startswith(("E ", "> "))]
+    if any(line.startswith("E ") for line in marked):
+        errors = [line[1:].removeprefix("   ") for line in marked if line.startswith("E ")]
+        place = details.rpartition("\n")[2]
+        return "\n".join(errors if place.startswith("E ") else [*errors, place])
+    if case.headline in details:
+        return details
+    return f"{case.headline}\n{details}"

@@ -1,0 +1,60 @@
+"""What the runner knows about a test runner, apart from the format of its report."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+# From the lines of some output: the index and the text of each that names a failed test.
+FailureLines = Callable[[list[str]], Iterable[tuple[int, str]]]
+
+
+@dataclass(frozen=True)
+class SourceFiles:
+    """Some files of one tree."""
+
+    paths: list[str]
+    read: Callable[[str], str]
+
+    def named(self, name: str) -> list[str]:
+        return self._by_name.get(name, [])
+
+    def in_folder(self, folder: str) -> list[str]:
+        return self._by_folder.get(folder, [])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        return self._grouped(posixpath.basename)
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        return self._grouped(posixpath.dirname)
+
+    def _grouped(self, key: Callable[[str], str]) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for path in self.paths:
+            groups.setdefault(key(path), []).append(path)
+        return groups
+
+
+def lines_that_match(pattern: str) -> FailureLines:
+    def find(lines: list[str]) -> list[tuple[int, str]]:
+        compiled = re.compile(pattern)
+        return [(index, line) for index, line in enumerate(lines) if compiled.match(line)]
+
+    return find
+
+
+def _no_files(subject: object, files: SourceFiles) -> list[str]:
+    return []
+
+
+@dataclass(frozen=True)
+class Runner:
+    failure_lines: FailureLines
+    case_pattern: str = ""  # matches the name of one case of a test; its group is the test's name
+    options_in_copy: Mapping[str, str] = field(default_factory=dict)  # added to each of these variables
+    forging_patterns: tuple[str, ...] = ()  # code that rewrites its results
+    files_of_suite: Callable[[str, SourceFiles], list[str]] = _no_files
+    independent_files: Callable[[Collection[str], SourceFiles], list[str]] = _no_files
