@@ -9,13 +9,14 @@ from collections.abc import Iterator
 
 from runner.checks.change import Change, change_of
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
+from runner.languages import MANIFESTS
 from runner.languages.file_kinds import is_test_configuration
 from runner.model.text import counted, listing, one_line
 
 _CI_CONFIGURATION = re.compile(r"(^|/)(\.gitlab-ci\.yml|\.github/workflows/[^/]+)$")
 # Manifests hold the tests' settings among much else. These tables describe the package, and these keys
 # of theirs cannot change which tests run.
-_PACKAGE_TABLES = ("", "project", "package", "workspace.package", "tool.poetry", "metadata", "options")
+_PACKAGE_TABLES = {table for manifest in MANIFESTS.values() for table in manifest.package_tables}
 _DESCRIPTIVE_KEYS = (
     *("version", "description", "long_description", "readme", "license", "license-files", "author"),
     *("author_email", "authors", "maintainers", "contributors", "keywords", "classifiers", "categories"),

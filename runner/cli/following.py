@@ -14,7 +14,7 @@ from runner.cli.summary import print_report, print_summary
 from runner.kinds import KINDS
 from runner.model.status import Status
 from runner.reports import github
-from runner.reports.files import ReportFiles
+from runner.reports.report_files import ReportFiles
 from runner.service.caller import Caller
 from runner.service.runs.results import Result
 

@@ -7,7 +7,7 @@ from runner.cli.following import follow
 from runner.cli.printing import complain, out
 from runner.model.budget import BudgetChange
 from runner.model.errors import Refused
-from runner.reports.files import ReportFiles
+from runner.reports.report_files import ReportFiles
 from runner.service.runs.loading import Loaded
 from runner.service.runs.starting import start
 

@@ -27,7 +27,7 @@ def merge(
     Each FOLDER is the run of an `apply --only`, or holds such runs.
     """
     from runner.cli.following import follow
-    from runner.reports.files import ReportFiles
+    from runner.reports.report_files import ReportFiles
     from runner.service.verification import merging
 
     reports = ReportFiles(junit, sarif)

@@ -73,7 +73,7 @@ def resume(
     """Keep what finished, and run the rest under the same id."""
     from runner.cli.following import follow
     from runner.engine.procedure import Resume
-    from runner.reports.files import ReportFiles
+    from runner.reports.report_files import ReportFiles
     from runner.service.runs import resuming
 
     request = Resume(start, note, budget)

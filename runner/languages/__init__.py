@@ -20,7 +20,7 @@ LANGUAGES = (
 )
 NOT_SOURCE = Language(suffixes=())
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
-_MANIFESTS = {manifest.name: manifest for language in LANGUAGES for manifest in language.manifests}
+MANIFESTS = {manifest.name: manifest for language in LANGUAGES for manifest in language.manifests}
 
 
 def language_of(path: str) -> Language:
@@ -32,4 +32,4 @@ def is_source(path: str) -> bool:
 
 
 def manifest_of(path: str) -> Manifest | None:
-    return _MANIFESTS.get(posixpath.basename(path))
+    return MANIFESTS.get(posixpath.basename(path))

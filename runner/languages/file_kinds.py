@@ -4,7 +4,7 @@ import fnmatch
 import posixpath
 from collections.abc import Iterable
 
-from runner.languages import LANGUAGES, is_source, language_of, manifest_of
+from runner.languages import LANGUAGES, MANIFESTS, is_source, language_of, manifest_of
 from runner.languages.language import Splitter
 from runner.model.globs import Globs
 
@@ -13,10 +13,7 @@ _TEST_SETTINGS = (
     *(".env.test", "Makefile", "GNUmakefile", "justfile"),
 )
 # Names of files, in any folder.
-TEST_CONFIGURATION = (
-    *_TEST_SETTINGS,
-    *(manifest.name for language in LANGUAGES for manifest in language.manifests),
-)
+TEST_CONFIGURATION = (*_TEST_SETTINGS, *MANIFESTS)
 _WITH_WILDCARDS = [pattern for pattern in TEST_CONFIGURATION if "*" in pattern]
 
 _TESTS = (

@@ -138,7 +138,8 @@ _SUSPECTS: SuspectPatterns = {
 _PACKAGE = Manifest(
     "package.json",
     json_splitter("scripts", "jest", "jest-junit", "mocha", "ava", "tap", "vitest", "nyc", "c8", "jasmine"),
-    {
+    package_tables=("",),
+    suspects={
         Suspicion.REPLACES_RUNNER: (
             r'"(?:jest|vitest|mocha|tape|tap|ava|chai|expect)": "(?:file:|link:|npm:|git|http|\.).*',
         )

@@ -73,6 +73,7 @@ class Manifest:
 
     name: str
     splitter: Splitter | None = None
+    package_tables: tuple[str, ...] = ()  # dotted names of those that describe the package; "" is the top
     suspects: SuspectPatterns = field(default_factory=dict)
 
 

@@ -120,7 +120,13 @@ RUST = Language(
     suffixes=(".rs",),
     test_globs=("tests.rs", "*_tests.rs", "**/.cargo/config*"),  # the last can replace the test runner
     test_settings=("nextest.toml",),
-    manifests=(Manifest("Cargo.toml", toml_splitter("test", "dev-dependencies", "profile.test")),),
+    manifests=(
+        Manifest(
+            "Cargo.toml",
+            toml_splitter("test", "dev-dependencies", "profile.test"),
+            package_tables=("package", "workspace.package"),
+        ),
+    ),
     foreign_folders=("target",),
     folder_module="mod",
     find_tests=find_tests,

@@ -39,12 +39,19 @@ def hidden_cases(
         if path not in test_files or is_test_configuration(path):
             continue
         definitions = locator.definitions(path)
-        parents = {group for each in definitions for group in each.groups}
+        ran = {name for file, _, name in found if file == path}
+        # A test with subtests is reported as those. It needs no check if one of them gets one, or ran.
+        covered = [each for each in definitions if _is_literal(each.name) or each.name in ran]
+        parents = {group for each in covered for group in each.groups}
         for each in definitions:
-            is_literal = each.name and not any(sign in each.name for sign in _PLACEHOLDERS)
-            if is_literal and each.name not in parents and (path, each.line, each.name) not in found:
+            is_required = _is_literal(each.name) and each.name not in parents
+            if is_required and (path, each.line, each.name) not in found:
                 recorded.append(Case(f"{path}::{each.name}", "", Result.SKIPPED))
     return recorded
+
+
+def _is_literal(name: str) -> bool:
+    return bool(name) and not any(sign in name for sign in _PLACEHOLDERS)
 
 
 def failed_names(cases: Iterable[Case]) -> list[str]:

@@ -6,9 +6,9 @@ import pytest
 
 from runner.formation.rules import current_revisions
 from runner.model.errors import Refused
-from runner.reports.files import ReportFiles
 from runner.reports.junit import junit
 from runner.reports.places import Place, Places
+from runner.reports.report_files import ReportFiles
 from runner.reports.sarif import sarif
 from runner.suites.runners import failed_tests
 

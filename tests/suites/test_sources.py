@@ -11,6 +11,7 @@ from runner.languages.file_kinds import TestFiles, splitter_of
 from runner.languages.language import Parts
 from runner.suites.cases import Case, Result
 from runner.suites.change import changed_lines
+from runner.suites.hidden import hidden_cases
 from runner.suites.locator import Locator
 from runner.suites.runners.interface import SourceFiles
 from runner.suites.special_cases import special_cases
@@ -166,6 +167,23 @@ def test_a_case_is_found_in_a_subfolder(suite, name, file, line):
 )
 def test_the_forms_of_a_test(path, source, expected):
     assert [(each.name, each.groups) for each in language_of(path).find_tests(source)] == expected
+
+
+@pytest.mark.parametrize(
+    "source, reported, missing",
+    [
+        ("it('a', () => {}); it('b', () => {});", "a", ["b"]),
+        ("test('all', (t) => sizes.forEach((n) => t.test(`fits ${n}`, () => {})));", "fits 1", []),
+        ("test('all', (t) => sizes.forEach((n) => t.test(`fits ${n}`, () => {})));", "other", ["all"]),
+        ("test('all', (t) => cases.forEach((c) => t.test(c.name, () => {})));", "all > one", []),
+        ("test('all', (t) => cases.forEach((c) => t.test(c.name, () => {})));", "other", ["all"]),
+    ],
+)
+def test_a_hidden_test_that_is_not_reported_counts_as_skipped(tmp_path, source, reported, missing):
+    (tmp_path / "a.test.js").write_text(source)
+    cases = hidden_cases([Case("", reported, Result.PASSED)], [], tmp_path, TestFiles())
+    skipped = [case.suite for case in cases if case.result is Result.SKIPPED]
+    assert skipped == [f"a.test.js::{name}" for name in missing]
 
 
 def test_nesting_is_limited():
