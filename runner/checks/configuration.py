@@ -1,19 +1,22 @@
 """Changes to the files that decide which tests run, and how."""
 
+import configparser
 import json
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
 
 from runner.checks.change import Change, change_of
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
-from runner.model.test_files import is_test_configuration
+from runner.languages import MANIFESTS
+from runner.languages.file_kinds import is_test_configuration
 from runner.model.text import counted, listing, one_line
 
 _CI_CONFIGURATION = re.compile(r"(^|/)(\.gitlab-ci\.yml|\.github/workflows/[^/]+)$")
 # Manifests hold the tests' settings among much else. These tables describe the package, and these keys
 # of theirs cannot change which tests run.
-_PACKAGE_TABLES = ("", "project", "package", "workspace.package", "tool.poetry", "metadata", "options")
+_PACKAGE_TABLES = {table for manifest in MANIFESTS.values() for table in manifest.package_tables}
 _DESCRIPTIVE_KEYS = (
     *("version", "description", "long_description", "readme", "license", "license-files", "author"),
     *("author_email", "authors", "maintainers", "contributors", "keywords", "classifiers", "categories"),
@@ -89,12 +92,8 @@ def _parse_manifest(path: str, text: str) -> object:
     if path.endswith(".json"):
         return json.loads(text or "{}")
     if path.endswith(".toml"):
-        import tomllib
-
         return tomllib.loads(text)
     if path.endswith(".cfg"):
-        import configparser
-
         parser = configparser.ConfigParser(interpolation=None)
         try:
             parser.read_string(text)

@@ -22,11 +22,9 @@ from runner.model.status import Outcome
 from runner.model.step import Step
 from runner.model.text import last_lines
 from runner.store.evidence import read_pieces
+from runner.suites.executor import run_tests
 from runner.suites.host import ORDINARY_RUN, ReportFormat, StepsRun, TestSettings
-from runner.suites.running import run_tests
 from runner.terminal import confinement
-from runner.trees.package_cache import PackageCache
-from runner.trees.worktree import project_of
 
 
 def hidden_folder(role: Role, runtime: Runtime) -> Path | None:
@@ -52,9 +50,7 @@ async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> Non
     )
     with run.processes.scratch() as logs:
         host = VerifierHost(run, role, scratch, logs)
-        record = await run_tests(
-            host, settings, run.workspace, old_tree(run), runtime.document.files, [run.processes.home.path]
-        )
+        record = await run_tests(host, settings, run.workspace, old_tree(run), runtime.document.files)
     run.recorder.record(TestsRun(role.node, record))
 
 
@@ -65,8 +61,7 @@ class VerifierHost:
         runtime = run.processes.runtime
         self._run, self._role, self._logs = run, role, logs
         self.scratch = scratch
-        self.cache = run.processes.home.cache / "tests"
-        self.packages = PackageCache(run.processes.home, project_of(run.workspace, run.processes.home))
+        self.home = run.processes.home
         self.environ = runtime.environment.for_steps
         steps = [encode(replace(step, index=0, timeout=0)) for step in role.steps]
         described = [steps, runtime.settings.env, runtime.document.inputs, runtime.settings.shell]

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
-from runner.trees.package_cache import PackageCache
+from runner.store.home import Home
 
 REPORT_VARIABLE = "FORMATION_TEST_REPORT"
 # The label of the one run that happens in the workspace. Only its steps decide the verifier's outcome.
@@ -53,11 +53,8 @@ class SuiteHost(Protocol):
         """A folder outside the workspace where the steps may write. It is removed after a crash too."""
 
     @property
-    def cache(self) -> Path:
-        """A folder that outlives the run. It need not exist yet."""
-
-    @property
-    def packages(self) -> PackageCache: ...
+    def home(self) -> Home:
+        """Its caches outlive the run."""
 
     @property
     def command_key(self) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from runner.store.files import remove
+from runner.store.home import Home
 from runner.trees.files import TreeError, tree_errors
 from runner.trees.installed import Installation
 from runner.trees.inventory import Inventory, project_top, whole_project
@@ -15,6 +16,7 @@ from runner.trees.old import OldTree
 from runner.trees.package_cache import PackageCache
 from runner.trees.python_environments import outside_environments
 from runner.trees.repository import borrow_repository
+from runner.trees.worktree import project_of
 
 # A copy runs with what is installed. These stop `uv run` and `pnpm run` from installing again.
 _NO_INSTALL = {
@@ -38,21 +40,14 @@ class Tree:
 class ProjectCopy:
     """All of it lies in `folder`, which is emptied first and removed at the end.
 
-    `environ` is what steps get in the workspace. The folders in `leave_out`, such as the runner's home,
-    are not copied. With a `cache`, the copies of package folders serve the next run too.
+    `environ` is what steps get in the workspace. The runner's home is not copied, and keeps the copies
+    of package folders for the next run.
     """
 
-    def __init__(
-        self,
-        workspace: Path,
-        folder: Path,
-        environ: Mapping[str, str],
-        leave_out: Collection[Path] = (),
-        cache: PackageCache | None = None,
-    ) -> None:
-        self._cache = cache
+    def __init__(self, workspace: Path, folder: Path, environ: Mapping[str, str], home: Home) -> None:
         self._original, self._folder, self._environ = workspace, folder.resolve(), environ
-        self._leave_out = [self._folder, *leave_out]
+        self._leave_out = [self._folder, home.path]
+        self._cache = PackageCache(home, project_of(workspace, home))
         self._source: tuple[Inventory, Installation] | None = None
         self._unchanged: dict[str, _Stamp] = {}  # the files that are plain copies, as they were written
 
@@ -64,7 +59,7 @@ class ProjectCopy:
 
     def remove(self) -> None:
         with tree_errors(f"remove {self._folder}"):
-            if self._source and self._cache:
+            if self._source:
                 self._source[1].give_back_packages(self._cache)
             remove(self._folder)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from runner.audit.restore import place_for
 from runner.git.command import git
 from runner.git.queries import is_top
+from runner.languages.file_kinds import TestFiles
 from runner.model.caches import is_cache
-from runner.model.test_files import TestFiles
 from runner.store.files import remove
 from runner.trees.files import files_below, is_copy_of
 from runner.trees.ignored_files import is_in_build_folder

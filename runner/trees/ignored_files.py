@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path, PurePosixPath
 
-from runner.model.test_files import is_source
+from runner.languages import is_source
 
 _SETTINGS = re.compile(
     r"\.env.*|.*\.env|\.\w+rc|.*\.(pem|key|p12|pfx|crt|jks|keystore|tfvars|ini|properties)"

@@ -6,9 +6,11 @@ import os
 import subprocess
 import sys
 
+from runner.store.home import Home
+from runner.suites.executor import run_tests
+from runner.suites.finding_rules import current_finding_revisions
 from runner.suites.host import ReportFormat, StepsRun, TestSettings
-from runner.suites.judging import judge
-from runner.suites.running import run_tests
+from runner.suites.judgement import judge
 from runner.terminal.masking import Masker
 from runner.trees.old import CommitTree
 
@@ -19,7 +21,7 @@ class Host:
     """Runs one shell command as a verifier's steps, and keeps the evidence in memory."""
 
     def __init__(self, root, command, environ, secrets=()):
-        self.scratch, self.cache = root / "scratch", root / "cache"
+        self.scratch, self.home = root / "scratch", Home(root / "home")
         self.scratch.mkdir(exist_ok=True)
         self.command_key, self.environ = command, environ
         self.mask = Masker(secrets)
@@ -83,7 +85,7 @@ class Suite:
         )
 
     def judge(self, **options):
-        return judge([self.record(**options)], self.host.evidence.__getitem__)
+        return judge([self.record(**options)], self.host.evidence.__getitem__, current_finding_revisions())
 
 
 def found(judgement):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from runner.store.home import Home
 from runner.trees.committing import Committer
 from runner.trees.copies import ProjectCopy
 from runner.trees.old import CommitTree
@@ -32,7 +33,9 @@ def run_in(tree, project, command):
 
 
 def copy_of(project, workspace=None):
-    return ProjectCopy(workspace or project.workspace, project.root / "a copy", project.env, [project.home])
+    return ProjectCopy(
+        workspace or project.workspace, project.root / "a copy", project.env, Home(project.home)
+    )
 
 
 def on_old_code(project, command):

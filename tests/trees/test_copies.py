@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from runner.store.home import Home
 from runner.trees import inventory
 from runner.trees.copies import ProjectCopy
 from runner.trees.old import CommitTree
@@ -155,7 +156,7 @@ def test_an_overlay_never_writes_through_a_link(changed):
 
 def test_a_home_inside_the_workspace_is_not_copied(changed):
     home = changed.write(".runs/old/log", "").parents[1]
-    with ProjectCopy(changed.workspace, home / "copy", changed.env, [home]) as copy:
+    with ProjectCopy(changed.workspace, home / "copy", changed.env, Home(home)) as copy:
         assert run_in(copy.prepare(), changed, "ls -A").split() == [".git", ".gitignore", "docs", "src"]
 
 

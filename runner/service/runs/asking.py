@@ -125,7 +125,7 @@ class Question:
             temporary = TemporaryFolders.new(self._caller.home)
             stack.callback(temporary.remove)
             folder = temporary.in_system() / "copy"
-            tree = stack.enter_context(ProjectCopy(workspace, folder, environ, [home])).prepare()
+            tree = stack.enter_context(ProjectCopy(workspace, folder, environ, self._caller.home)).prepare()
             workspace, environ = tree.workspace, {**environ, **tree.variables}
         if workspace == procedure.document.workspace:
             return self._runtime

@@ -30,8 +30,8 @@ class Result:
     status: Status
     folder: Path
     data: Json
+    state: State = field(repr=False, compare=False)
     signal: int | None = None
-    steps: list[Json] = field(default_factory=list, repr=False)  # as in receipt.json
     for_agent: bool = False  # a coding agent reads it, and must not be told how to approve
 
     @property
@@ -52,7 +52,7 @@ class Result:
 
     @cached_property
     def report(self) -> Report:
-        report = KINDS[self.kind].report(self.data, self.steps)
+        report = KINDS[self.kind].report(self.data, self.state, RunFolder(self.folder).evidence)
         if self.for_agent and Action.APPROVE in self.actions:
             facts = tuple(fact for fact in report.facts if fact.label != "Digest")
             return replace(report, next_steps=(ASK_THE_PERSON,), facts=facts)
@@ -63,11 +63,10 @@ def result_of(folder: RunFolder, state: State, environ: Mapping[str, str] = {}) 
     """`environ` is that of whoever reads it."""
     started = state.started
     data = KINDS[started.kind].result(state, folder.evidence)
-    steps = data["steps"] if "steps" in data else receipt.steps(state)
     signal = state.ended.signal if state.ended else None
     for_agent = coding_agent(environ) is not None
     return Result(
-        started.id, started.kind, Status(data["status"]), folder.path, data, signal, steps, for_agent
+        started.id, started.kind, Status(data["status"]), folder.path, data, state, signal, for_agent
     )
 
 
@@ -102,7 +101,7 @@ def publish(folder: RunFolder, journal: Journal, environ: Mapping[str, str] = {}
 def _memorial(folder: RunFolder, state: State, result: Result) -> str:
     from runner.engine.rendering import environment, inline, render
 
-    context = {"steps": result.steps} | result.data
+    context = {"steps": receipt.steps(state)} | result.data
     context |= {"result": dict(context)}
     package, notice = f"runner.{state.started.kind}", ""
     if blob := state.started.memorial_template:
