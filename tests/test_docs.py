@@ -11,7 +11,7 @@ import textwrap
 import pytest
 from ruamel.yaml import YAML
 
-from runner.service.runs.loading import load
+from runner.service.runs.loader import load
 
 from support.tools import ROOT
 

@@ -7,10 +7,10 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.agents.errors import agent_error
-from runner.agents.output import Lines, Tail, exit_message, parse_event
+from runner.agents.program_output import Lines, Tail, exit_message, parse_event
 from runner.agents.progress import RunningTools, UsageCounter
 from runner.agents.protocol import AgentContext, AgentError, Observer, Turn
+from runner.agents.provider_errors import agent_error
 from runner.agents.spec import AgentSpec
 from runner.model.codec import Json
 from runner.store.files import as_bytes

@@ -6,13 +6,13 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.agents.output import Lines, Tail, exit_message, parse_event
+from runner.agents.program_output import Lines, Tail, exit_message, parse_event
 from runner.agents.protocol import AgentContext, AgentError, Observer, Session, Turn
 from runner.agents.reply_buffer import ReplyBuffer
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
 from runner.store.files import as_bytes
-from runner.terminal.cleaning import Cleaner, clean
+from runner.terminal.plain_text import Cleaner, clean
 from runner.terminal.program import run_program
 from runner.terminal.shell import find_program
 

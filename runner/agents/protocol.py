@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
 from runner.model.codec import Json
-from runner.terminal.masking import Masker
+from runner.terminal.masker import Masker
 from runner.terminal.supervisor import Launch, Supervisor
 
 if TYPE_CHECKING:

@@ -2,11 +2,11 @@
 
 import re
 
-from runner.agents.output import Tail
+from runner.agents.program_output import Tail
 from runner.agents.protocol import AgentError
 from runner.agents.replies import MAX_REPLY, identifying_keys
 from runner.model.codec import Json
-from runner.terminal.masking import Masker
+from runner.terminal.masker import Masker
 
 _OVERLAP = 128  # more than the longest match, which may be split between two pieces of output
 _MAX_FIELDS = 100

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from runner.audit.changes import Change, Snapshot, compare, digest_of, folders_above, same_but_for_times
 from runner.audit.file_times import touched_at
-from runner.audit.folders import FolderHistory, modes_of
+from runner.audit.folder_history import FolderHistory, modes_of
 from runner.audit.ledger import Ledger
 from runner.audit.originals import Originals
 from runner.audit.scanner import Scanner

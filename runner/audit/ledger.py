@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner.audit.changes import Change, Snapshot, apply_changes, digest_of, is_file_or_link
-from runner.audit.folders import FolderHistory, modes_of
+from runner.audit.folder_history import FolderHistory, modes_of
 from runner.audit.originals import NotKept, Originals
 from runner.audit.scan_rules import ScanRules
 from runner.audit.scanner import Scanner, Watch

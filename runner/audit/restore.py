@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from runner.audit.changes import Change, digest_of, is_file_or_link, mode_of
-from runner.audit.folders import FolderModes
+from runner.audit.folder_history import FolderModes
 from runner.audit.originals import NotKept, Originals
 from runner.audit.scanner import Scanner
 

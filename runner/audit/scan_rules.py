@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.audit.changes import Snapshot
-from runner.audit.ignoring import IgnoreRules, read_rules, with_ignore_file
+from runner.audit.ignore_rules import IgnoreRules, read_rules, with_ignore_file
 from runner.audit.submodules import CommitFiles, read_gitmodules, submodules_in
 from runner.git.command import git, git_installed
 from runner.git.queries import common_folder, is_top, tracked_files, users_excludes

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from runner.audit import submodules
 from runner.audit.changes import Snapshot
 from runner.audit.git_config import ConfigVersions
-from runner.audit.ignoring import IgnoreRules, is_ignored
+from runner.audit.ignore_rules import IgnoreRules, is_ignored
 from runner.audit.originals import Originals
 from runner.audit.scan_rules import RuleReader, ScanRules
 from runner.audit.stamps import Stamp

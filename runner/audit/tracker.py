@@ -8,7 +8,7 @@ from pathlib import Path
 
 from runner.audit.changes import Change, Snapshot, compare, folders_above
 from runner.audit.drift import CurrentTree, Drift, find_drift, update_folders
-from runner.audit.folders import modes_of
+from runner.audit.folder_history import modes_of
 from runner.audit.ledger import Ledger
 from runner.audit.patch import PatchWriter
 from runner.audit.restore import Restoration, Restorer

@@ -17,7 +17,7 @@ from runner.audit.drift import (
     update_folders,
 )
 from runner.audit.file_times import created_at
-from runner.audit.folders import FolderHistory, modes_of
+from runner.audit.folder_history import FolderHistory, modes_of
 from runner.audit.ledger import Ledger
 from runner.audit.restore import Restorer
 from runner.git.command import ask_git

@@ -19,7 +19,7 @@ from runner.model.text import listing
 from runner.model.variables import INSTALL_VARIABLE
 from runner.store.files import read_json, write_json
 from runner.trees import manifests
-from runner.trees.committing import Committer
+from runner.trees.committer import Committer
 from runner.trees.files import TreeError
 from runner.trees.fresh_tree import clear_untracked
 from runner.trees.ignored_files import is_extension_module

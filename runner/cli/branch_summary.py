@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from runner.cli.printing import Printer
+from runner.cli.printer import Printer
 from runner.model.status import Status
 from runner.model.text import listing, one_line
 from runner.service.runs.results import Result

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from runner.cli.printing import complain, out
+from runner.cli.printer import complain, out
 from runner.model.errors import Refused
 from runner.model.text import one_line
 
@@ -21,9 +21,9 @@ def ci() -> None:
 @ci.command()
 def approval() -> None:
     """Print the latest approval of this pull or merge request, as digest=… and approver=…"""
-    from runner.service.setup.github_pulls import PullRequest
-    from runner.service.setup.gitlab_merges import TOKEN_VARIABLE, MergeRequest
-    from runner.service.setup.host_api import HostError
+    from runner.service.hosts.github_pulls import PullRequest
+    from runner.service.hosts.gitlab_merges import TOKEN_VARIABLE, MergeRequest
+    from runner.service.hosts.host_api import HostError
 
     on_gitlab = os.environ.get("GITLAB_CI") and not os.environ.get("GITHUB_ACTIONS")
     if on_gitlab and not os.environ.get(TOKEN_VARIABLE):
@@ -44,8 +44,8 @@ def approval() -> None:
 @_folder_argument
 def how_to_approve(folder: Path) -> None:
     """Say how to approve the held run in FOLDER from a GitLab merge request."""
-    from runner.service.setup.ci_comment import held_digest
-    from runner.service.setup.host_api import APPROVE_COMMAND
+    from runner.service.hosts.ci_comment import held_digest
+    from runner.service.hosts.host_api import APPROVE_COMMAND
 
     digest = held_digest(folder)
     if digest is None:
@@ -60,9 +60,9 @@ def how_to_approve(folder: Path) -> None:
 def comment(folder: Path, job_result: str) -> None:
     """Put the report of the run in FOLDER into the GitHub pull request's one comment."""
     from runner.reports.github import fitted
-    from runner.service.setup import ci_comment
-    from runner.service.setup.github_pulls import COMMENT_LIMIT, PullRequest
-    from runner.service.setup.host_api import HostError
+    from runner.service.hosts import ci_comment
+    from runner.service.hosts.github_pulls import COMMENT_LIMIT, PullRequest
+    from runner.service.hosts.host_api import HostError
 
     request = PullRequest(os.environ)
     report = fitted(ci_comment.report(folder, COMMENT_LIMIT), COMMENT_LIMIT - _ROOM_FOR_OUR_TEXT)
@@ -79,6 +79,6 @@ def comment(folder: Path, job_result: str) -> None:
 @click.argument("workflow")
 def rerun(workflow: str) -> None:
     """Run the GitHub WORKFLOW again, if the comment that started this job is an approval."""
-    from runner.service.setup.github_pulls import PullRequest
+    from runner.service.hosts.github_pulls import PullRequest
 
     out().text(PullRequest(os.environ).rerun_after_approval(workflow))

@@ -3,7 +3,7 @@
 import click
 
 from runner.cli import options
-from runner.cli.printing import out
+from runner.cli.printer import out
 
 # Each branch, what it does, and the verdict that it must get.
 _BRANCHES = (
@@ -21,8 +21,8 @@ def demo() -> int:
     from runner.cli.summary import print_summary
     from runner.model.budget import BudgetChange
     from runner.service.demo import add_branch, create_shop
-    from runner.service.runs.loading import load
-    from runner.service.runs.starting import start
+    from runner.service.runs.loader import load
+    from runner.service.runs.start import start
 
     printer, shop = out(), create_shop(options.caller())
     printer.text("Two branches of a small shop. The tests of both pass, so plain CI would merge both.")

@@ -4,7 +4,7 @@ import os
 from typing import Any, TextIO
 
 from runner.cli.plain import PlainView
-from runner.cli.printing import Printer
+from runner.cli.printer import Printer
 from runner.model import events as ev
 from runner.model.status import Outcome
 from runner.reports import github, gitlab

@@ -6,12 +6,12 @@ import click
 
 from runner.cli import options
 from runner.cli.ci import ci as ci_group
-from runner.cli.printing import Printer, out
+from runner.cli.printer import Printer, out
 from runner.model.errors import Refused
 from runner.model.text import one_line
 
 if TYPE_CHECKING:
-    from runner.service.setup.scaffolding import Scaffold
+    from runner.service.setup.scaffold import Scaffold
 
 _GATE = "pull-request"
 
@@ -33,7 +33,7 @@ _GATE = "pull-request"
 @click.option("--no-try", is_flag=True, help="Do not try the project's commands in a temporary clone first.")
 def init(template: str, ci: str | None, split: bool, hook: str | None, no_try: bool) -> None:
     """Write a first document for this project. Overwrites nothing."""
-    from runner.service.setup.scaffolding import scaffold
+    from runner.service.setup.scaffold import scaffold
 
     if hook and template != _GATE:
         raise Refused(f"--hook runs a {_GATE} gate, so it does not go with --template {template}")

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from runner.cli.plain import announce, has_roles, next_round
-from runner.cli.printing import Printer, style_of
+from runner.cli.printer import Printer, style_of
 from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.budget import RUN

@@ -9,20 +9,28 @@ from typing import NoReturn
 
 import click
 
-from runner.cli import documents, gating, init, reading, running, servers, steering
+from runner.cli import (
+    control_commands,
+    document_commands,
+    gate_commands,
+    init,
+    read_commands,
+    run_commands,
+    servers,
+)
 from runner.cli.demo import demo
-from runner.cli.merging import merge
-from runner.cli.printing import complain
+from runner.cli.merge_command import merge
+from runner.cli.printer import complain
 from runner.cli.streams import use_waiting_streams
 from runner.model.errors import InvalidDocument, RunnerError
 from runner.model.version import VERSION
 
 _SECTIONS = {
-    "Run": running.COMMANDS,
-    "Look at runs": reading.COMMANDS,
-    "Steer runs": steering.COMMANDS,
-    "Documents": documents.COMMANDS,
-    "Gate a repository": [demo, *init.COMMANDS, merge, *gating.COMMANDS],
+    "Run": run_commands.COMMANDS,
+    "Look at runs": read_commands.COMMANDS,
+    "Steer runs": control_commands.COMMANDS,
+    "Documents": document_commands.COMMANDS,
+    "Gate a repository": [demo, *init.COMMANDS, merge, *gate_commands.COMMANDS],
     "Servers": servers.COMMANDS,
 }
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from runner.cli.printing import Printer, style_of
+from runner.cli.printer import Printer, style_of
 from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.duration import format_duration

@@ -6,7 +6,7 @@ import click
 
 from runner.cli import options
 from runner.cli.options import json_option
-from runner.cli.printing import complain, out
+from runner.cli.printer import complain, out
 from runner.model.errors import missing_extra
 
 

@@ -1,7 +1,7 @@
 """A run's report on a terminal: how it ended, what to do, and what was found."""
 
 from runner.cli.branch_summary import print_branch
-from runner.cli.printing import Printer, style_of
+from runner.cli.printer import Printer, style_of
 from runner.engine.kind import Action
 from runner.model.duration import format_duration
 from runner.model.report import Finding, Level, Report

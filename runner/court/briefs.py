@@ -11,9 +11,9 @@ from runner.court.offices import OfficeConfig
 from runner.court.reports import bureau_reports, ministry_reports, report_of, text_given
 from runner.court.settings import CourtSettings
 from runner.court.state import CourtState
-from runner.engine.briefing import rights, step_facts
+from runner.engine.brief_parts import rights, step_facts
 from runner.engine.context import RunContext
-from runner.engine.rendering import render
+from runner.engine.text_templates import render
 from runner.model import events as ev
 from runner.model.codec import Json
 from runner.model.globs import Scope

@@ -7,7 +7,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 
 from runner.agents.refusals import Decision
-from runner.engine.reading import ReplyContract
+from runner.engine.reply_contract import ReplyContract
 from runner.model.codec import Json
 from runner.model.text import one_line
 

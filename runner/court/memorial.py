@@ -6,7 +6,7 @@ from runner.court.charges import charges
 from runner.court.deliberation import Deliberation, round_of
 from runner.court.events import ChangeRecorded, Rescript, Stalled
 from runner.court.reports import failed_steps, ministry_reports, node_status, text_given
-from runner.court.routing import undelivered
+from runner.court.routes import undelivered
 from runner.court.state import CourtState
 from runner.court.transitions import Phase
 from runner.court.verdict import findings, verdict

@@ -14,8 +14,8 @@ from runner.court.deliberation import Deliberation
 from runner.court.events import ChangeRecorded, Charter, Dispatched, Order, PhaseEntered, Rescript
 from runner.court.office_turn import OfficeTurn
 from runner.court.offices import OfficeConfig
-from runner.court.resuming import nodes_to_redo
-from runner.court.routing import conclusion, first_turn, is_chosen
+from runner.court.redo_nodes import nodes_to_redo
+from runner.court.routes import conclusion, first_turn, is_chosen
 from runner.court.settings import CourtSettings
 from runner.court.state import CourtState
 from runner.court.transitions import Phase, require_legal

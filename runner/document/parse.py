@@ -13,8 +13,8 @@ from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from runner.document.scanning import yaml_events
 from runner.document.tree import Item
+from runner.document.yaml_events import yaml_events
 from runner.model.errors import InvalidDocument, Place, Problem
 
 MAX_DEPTH = 100

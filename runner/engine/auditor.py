@@ -25,13 +25,13 @@ from runner.engine.ignored_guard import Activity, IgnoredGuard
 from runner.engine.recorder import Recorder
 from runner.git.command import GitError
 from runner.model import events as ev
+from runner.model.cancellation import run_to_completion
 from runner.model.errors import Refused
 from runner.model.globs import Scope, is_git_metadata
 from runner.model.state import State
 from runner.model.text import counted, listing
-from runner.model.waiting import run_to_completion
 from runner.store.home import Home
-from runner.terminal.tree import MARKER
+from runner.terminal.process_tree import MARKER
 from runner.trees.worktree import project_of
 
 

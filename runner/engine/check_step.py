@@ -7,8 +7,8 @@ from runner.checks.protocol import CheckContext, CheckResult
 from runner.checks.registry import CHECKS
 from runner.engine.processes import Processes
 from runner.engine.step_place import StepPlace
+from runner.model.cancellation import run_to_completion
 from runner.model.step import Step
-from runner.model.waiting import run_to_completion
 from runner.terminal.supervisor import Launch
 
 

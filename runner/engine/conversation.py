@@ -13,10 +13,10 @@ from runner.agents.backends import backend, credential_variables
 from runner.agents.protocol import AgentContext, Observer, Session, Turn
 from runner.engine import budget
 from runner.engine.processes import Processes
-from runner.engine.reading import ReplyContract, read_reply
 from runner.engine.recorder import Recorder
-from runner.engine.rendering import render
+from runner.engine.reply_contract import ReplyContract, read_reply
 from runner.engine.structure import mask_brief
+from runner.engine.text_templates import render
 from runner.engine.turn import AgentRole, Timeouts, TurnResult, take_turn
 from runner.model import events as ev
 from runner.model.codec import encode

@@ -19,10 +19,10 @@ from runner.engine.recorder import Halt, Recorder
 from runner.engine.scheduler import Scheduler
 from runner.model import events as ev
 from runner.model.budget import BudgetChange
+from runner.model.cancellation import run_to_completion
 from runner.model.codec import Json, decode
 from runner.model.duration import format_duration
 from runner.model.status import Status
-from runner.model.waiting import run_to_completion
 from runner.store.files import write_json
 
 T = TypeVar("T")

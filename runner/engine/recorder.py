@@ -9,7 +9,7 @@ from runner.model.listener import Listener
 from runner.model.status import Status
 from runner.store.folder import RunFolder
 from runner.store.journal import Journal
-from runner.terminal.masking import Masker
+from runner.terminal.masker import Masker
 
 E = TypeVar("E", bound=Event)
 

@@ -14,7 +14,7 @@ from runner.model.errors import Refused
 from runner.model.step import Step
 from runner.model.text import listing
 from runner.terminal.console import find_tmux
-from runner.terminal.masking import Masker
+from runner.terminal.masker import Masker
 from runner.terminal.pseudo_terminals import pty_unavailable
 from runner.terminal.shell import Shell
 

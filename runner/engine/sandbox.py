@@ -13,8 +13,8 @@ from functools import cached_property
 from pathlib import Path
 
 from runner.agents.backends import backend
-from runner.agents.folders import user_home
 from runner.agents.spec import AgentSpec
+from runner.agents.state_folders import user_home
 from runner.document.settings import SandboxSettings
 from runner.engine.environment import Environment
 from runner.engine.tool_caches import cargo_locks, tool_caches, user_cache

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 
 from runner.engine.context import RunContext
 from runner.engine.procedure import Procedure
+from runner.model.cancellation import run_to_completion
 from runner.model.events import NodeEnded, NodeStarted
 from runner.model.plan import Node
 from runner.model.status import Outcome
-from runner.model.waiting import run_to_completion
 from runner.terminal.suspension import suspending_together
 
 

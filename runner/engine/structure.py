@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from runner.model.codec import Json, Verbatim
-from runner.terminal.masking import MASK, Masker
+from runner.terminal.masker import MASK, Masker
 
 
 def mask_reply(value: Any, schema: Json, masker: Masker, is_path: Callable[[str], bool]) -> Any:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from runner.agents.folders import user_home
+from runner.agents.state_folders import user_home
 
 # Cargo's home also holds the user's programs and settings, so only these parts of it may be written.
 _CARGO_FOLDERS = ("registry", "git")

@@ -12,11 +12,11 @@ from runner.engine import budget
 from runner.engine.recorder import Recorder
 from runner.model import events as ev
 from runner.model.budget import Usage
+from runner.model.cancellation import run_to_completion
 from runner.model.clock import running_time
 from runner.model.duration import format_duration
 from runner.model.globs import Scope
 from runner.model.text import one_line
-from runner.model.waiting import run_to_completion
 from runner.terminal.supervisor import CannotStart
 
 _ERROR_PART = 600

@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import asdict
 
 from runner.agents.protocol import Turn
-from runner.engine.briefing import rights, step_facts
+from runner.engine.brief_parts import rights, step_facts
 from runner.engine.context import RunContext
-from runner.engine.rendering import render
+from runner.engine.text_templates import render
 from runner.formation import receipts
 from runner.formation.base import existing_change, existing_commits
 from runner.formation.compile import Role

@@ -21,7 +21,7 @@ def newly_ignored_files(run: RunContext) -> tuple[str, ...]:
     worktree = run.state.started.origin.worktree
     if not ((created or worktree) and is_top(top) and git_installed(run.environ)):
         return ()
-    from runner.trees.committing import is_own_file
+    from runner.trees.committer import is_own_file
 
     names = [os.path.relpath(run.workspace / each, top) for each in sorted(created)]
     if worktree:  # after `git rm --cached`, the file is still there for the verifiers

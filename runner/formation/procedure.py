@@ -18,7 +18,7 @@ from runner.formation import base, lint, parts, rounds
 from runner.formation.change import measure_change
 from runner.formation.compile import build_plan, read_roles, with_sub_adversaries
 from runner.formation.events import PartBegan, Policy, Probe, Ruled, Sealed
-from runner.formation.resuming import roles_to_redo
+from runner.formation.redo_roles import roles_to_redo
 from runner.formation.role_runner import RoleRunner
 from runner.formation.roles import ADVERSARY, GATE, VERIFIER
 from runner.formation.rules import current_revisions

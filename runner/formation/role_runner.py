@@ -10,7 +10,7 @@ from runner.agents.replies import MAX_REPLY
 from runner.engine.context import RunContext
 from runner.engine.conversation import new_session
 from runner.engine.ignored_guard import Activity
-from runner.engine.reading import ReplyContract, read_reply
+from runner.engine.reply_contract import ReplyContract, read_reply
 from runner.engine.turn import AgentRole, Timeouts
 from runner.formation import receipts
 from runner.formation.authorship import task_of
@@ -28,7 +28,7 @@ from runner.git.command import GitError
 from runner.model import events as ev
 from runner.model.codec import Json, Verbatim
 from runner.model.status import Outcome
-from runner.terminal.cleaning import clean
+from runner.terminal.plain_text import clean
 
 _BEFORE_MODIFY = ("split", "path", ADVERSARY, "plan", "isolate")
 

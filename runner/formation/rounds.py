@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from runner.checks.task_steps import FRESH_TREE
-from runner.engine.briefing import step_facts
+from runner.engine.brief_parts import step_facts
 from runner.engine.context import RunContext
 from runner.engine.graph import with_descendants
 from runner.formation.events import ChangeMeasured, RoundEnded, SentBack

@@ -17,7 +17,7 @@ from runner.languages.language import (
     Suspicion,
     near,
 )
-from runner.languages.manifests import json_splitter
+from runner.languages.manifest_sections import json_splitter
 from runner.languages.syntax import Block, Grammar, definitions, text_of
 
 if TYPE_CHECKING:

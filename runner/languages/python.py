@@ -12,7 +12,7 @@ from runner.languages.language import (
     Suspicion,
     near,
 )
-from runner.languages.manifests import ini_splitter, toml_splitter
+from runner.languages.manifest_sections import ini_splitter, toml_splitter
 from runner.languages.syntax import Block, Grammar, definitions, name_of, text_of
 
 _GRAMMAR = Grammar("tree_sitter_python")

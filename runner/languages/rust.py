@@ -15,7 +15,7 @@ from runner.languages.language import (
     SuspectPatterns,
     Suspicion,
 )
-from runner.languages.manifests import toml_splitter
+from runner.languages.manifest_sections import toml_splitter
 from runner.languages.syntax import Block, Grammar, definitions, name_of, source_bytes, text_of
 
 if TYPE_CHECKING:

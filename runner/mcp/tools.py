@@ -18,11 +18,11 @@ from runner.model.errors import Refused
 from runner.model.roster import office_id
 from runner.model.status import Status
 from runner.service.caller import Caller
-from runner.service.runs import listing, logs, power, results, steering
-from runner.service.runs.detaching import detach
-from runner.service.runs.submitting import Submission, began, submit
+from runner.service.runs import control, logs, power, results, run_index
+from runner.service.runs.background import detach
+from runner.service.runs.submission import Submission, began, submit
 from runner.service.setup import catalogue
-from runner.service.tasks.doing import TaskRequest, submit_task
+from runner.service.tasks.do import TaskRequest, submit_task
 
 _LISTED = 20
 _PROGRESS_EVERY = 5.0
@@ -60,7 +60,9 @@ class Tools:
     async def arch_status(self, call: Call) -> Json:
         if "id" not in call.given:
             return {
-                "runs": list(map(listing.summary, await to_thread(listing.recent, self.caller.home, _LISTED)))
+                "runs": list(
+                    map(run_index.summary, await to_thread(run_index.recent, self.caller.home, _LISTED))
+                )
             }
         return answer(await to_thread(results.status, self.caller, call.given["id"]), BRIEF_CHARACTERS)
 
@@ -72,8 +74,8 @@ class Tools:
         return {"id": folder.id, "status": state.status.value, "log": log.text, "cut": log.cut}
 
     async def arch_stop(self, call: Call) -> Json:
-        runs = [call.given["id"]] if _has_id(call) else await to_thread(steering.running, self.caller)
-        return await self._steer(steering.stop, runs)
+        runs = [call.given["id"]] if _has_id(call) else await to_thread(control.running, self.caller)
+        return await self._steer(control.stop, runs)
 
     async def court_hold(self, call: Call) -> Json:
         run = await to_thread(submit, self.caller, self._submission("court_hold", "court", call.given))
@@ -98,8 +100,8 @@ class Tools:
 
     async def court_dismiss(self, call: Call) -> Json:
         if _has_id(call):
-            return await self._steer(steering.dismiss, [await self._court(call)])
-        return await self._steer(steering.dismiss, await to_thread(steering.open_courts, self.caller))
+            return await self._steer(control.dismiss, [await self._court(call)])
+        return await self._steer(control.dismiss, await to_thread(control.open_courts, self.caller))
 
     async def court_control(self, call: Call) -> Json:
         given, caller = call.given, self.caller
@@ -110,17 +112,17 @@ class Tools:
             case "dismiss":
                 return await self.court_dismiss(call)
             case "stop" if _has_id(call):
-                return await self._steer(steering.stop, [await self._court(call)])
+                return await self._steer(control.stop, [await self._court(call)])
             case "stop":
                 running = [run["id"] for run in await self._courts() if run["status"] == Status.RUNNING]
-                return await self._steer(steering.stop, running)
+                return await self._steer(control.stop, running)
             case "budget":
                 quotas, redlines = (
                     {office_id(name): int(tokens) for name, tokens in given.get(key, {}).items()}
                     for key in ("quotas", "redlines")
                 )
                 change = BudgetChange(_integer(call, "tokenBudget"), quotas, redlines)
-                result = await to_thread(steering.set_budget, caller, await self._court(call), change)
+                result = await to_thread(control.set_budget, caller, await self._court(call), change)
                 return {"id": result.id, "status": result.status.value, "treasury": result.data["treasury"]}
         run = await to_thread(
             detach, caller, given["action"], run=await self._court(call), budget=_integer(call, "tokenBudget")
@@ -177,7 +179,7 @@ class Tools:
         folder, since, reported = self.caller.run(run), time.monotonic(), -_PROGRESS_EVERY
         wait_ms = call.given.get("waitMs", 0 if call.given.get("background") is True else default_ms)
         while (waited := time.monotonic() - since) * 1000 < wait_ms:
-            progress = await to_thread(listing.progress, folder)
+            progress = await to_thread(run_index.progress, folder)
             if progress is None or progress["status"] != Status.RUNNING:
                 break
             if waited - reported >= _PROGRESS_EVERY:  # clients that get none give up on the call sooner
@@ -193,8 +195,8 @@ class Tools:
         return {"runs": [{"id": result.id, "status": result.status.value} for result in ended]}
 
     async def _courts(self) -> list[Json]:
-        runs = await to_thread(listing.recent, self.caller.home)
-        return [listing.summary(run) for run in runs if KINDS[run["kind"]].has_offices]
+        runs = await to_thread(run_index.recent, self.caller.home)
+        return [run_index.summary(run) for run in runs if KINDS[run["kind"]].has_offices]
 
     async def _court(self, call: Call) -> str:
         if "id" not in call.given:

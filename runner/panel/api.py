@@ -16,10 +16,10 @@ from runner.model.errors import Refused
 from runner.model.status import Status
 from runner.panel.context import PanelContext
 from runner.panel.controls import Arguments, control, dismiss
-from runner.service.runs import listing, power
-from runner.service.runs.asking import questions
-from runner.service.runs.documents import ALL, documents_of, resolve_scope
+from runner.service.runs import power, run_index
+from runner.service.runs.ask import questions
 from runner.service.runs.logs import read_logs
+from runner.service.runs.office_documents import ALL, documents_of, resolve_scope
 from runner.store.files import as_bytes
 
 LARGEST_BODY = 256 << 10
@@ -28,14 +28,14 @@ _RECENT = 20
 
 def state(panel: PanelContext, given: Arguments) -> Json:
     """The switch, the newest runs, and every older one that has not finished."""
-    runs = enumerate(listing.recent(panel.home))
+    runs = enumerate(run_index.recent(panel.home))
     shown = [run for number, run in runs if number < _RECENT or not Status(run["status"]).finished]
     return {"power": power.is_on(panel.home), "runs": shown}
 
 
 def memorials(panel: PanelContext, given: Arguments) -> Json:
-    archive = listing.archive(panel.home)
-    return {"runs": list(map(listing.summary, archive.runs)), "damaged": archive.damaged}
+    archive = run_index.archive(panel.home)
+    return {"runs": list(map(run_index.summary, archive.runs)), "damaged": archive.damaged}
 
 
 def run(panel: PanelContext, given: Arguments) -> Json:

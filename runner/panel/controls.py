@@ -9,9 +9,11 @@ from runner.model.errors import Refused
 from runner.model.roster import office_id
 from runner.model.text import suggestion
 from runner.panel.context import PanelContext
-from runner.service.runs import power, steering
+from runner.service.runs import power
 from runner.service.runs.approval import rule_on_hold
-from runner.service.runs.detaching import detach
+from runner.service.runs.background import detach
+from runner.service.runs.control import dismiss as dismiss_run
+from runner.service.runs.control import open_courts, set_budget, stop
 
 _ACTIONS = ("stop", "resume", "approve", "reject", "reopen", "dismiss", "budget", "power")
 
@@ -63,13 +65,13 @@ def control(panel: PanelContext, given: Arguments) -> Json:
     quotas, redlines = given.tokens_by_ministry("quotas"), given.tokens_by_ministry("redlines")
     match action:
         case "stop":
-            steering.stop(caller, run)
+            stop(caller, run)
         case "budget":
-            steering.set_budget(caller, run, BudgetChange(budget, quotas, redlines))
+            set_budget(caller, run, BudgetChange(budget, quotas, redlines))
         case "resume":
             if quotas:
                 power.admit(caller, panel.load(run).result.kind)  # a refusal must change nothing
-                steering.set_budget(caller, run, BudgetChange(quotas=quotas))
+                set_budget(caller, run, BudgetChange(quotas=quotas))
             detach(caller, "resume", run=run, start=given.text("from"), note=note, budget=budget)
         case "approve" | "reject":
             ruling = Resume(
@@ -93,6 +95,6 @@ def dismiss(panel: PanelContext, given: Arguments) -> Json:
     name = given.text("id")
     if bool(name) == bool(given.flag("all")):
         raise Refused("name one court with `id`, or say `all=1`")
-    courts = [panel.folder(name).id] if name else steering.open_courts(panel.caller)
-    ended = [steering.dismiss(panel.caller, court) for court in courts]
+    courts = [panel.folder(name).id] if name else open_courts(panel.caller)
+    ended = [dismiss_run(panel.caller, court) for court in courts]
     return {"runs": [{"id": result.id, "status": result.status.value} for result in ended]}

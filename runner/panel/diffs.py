@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from runner.model.patches import FilePatch
 from runner.model.report import Finding
-from runner.panel.highlighting import Span, highlight
+from runner.panel.highlight import Span, highlight
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _CHANGES = {"+": "added", "-": "removed", " ": "same"}

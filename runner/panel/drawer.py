@@ -8,8 +8,8 @@ from runner.model.roster import OFFICES, Office
 from runner.panel.context import LoadedRun, PanelContext
 from runner.panel.log_views import AMONG_OTHERS, LogView, end_of
 from runner.panel.questions import PendingQuestion
-from runner.service.runs.asking import questions
-from runner.service.runs.documents import ALL, OfficeDocument, documents_of, owner, resolve_scope
+from runner.service.runs.ask import questions
+from runner.service.runs.office_documents import ALL, OfficeDocument, documents_of, owner, resolve_scope
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from runner.model.roster import OFFICES
 from runner.model.status import Status
 from runner.panel.chart import Card, cards
 from runner.panel.context import identity
-from runner.service.runs.listing import recent
+from runner.service.runs.run_index import recent
 from runner.store.files import read_json
 from runner.store.home import Home
 

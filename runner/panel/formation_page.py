@@ -12,7 +12,7 @@ from runner.model.codec import Json
 from runner.model.status import Outcome
 from runner.panel import budget, history, review, seals
 from runner.panel.context import LoadedRun, PanelContext
-from runner.service.runs.documents import owner
+from runner.service.runs.office_documents import owner
 
 
 class RoleCard(NamedTuple):

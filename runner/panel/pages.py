@@ -13,8 +13,8 @@ from runner.model.roster import OFFICES
 from runner.model.status import Status
 from runner.panel import chart, figures, review, run_list, run_page
 from runner.panel.context import LoadedRun, PanelContext
-from runner.panel.rendering import render
-from runner.service.runs import listing, power
+from runner.panel.page_templates import render
+from runner.service.runs import power, run_index
 from runner.service.setup import catalogue
 
 Page = tuple[str, Json]  # a template, and what it is given
@@ -24,7 +24,7 @@ _SEARCHED_FOR_A_LIVE_RUN = 50
 
 def now(panel: PanelContext, query: QueryParams) -> Page:
     """The newest run that is running, else the newest of all."""
-    runs = listing.recent(panel.home, _SEARCHED_FOR_A_LIVE_RUN)
+    runs = run_index.recent(panel.home, _SEARCHED_FOR_A_LIVE_RUN)
     if not runs:
         return "empty.html", {"cards": {name: chart.Card(office) for name, office in OFFICES.items()}}
     shown = next((each for each in runs if each["status"] == Status.RUNNING), runs[0])

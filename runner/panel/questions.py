@@ -4,12 +4,12 @@ import asyncio
 from dataclasses import dataclass
 
 from runner.engine.kind import Kind
+from runner.model.cancellation import run_to_completion
 from runner.model.errors import Refused, RunnerError
-from runner.model.waiting import run_to_completion
 from runner.service.caller import Caller
 from runner.service.errors import describe
 from runner.service.runs import power
-from runner.service.runs.asking import Question
+from runner.service.runs.ask import Question
 
 _SWITCH_POLL_SECONDS = 0.25
 

@@ -11,7 +11,7 @@ from runner.kinds import KINDS
 from runner.model.codec import Json
 from runner.model.status import Status
 from runner.panel.context import PanelContext
-from runner.service.runs import listing
+from runner.service.runs import run_index
 
 _ROWS_A_PAGE = 50
 _UNFINISHED, _DAMAGED = "unfinished", "damaged"
@@ -46,8 +46,8 @@ class Filters:
 
 
 def view(panel: PanelContext, query: QueryParams) -> Json:
-    archive, filters = listing.archive(panel.home), Filters.from_query(query)
-    every = [*map(listing.summary, archive.runs), *map(_damaged, archive.damaged)]
+    archive, filters = run_index.archive(panel.home), Filters.from_query(query)
+    every = [*map(run_index.summary, archive.runs), *map(_damaged, archive.damaged)]
     every.sort(key=lambda run: (run["status"] == Status.AWAITING_APPROVAL, run["id"]), reverse=True)
     found = list(filter(filters.admits, every))
     pages = max(1, math.ceil(len(found) / _ROWS_A_PAGE))

@@ -9,8 +9,8 @@ from runner.model.status import Status
 from runner.panel import budget, court_page, formation_page, history, pipeline_page
 from runner.panel.context import LoadedRun, PanelContext
 from runner.panel.drawer import open_drawer
-from runner.service.runs import listing, power, start_environment
-from runner.service.runs.asking import questions
+from runner.service.runs import power, run_index, start_environment
+from runner.service.runs.ask import questions
 
 # Each kind also has a template of its name.
 _VIEWS = {"pipeline": pipeline_page.view, "formation": formation_page.view, "court": court_page.view}
@@ -21,7 +21,7 @@ def view(panel: PanelContext, run: LoadedRun, query: QueryParams) -> Json:
     shared: Json = {
         "run": result.data | {"id": run.folder.id},
         "kind": run.kind,
-        "project": listing.project_of(result.data),
+        "project": run_index.project_of(result.data),
         "elapsed": round((run.last_alive - run.state.started.at) * 1000),
         "actions": result.actions,
         "locked": run.kind.has_offices and not power.is_on(panel.home),

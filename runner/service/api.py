@@ -8,10 +8,12 @@ from runner.engine.procedure import Resume
 from runner.model.budget import BudgetChange
 from runner.model.plan import Plan
 from runner.service.caller import Caller
-from runner.service.runs import detaching, loading, results, resuming, starting, steering
+from runner.service.runs import background, control, loader, results
 from runner.service.runs.approval import prior_approval
 from runner.service.runs.kept_documents import discarded_if_refused
 from runner.service.runs.results import Result
+from runner.service.runs.resume import resume as resume_run
+from runner.service.runs.start import start as start_run
 
 StrPath = str | os.PathLike[str]
 Env = Mapping[str, str]
@@ -20,7 +22,7 @@ Env = Mapping[str, str]
 class Loaded:
     """A valid document. It can be given to `apply` in place of a file."""
 
-    def __init__(self, loaded: loading.Loaded, env: Env | None) -> None:
+    def __init__(self, loaded: loader.Loaded, env: Env | None) -> None:
         document = loaded.procedure.document
         self._loaded, self._env = loaded, env
         self.kind: str = document.kind
@@ -39,7 +41,7 @@ def load(
     env: Env | None = None,
 ) -> Loaded:
     """Validate and compile a document. `cwd` and `env` replace the process's own, here and below."""
-    return Loaded(loading.load(_caller(cwd, env), os.fspath(file), inputs, agent, policy_ref), env)
+    return Loaded(loader.load(_caller(cwd, env), os.fspath(file), inputs, agent, policy_ref), env)
 
 
 def apply(
@@ -65,7 +67,7 @@ def apply(
         raise TypeError("inputs, agent, policy_ref and cwd go to load() when apply() is given its result")
     loaded = file._loaded
     caller = _caller(loaded.origin.directory, file._env if env is None else env)
-    loaded = loading.with_options(loaded, only, prior_approval(caller, approve, approver))
+    loaded = loader.with_options(loaded, only, prior_approval(caller, approve, approver))
     if worktree or branch is not None:
         from runner.service.runs.worktrees import in_worktree
 
@@ -87,7 +89,7 @@ def do(
     env: Env | None = None,
 ) -> Result:
     """Have an agent do the task in a worktree. If it passes, the result's `data["branch"]` holds the work."""
-    from runner.service.tasks.doing import TaskRequest, prepare_task
+    from runner.service.tasks.do import TaskRequest, prepare_task
 
     caller = _caller(cwd, env)
     loaded = prepare_task(caller, TaskRequest(task, agent, rounds, branch, quick, inputs or {})).loaded
@@ -106,7 +108,7 @@ def check(
     env: Env | None = None,
 ) -> Result | None:
     """Gate the working tree as it stands. None if it has no change."""
-    from runner.service.tasks.checking import CheckRequest, prepare_check
+    from runner.service.tasks.check import CheckRequest, prepare_check
 
     caller = _caller(cwd, env)
     request = CheckRequest(os.fspath(file) if file else None, inputs or {}, agent, policy_ref)
@@ -114,10 +116,10 @@ def check(
     return _launch(caller, loaded, budget, detach=False) if loaded else None
 
 
-def _launch(caller: Caller, loaded: loading.Loaded, budget: int | None, detach: bool) -> Result:
+def _launch(caller: Caller, loaded: loader.Loaded, budget: int | None, detach: bool) -> Result:
     if detach or loaded.procedure.document.settings.background:
-        return results.status(caller, detaching.detach_apply(caller, loaded.origin, budget))
-    return starting.start(caller, loaded, BudgetChange(budget))
+        return results.status(caller, background.detach_apply(caller, loaded.origin, budget))
+    return start_run(caller, loaded, BudgetChange(budget))
 
 
 def resume(
@@ -130,7 +132,7 @@ def resume(
     env: Env | None = None,
 ) -> Result:
     """Continue a run. `start` is the command line's --from."""
-    return resuming.resume(_caller(cwd, env), run, Resume(start, note, budget))
+    return resume_run(_caller(cwd, env), run, Resume(start, note, budget))
 
 
 def approve(
@@ -143,7 +145,7 @@ def approve(
     env: Env | None = None,
 ) -> Result:
     """Rule on a gate's HOLD or a court's orders. With `digest`, only on findings that have that digest."""
-    return resuming.resume(_caller(cwd, env), run, Resume(note=note, approved=not reject, digest=digest))
+    return resume_run(_caller(cwd, env), run, Resume(note=note, approved=not reject, digest=digest))
 
 
 def merge(
@@ -155,9 +157,9 @@ def merge(
     env: Env | None = None,
 ) -> Result:
     """Judge the parts of a gate as one run."""
-    from runner.service.verification import merging
+    from runner.service.verification.merge import merge as merge_run
 
-    return merging.merge(_caller(cwd, env), list(map(Path, folders)), approve, approver)
+    return merge_run(_caller(cwd, env), list(map(Path, folders)), approve, approver)
 
 
 def status(run: str = "last", *, cwd: StrPath | None = None, env: Env | None = None) -> Result:
@@ -167,7 +169,7 @@ def status(run: str = "last", *, cwd: StrPath | None = None, env: Env | None = N
 
 def stop(run: str, *, cwd: StrPath | None = None, env: Env | None = None) -> Result:
     """Returns once the run has stopped."""
-    return steering.stop(_caller(cwd, env), run)
+    return control.stop(_caller(cwd, env), run)
 
 
 def _caller(cwd: StrPath | None, env: Env | None) -> Caller:

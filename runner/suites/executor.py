@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from runner.languages.file_kinds import TestFiles
-from runner.model.waiting import run_to_completion
+from runner.model.cancellation import run_to_completion
 from runner.store.files import remove
 from runner.suites import runners
 from runner.suites.cache import ResultCache

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from runner.model.step import Step
-from runner.terminal.cleaning import Cleaner
-from runner.terminal.masking import Masker
-from runner.terminal.matching import TIME_LIMIT, Search
+from runner.terminal.masker import Masker
+from runner.terminal.output_search import TIME_LIMIT, Search
+from runner.terminal.plain_text import Cleaner
 from runner.terminal.screen import Tail
 
 HEADER_END = "# ---\n"

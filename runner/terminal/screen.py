@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable
 
-from runner.terminal.cleaning import Move
+from runner.terminal.plain_text import Move
 from runner.terminal.pseudo_terminals import ROWS
 
 # Tools stretch their banners and padding across a step's terminal, which is far wider than a reader's.

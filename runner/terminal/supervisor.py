@@ -16,9 +16,9 @@ from typing import IO
 
 import psutil
 
-from runner.model.waiting import run_to_completion
+from runner.model.cancellation import run_to_completion
 from runner.terminal.confinement import start_confined
-from runner.terminal.tree import MARKER, ProcessTable, end_processes, list_sessions, session_of
+from runner.terminal.process_tree import MARKER, ProcessTable, end_processes, list_sessions, session_of
 
 Stream = int | IO[bytes]
 _SET_CHILD_SUBREAPER = 36

@@ -14,8 +14,8 @@ from runner.trees.installed import Installation
 from runner.trees.inventory import Inventory, project_top, whole_project
 from runner.trees.old import OldTree
 from runner.trees.package_cache import PackageCache
+from runner.trees.private_repository import borrow_repository
 from runner.trees.python_environments import outside_environments
-from runner.trees.repository import borrow_repository
 from runner.trees.worktree import project_of
 
 # A copy runs with what is installed. These stop `uv run` and `pnpm run` from installing again.

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from runner.terminal.masking import spellings
+from runner.terminal.masker import spellings
 from runner.trees.ignored_files import is_settings
 
 _SHORTEST_CONTENT = 6  # a shorter file, such as `{}`, says nothing

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from runner.model.text import listing
-from runner.trees.committing import Committer
+from runner.trees.committer import Committer
 from runner.trees.files import TreeError
 from runner.trees.ignored_files import is_vendored
 from runner.trees.leaks import Leak, find_leaks

@@ -26,8 +26,8 @@ from runner.trees.index import git_folder, new_files, submodules
 from runner.trees.installed import Installation, environment_name
 from runner.trees.inventory import Inventory, installed_only
 from runner.trees.package_cache import PackageCache
+from runner.trees.private_repository import borrow_repository, link_tool_folders
 from runner.trees.python_environments import outside_environments
-from runner.trees.repository import borrow_repository, link_tool_folders
 
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 # Tells a step that the repository around it is the private one.

@@ -15,7 +15,7 @@ def model(project):
 @pytest.fixture
 def quick_retries(monkeypatch):
     """For an `api` agent in this process: two retries, without waiting."""
-    monkeypatch.setattr("runner.agents.api_session.RETRY_DELAYS", (0, 0))
+    monkeypatch.setattr("runner.agents.api.api_session.RETRY_DELAYS", (0, 0))
 
 
 def pytest_collection_modifyitems(config, items):

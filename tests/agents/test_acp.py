@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.agents.acp_dialects import Dialect, dialect_of
-from runner.agents.acp_session import usage_of
+from runner.agents.acp.acp_dialects import Dialect, dialect_of
+from runner.agents.acp.acp_session import usage_of
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
 

@@ -188,7 +188,7 @@ def test_other_providers_take_their_usual_variables(project, model, name, variab
 
 
 def test_a_model_that_never_stops_calling_tools_is_stopped(model, monkeypatch):
-    monkeypatch.setattr("runner.agents.api_session.MAX_REQUESTS", 3)
+    monkeypatch.setattr("runner.agents.api.api_session.MAX_REQUESTS", 3)
 
     gate = model.apply(checked_formation(split={"agent": model.plays(API, "split", call("list_folder"))}))
 

@@ -70,7 +70,7 @@ def test_an_error_that_waiting_cannot_fix_is_not_retried(model, move, requests):
 
 
 def test_a_long_turn_keeps_its_brief_and_its_last_result_within_the_limit(project, model, monkeypatch):
-    monkeypatch.setattr("runner.agents.api_history.MAX_HISTORY", 30_000)
+    monkeypatch.setattr("runner.agents.api.api_history.MAX_HISTORY", 30_000)
     project.write("long.txt", "a line of the file\n" * 200)
     steps = [call("read_file", path="long.txt"), API.write("new.txt", "new text\n" * 500)] * 8
     agent = model.plays(API, "modify", *steps, call("read_file", path="long.txt"), receipt("modify"))

@@ -8,7 +8,7 @@ import asyncio
 import json
 import os
 
-from runner.service.runs.asking import Question
+from runner.service.runs.ask import Question
 
 from support.makers import checked_formation
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from runner.court.contracts import contract_for, reply_schema
-from runner.engine.reading import ReplyContract, read_reply
+from runner.engine.reply_contract import ReplyContract, read_reply
 from runner.formation import receipts
-from runner.terminal.masking import Masker
+from runner.terminal.masker import Masker
 
 from support.formations import broken, lean, passes, reading, warned
 from support.makers import API, CLAUDE, CODEX, checked_formation, receipt

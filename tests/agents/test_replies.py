@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from runner.agents.errors import agent_error
-from runner.agents.output import Lines
+from runner.agents.program_output import Lines
 from runner.agents.progress import UsageCounter
+from runner.agents.provider_errors import agent_error
 from runner.agents.replies import parse_reply
 from runner.agents.strict_schema import strict_schema, without_nulls
 from runner.model.budget import Usage

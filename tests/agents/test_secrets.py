@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.agents.backends import credential_variables
-from runner.agents.output import Tail
+from runner.agents.program_output import Tail
 from runner.agents.spec import AgentSpec
-from runner.terminal.masking import Masker
+from runner.terminal.masker import Masker
 
 from support.formations import lean
 

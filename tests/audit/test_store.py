@@ -10,7 +10,7 @@ import pytest
 from runner import RunnerError
 from runner.audit.changes import digest_of
 from runner.audit.originals import Originals
-from runner.service.runs.pruning import prune
+from runner.service.runs.prune import prune
 
 from support.files import contents, tree
 from support.formations import lean, probing, undo

@@ -15,7 +15,7 @@ from runner.engine.recorder import Halt, Recorder
 from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.roster import ministry_of
-from runner.service.runs import resuming
+from runner.service.runs.resume import resume
 
 from support.court import ALL, GARBAGE, HANG, IMPEACH, VETO, order, state_of
 
@@ -117,7 +117,7 @@ def play(project, chaos):
         spent = 0 < treasury["budget"] <= (treasury["used"] or 0)
         request = Resume(budget=treasury["used"] + 6000 if spent else None, approved=approved)
         try:
-            result = resuming.resume(project.caller, result.id, request)
+            result = resume(project.caller, result.id, request)
         except Refused as refusal:
             assert result.status == "partial" and "quota" in str(refusal)
             return result

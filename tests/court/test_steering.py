@@ -6,7 +6,8 @@ import pytest
 import runner
 from runner.engine.procedure import Resume
 from runner.model.budget import BudgetChange
-from runner.service.runs import changes, resuming, steering
+from runner.service.runs import control, diff_and_undo
+from runner.service.runs.resume import reopen, resume
 
 from support.court import CRASH, HANG, IMPEACH, VETO, asked, brief, order, report, sitting, stopped_at
 from support.project import RUNNER
@@ -15,7 +16,7 @@ BY_STEPS = {"edict": "Build it", "rescript": "human", "orders": [order("works", 
 
 
 def rule(project, approved=True, note=None):
-    return resuming.resume(project.caller, "last", Resume(note=note, approved=approved))
+    return resume(project.caller, "last", Resume(note=note, approved=approved))
 
 
 def files_of(folder):
@@ -81,7 +82,7 @@ def test_a_stop_before_the_ruling_does_not_get_round_it_and_one_after_does_not_a
 
 def test_approval_with_a_spent_budget_names_the_command_that_helps(project, court):
     result = court({"any": {"tokens": 10}}, rescript="human")
-    steering.set_budget(project.caller, "last", BudgetChange(5))
+    control.set_budget(project.caller, "last", BudgetChange(5))
     with pytest.raises(runner.Refused, match=f"runner budget {result.id} --total N"):
         rule(project)
 
@@ -146,7 +147,7 @@ def test_a_finished_court_is_neither_resumed_nor_dismissed(project, court, cues)
     before = files_of(result.folder)
     with pytest.raises(runner.Refused, match=r"cannot be resumed|nothing to resume"):
         project.resume()
-    assert steering.dismiss(project.caller, "last").status == result.status
+    assert control.dismiss(project.caller, "last").status == result.status
     assert {path: each[1] for path, each in files_of(result.folder).items()} == {
         p: e[1] for p, e in before.items()
     }
@@ -155,7 +156,7 @@ def test_a_finished_court_is_neither_resumed_nor_dismissed(project, court, cues)
 def test_a_running_court_is_dismissed_for_good(project, understudy):
     project.cue({"war/report": HANG})
     with sitting(project, project.court(), until="war/report") as court:
-        assert steering.dismiss(project.caller, "last").status == "dismissed"
+        assert control.dismiss(project.caller, "last").status == "dismissed"
         assert (court.result().status, court.result().exit_code) == ("dismissed", 1)
     with pytest.raises(runner.Refused, match="runner reopen"):
         project.resume()
@@ -173,9 +174,9 @@ def test_dismiss_all_takes_only_unfinished_courts_and_must_be_asked_for(project,
 def test_reopen_starts_over_carries_the_spend_and_leaves_the_old_folder_alone(project, court):
     old = court({"review": VETO | {"tokens": 7}}, reviewRounds=1)
     before = files_of(old.folder)
-    second = resuming.reopen(project.caller, old.id)
+    second = reopen(project.caller, old.id)
     project.cue({"triage": {"tokens": 1}})
-    third = resuming.reopen(project.caller, second.id, budget=10)
+    third = reopen(project.caller, second.id, budget=10)
     treasury = third.data["treasury"]
     assert (third.status, treasury["carried"], treasury["used"], treasury["budget"]) == ("done", 14, 1, 10)
     assert len({old.id, second.id, third.id}) == len(asked(project, role="triage")) == 3
@@ -185,9 +186,9 @@ def test_reopen_starts_over_carries_the_spend_and_leaves_the_old_folder_alone(pr
 def test_a_running_or_stopped_court_cannot_be_reopened(project, understudy):
     project.cue({"triage": HANG})
     with sitting(project, project.court(), until="triage"), pytest.raises(runner.Refused, match="is running"):
-        resuming.reopen(project.caller, "last")
+        reopen(project.caller, "last")
     with pytest.raises(runner.Refused, match="is stopped"):
-        resuming.reopen(project.caller, "last")
+        reopen(project.caller, "last")
 
 
 @pytest.mark.parametrize(
@@ -215,7 +216,7 @@ def test_a_ministry_whose_work_was_undone_does_it_again(project):
         order("works", "test -e ../go"),
     ]
     assert project.apply({"edict": "Build it", "orders": orders}).status == "partial"
-    changes.undo(project.caller, "last")
+    diff_and_undo.undo(project.caller, "last")
     project.write("../go", "")
     assert (project.resume().status, project.exists("built")) == ("done", True)
     assert project.read("../ran").split() == ["x", "y", "x"]

@@ -4,7 +4,7 @@ import pytest
 
 import runner
 from runner.model.budget import BudgetChange
-from runner.service.runs.steering import set_budget
+from runner.service.runs.control import set_budget
 
 from support.court import GARBAGE, HANG, asked, report, sitting, state_of
 

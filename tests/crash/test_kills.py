@@ -13,8 +13,8 @@ import pytest
 import runner
 from runner.kinds import KINDS
 from runner.model.status import Outcome
-from runner.service.runs.pruning import prune
-from runner.service.verification.verifying import verify
+from runner.service.runs.prune import prune
+from runner.service.verification.verify import verify
 
 from support.formations import ACTOR, lean
 from support.gate_sequences import TESTED

@@ -3,7 +3,7 @@
 import pytest
 
 from runner.document.parse import parse
-from runner.service.runs.loading import load
+from runner.service.runs.loader import load
 from runner.store.checked import CheckedBefore
 from runner.store.home import Home
 

@@ -3,7 +3,7 @@
 from runner.engine.structure import mask_brief, mask_reply
 from runner.formation.receipts import receipt_schema
 from runner.model.codec import encode
-from runner.terminal.masking import Masker
+from runner.terminal.masker import Masker
 
 from support.formations import checking, lean, passes
 

@@ -8,7 +8,7 @@ from jsonschema import validate
 
 import runner
 from runner.document.schemas import schema
-from runner.service.verification.verifying import verify
+from runner.service.verification.verify import verify
 from runner.store.folder import RunFolder
 
 from support.formations import broken, lean, message, undo

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.service.verification.verifying import verify
+from runner.service.verification.verify import verify
 from runner.store.folder import RunFolder
 
 from support.formations import ACTOR, PAUSE, broken, checking, crash, lean, reading, undo

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
 from cryptography.hazmat.primitives.hashes import SHA256
 
 from runner.model.errors import Refused
-from runner.service.verification.attesting import attest, signature_problems
-from runner.service.verification.verifying import verify
+from runner.service.verification.attestation import attest, signature_problems
+from runner.service.verification.verify import verify
 from runner.store.folder import RunFolder
 
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from runner.model.errors import Refused
-from runner.service.verification.checkout import tree_problems
-from runner.service.verification.verifying import find_folder, verify
+from runner.service.verification.verified_tree import tree_problems
+from runner.service.verification.verify import find_folder, verify
 from runner.store.folder import RunFolder
 from runner.store.journal import seal_line
 

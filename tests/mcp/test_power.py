@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from runner.model.errors import Refused
-from runner.service.runs import power, steering
-from runner.service.runs.detaching import detach, detach_apply
-from runner.service.runs.loading import load
+from runner.service.runs import control, power
+from runner.service.runs.background import detach, detach_apply
+from runner.service.runs.loader import load
 
 from support.project import RUNNER, wait_until
 from support.servers import ended, turn_on
@@ -109,4 +109,4 @@ def test_a_detached_run_is_found_at_once_and_ignores_a_folder_named_runner(proje
     assert project.status(run).status == "running"
     with pytest.raises(Refused, match="another process"):
         detach(project.caller, "resume", run=run)
-    assert steering.stop(project.caller, run).status == "stopped"
+    assert control.stop(project.caller, run).status == "stopped"

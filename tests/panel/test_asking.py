@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from runner.model.errors import Refused
-from runner.service.runs import asking, documents
-from runner.service.runs.asking import Question, questions
+from runner.service.runs import ask, office_documents
+from runner.service.runs.ask import Question, questions
 
 from support.project import wait_until
 
@@ -44,10 +44,10 @@ def test_every_spelling_of_a_scope(project):
         "si:war": "war",
         **dict.fromkeys(("si:war:maps", "si:兵部:职方", "职方", "war/maps"), "war/maps"),
     }
-    assert {name: documents.resolve_scope(state, name) for name in spellings} == spellings
+    assert {name: office_documents.resolve_scope(state, name) for name in spellings} == spellings
     for wrong in ("", "si:", "si:works:职方", "si:war:maps:more", "treasury"):
         with pytest.raises(Refused, match="no office or role"):
-            documents.resolve_scope(state, wrong)
+            office_documents.resolve_scope(state, wrong)
 
 
 def test_a_formations_roles_answer_but_its_gate_and_a_pipeline_cannot(project):
@@ -79,7 +79,7 @@ def test_a_crash_a_write_and_a_timeout_are_told(project, monkeypatch):
     project.cue({"war question": [{"exit": 3}, {"run": "touch stray"}, {"hang": True}]})
     assert "code 3" in ask(project, "war")["error"]
     assert ": stray" in project.command("ask", "last", "war", "Why?", code=1).stderr
-    monkeypatch.setattr(asking, "TIME_LIMIT", 0.2)
+    monkeypatch.setattr(questions, "TIME_LIMIT", 0.2)
     assert ask(project, "war")["error"] == "it took longer than the limit of 200ms"
     assert project.processes() == []
 

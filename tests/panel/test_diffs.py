@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from runner.model.patches import split_patch
 from runner.model.report import Finding, Level
 from runner.panel import diffs
-from runner.panel.highlighting import highlight
+from runner.panel.highlight import highlight
 
 from support.formations import lean
 

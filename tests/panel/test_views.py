@@ -3,7 +3,7 @@
 from runner.model.budget import BudgetChange
 from runner.panel import budget, chart, figures, history, seals
 from runner.panel.context import PanelContext
-from runner.service.runs import steering
+from runner.service.runs import control
 
 
 def loaded(project):
@@ -77,6 +77,6 @@ def test_the_timeline_leaves_out_pauses(project):
 def test_a_ministry_takes_the_default_red_line(project):
     project.cue({"war/report": {"tokens": 60}, "works/report": {"exit": 1}})
     project.apply(project.court(quotas={"war": 100, "works": 100}))
-    steering.set_budget(project.caller, "last", BudgetChange(redlines={"_default": 50}))
+    control.set_budget(project.caller, "last", BudgetChange(redlines={"_default": 50}))
     accounts = budget.accounts(loaded(project).state, by_ministry=True)
     assert [account.id for account in accounts if account.is_alarming] == ["war"]

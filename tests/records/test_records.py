@@ -12,15 +12,15 @@ from filelock import FileLock
 from jinja2 import ChoiceLoader, DictLoader
 
 import runner
-from runner.engine import rendering
+from runner.engine import text_templates
 from runner.formation import rules
 from runner.formation.rules.rule import Failure, Rule
 from runner.model.version import VERSION
-from runner.service.runs import changes
+from runner.service.runs import diff_and_undo
 from runner.service.runs.results import json_files, result_of
-from runner.service.verification.attesting import signature_problems
-from runner.service.verification.comparing import differing_facts
-from runner.service.verification.verifying import verify
+from runner.service.verification.attestation import signature_problems
+from runner.service.verification.differences import differing_facts
+from runner.service.verification.verify import verify
 from runner.suites import finding_rules
 
 from support.records import cast
@@ -64,7 +64,7 @@ def later_release(monkeypatch):
     )
     blind = [replace(rule, revision=99, find=lambda *arguments: []) for rule in finding_rules.FINDING_RULES]
     monkeypatch.setattr(finding_rules, "FINDING_RULES", [*finding_rules.FINDING_RULES, *blind])
-    jinja = rendering.environment("runner.formation")
+    jinja = text_templates.environment("runner.formation")
     report = DictLoader({"memorial.md.j2": "# In other words: GATE {{ verdict }}\n"})
     monkeypatch.setattr(jinja, "loader", ChoiceLoader([report, jinja.loader]))
 
@@ -127,7 +127,7 @@ def test_a_pull_request_resumes_under_its_own_built_in_and_is_undone(project, un
     project.write("../go", "")
     assert project.resume().data["verdict"] == "PASS"
     assert verify(folder).passed
-    assert changes.undo(project.caller, "last").undone == ["built"]
+    assert diff_and_undo.undo(project.caller, "last").undone == ["built"]
     assert verify(folder).passed
 
 

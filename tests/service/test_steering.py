@@ -11,7 +11,7 @@ import pytest
 
 import runner
 from runner.model.events import Spawned
-from runner.service.runs.pruning import prune
+from runner.service.runs.prune import prune
 
 from support.project import RUNNER, wait_until
 from support.running import HANG, alive, contents, start_until_ready, statuses
@@ -177,7 +177,7 @@ def test_prune_leaves_a_live_run(project):
 
 
 def test_prune_drops_the_originals_that_no_run_needs(project):
-    from runner.service.runs.changes import undo
+    from runner.service.runs.diff_and_undo import undo
 
     def kept(text):
         return any(text in data for data in contents(project.home / "originals").values())

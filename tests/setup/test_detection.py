@@ -5,7 +5,7 @@ from ruamel.yaml import YAML
 
 import runner
 from runner.service.setup.package_scripts import test_command as report_command
-from runner.service.setup.scaffolding import detected_policy, scaffold
+from runner.service.setup.scaffold import detected_policy, scaffold
 
 PYTEST = {"tests/test_a.py": ""}
 PROJECT = "[project]\nname = 'a'\n"

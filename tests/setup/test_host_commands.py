@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from runner.cli.ci import ci
-from runner.service.setup.github_pulls import COMMENT_LIMIT
+from runner.service.hosts.github_pulls import COMMENT_LIMIT
 
 from support import host_server
 from support.host_server import PROJECT, PULL_REQUEST, TOKEN, WORKFLOW_USER

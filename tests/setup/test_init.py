@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import runner
-from runner.service.setup.scaffolding import scaffold
+from runner.service.setup.scaffold import scaffold
 
 from support.gating import commit, failed_step
 from support.tools import ROOT

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import runner
-from runner.service.setup.scaffolding import scaffold
+from runner.service.setup.scaffold import scaffold
 
 from support.ci_engines import SEARCH_PATH, tool
 from support.gating import commit

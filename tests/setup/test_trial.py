@@ -6,7 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import runner
-from runner.service.setup.scaffolding import scaffold
+from runner.service.setup.scaffold import scaffold
 
 from support.gating import commit
 from support.tools import require

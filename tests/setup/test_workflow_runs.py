@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from runner.service.setup.scaffolding import scaffold
+from runner.service.setup.scaffold import scaffold
 
 from support import host_server
 from support.ci_engines import GitHub, GitLab

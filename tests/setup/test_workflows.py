@@ -7,7 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from runner.service.caller import Caller
-from runner.service.setup.scaffolding import scaffold
+from runner.service.setup.scaffold import scaffold
 
 from support.tools import require
 

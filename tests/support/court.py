@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager
 from runner.agents.protocol import AgentError
 from runner.model import events as ev
 from runner.model.budget import Usage
-from runner.service.runs import steering
+from runner.service.runs import control
 
 from support import actor
 from support.project import wait_until
@@ -115,7 +115,7 @@ def sitting(project, document, until):
             yield future
         finally:
             if not future.done():
-                steering.stop(project.caller, "last")
+                control.stop(project.caller, "last")
 
 
 def stopped_at(project, document, node):

@@ -3,7 +3,7 @@
 import pytest
 
 import runner
-from runner.service.runs.loading import load
+from runner.service.runs.loader import load
 
 
 def loaded(project, document, **options):

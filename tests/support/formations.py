@@ -4,7 +4,7 @@ import json
 import os
 import signal
 
-from runner.service.runs import changes
+from runner.service.runs import diff_and_undo
 
 from support.project import STAGES, wait_until
 
@@ -76,11 +76,11 @@ def ran_again(result):
 
 
 def diff(project):
-    return b"".join(changes.diff(project.caller, "last")).decode()
+    return b"".join(diff_and_undo.diff(project.caller, "last")).decode()
 
 
 def undo(project):
-    return changes.undo(project.caller, "last")
+    return diff_and_undo.undo(project.caller, "last")
 
 
 # A step that tells the test that it was reached and then waits, but only the first time.

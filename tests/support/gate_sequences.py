@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from runner.engine.procedure import Resume
-from runner.service.runs import resuming
-from runner.service.verification import merging
+from runner.service.runs.resume import resume as resume_run
+from runner.service.verification.merge import merge as merge_run
 
 from support.files import tree
 from support.project import Project
@@ -75,7 +75,7 @@ class Rounds(Sequence):
         self.before_plain_run = None
         approved = self.random.random() < 0.8
         self.log.append("approve" if approved else "reject")
-        self.attempt(lambda caller: resuming.resume(caller, "last", Resume(approved=approved)))
+        self.attempt(lambda caller: resume_run(caller, "last", Resume(approved=approved)))
 
     def undo(self):
         self.old_tree_is_honest &= len(self.runs()) == 1
@@ -214,7 +214,7 @@ class InParts(Sequence):
         if altered:
             altered.write_text("all is well")
         self.log.append(f"merge {[each.name for each in folders]}, having altered {altered}")
-        self.attempt(lambda caller: self.check_merged(merging.merge(caller, [place]), folders, altered))
+        self.attempt(lambda caller: self.check_merged(merge_run(caller, [place]), folders, altered))
 
     def check_merged(self, result, folders, altered):
         if result.ok:

@@ -16,8 +16,11 @@ from itertools import chain
 from runner import Refused
 from runner.engine.procedure import Resume
 from runner.service.caller import Caller
-from runner.service.runs import changes, loading, pruning, resuming, starting
-from runner.service.verification.verifying import verify
+from runner.service.runs import diff_and_undo, loader
+from runner.service.runs.prune import prune as prune_run
+from runner.service.runs.resume import resume as resume_run
+from runner.service.runs.start import start as start_run
+from runner.service.verification.verify import verify
 from runner.store.folder import RunFolder
 
 from support.files import tree
@@ -148,15 +151,15 @@ class Sequence:
             self.before_plain_run = before
 
     def start(self, caller, only=()):
-        loaded = loading.load(caller, f"{self.name}.yaml")
-        return starting.start(caller, loading.with_options(loaded, only, None))
+        loaded = loader.load(caller, f"{self.name}.yaml")
+        return start_run(caller, loader.with_options(loaded, only, None))
 
     def resume(self):
         # A false PASS is likeliest where one verifier has passed, and the user then fixes what failed.
         if self.project.exists("blocker"):
             self.as_user(self.random.choice(["rm blocker", "rm blocker; echo wrong > answer"]))
         request = Resume(self.random.choice([None, None, None, "modify"]))
-        self.launch(f"resume {request.start}", False, lambda caller: resuming.resume(caller, "last", request))
+        self.launch(f"resume {request.start}", False, lambda caller: resume_run(caller, "last", request))
 
     def launch(self, name, is_plain, start):
         self.before_plain_run = None
@@ -232,7 +235,7 @@ class Sequence:
         run = self.random.choice([*runs[:1] * 3, *runs] or ["last"])
         self.log.append(f"undo {run}")
         with contextlib.suppress(Refused):
-            result = changes.undo(self.project.caller, run)
+            result = diff_and_undo.undo(self.project.caller, run)
             self.log.append(f"  {result}")
         if self.before_plain_run:
             assert tree(self.project.workspace) == self.before_plain_run, "undo was not exact"
@@ -241,7 +244,7 @@ class Sequence:
         keep = self.random.randint(0, 1) if keep is None else keep
         self.before_plain_run = None
         self.log.append(f"prune --keep {keep}")
-        pruning.prune(self.project.caller, keep, tell=self.log.append)
+        prune_run(self.project.caller, keep, tell=self.log.append)
 
     def prune_all(self):
         self.prune(keep=0)

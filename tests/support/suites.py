@@ -11,7 +11,7 @@ from runner.suites.executor import run_tests
 from runner.suites.finding_rules import current_finding_revisions
 from runner.suites.host import ReportFormat, StepsRun, TestSettings
 from runner.suites.judgement import judge
-from runner.terminal.masking import Masker
+from runner.terminal.masker import Masker
 from runner.trees.old import CommitTree
 
 PYTEST = f'{sys.executable} -B -m pytest -q -p no:cacheprovider --junitxml "$FORMATION_TEST_REPORT"'

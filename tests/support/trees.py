@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from runner.store.home import Home
-from runner.trees.committing import Committer
+from runner.trees.committer import Committer
 from runner.trees.copies import ProjectCopy
 from runner.trees.old import CommitTree
 

@@ -8,7 +8,9 @@ import threading
 from runner.engine.procedure import Resume
 from runner.model.listener import Listener
 from runner.service.caller import Caller
-from runner.service.runs import loading, resuming, starting
+from runner.service.runs import loader
+from runner.service.runs.resume import resume as resume_run
+from runner.service.runs.start import start
 
 # Victims are forked from a process that has done the imports, which would be most of their cost.
 FORKS = multiprocessing.get_context("forkserver")
@@ -36,10 +38,10 @@ class Fuse(Listener):
 def _live(workspace, env, resume, only, events, delay):
     os.setsid()
     loaded = (
-        None if resume else loading.with_options(loading.load(Caller(workspace, env), "doc.yaml"), only, None)
+        None if resume else loader.with_options(loader.load(Caller(workspace, env), "doc.yaml"), only, None)
     )
     caller = Caller(workspace, env, Fuse(events, delay), owns_process=True)
-    resuming.resume(caller, "last", Resume()) if resume else starting.start(caller, loaded)
+    resume_run(caller, "last", Resume()) if resume else start(caller, loaded)
     os._exit(0)  # without waiting for the fuse
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.service.runs.pruning import prune
+from runner.service.runs.prune import prune
 from runner.terminal import landlock
 
 from support.formations import broken, warned

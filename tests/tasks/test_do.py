@@ -80,7 +80,7 @@ def test_three_tasks_at_once_get_three_names(project):
 
 
 def test_the_first_installed_agent_is_chosen_and_named(project):
-    from runner.service.tasks.doing import TaskRequest, prepare_task
+    from runner.service.tasks.do import TaskRequest, prepare_task
 
     only_git(project)
     (project.root / "bin/codex").touch(mode=0o755)

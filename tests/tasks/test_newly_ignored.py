@@ -3,7 +3,7 @@
 In a task the verifiers never see them. In any other worktree they do, so such a file is part of the change.
 """
 
-from runner.service.runs import pruning
+from runner.service.runs.prune import prune
 
 from support.formations import broken, lean, warned
 from support.parcels import BREAK, kinds, verifiers, write_project
@@ -36,7 +36,7 @@ def test_paths_the_diff_and_prune_see_it(project):
     )
     assert (broken(result), branches(project)) == ([("terminal", "verifier/docs")], ["main"])
     assert [each["path"] for each in result.data["change"]["files"]] == [".gitignore", "docs/:new*"]
-    pruning.prune(project.caller, keep=0)
+    prune(project.caller, keep=0)
     assert "+plain" in (project.home / "rescued" / result.id / "work.patch").read_text()
 
 

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from runner.terminal.cleaning import Cleaner, clean
-from runner.terminal.masking import Masker
-from runner.terminal.matching import Search
+from runner.terminal.masker import Masker
+from runner.terminal.output_search import Search
+from runner.terminal.plain_text import Cleaner, clean
 
 cuts = st.lists(st.integers(0, 1000), max_size=8)
 more = settings(max_examples=max(300, settings.default.max_examples))

@@ -109,7 +109,7 @@ def test_a_server_is_left_alone_after_a_crash_too(project, bystander):
 def test_a_reused_pid_is_left_alone_after_a_crash(project, bystander):
     import asyncio
 
-    from runner.terminal.tree import end_leftovers
+    from runner.terminal.process_tree import end_leftovers
 
     asyncio.run(end_leftovers("a-run", [(bystander.pid, psutil.Process(bystander.pid).create_time() - 60)]))
     assert bystander.poll() is None

@@ -5,7 +5,7 @@ import pytest
 
 from runner.store.home import Home
 from runner.trees import files
-from runner.trees.committing import Committer
+from runner.trees.committer import Committer
 from runner.trees.copies import Tree
 from runner.trees.files import TreeError
 from runner.trees.worktree import Worktree

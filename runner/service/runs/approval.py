@@ -14,9 +14,9 @@ from runner.model.text import listing, one_line
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
 from runner.service.runs import power
+from runner.service.runs.control import opened
 from runner.service.runs.ownership import project_folder, require_own_branch
 from runner.service.runs.results import Result, publish
-from runner.service.runs.steering import opened
 from runner.store.folder import RunFolder
 
 

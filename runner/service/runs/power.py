@@ -6,7 +6,7 @@ from runner.model.errors import Refused
 from runner.model.status import Status
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
-from runner.service.runs.listing import recent
+from runner.service.runs.run_index import recent
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
 
@@ -58,7 +58,7 @@ def switch(caller: Caller, on: bool) -> list[str]:
         write_json(home.make(home.path) / "power.json", {"on": on})
     if on:
         return []
-    from runner.service.runs.steering import stop
+    from runner.service.runs.control import stop
 
     going = (run for run in recent(home) if run["status"] == Status.RUNNING)
     courts = [run["id"] for run in going if KINDS[run["kind"]].has_offices and run["door"]]

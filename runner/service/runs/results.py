@@ -99,7 +99,7 @@ def publish(folder: RunFolder, journal: Journal, environ: Mapping[str, str] = {}
 
 
 def _memorial(folder: RunFolder, state: State, result: Result) -> str:
-    from runner.engine.rendering import environment, inline, render
+    from runner.engine.text_templates import environment, inline, render
 
     context = {"steps": receipt.steps(state)} | result.data
     context |= {"result": dict(context)}

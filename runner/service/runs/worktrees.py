@@ -25,8 +25,8 @@ from runner.model.state import State
 from runner.model.status import Status
 from runner.model.text import listing
 from runner.service.caller import Caller
-from runner.service.runs.delivering import make_branch
-from runner.service.runs.loading import Loaded, load_origin
+from runner.service.runs.delivery import make_branch
+from runner.service.runs.loader import Loaded, load_origin
 from runner.store.folder import RunFolder
 from runner.store.home import Home
 from runner.terminal import confinement

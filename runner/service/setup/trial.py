@@ -18,8 +18,9 @@ from runner.model.status import Status
 from runner.model.text import last_lines, listing, one_line
 from runner.model.variables import INSTALL_VARIABLE
 from runner.service.caller import Caller
-from runner.service.runs import loading, starting
-from runner.service.setup.policy import Policy
+from runner.service.runs import loader
+from runner.service.runs.start import start
+from runner.service.setup.detected_policy import Policy
 from runner.service.setup.toolchains import Check, Command, Toolchain
 from runner.store.evidence import read_pieces
 from runner.store.files import as_json
@@ -154,7 +155,7 @@ class _Trial:
         """As a pipeline, for the shell, the terminal and the clean-up that the gate will give it."""
         document = self.folder / "trial.json"
         document.write_text(as_json({"timeout": _TIMEOUT, "steps": [command.as_step()]}), "utf-8")
-        result = starting.start(self.caller, loading.load(self.caller, str(document)), BudgetChange(None))
+        result = start(self.caller, loader.load(self.caller, str(document)), BudgetChange(None))
         if result.status is Status.STOPPED:
             raise KeyboardInterrupt
         (step,) = result.data["steps"]

@@ -17,9 +17,9 @@ from runner.model.errors import Refused
 from runner.model.text import listing, one_line
 from runner.service.caller import Caller
 from runner.service.setup.ci_tools import ci_tools
-from runner.service.setup.policy import Policy
+from runner.service.setup.detected_policy import Policy
 from runner.service.setup.project_files import ProjectFiles, table
-from runner.service.setup.rendering import render
+from runner.service.setup.scaffold_templates import render
 
 _GITLAB_FILE = ".gitlab-ci.yml"
 _GITLAB_INCLUDE = ".gitlab/formation.yml"

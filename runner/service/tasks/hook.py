@@ -84,7 +84,7 @@ def _read_event(received: bytes) -> HookEvent:
 
 def _note_start(caller: Caller, event: HookEvent) -> Start:
     from runner.service.runs.kept_documents import discard_document
-    from runner.service.tasks.checking import CheckRequest, find_target
+    from runner.service.tasks.check import CheckRequest, find_target
 
     target = find_target(caller, CheckRequest())
     discard_document(caller, target.origin.source)
@@ -153,15 +153,15 @@ def _judge(caller: Caller, start: Start, top: Path, head: str, timeout: float) -
 
 def _remove_superseded(caller: Caller, run: str) -> None:
     """A run stays if it waits for a person."""
-    from runner.service.runs.pruning import remove_runs
+    from runner.service.runs.prune import remove_runs
 
     with contextlib.suppress(OSError):  # the verdict stands, and `prune` tries again
         remove_runs(caller, [run])
 
 
 def _run_check(caller: Caller, session: Start, approval: Approval | None, timeout: float) -> str | None:
-    from runner.service.runs.starting import start
-    from runner.service.tasks.checking import CheckRequest, prepare_check
+    from runner.service.runs.start import start
+    from runner.service.tasks.check import CheckRequest, prepare_check
 
     environ = {**caller.environ, "FORMATION_HOME": str(caller.home.path)}
     with contextlib.closing(_Deadline(timeout)) as deadline:

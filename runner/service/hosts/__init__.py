@@ -1,0 +1,1 @@
+"""The CI hosts: reading a pull request or a merge request, and commenting on it."""

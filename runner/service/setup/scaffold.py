@@ -1,0 +1,158 @@
+"""`runner init`: a first document, its schema, and a workflow that runs it."""
+
+import os
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner.document.schemas import schema
+from runner.document.sources import builtin_names
+from runner.git.command import ask_git
+from runner.model.errors import Refused
+from runner.model.text import suggestion
+from runner.service.caller import Caller
+from runner.service.setup import catalogue
+from runner.service.setup.base_branch import Base, base_branch
+from runner.service.setup.detected_policy import Policy, audit_ignores, detect_policy, untracked_outputs
+from runner.service.setup.scaffold_templates import render
+from runner.service.setup.workflows import workflow, workflow_path
+from runner.store.files import as_json
+
+GATE = "pull-request"
+_KINDS = {GATE: "formation", "formation": "formation", "pipeline": "pipeline", "court": "court"}
+_HOW_TO_RUN = {
+    "pipeline": "",
+    "formation": " --agent claude --input task='…'",
+    "court": " --agent claude --input edict='…'",
+}
+
+
+@dataclass
+class Scaffold:
+    written: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)  # what to run next
+
+
+def scaffold(
+    caller: Caller,
+    template: str = GATE,
+    ci: str | None = None,
+    *,
+    split: bool = False,
+    try_commands: bool = True,
+    announce: Callable[[str], None] = lambda command: None,
+) -> Scaffold:
+    """`announce` is told of each command before it is tried."""
+    _check_options(template, ci, split)
+    here, kind, made = caller.directory, _KINDS.get(template, "court"), Scaffold()
+    document = f"{kind if template in _KINDS else template}.yaml"
+    wanted = workflow_path(here, ci) if ci else here / document
+    if os.path.lexists(wanted):
+        raise Refused(f"{os.path.relpath(wanted, here)} exists already, and init overwrites nothing")
+
+    policy, base = detect_policy(here, caller.environ), base_branch(caller)
+    if kind != "court" and not os.path.lexists(here / document):
+        if try_commands:
+            from runner.service.setup.trial import try_policy
+
+            policy = try_policy(caller, policy, announce)
+        made.notes += _policy_notes(policy, document, kind)
+        if template == GATE and base.guessed:
+            made.notes.append(f"The base branch, {base.ref}, is a guess. If it is wrong, edit {document}.")
+
+    outputs = untracked_outputs(policy, here, caller.environ) if kind == "formation" else []
+    gitignore = {}
+    if outputs and os.path.lexists(here / ".gitignore"):
+        made.notes.append(f"Add to .gitignore what the commands leave behind: {' '.join(outputs)}")
+    elif outputs:
+        gitignore = {here / ".gitignore": "".join(f"{pattern}\n" for pattern in outputs)}
+        outputs = []
+    files = {
+        here / document: _document(template, document, policy, base, outputs),
+        here / f"{kind}.schema.json": as_json(schema(kind)),
+    }
+    if ci:
+        jobs = workflow(caller, ci, document, policy, split)
+        files |= jobs.files
+        made.notes += jobs.notes
+    _create(files | gitignore, here, made)
+    if template == GATE:
+        made.commands = _gate_commands(caller, base, made)
+    else:
+        made.commands = [_command(template, document)]
+    return made
+
+
+def detected_policy(caller: Caller) -> str | None:
+    """The formation.yaml that `init --no-try` would write in the caller's folder. None without tests."""
+    policy = detect_policy(caller.directory, caller.environ)
+    if not policy.toolchains:
+        return None
+    outputs = untracked_outputs(policy, caller.directory, caller.environ)
+    return _document(GATE, "formation.yaml", policy, base_branch(caller), outputs)
+
+
+def _check_options(template: str, ci: str | None, split: bool) -> None:
+    templates = (*_KINDS, *builtin_names("runner.edict_templates"))
+    if template not in templates:
+        raise Refused(f"there is no template '{template}'. {suggestion(template, templates)}")
+    if ci and template != GATE:
+        raise Refused(
+            f"--ci writes the workflow of a {GATE} gate, so it does not go with --template {template}"
+        )
+    if split and not ci:
+        raise Refused("--split divides a workflow into jobs, so it needs --ci github or --ci gitlab")
+
+
+def _document(template: str, document: str, policy: Policy, base: Base, outputs: list[str]) -> str:
+    if template not in _KINDS:
+        return render("edict", edict=template)
+    return render(template, document=document, policy=policy, base=base.ref, ignore=audit_ignores(outputs))
+
+
+def _policy_notes(policy: Policy, document: str, kind: str) -> list[str]:
+    if not policy.toolchains:
+        return [f"No tests were found, so it fails until you put your test command into {document}."]
+    notes = [note for toolchain in policy.toolchains for note in toolchain.notes]
+    for _, check in policy.chosen():
+        if kind == "formation" and check.runs_tests and not check.report:
+            notes.append(
+                f"`{check.command.cmd}` gives no test report, so the gate cannot see a deleted or weakened "
+                f"test. If it can give one, add `tests` to its verifier in {document}."
+            )
+    return notes
+
+
+def _create(files: dict[Path, str], here: Path, made: Scaffold) -> None:
+    for path in files:
+        if not (folder := next(filter(os.path.lexists, path.parents))).is_dir():
+            raise Refused(f"cannot write {path}: {folder} is not a folder")
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with path.open("x", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+            made.written.append(os.path.relpath(path, here))
+        except FileExistsError:
+            made.kept.append(os.path.relpath(path, here))
+
+
+def _gate_commands(caller: Caller, base: Base, made: Scaffold) -> list[str]:
+    if not ask_git(caller.directory, caller.environ, "rev-parse", "--verify", "HEAD"):
+        made.notes.append(
+            "The gate judges commits, and there is none here yet: git init, and commit the project."
+        )
+    apply = "runner apply formation.yaml"
+    # A commit on the base itself is no change from it.
+    if ask_git(caller.directory, caller.environ, "branch", "--show-current") == base.ref:
+        apply += " --input base=HEAD~1"
+    return [f"git add {shlex.join(made.written)} && git commit -m 'Add a gate'", apply]
+
+
+def _command(template: str, document: str) -> str:
+    if template in _KINDS:
+        return f"runner apply {document}{_HOW_TO_RUN[template]}"
+    return str(catalogue.template(template)["command"]).replace(f"builtin:{template}", document)
