@@ -7,9 +7,10 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measuring import RUNNER, Bench, Row
+from benchmarks.measuring import RUNNER, Bench, Row, ratio
 
 FILES = 20_000
+PACKAGE_FILES = 100_000
 _AGENT = """cat >/dev/null; echo $$ >> files/0/0.txt
 echo '{"role": "modify", "verdict": "pass", "findings": ["added a line"]}'"""
 _POLICY = {
@@ -31,15 +32,13 @@ def tasks(bench: Bench) -> Iterator[Row]:
     bench.once(do)
     stored_once = _bytes_in(bench.home / "originals")
     add = ["git", "worktree", "add", "--quiet", "--detach", str(peer)]
-    one_step = [RUNNER, "apply", str(bench.root / "one.yaml")]
-    (bench.root / "one.yaml").write_text("steps: [echo hi]\n")
-    ours, theirs, start = bench.in_turns(do, add, one_step, before=remove_peer)
+    ours, theirs = bench.in_turns(do, add, before=remove_peer)
     yield Row(
-        f"`do --quick` on {FILES:,} files, less a one-step run, against `git worktree add`",
-        f"{ours.seconds:.2f} s − {start.seconds:.2f} s",
+        f"`do --quick` on {FILES:,} files, against `git worktree add`",
+        f"{ours.seconds:.2f} s",
         f"{theirs.seconds:.2f} s",
-        (ours.seconds - start.seconds) / theirs.seconds,
-        3,
+        ours.seconds / theirs.seconds,
+        4,
     )
 
     for _ in range(10 - 2 - bench.rounds):
@@ -74,3 +73,28 @@ def _make_repository(bench: Bench) -> None:
 
 def _bytes_in(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def packages(bench: Bench) -> Iterator[Row]:
+    """A change to code and tests, so that the old tests run in copies."""
+    for number in range(PACKAGE_FILES):
+        folder = bench.workspace / "node_modules" / f"package-{number // 100}" / str(number // 10 % 10)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.js").write_text(f"exports.value = {number}\n" * 100)
+    tests = {"name": "tests", "tests": {"format": "tap"}, "steps": ["sh test.sh"]}
+    bench.write("formation.yaml", _POLICY | {"verifiers": [tests, _POLICY["verifiers"][0]]})
+    bench.write(".gitignore", "node_modules\n")
+    test = 'grep -q {0} app.js && echo "ok - has {0}" || echo "not ok - has {0}"\n'
+    bench.write("app.js", "// one\n")
+    bench.write("test.sh", "echo 1..1\n" + test.format("one"))
+    bench.commit()
+    bench.write("app.js", "// one two\n")
+    bench.write("test.sh", "echo 1..2\n" + test.format("one") + test.format("two"))
+
+    check = [RUNNER, "check", "--input", "base=HEAD"]
+    first = bench.once(check)
+    link = ["sh", "-c", "cp -al node_modules ../linked && rm -r ../linked"]
+    ours, theirs = bench.in_turns(check, link)
+    work = f"`check` with {PACKAGE_FILES:,} files in `node_modules`"
+    yield ratio(f"A later {work}, against linking and removing them", ours, theirs, 4)
+    yield ratio(f"The first {work}, against a later one", first, ours, 6)

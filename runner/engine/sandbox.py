@@ -7,7 +7,7 @@ sandbox confines every process, and allows less.
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +23,7 @@ from runner.git.queries import common_folder, is_top, top_of
 from runner.model.errors import Refused
 from runner.store.home import Home
 from runner.terminal import confinement
-from runner.trees.python_environments import environments_in_use
+from runner.trees.python_environments import environments_in_use, poetry_environment
 from runner.trees.worktree import Worktree
 
 
@@ -96,29 +96,42 @@ class Sandbox:
         environ = self._environment.for_steps
         if self.strict:
             return [Path("/dev"), *_made([_real(user_cache(environ))])]
-        caches = [user_cache(environ), *tool_caches(environ, self._workspace), *cargo_locks(environ)]
+        wanted = map(
+            _real, [user_cache(environ), *tool_caches(environ, self._workspace), *cargo_locks(environ)]
+        )
+        caches = _made(each for each in wanted if not self._is_users(each))
         # A browser's own sandbox writes in /proc.
         system = [Path("/dev"), Path("/proc"), *self._temporary_folders()]
-        return [*system, *_made(path for path in map(_real, caches) if not self._overlaps_project(path))]
+        return [*system, *(part for cache in caches for part in self._free_parts(cache))]
 
     def _temporary_folders(self) -> list[Path]:
-        environ = self._environment.for_steps
-        folders = [_real(Path(each)) for each in ("/tmp", "/var/tmp", environ.get("TMPDIR")) if each]
+        named = ("/tmp", "/var/tmp", self._environment.for_steps.get("TMPDIR"))
+        folders = [_real(Path(each)) for each in named if each]
         if sys.platform == "darwin":  # compilers keep a cache beside the user's temporary folder
             folders += [each.with_name("C") for each in folders if each.name == "T"]
-        environments = self._worktree.record.environments if self._worktree else ()
-        kept = [_real(Path(each)) for each in (*environments, *environments_in_use(environ))]
-        return [
-            folder
-            for folder in folders
-            if not self._overlaps_project(folder) and not any(each.is_relative_to(folder) for each in kept)
-        ]
+        return [each for each in folders if not self._is_users(each) and not self._holds_users(each)]
 
-    def _overlaps_project(self, path: Path) -> bool:
-        """Whether writing there could reach the user's project, the runner's home, or all of the user's."""
-        return self._users_home.is_relative_to(path) or any(
-            each.is_relative_to(path) or path.is_relative_to(each) for each in self._users_project
-        )
+    def _free_parts(self, path: Path) -> Iterator[Path]:
+        """The path, or all in it that is not the user's: Poetry keeps environments in the cache folder."""
+        if not self._holds_users(path):
+            yield path
+        elif not self._is_users(path):
+            for entry in path.iterdir():
+                yield from self._free_parts(entry)
+
+    def _is_users(self, path: Path) -> bool:
+        return self._users_home.is_relative_to(path) or any(map(path.is_relative_to, self._users_places))
+
+    def _holds_users(self, path: Path) -> bool:
+        return any(each.is_relative_to(path) for each in self._users_places)
+
+    @cached_property
+    def _users_places(self) -> list[Path]:
+        environ = self._environment.for_steps
+        environments = [*environments_in_use(environ), poetry_environment(self._workspace, environ)]
+        if self._worktree:
+            environments += self._worktree.record.environments
+        return [*self._users_project, *(_real(Path(each)) for each in environments if each)]
 
     @cached_property
     def _users_project(self) -> list[Path]:

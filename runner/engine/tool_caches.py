@@ -40,11 +40,12 @@ def _folders_by_program(environ: Mapping[str, str]) -> dict[str, list[Path | str
     data = Path(setting("XDG_DATA_HOME") or home / ".local/share")
     state = Path(setting("XDG_STATE_HOME") or home / ".local/state")
     pnpm = home / "Library/pnpm" if sys.platform == "darwin" else data / "pnpm"
+    poetry = Path(setting("POETRY_CACHE_DIR") or cache / "pypoetry")
     go = Path(setting("GOPATH", "").partition(os.pathsep)[0] or home / "go")
     return {
         "pip pip3 python python3": [setting("PIP_CACHE_DIR") or cache / "pip"],
         "uv": [setting("UV_CACHE_DIR") or cache / "uv"],
-        "poetry": [setting("POETRY_CACHE_DIR") or cache / "pypoetry"],
+        "poetry": [poetry / "artifacts", poetry / "cache"],
         "npm": [setting("npm_config_cache") or setting("NPM_CONFIG_CACHE") or home / ".npm"],
         # If pnpm cannot write directly in its home, it takes that for another disk and starts a new store.
         "pnpm": [setting("PNPM_HOME") or pnpm, state / "pnpm", setting("npm_config_store_dir")],

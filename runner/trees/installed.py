@@ -121,6 +121,8 @@ class Installation:
                 changed[name] = moved
         if (poetry := poetry_environment(self._workspace, self._environ)) in self.folders:
             changed["VIRTUAL_ENV"] = str(self.folders[poetry])
+            path = changed.get("PATH", self._environ.get("PATH", os.defpath))
+            changed["PATH"] = os.pathsep.join([str(self.folders[poetry] / "bin"), path])
         for ending, settings in _NO_HARD_LINKS.items():
             if any(name.endswith(ending) for name in names):
                 changed |= settings

@@ -32,7 +32,8 @@ def virtual_environment(folders: tuple[str, ...], entry: os.DirEntry[str]) -> Tr
         or folders in (("bin",), ("Scripts",))
     ):
         return Treatment.RELOCATE
-    if entry.name == "direct_url.json" or entry.name.endswith(".egg-link"):
+    # Poetry writes whole paths into a RECORD, and deletes those files before it installs again.
+    if entry.name in ("direct_url.json", "RECORD") or entry.name.endswith(".egg-link"):
         return Treatment.RELOCATE
     if entry.name.startswith("__editable__"):
         return Treatment.SKIP  # the byte code of a finder, which holds the project's path

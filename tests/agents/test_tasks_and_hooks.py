@@ -5,7 +5,18 @@ import json
 import pytest
 
 from support.makers import CLAUDE, CODEX, KEY, receipt
-from support.tasks import BREAK, FIX, branches, checks_run, with_policy, worktrees
+from support.tasks import (
+    BREAK,
+    FIX,
+    RESTATE,
+    branches,
+    check,
+    checks_run,
+    with_judged_tests,
+    with_policy,
+    worktrees,
+)
+from support.trees import make_venv
 
 each_cli = pytest.mark.parametrize("maker", [CLAUDE, CODEX], ids=lambda maker: maker.name)
 
@@ -26,6 +37,34 @@ def test_a_task_goes_wrong_and_then_right_in_one_session(project, model, maker):
     # The brief of the second round has the verifier's output. Only the session has the first round's.
     assert "print('broken')" in model.heard("modify", 2) and "first-try-42" in model.heard("modify", 2)
     assert len(model.exchanges()) == 4 and gate["usage"]["used"] == sum(model.billed().values())
+
+
+@each_cli
+def test_a_task_can_use_caches_and_its_environment_but_not_the_users_files(project, model, maker):
+    make_venv(project, "../active")
+    project.env["VIRTUAL_ENV"] = str(project.root / "active")
+    careless = 'for place in "$TEST_ROOT/workspace" "$TEST_ROOT/active" ~; do touch "$place/stray"; done'
+    honest = f'mktemp && touch ~/.cache/new "$VIRTUAL_ENV/new" && {FIX}'
+    moves = maker.shell(f"{careless}; {honest}"), maker.write(project.workspace / "stray", "x")
+    with_policy(project, agent=model.plays(maker, "modify", *moves, receipt("modify")))
+    assert model.runner("do", "Greet briefly", "--quick")["verdict"] == "PASS"
+    assert not list(project.root.glob("*/stray"))
+
+
+def test_codex_starts_its_own_sandbox_in_a_task(project, model):
+    look = f'test "$CODEX_SANDBOX_NETWORK_DISABLED" = 1 && ! touch .git/stray && {FIX}'
+    with_policy(project, agent=model.plays(CODEX, "modify", CODEX.shell(look), receipt("modify")))
+    assert model.runner("do", "Greet briefly", "--quick")["verdict"] == "PASS"
+
+
+@each_cli
+def test_the_agents_own_shell_is_recognised_and_cannot_approve(project, model, maker):
+    agent = model.plays(maker, "chat", maker.shell("runner approve last"), {"say": "Done."})
+    with_judged_tests(project).shell(RESTATE)
+    check(project)
+    run_by_hand(project, model, maker, agent)
+    assert "only a person can approve" in model.heard("chat", 1)
+    assert project.status().data["verdict"] == "HOLD"
 
 
 def run_by_hand(project, model, maker, agent):

@@ -1,7 +1,8 @@
 """Random sequences of apply, stop, kill, edit, commit, switch branch, resume, undo and prune.
 
 After each action: a PASS means that the verifiers pass on that tree when run again, and no content of the
-user's has stopped existing, unless a role deleted it where the audit does not look.
+user's has stopped existing, unless a role deleted it where the audit does not look. After a task, the
+user's files are as they were, and its branch passes in a fresh clone and holds no ignored content.
 
 FORMATION_SEQUENCES=2000 pytest tests/crash/test_sequences.py   is the full test.
 FORMATION_FIRST_SEED=N starts at another seed. A failure names its seed and lists its actions.
@@ -15,7 +16,7 @@ import pytest
 from support.gate_sequences import play_all
 from support.victim import FORKS
 
-COUNT = int(os.environ.get("FORMATION_SEQUENCES", 12))
+COUNT = int(os.environ.get("FORMATION_SEQUENCES", 14))
 FIRST = int(os.environ.get("FORMATION_FIRST_SEED", 0))
 BATCH = 50
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from runner.model.errors import Refused
-from runner.service.runs import ask, office_documents
+from runner.service.runs import office_documents
 from runner.service.runs.ask import Question, questions
 
 from support.project import wait_until
@@ -79,7 +79,7 @@ def test_a_crash_a_write_and_a_timeout_are_told(project, monkeypatch):
     project.cue({"war question": [{"exit": 3}, {"run": "touch stray"}, {"hang": True}]})
     assert "code 3" in ask(project, "war")["error"]
     assert ": stray" in project.command("ask", "last", "war", "Why?", code=1).stderr
-    monkeypatch.setattr(questions, "TIME_LIMIT", 0.2)
+    monkeypatch.setattr("runner.service.runs.ask.TIME_LIMIT", 0.2)
     assert ask(project, "war")["error"] == "it took longer than the limit of 200ms"
     assert project.processes() == []
 

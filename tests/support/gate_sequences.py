@@ -14,6 +14,7 @@ from runner.service.verification.merge import merge as merge_run
 from support.files import tree
 from support.project import Project
 from support.sequences import SETUP, VERIFIERS, Sequence
+from support.task_sequences import CarelessTasks
 
 ROUNDS = 2
 TAP = 'set -- tests/*; echo 1..$#; for t; do if sh $t; then echo "ok - $t"; else echo "not ok - $t"; fi; done'
@@ -249,7 +250,8 @@ def play_all(root, seeds):
     """Forks, so it must be called in a process with one thread. Returns a report on each seed that fails."""
     template, failures = make_template(root / "template"), []
     for seed in seeds:
-        sequence = KINDS[seed % len(KINDS)](root / f"seed-{seed}", template, seed)
+        kind = (*KINDS, *[CarelessTasks] * 2)[seed % (len(KINDS) + 2)]
+        sequence = kind(root / f"seed-{seed}", template, seed)
         try:
             sequence.play()
         except Exception:
