@@ -25,7 +25,7 @@ _ASSIGNMENT = re.compile(
     re.IGNORECASE,
 )
 _PASSWORD_IN_URL = re.compile(r"://[^\s:/@]*:(?P<password>[^\s/@]+)@")
-_LONG_WORD = re.compile(r"[\w+=-]{20,}|^[A-Za-z0-9+/]{40,}={0,2}\r?$", re.MULTILINE | re.ASCII)
+_LONG_WORD = re.compile(r"[\w+-]{20,}={0,2}|^[A-Za-z0-9+/]{40,}={0,2}\r?$", re.MULTILINE | re.ASCII)
 
 
 class Leak(NamedTuple):

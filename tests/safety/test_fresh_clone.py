@@ -10,6 +10,7 @@ from support.trees import make_venv
 
 
 def judged_by(project, *steps, install=(), **keys):
+    project.shell("printf 'node_modules\\n.venv\\n' >> .gitignore")
     stages = [{"role": "isolate", "steps": list(install)}] if install else []
     return with_policy(
         project, verifiers=[{"name": "tests", "steps": list(steps)}, LINT], stages=stages, **keys
@@ -103,6 +104,7 @@ def test_the_install_really_runs_once_a_manifest_has_changed(project, condition)
     install = {"if": condition, "cmd": 'echo >> "$TEST_NOTES/installs"; grep good package.json'}
     judged_by(project, "true", install=[install])
     assert verdicts(project, FIX) == ["PASS"] and not (project.notes / "installs").exists()
+    (project.notes / "requests.jsonl").unlink()
     assert verdicts(project, "echo bad > package.json", "echo good one > package.json") == ["FAIL", "PASS"]
 
 
@@ -132,9 +134,9 @@ def test_the_verifiers_see_a_file_as_git_checks_it_out(project):
 
 
 def test_the_branch_has_the_tree_that_was_judged(project):
-    writing = {"name": "format", "writes": ["docs/"], "steps": ["echo later >> docs/first.md"]}
+    writing = {"name": "format", "steps": ["echo later >> docs/first.md"]}
     seeing = {"name": "tests", "steps": ['git rev-parse HEAD^{tree} > "$TEST_NOTES/tree"']}
-    with_policy(project, verifiers=[seeing, writing]).cue({"modify": {"run": FIX}})
+    with_policy(project, verifiers=[seeing, writing], ignore=["docs/"]).cue({"modify": {"run": FIX}})
     branch = do(project).data["branch"]
     assert project.shell(f"git rev-parse {branch}^{{tree}}") == (project.notes / "tree").read_text()
 

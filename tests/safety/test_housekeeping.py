@@ -107,8 +107,8 @@ def test_the_hook_drops_its_superseded_runs_but_not_one_that_waits_for_a_person(
 
 
 def test_caches_that_nothing_has_used_for_weeks_are_dropped_once_a_day(project):
-    project.write("node_modules/dep/index.js", "")
     with_policy(project).cue({"modify": {"run": FIX}})
+    project.write("node_modules/dep/index.js", "")
     do(project)
     (used,) = (project.home / "cache/packages").iterdir()
     unused = project.write(used.with_name("other") / "0/index.js", "").parents[1]
