@@ -15,7 +15,7 @@ from runner.service.runs.loader import load
 
 from support.tools import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCKS = [
     pytest.param(textwrap.dedent(text), id=f"{page.stem}-{number}")
     for page in PAGES

@@ -4,7 +4,7 @@ After each action: a PASS means that the verifiers pass on that tree when run ag
 user's has stopped existing, unless a role deleted it where the audit does not look. After a task, the
 user's files are as they were, and its branch passes in a fresh clone and holds no ignored content.
 
-FORMATION_SEQUENCES=2000 pytest tests/crash/test_sequences.py   is the full test.
+FORMATION_SEQUENCES=1000 pytest tests/crash/test_sequences.py   is the full test.
 FORMATION_FIRST_SEED=N starts at another seed. A failure names its seed and lists its actions.
 """
 
