@@ -27,6 +27,7 @@ from runner.model.errors import Refused
 from runner.model.globs import is_git_metadata
 from runner.model.state import State
 from runner.store.files import write_text
+from runner.store.home import Home
 
 
 class ChangeList(NamedTuple):
@@ -202,3 +203,18 @@ class Ledger:
 
     def _corrupt(self, name: str) -> Refused:
         return Refused(f"the run's checkpoint {self.directory / name} is missing or corrupt")
+
+
+def drop_unneeded_originals(home: Home) -> None:
+    stores = list(home.path.glob("originals/*"))
+    if not stores:
+        return
+    with home.claims() as live:
+        if live:
+            return  # a live run may be adding copies that no ledger names yet; the next call gets them
+        ledgers = [Ledger(home.path, path) for path in home.path.glob("private/*")]
+        for store in stores:
+            with contextlib.suppress(Refused):  # a corrupt ledger does not say what it needs, so all stays
+                users = [ledger for ledger in ledgers if ledger.exists and ledger.store == store.name]
+                wanted = {digest_of(version) for each in users for _, version in each.all_versions()}
+                Originals(store).drop_all_but(wanted)

@@ -11,9 +11,9 @@ from pathlib import Path
 from runner.audit.changes import Change, content_of, digest_of, is_file_or_link, mode_of
 from runner.audit.ledger import Ledger
 from runner.audit.originals import NotKept, Originals
-from runner.audit.restore import place_for
 from runner.git.command import GitError, git
 from runner.model.state import State
+from runner.store.files import place_for
 
 _HASH_BY_LENGTH = {40: "sha1", 64: "sha256"}  # of an object's id in git
 

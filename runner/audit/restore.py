@@ -12,6 +12,7 @@ from runner.audit.changes import Change, digest_of, is_file_or_link, mode_of
 from runner.audit.folder_history import FolderModes
 from runner.audit.originals import NotKept, Originals
 from runner.audit.scanner import Scanner
+from runner.store.files import place_for
 
 
 @dataclass
@@ -144,19 +145,6 @@ class Restorer:
         if os.path.lexists(path):
             shutil.move(path, place_for(name, self._backup_dir))
             self._result.saved = self._backup_dir
-
-
-def place_for(name: str, folder: Path) -> Path:
-    """An unused path below `folder` for the workspace's file `name`. The folders above it are made."""
-    *parts, last = ("_up" if part == ".." else part for part in name.split("/"))
-    for part in parts:  # what was saved earlier may be a link, or a file with a folder's name
-        folder /= part
-        while os.path.lexists(folder) and not _is_folder(folder):
-            folder = folder.with_name(f"{folder.name}~")
-    folder.mkdir(parents=True, exist_ok=True)
-    while os.path.lexists(folder / last):
-        last += "~"
-    return folder / last
 
 
 def _require_file(version: str) -> None:

@@ -41,7 +41,7 @@ def apply(
 ) -> int:
     """Run FILE, or builtin:NAME."""
     from runner.cli.launch import launch
-    from runner.service.runs.approval import prior_approval
+    from runner.service.runs.approver import prior_approval
     from runner.service.runs.loader import load, with_options
 
     loaded = load(options.caller(), file, options.read_inputs(inputs), agent, policy_ref)

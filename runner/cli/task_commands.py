@@ -77,7 +77,7 @@ def check(
     The policy is FILE or the nearest formation.yaml, as the base has it.
     """
     from runner.cli.launch import launch
-    from runner.service.runs.approval import prior_approval
+    from runner.service.runs.approver import prior_approval
     from runner.service.tasks.check import CheckRequest, prepare_check
 
     approval = prior_approval(options.caller(), approve, approver)

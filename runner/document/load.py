@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
@@ -187,8 +188,6 @@ def _kind(roots: list[Item], kinds: Mapping[str, str], problems: list[Problem]) 
     stated = [root.entries["kind"] for root in roots if "kind" in root.entries]
     implied = [kind for kind, key in kinds.items() if any(key in root.entries for root in roots)]
     if not implied:
-        from difflib import get_close_matches
-
         # A misspelt key still implies the kind, whose schema then names the right spelling.
         implied = [
             kind for kind, key in kinds.items() if get_close_matches(key, roots[0].entries, cutoff=0.8)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from runner.document.parse import decode_text
 from runner.document.shipped import folder_of
+from runner.git.blobs import read_at_commit
+from runner.git.command import GitError
 from runner.model.errors import InvalidDocument, Place, Problem, Refused
 from runner.model.text import for_system, suggestion
 
@@ -67,9 +69,6 @@ class Sources:
         return Source(name, decode_text(name, data), path)
 
     def _from_git(self, name: str, path: Path) -> bytes:
-        from runner.git.blobs import read_at_commit
-        from runner.git.command import GitError
-
         assert self.commit
         try:
             found = read_at_commit(self.commit, path, self.directory, self.environ)

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from runner.agents.backends import backend
 from runner.agents.spec import AgentSpec
 from runner.document.load import Document
 from runner.document.settings import AgentSettings
 from runner.engine.environment import Environment
-from runner.engine.sandbox import Sandbox
 from runner.model.errors import Refused
 from runner.model.step import Step
 from runner.model.text import listing
@@ -17,6 +17,9 @@ from runner.terminal.console import find_tmux
 from runner.terminal.masker import Masker
 from runner.terminal.pseudo_terminals import pty_unavailable
 from runner.terminal.shell import Shell
+
+if TYPE_CHECKING:
+    from runner.engine.sandbox import Sandbox
 
 
 class Runtime:
@@ -49,7 +52,9 @@ class Runtime:
         self._check_agents()
         self.sandbox: Sandbox | None = None
         if document.has_agents and self.agent_settings.sandbox:
-            self.sandbox = Sandbox(
+            from runner.engine import sandbox  # a pipeline has none, and starts sooner without it
+
+            self.sandbox = sandbox.Sandbox(
                 workspace, self.agent_settings.sandbox, self.environment, agents.values(), home
             )
 

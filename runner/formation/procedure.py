@@ -25,6 +25,7 @@ from runner.formation.rules import current_revisions
 from runner.formation.rules.decision import GATE_OUTCOMES, decide, ending_of
 from runner.formation.rules.gate_facts import GateFacts
 from runner.formation.settings import FormationSettings, SubAdversarySettings
+from runner.formation.suite_host import hidden_folder
 from runner.git.queries import keeping_submodules, top_of
 from runner.model.errors import InvalidDocument
 from runner.model.events import Event, Origin, RunEnded
@@ -74,8 +75,6 @@ class Formation(Procedure):
                 environ = {**environ, **keeping_submodules(top_of(self.document.workspace), environ)}
         runtime = super().prepare(environ, home)
         if tested := [role for role in self._running if role.tests]:
-            from runner.formation.suite_host import hidden_folder
-
             for role in tested:
                 hidden_folder(role, runtime)
         return runtime

@@ -24,6 +24,7 @@ from runner.formation.rules import decision
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 from runner.formation.rules.rule import Phase
 from runner.formation.settings import FormationSettings
+from runner.formation.suite_host import run_steps_and_tests
 from runner.git.command import GitError
 from runner.model import events as ev
 from runner.model.codec import Json, Verbatim
@@ -111,8 +112,6 @@ class RoleRunner:
     async def _run_steps(self, scratch: Path) -> None:
         run, role = self._run, self._role
         if role.tests:
-            from runner.formation.suite_host import run_steps_and_tests
-
             await run_steps_and_tests(run, role, scratch)
         else:
             place = replace(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from runner.git.command import GitError, git
+from runner.git.command import GitError, ask_git, git
 
 # A diff that people or agents read must not depend on programs that the configuration names.
 DIFF_OPTIONS = ("--no-ext-diff", "--no-textconv", "--no-color")
@@ -37,6 +37,14 @@ def common_folder(top: Path, environ: Mapping[str, str]) -> Path:
     """Where the configuration and hooks are. Worktrees and submodules keep them outside their tree."""
     folder = plain_git_folder(top) or git(top, environ, "rev-parse", "--git-common-dir").removesuffix("\n")
     return (top / folder).resolve()
+
+
+def project_top(workspace: Path, environ: Mapping[str, str]) -> Path:
+    """The repository's top, unless the workspace merely lies inside a repository that tracks none of it."""
+    top = top_of(workspace)
+    if top == workspace or ask_git(workspace, environ, "ls-files"):
+        return top
+    return workspace
 
 
 def users_excludes(top: Path, environ: Mapping[str, str]) -> Path:

@@ -1,5 +1,6 @@
 """Small helpers for messages and file names."""
 
+import difflib
 import os
 import re
 import sys
@@ -54,8 +55,6 @@ def counted(number: int, noun: str) -> str:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest of `known`, or all of them when none is near."""
-    import difflib
-
     names = list(known)
     if nearest := difflib.get_close_matches(word, names, n=1, cutoff=0.5):
         return f"Did you mean '{nearest[0]}'?"

@@ -9,7 +9,7 @@ from runner.model.budget import BudgetChange
 from runner.model.plan import Plan
 from runner.service.caller import Caller
 from runner.service.runs import background, control, loader, results
-from runner.service.runs.approval import prior_approval
+from runner.service.runs.approver import prior_approval
 from runner.service.runs.kept_documents import discarded_if_refused
 from runner.service.runs.results import Result
 from runner.service.runs.resume import resume as resume_run

@@ -37,6 +37,19 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
+def place_for(name: str, folder: Path) -> Path:
+    """An unused path below `folder` for the file `name`. The folders above it are made."""
+    *parts, last = ("_up" if part == ".." else part for part in name.split("/"))
+    for part in parts:  # what was saved earlier may be a link, or a file with a folder's name
+        folder /= part
+        while os.path.lexists(folder) and (folder.is_symlink() or not folder.is_dir()):
+            folder = folder.with_name(f"{folder.name}~")
+    folder.mkdir(parents=True, exist_ok=True)
+    while os.path.lexists(folder / last):
+        last += "~"
+    return folder / last
+
+
 def remove(path: Path | str) -> None:
     """Remove a file, link or folder if it exists, also where a tool made the folders read-only."""
     if os.path.islink(path) or not os.path.isdir(path):

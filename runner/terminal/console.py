@@ -9,6 +9,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+import psutil
+
 from runner.model.errors import Refused
 from runner.model.text import slug
 from runner.terminal.shell import find_program
@@ -57,8 +59,6 @@ class Console:
 
 
 def _follow(log: Path, running: Path, keep_open: float) -> None:
-    import psutil
-
     with log.open("rb") as file:
         going = True
         while going:

@@ -8,8 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from runner.audit.restore import place_for
-from runner.store.files import read_json, remove, write_json
+from runner.store.files import place_for, read_json, remove, write_json
 from runner.trees.files import files_below, is_copy_of
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from runner.git.queries import project_top
 from runner.store.files import remove
 from runner.store.home import Home
 from runner.trees.files import TreeError, tree_errors
 from runner.trees.installed import Installation
-from runner.trees.inventory import Inventory, project_top, whole_project
+from runner.trees.inventory import Inventory, whole_project
 from runner.trees.old import OldTree
 from runner.trees.package_cache import PackageCache
 from runner.trees.private_repository import borrow_repository

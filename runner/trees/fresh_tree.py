@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from runner.audit.restore import place_for
 from runner.git.command import git
 from runner.git.queries import is_top
 from runner.languages.file_kinds import TestFiles
 from runner.model.caches import is_cache
-from runner.store.files import remove
+from runner.store.files import place_for, remove
 from runner.trees.files import files_below, is_copy_of
 from runner.trees.ignored_files import is_in_build_folder
 from runner.trees.index import submodules

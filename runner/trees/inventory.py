@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.git.command import ask_git, git, git_installed
-from runner.git.queries import is_top, top_of, tracked_files
+from runner.git.command import git, git_installed
+from runner.git.queries import is_top, tracked_files
 from runner.model.caches import is_cache
 from runner.model.text import listing
 from runner.trees.ignored_files import is_build_output
@@ -40,14 +40,6 @@ class Inventory:
         return [
             f"Not copied, since what git ignores would then be over {limit}: {listing(self.too_large, 5)}"
         ]
-
-
-def project_top(workspace: Path, environ: Mapping[str, str]) -> Path:
-    """The repository's top, unless the workspace merely lies inside a repository that tracks none of it."""
-    top = top_of(workspace)
-    if top == workspace or ask_git(workspace, environ, "ls-files"):
-        return top
-    return workspace
 
 
 def whole_project(top: Path, environ: Mapping[str, str], leave_out: Collection[Path]) -> Inventory:

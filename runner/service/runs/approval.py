@@ -1,43 +1,34 @@
 """A person's ruling on a gate that holds."""
 
-import getpass
-import re
 from pathlib import Path
 
+from runner.audit.changes import compare
+from runner.audit.ledger import Ledger
+from runner.audit.scanner import Incomplete
 from runner.engine.procedure import Resume
-from runner.git.command import ask_git
+from runner.formation.events import Ruled
+from runner.formation.rules.decision import Verdict, decide
+from runner.formation.rules.gate_facts import GateFacts
+from runner.formation.rules.suite_results import hold_of
 from runner.model import events as ev
 from runner.model.errors import Refused
+from runner.model.globs import is_git_metadata
 from runner.model.state import State
 from runner.model.status import Status
-from runner.model.text import listing, one_line
+from runner.model.text import listing
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
-from runner.service.runs import power
+from runner.service.runs.approver import name_of_person, require_person
 from runner.service.runs.control import opened
 from runner.service.runs.ownership import project_folder, require_own_branch
 from runner.service.runs.results import Result, publish
 from runner.store.folder import RunFolder
-
-
-def prior_approval(caller: Caller, digest: str | None, approver: str | None) -> ev.Approval | None:
-    """For `--approve`. It takes effect only if the run's findings turn out to have this digest."""
-    if not digest:
-        return None
-    power.require_person(caller)
-    if not re.fullmatch("[0-9a-f]{64}", digest):
-        raise Refused(f"--approve takes the 64 characters of a HOLD's digest, not '{one_line(digest, 80)}'")
-    return ev.Approval(digest, approver or _person(caller.directory, caller))
+from runner.trees.branches import require_unmoved
 
 
 def rule_on_hold(caller: Caller, folder: RunFolder, request: Resume) -> Result:
     """Turn HOLD into PASS or FAIL. No role runs again, so it needs neither the document nor its secrets."""
-    from runner.formation.events import Ruled
-    from runner.formation.rules.decision import Verdict, decide
-    from runner.formation.rules.gate_facts import GateFacts
-    from runner.formation.rules.suite_results import hold_of
-
-    power.require_person(caller)
+    require_person(caller)
     with system_errors(), opened(folder) as journal:
         state = journal.state
         facts = GateFacts.of(state, folder.evidence)
@@ -52,23 +43,18 @@ def rule_on_hold(caller: Caller, folder: RunFolder, request: Resume) -> Result:
             project = project_folder(state)
         if request.approved:
             _require_same_tree(caller, state)
-        journal.append(Ruled(hold.digest, bool(request.approved), _person(project, caller), request.note))
+        journal.append(
+            Ruled(hold.digest, bool(request.approved), name_of_person(project, caller), request.note)
+        )
         passed = decide(facts)[0] is Verdict.PASS
         journal.append(ev.RunEnded(Status.DONE if passed else Status.FAILED))
         return publish(folder, journal)
 
 
 def _require_same_tree(caller: Caller, state: State) -> None:
-    from runner.audit.changes import compare
-    from runner.audit.ledger import Ledger
-    from runner.audit.scanner import Incomplete
-    from runner.model.globs import is_git_metadata
-
     if state.started.merged:
         return  # it has no workspace, and its verdict names the tree that its parts judged
     if worktree := state.started.origin.worktree:
-        from runner.trees.branches import require_unmoved
-
         if worktree.makes_branch:  # else it judged a commit, which cannot change
             require_unmoved(state, project_folder(state), caller.environ)
         return
@@ -84,7 +70,3 @@ def _require_same_tree(caller: Caller, state: State) -> None:
             f"the tree has changed since it was judged: {listing(changed, 5)}. "
             f"Judge it as it is now with: runner resume {state.started.id}"
         )
-
-
-def _person(project: Path, caller: Caller) -> str:
-    return ask_git(project, caller.environ, "config", "user.email") or getpass.getuser()

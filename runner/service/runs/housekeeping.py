@@ -6,10 +6,6 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from runner.audit.changes import digest_of
-from runner.audit.ledger import Ledger
-from runner.audit.originals import Originals
-from runner.model.errors import Refused
 from runner.model.text import listing
 from runner.store.folder import RunFolder
 from runner.store.home import Home
@@ -50,26 +46,13 @@ def tidy_daily(home: Home) -> None:
         if is_due or not mark.exists():
             mark.touch()
         if is_due:
+            from runner.audit.ledger import drop_unneeded_originals  # a pipeline needs no audit otherwise
+
             for pattern, days in _DAYS_UNUSED.items():
                 for path in home.path.glob(pattern):
                     if _days_since_use(path) >= days:
                         remove_soon(path)
             drop_unneeded_originals(home)
-
-
-def drop_unneeded_originals(home: Home) -> None:
-    stores = list(home.path.glob("originals/*"))
-    if not stores:
-        return
-    with home.claims() as live:
-        if live:
-            return  # a live run may be adding copies that no ledger names yet; the next call gets them
-        ledgers = [Ledger(home.path, path) for path in home.path.glob("private/*")]
-        for store in stores:
-            with contextlib.suppress(Refused):  # a corrupt ledger does not say what it needs, so all stays
-                users = [ledger for ledger in ledgers if ledger.exists and ledger.store == store.name]
-                wanted = {digest_of(version) for each in users for _, version in each.all_versions()}
-                Originals(store).drop_all_but(wanted)
 
 
 def _days_since_use(path: Path) -> float:

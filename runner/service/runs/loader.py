@@ -6,10 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from jinja2 import TemplateSyntaxError
+
 from runner.document.load import Document, load_document
 from runner.document.sources import BUILTIN, Sources
 from runner.engine.procedure import Procedure
 from runner.engine.runtime import Runtime
+from runner.engine.text_templates import environment
+from runner.git.command import GitError
+from runner.git.queries import project_top, resolve_commit
 from runner.kinds import KINDS, identifying_keys
 from runner.model.errors import InvalidDocument, Place, Problem, Refused
 from runner.model.events import Approval, Origin
@@ -17,7 +22,6 @@ from runner.model.state import State
 from runner.model.text import listing, suggestion
 from runner.service.caller import Caller
 from runner.store.folder import RunFolder
-from runner.trees.inventory import project_top
 
 
 @dataclass(frozen=True)
@@ -154,10 +158,6 @@ def _check_built_in_checks(procedure: Procedure) -> None:
 
 def _check_template(document: Document) -> None:
     if template := document.memorial_template:
-        from jinja2 import TemplateSyntaxError
-
-        from runner.engine.text_templates import environment
-
         try:
             environment(f"runner.{document.kind}").from_string(template.text)
         except TemplateSyntaxError as error:
@@ -166,9 +166,6 @@ def _check_template(document: Document) -> None:
 
 
 def policy_commit(caller: Caller, ref: str) -> str:
-    from runner.git.command import GitError
-    from runner.git.queries import resolve_commit
-
     try:
         commit = resolve_commit(ref, caller.directory, caller.environ)
     except GitError as error:

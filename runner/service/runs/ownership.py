@@ -6,12 +6,10 @@ from pathlib import Path
 
 from runner.engine.context import RunContext
 from runner.engine.driver import RunHooks
-from runner.formation.events import ChangeMeasured
 from runner.git.command import ask_git
 from runner.git.queries import is_top, top_of
 from runner.model import events as ev
 from runner.model.errors import Refused
-from runner.model.globs import Scope
 from runner.model.state import State
 from runner.model.status import Status
 from runner.store.folder import RunFolder
@@ -75,15 +73,15 @@ def require_own_branch(folder: RunFolder, state: State, environ: Mapping[str, st
 def _branches_of(state: State) -> list[str | None]:
     noted = [each.name for each in state.all(ev.OnBranch)]
     # Release 0.2.0 recorded the branch only with the change.
-    return noted or [each.branch for each in state.all(ChangeMeasured) if each.branch]
+    return noted or [name for each in state.events if (name := getattr(each, "branch", None))]
 
 
 def _may_have_switched(state: State) -> bool:
     """Whether a switch to another branch can be the run's own work."""
     if any(path.endswith(".git/HEAD") for audit in state.all(ev.Audited) for path in audit.outside):
         return False
-    scopes = {state.nodes[attempt.node].writes for attempt in state.attempts if attempt.ran}
-    return any(Scope(writes).allows(".git/HEAD") for writes in scopes)
+    scopes = (state.nodes[attempt.node].writes for attempt in state.attempts if attempt.ran)
+    return any(writes is None or {".git", ".git/", ".git/HEAD"} & set(writes) for writes in scopes)
 
 
 def _current_branch(directory: Path, environ: Mapping[str, str]) -> str | None:

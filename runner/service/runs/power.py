@@ -1,11 +1,11 @@
 """The master switch: whether the panel and the MCP server may set a court's agents to work."""
 
 from runner.kinds import KINDS
-from runner.model.coding_agents import coding_agent
 from runner.model.errors import Refused
 from runner.model.status import Status
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
+from runner.service.runs.approver import require_person
 from runner.service.runs.run_index import recent
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
@@ -22,16 +22,6 @@ def is_on(home: Home) -> bool:
         return read_json(home.path / "power.json")["on"] is True
     except (OSError, ValueError, KeyError, TypeError):
         return False
-
-
-def require_person(caller: Caller) -> None:
-    if caller.server == "mcp":
-        raise Refused("only a person can approve or reject: in the panel, or with `runner approve`")
-    if agent := coding_agent(caller.environ):
-        raise Refused(
-            f"only a person can approve or reject, and this is a shell of {agent}. "
-            "Ask the person to decide, in a terminal of their own"
-        )
 
 
 def admit(caller: Caller, kind: str) -> None:

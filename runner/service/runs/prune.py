@@ -7,9 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.audit.ledger import Ledger
+from runner.audit.ledger import Ledger, drop_unneeded_originals
 from runner.audit.rescue import rescue_backups, rescue_replaced_files
-from runner.audit.restore import place_for
 from runner.formation.authorship import made_by_steps
 from runner.kinds import register_events
 from runner.model.errors import Refused
@@ -20,6 +19,7 @@ from runner.service.errors import system_errors
 from runner.service.runs import housekeeping
 from runner.service.runs.diff_and_undo import unrecorded_drift
 from runner.service.runs.run_index import recent
+from runner.store.files import place_for
 from runner.store.folder import Busy, RunFolder
 from runner.store.home import Home
 from runner.trees.committer import Committer
@@ -53,7 +53,7 @@ def prune(caller: Caller, keep: int, force: bool = False, tell: Tell = lambda no
         for notice in housekeeping.remove_crash_leftovers(home):
             tell(notice)
         housekeeping.remove_leftovers_in_private_folders(home)
-        housekeeping.drop_unneeded_originals(home)
+        drop_unneeded_originals(home)
         shutil.rmtree(home.cache / "packages", ignore_errors=True)
         freed = max(0, size - _bytes_in(home.path))
         kept = len(finished) - len(removed), len(runs) - len(finished)

@@ -24,6 +24,7 @@ from runner.service.runs.loader import load_again, load_recorded
 from runner.service.runs.ownership import require_own_branch
 from runner.service.runs.results import Result
 from runner.service.runs.start import budget_for, claimed, execute, open_run, start, worktree_of
+from runner.service.runs.worktrees import in_worktree
 
 
 def resume(caller: Caller, name: str, request: Resume) -> Result:
@@ -127,7 +128,5 @@ def reopen(caller: Caller, name: str, budget: int | None = None) -> Result:
     carried = started.carried + state.spent.get(RUN, 0)
     loaded = load_again(caller, replace(started.origin, worktree=None, base=None))
     if started.origin.worktree:
-        from runner.service.runs.worktrees import in_worktree
-
         loaded = in_worktree(caller, loaded)
     return start(caller, loaded, change, started.id, carried)

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+from runner.document.parse import parse
+from runner.document.sources import read_builtin
 from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.roster import MINISTRIES, Office
@@ -22,9 +24,6 @@ TEMPLATE_NAMES = {
 
 @cache
 def template(name: str) -> Json:
-    from runner.document.parse import parse
-    from runner.document.sources import read_builtin
-
     name = next((english for english, chinese in TEMPLATE_NAMES.items() if name == chinese), name)
     if name not in TEMPLATE_NAMES:
         raise Refused(f"there is no template '{name}'. {suggestion(name, TEMPLATE_NAMES)}")

@@ -16,6 +16,7 @@ from runner.service.setup import catalogue
 from runner.service.setup.base_branch import Base, base_branch
 from runner.service.setup.detected_policy import Policy, audit_ignores, detect_policy, untracked_outputs
 from runner.service.setup.scaffold_templates import render
+from runner.service.setup.trial import try_policy
 from runner.service.setup.workflows import workflow, workflow_path
 from runner.store.files import as_json
 
@@ -56,8 +57,6 @@ def scaffold(
     policy, base = detect_policy(here, caller.environ), base_branch(caller)
     if kind != "court" and not os.path.lexists(here / document):
         if try_commands:
-            from runner.service.setup.trial import try_policy
-
             policy = try_policy(caller, policy, announce)
         made.notes += _policy_notes(policy, document, kind)
         if template == GATE and base.guessed:

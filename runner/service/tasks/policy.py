@@ -9,6 +9,7 @@ from runner.model.events import Origin
 from runner.service.caller import Caller
 from runner.service.runs.kept_documents import keep_document
 from runner.service.runs.loader import read_document
+from runner.service.setup import scaffold
 from runner.trees.checkout import POLICY, folders_up_to, is_in_commit
 
 _NO_TESTS = f"""\
@@ -45,8 +46,6 @@ def policy_on_disk(caller: Caller, top: Path) -> Origin | None:
 
 def detected_policy(caller: Caller, top: Path) -> Origin:
     """What `runner init` would write, for the nearest folder that has tests."""
-    from runner.service.setup import scaffold
-
     for folder in folders_up_to(top, caller.directory):
         if text := scaffold.detected_policy(replace(caller, directory=folder)):
             return Origin(str(folder), keep_document(caller, POLICY, text))

@@ -21,7 +21,7 @@ from runner.model.text import listing
 from runner.model.version import JOURNAL_FORMAT, VERSION
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
-from runner.service.runs.approval import prior_approval
+from runner.service.runs.approver import prior_approval
 from runner.service.runs.results import Result, publish
 from runner.service.verification.verify import verify
 from runner.store.folder import RunFolder
