@@ -12,7 +12,7 @@ from runner.model.globs import is_git_metadata
 Snapshot = dict[str, str]
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
     path: str
     before: str | None
     after: str | None
@@ -50,14 +50,14 @@ def folders_above(name: str) -> Iterator[str]:
         yield name
 
 
-def compare(before: Snapshot, after: Snapshot) -> list[Change]:
+def compare(before: Snapshot, after: Snapshot) -> list[Difference]:
     if before == after:
         return []
     paths = {path for path, _ in before.items() ^ after.items()}
-    return [Change(path, before.get(path), after.get(path)) for path in sorted(paths)]
+    return [Difference(path, before.get(path), after.get(path)) for path in sorted(paths)]
 
 
-def apply_changes(snapshot: Snapshot, changes: Iterable[Change]) -> None:
+def apply_changes(snapshot: Snapshot, changes: Iterable[Difference]) -> None:
     for path, _, after in changes:
         if after is None:
             snapshot.pop(path, None)

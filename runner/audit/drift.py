@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.audit.changes import Change, Snapshot, compare, digest_of, folders_above, same_but_for_times
+from runner.audit.changes import Difference, Snapshot, compare, digest_of, folders_above, same_but_for_times
 from runner.audit.file_times import touched_at
 from runner.audit.folder_history import FolderHistory, modes_of
 from runner.audit.ledger import Ledger
@@ -20,13 +20,13 @@ _BEAT_MARGIN = 0.3  # a little over the time between two of a live runner's hear
 
 @dataclass(frozen=True)
 class Drift:
-    own: tuple[Change, ...] = ()  # made, as far as times tell, by nodes that were never audited
-    other: tuple[Change, ...] = ()
+    own: tuple[Difference, ...] = ()  # made, as far as times tell, by nodes that were never audited
+    other: tuple[Difference, ...] = ()
     changed: tuple[str, ...] = ()  # both, less forbidden writes that have been taken back
     unreverted: tuple[str, ...] = ()  # forbidden writes that are still there
     taken_back: frozenset[str] = frozenset()  # paths that the run changed, and that are as before it again
     # Removals among `other` that such a node may have made. A removal leaves no time of its own.
-    maybe_own: tuple[Change, ...] = ()
+    maybe_own: tuple[Difference, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def find_drift(ledger: Ledger, state: State, current: CurrentTree, last_beat: fl
     checkpoint = ledger.checkpoint(state)
     changes = compare(checkpoint, current.snapshot)
     forbidden = _versions_before_forbidden_writes(ledger, state, changes)
-    own: set[Change] = set()
+    own: set[Difference] = set()
     maybe_own = []
     if unaudited(state):
         own = set(_made_before(last_beat + _BEAT_MARGIN, changes, checkpoint, current.scanner))
@@ -84,10 +84,10 @@ def update_folders(folders: FolderHistory, state: State, scanner: Scanner, last_
     folders.update(modes_of(scanner.folders), made_by_run)
 
 
-def net_changes(ledger: Ledger, state: State, drift: Drift) -> list[Change]:
+def net_changes(ledger: Ledger, state: State, drift: Drift) -> list[Difference]:
     """What the run itself changed. Where someone else edited a file in between, only what came after."""
     recorded = [change for each in ledger.history(state) if each.by_run for change in each.changes]
-    net: dict[str, Change] = {}
+    net: dict[str, Difference] = {}
     # A doubtful removal counts as the run's, since bringing a file back loses nothing.
     for change in (*recorded, *drift.own, *drift.maybe_own):
         earlier = net.get(change.path)
@@ -104,7 +104,7 @@ class HeadMove:
     new: str
 
 
-def head_moves(changes: Iterable[Change]) -> Iterator[HeadMove]:
+def head_moves(changes: Iterable[Difference]) -> Iterator[HeadMove]:
     for name, before, after in changes:
         if _is_head(name) and before and after and digest_of(before) and digest_of(after):
             yield HeadMove(name.removesuffix(".git/HEAD"), digest_of(before), digest_of(after))
@@ -119,7 +119,7 @@ def files_between(move: HeadMove, scanner: Scanner) -> Iterator[str]:
 
 
 def _versions_before_forbidden_writes(
-    ledger: Ledger, state: State, unrecorded: list[Change]
+    ledger: Ledger, state: State, unrecorded: list[Difference]
 ) -> dict[str, str | None]:
     """Each path that was written without the right to, by an attempt that no resume has replaced."""
     suspicious = []
@@ -139,8 +139,8 @@ def _versions_before_forbidden_writes(
 
 
 def _made_before(
-    time: float, changes: list[Change], checkpoint: Snapshot, scanner: Scanner
-) -> Iterator[Change]:
+    time: float, changes: list[Difference], checkpoint: Snapshot, scanner: Scanner
+) -> Iterator[Difference]:
     """The changes that file times prove to be older. A commit leaves no time on HEAD, so it is never one."""
     old_folders = {folder for name in checkpoint for folder in folders_above(name)}
     for change in changes:

@@ -1,80 +1,51 @@
-"""The hunks of a unified diff between two texts."""
+"""The hunks of a unified diff between two texts. Git finds them, since difflib takes quadratic time."""
 
-import difflib
 import io
-import itertools
 import os
-import subprocess
 import tempfile
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
 
-from runner.git.command import git_argv, git_installed
+from runner.git.command import GitError, Stopped, git_lines
 
-# difflib saves starting a process, but its time grows at least with the product of the two lengths.
-_MOST_LINE_PAIRS_FOR_DIFFLIB = 200 * 200
-
-
-class Stopped(Exception):
-    pass
+# With these and no HOME, no setting of the user's can change the output or run a program.
+_NO_SETTINGS = {"GIT_DIR": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 
 
-def hunks(old: bytes, new: bytes, environ: Mapping[str, str], stop: threading.Event) -> bytes:
+def hunks(
+    old: bytes, new: bytes, environ: Mapping[str, str], stop: threading.Event, context: int = 3
+) -> bytes:
+    """Raises Stopped once `stop` is set."""
     if old == new:
         return b""
-    line_pairs = (old.count(b"\n") + 1) * (new.count(b"\n") + 1)
-    if old and new and line_pairs <= _MOST_LINE_PAIRS_FOR_DIFFLIB:
-        lines = difflib.diff_bytes(difflib.unified_diff, _lines(old), _lines(new))
-        return _joined(itertools.islice(lines, 2, None))  # without the two names
-    if old and new and git_installed(environ):
-        return _by_git(old, new, environ, stop)
-    return _replacing_all(_lines(old), _lines(new))
+    if not old or not new:
+        return _replacing_all(old, new)
+    isolated = {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ}
+    command = ("diff", "--no-index", "--text", f"-U{context}", "old", "new")
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "old").write_bytes(old)
+        Path(scratch, "new").write_bytes(new)
+        try:
+            lines = git_lines(Path(scratch), isolated, *command, stop=stop, absent=1, variables=_NO_SETTINGS)
+            _, heading, rest = b"".join(lines).partition(b"\n@@ ")
+        except Stopped:
+            raise
+        except GitError:  # git is not installed, or ran out of memory
+            return _replacing_all(old, new)
+    return b"@@ " + rest if heading else _replacing_all(old, new)
 
 
-def _lines(text: bytes) -> list[bytes]:
-    return io.BytesIO(text).readlines()  # unlike splitlines, this ends no line at a carriage return
-
-
-def _joined(lines: Iterable[bytes]) -> bytes:
-    return b"".join(
-        each if each.endswith(b"\n") else each + b"\n\\ No newline at end of file\n" for each in lines
-    )
-
-
-def _replacing_all(old: list[bytes], new: list[bytes]) -> bytes:
-    heading = f"@@ -{_range(len(old))} +{_range(len(new))} @@\n".encode()
-    return heading + _joined(b"-" + line for line in old) + _joined(b"+" + line for line in new)
+def _replacing_all(old: bytes, new: bytes) -> bytes:
+    # Unlike splitlines, this ends no line at a carriage return.
+    old_lines, new_lines = io.BytesIO(old).readlines(), io.BytesIO(new).readlines()
+    hunk = [f"@@ -{_range(len(old_lines))} +{_range(len(new_lines))} @@\n".encode()]
+    for sign, lines in ((b"-", old_lines), (b"+", new_lines)):
+        hunk += [sign + line for line in lines]
+        if lines and not lines[-1].endswith(b"\n"):
+            hunk.append(b"\n\\ No newline at end of file\n")
+    return b"".join(hunk)
 
 
 def _range(length: int) -> str:
     return {0: "0,0", 1: "1"}.get(length, f"1,{length}")
-
-
-def _by_git(old: bytes, new: bytes, environ: Mapping[str, str], stop: threading.Event) -> bytes:
-    # With no repository and no HOME, no setting of the user's can change the output or run a program.
-    isolated = {name: environ[name] for name in ("PATH", "SYSTEMROOT") if name in environ}
-    isolated |= {"GIT_DIR": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
-    argv = git_argv("diff", "--no-index", "--text", "old", "new")
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "old").write_bytes(old)
-        Path(scratch, "new").write_bytes(new)
-        with subprocess.Popen(argv, cwd=scratch, env=isolated, stdout=PIPE, stderr=DEVNULL) as process:
-            output = _output_of(process, stop)
-    _, first_heading, rest = output.partition(b"\n@@ ")
-    if process.returncode != 1 or not first_heading:  # git was killed, or ran out of memory
-        return _replacing_all(_lines(old), _lines(new))
-    return b"@@ " + rest
-
-
-def _output_of(process: "subprocess.Popen[bytes]", stop: threading.Event) -> bytes:
-    try:
-        while not stop.is_set():
-            try:
-                return process.communicate(timeout=0.05)[0]
-            except subprocess.TimeoutExpired:
-                continue
-        raise Stopped
-    finally:
-        process.kill()

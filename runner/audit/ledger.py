@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from runner.audit.changes import Change, Snapshot, apply_changes, digest_of, is_file_or_link
+from runner.audit.changes import Difference, Snapshot, apply_changes, digest_of, is_file_or_link
 from runner.audit.folder_history import FolderHistory, modes_of
 from runner.audit.originals import NotKept, Originals
 from runner.audit.scan_rules import ScanRules
@@ -30,7 +30,7 @@ from runner.store.files import write_text
 
 
 class ChangeList(NamedTuple):
-    changes: list[Change]
+    changes: list[Difference]
     by_run: bool
     audited: bool  # False where only file times said whose they were
     launched_at: float  # when the run was last started or resumed before these changes
@@ -127,7 +127,7 @@ class Ledger:
     def save_folders(self, folders: FolderHistory) -> None:
         self.write("folders.json", vars(folders))
 
-    def put(self, changes: Sequence[Change]) -> str | None:
+    def put(self, changes: Sequence[Difference]) -> str | None:
         """Store a list of changes, and return the name by which the journal refers to it."""
         if not changes:
             return None
@@ -136,10 +136,10 @@ class Ledger:
         write_text(self.directory / f"changes-{name}.json", text)
         return name
 
-    def changes(self, delta: str | None) -> list[Change]:
+    def changes(self, delta: str | None) -> list[Difference]:
         if not delta:
             return []
-        return [Change(*each) for each in self._read(f"changes-{delta}.json", delta)["changes"]]
+        return [Difference(*each) for each in self._read(f"changes-{delta}.json", delta)["changes"]]
 
     def history(self, state: State) -> Iterator[ChangeList]:
         launched_at = state.started.at

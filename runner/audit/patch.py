@@ -6,9 +6,10 @@ import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from runner.audit.changes import Change, digest_of, is_file_or_link, mode_of
-from runner.audit.hunks import Stopped, hunks
+from runner.audit.changes import Difference, digest_of, is_file_or_link, mode_of
+from runner.audit.hunks import hunks
 from runner.audit.originals import NotKept, Originals
+from runner.git.command import Stopped
 from runner.model.codec import Mask
 from runner.model.globs import is_git_metadata
 
@@ -49,7 +50,7 @@ class PatchWriter:
     stop: threading.Event = field(default_factory=threading.Event)  # another thread sets it to raise Stopped
     masked: list[str] = field(default_factory=list)  # the files whose patch masking has altered so far
 
-    def patches(self, changes: Iterable[Change]) -> Iterator[bytes]:
+    def patches(self, changes: Iterable[Difference]) -> Iterator[bytes]:
         """One for each file."""
         for name, before, after in changes:
             if self.stop.is_set():

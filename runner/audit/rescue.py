@@ -8,7 +8,7 @@ import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from runner.audit.changes import Change, content_of, digest_of, is_file_or_link, mode_of
+from runner.audit.changes import Difference, content_of, digest_of, is_file_or_link, mode_of
 from runner.audit.ledger import Ledger
 from runner.audit.originals import NotKept, Originals
 from runner.audit.restore import place_for
@@ -21,7 +21,7 @@ _HASH_BY_LENGTH = {40: "sha1", 64: "sha256"}  # of an object's id in git
 def rescue_replaced_files(
     ledger: Ledger,
     state: State,
-    unrecorded: Iterable[Change],
+    unrecorded: Iterable[Difference],
     environ: Mapping[str, str],
     destination: Path,
 ) -> int:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from runner.audit.changes import Change, digest_of, is_file_or_link, mode_of
+from runner.audit.changes import Difference, digest_of, is_file_or_link, mode_of
 from runner.audit.folder_history import FolderModes
 from runner.audit.originals import NotKept, Originals
 from runner.audit.scanner import Scanner
@@ -43,7 +43,7 @@ class Restorer:
         self._final_modes: dict[Path, int] = {}
         self._result = Restoration()
 
-    def revert(self, changes: Iterable[Change], folders: Mapping[str, int | None] = {}) -> Restoration:
+    def revert(self, changes: Iterable[Difference], folders: Mapping[str, int | None] = {}) -> Restoration:
         """`folders` has the mode that each is to have, or None for one that is to be removed."""
         changes = sorted(changes)
         for name in sorted(folders):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.audit.changes import Change, Snapshot, compare, folders_above
+from runner.audit.changes import Difference, Snapshot, compare, folders_above
 from runner.audit.drift import CurrentTree, Drift, find_drift, update_folders
 from runner.audit.folder_history import modes_of
 from runner.audit.ledger import Ledger
@@ -21,7 +21,7 @@ from runner.model.state import State
 @dataclass(frozen=True)
 class Scan:
     snapshot: Snapshot
-    changes: list[Change]  # since the last scan that was accepted
+    changes: list[Difference]  # since the last scan that was accepted
     rewritten: list[str]  # with the same bytes
     began_at: float
 
@@ -97,7 +97,7 @@ class Tracker:
             self.ledger.save_folders(self._folders)
         return self._put(scan.changes, find)
 
-    def restore(self, changes: Iterable[Change]) -> Restoration:
+    def restore(self, changes: Iterable[Difference]) -> Restoration:
         modes = self._folders.first if self._folders else {}
         restorer = Restorer(self.scanner, self.originals, self.ledger.new_backup_dir(), modes, clear_way=True)
         return restorer.revert(changes)
@@ -107,7 +107,7 @@ class Tracker:
         writer = PatchWriter(self.originals, self.scanner.environ, mask, stop=stop)
         return b"".join(writer.patches(compare(self.ledger.baseline(), self.snapshot)))
 
-    def _put(self, changes: Sequence[Change], find: FindSecrets | None) -> str | None:
+    def _put(self, changes: Sequence[Difference], find: FindSecrets | None) -> str | None:
         if find:
             self.secrets.note(changes, find)
         return self.ledger.put(changes)

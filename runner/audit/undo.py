@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from runner.audit.changes import Change, content_of, digest_of, folders_above, is_file_or_link
+from runner.audit.changes import Difference, content_of, digest_of, folders_above, is_file_or_link
 from runner.audit.drift import (
     CurrentTree,
     files_between,
@@ -78,7 +78,7 @@ class Undo:
             saved=result.saved,
         )
 
-    def _reason_to_leave(self, change: Change) -> str | None:
+    def _reason_to_leave(self, change: Difference) -> str | None:
         name, before, after = change
         if not self._is_as_the_run_left_it(name, after):
             return "edited since the run" if name in self._current.snapshot else "gone since the run"
@@ -120,7 +120,7 @@ class Undo:
             if before and is_file_or_link(before) and not self._current.originals.has(digest_of(before))
         }
 
-    def _missing_git_folder(self, change: Change) -> str | None:
+    def _missing_git_folder(self, change: Difference) -> str | None:
         """The `.git` that the change is about, if it is gone. `config` and hooks alone make a broken one."""
         top, is_gits, rest = f"./{change.path}/".rpartition("/.git/")
         is_git_file = not rest and change.before and is_file_or_link(change.before)  # only points to one

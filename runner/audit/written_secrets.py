@@ -7,7 +7,7 @@ it. So the run notes the place, and the value is read from the copy of the file 
 import contextlib
 from collections.abc import Callable, Iterable
 
-from runner.audit.changes import Change
+from runner.audit.changes import Difference
 from runner.audit.ledger import Ledger
 from runner.audit.originals import NotKept, Originals
 from runner.audit.patch import as_text, shown_content
@@ -29,7 +29,7 @@ class WrittenSecrets:
             self.variables += new
             self._save()
 
-    def note(self, changes: Iterable[Change], find: FindSecrets) -> None:
+    def note(self, changes: Iterable[Difference], find: FindSecrets) -> None:
         """The old side counts too, since a patch shows lines of it."""
         found = {}
         in_names = {}

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from runner.change.working_tree import exclude_options, untracked_files
 from runner.checks.hidden_edits import hidden_edits
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
-from runner.checks.repository import SUBMODULE_MODE, IndexEntry, Repository
-from runner.checks.untracked import exclude_options, untracked_files
 from runner.git.queries import is_top, top_of
+from runner.git.repository import SUBMODULE_MODE, IndexEntry, Repository
 from runner.model.globs import Globs
 from runner.model.text import listing
 
@@ -27,15 +27,15 @@ _PROJECT_RULES = ("--exclude-per-directory=.gitignore", "--exclude=!.gitignore")
 _MAX_FILES_SHOWN = 50
 _WORKING_TREE = CheckResult(CLEAN, "The working tree is judged as it stands.\n")
 
-Difference = tuple[str, str]
+_Problem = tuple[str, str]
 """A path, and how it differs from HEAD."""
 
 
 def tree_is_clean(context: CheckContext) -> CheckResult:
     if context.working_tree:
         return _WORKING_TREE
-    found: list[Difference] = []
-    for repository, entries in Repository.of(context).with_submodules(context.shared):
+    found: list[_Problem] = []
+    for repository, entries in _with_submodules(context, context.repository):
         found += _edits(repository)
         found += _new_files(repository, context)
         found += _filled_submodule_folders(repository, entries)
@@ -48,8 +48,8 @@ def tree_is_clean(context: CheckContext) -> CheckResult:
 def no_hidden_edit(context: CheckContext) -> CheckResult:
     if context.working_tree:
         return _WORKING_TREE
-    found: list[Difference] = []
-    for repository, entries in Repository.of(context).with_submodules(context.shared):
+    found: list[_Problem] = []
+    for repository, entries in _with_submodules(context, context.repository):
         found += hidden_edits(repository, entries, context.scratch)
     if not found:
         return CheckResult(CLEAN, "No flag or setting of git hides an edit.\n")
@@ -60,7 +60,7 @@ def no_hidden_edit(context: CheckContext) -> CheckResult:
 def tracked_files_unchanged(context: CheckContext) -> CheckResult:
     if context.working_tree:
         return _WORKING_TREE
-    repositories = Repository.of(context).with_submodules(context.shared)
+    repositories = _with_submodules(context, context.repository)
     found = [each for repository, _ in repositories for each in _edits(repository)]
     if not found:
         return CheckResult(CLEAN, "No tracked file has changed.\n")
@@ -68,7 +68,19 @@ def tracked_files_unchanged(context: CheckContext) -> CheckResult:
     return _failure(found, "Installing changed tracked files", fix)
 
 
-def _failure(found: list[Difference], problem: str, fix: str) -> CheckResult:
+def _with_submodules(
+    context: CheckContext, repository: Repository
+) -> Iterator[tuple[Repository, list[IndexEntry]]]:
+    """This repository and every submodule that is checked out, at any depth, each with its index."""
+    entries = context.read_once(("index", repository.top), repository.index_entries)
+    yield repository, entries
+    for path in (entry.path for entry in entries if entry.mode == SUBMODULE_MODE):
+        folder = repository.top / path
+        if is_top(folder) and not folder.is_symlink():
+            yield from _with_submodules(context, repository.nested(path))
+
+
+def _failure(found: list[_Problem], problem: str, fix: str) -> CheckResult:
     lines = [f"{path}: {how}" for path, how in found[:_MAX_FILES_SHOWN]]
     if len(found) > _MAX_FILES_SHOWN:
         lines.append(f"and {len(found) - _MAX_FILES_SHOWN} more")
@@ -76,20 +88,20 @@ def _failure(found: list[Difference], problem: str, fix: str) -> CheckResult:
     return CheckResult(HIT, output, f"{problem}: {listing((path for path, _ in found), 5)}")
 
 
-def _edits(repository: Repository) -> Iterator[Difference]:
+def _edits(repository: Repository) -> Iterator[_Problem]:
     # `dirty` overrides every setting that ignores a submodule, and still reports one at another commit.
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
     for record in repository.records("status", *options):
         yield repository.prefix + record[3:], "deleted" if "D" in record[:2] else "changed"
 
 
-def _new_files(repository: Repository, context: CheckContext) -> Iterator[Difference]:
-    new = untracked_files(repository, context, *_PROJECT_RULES)
+def _new_files(repository: Repository, context: CheckContext) -> Iterator[_Problem]:
+    new = untracked_files(repository, [context.home], *_PROJECT_RULES)
     if not new:
         return
-    shown_by_git = set(untracked_files(repository, context, "--exclude-standard"))
+    shown_by_git = set(untracked_files(repository, [context.home], "--exclude-standard"))
     not_personal = set(
-        untracked_files(repository, context, *_PROJECT_RULES, *exclude_options(_PERSONAL_FILES))
+        untracked_files(repository, [context.home], *_PROJECT_RULES, *exclude_options(_PERSONAL_FILES))
     )
     markers = [path for path in new if os.path.basename(path) in (*_GENERATED_FOLDER_MARKERS, ".gitignore")]
     generated = tuple(
@@ -125,7 +137,7 @@ def _is_policy(file: Path, context: CheckContext) -> bool:
     )
 
 
-def _filled_submodule_folders(repository: Repository, entries: list[IndexEntry]) -> Iterator[Difference]:
+def _filled_submodule_folders(repository: Repository, entries: list[IndexEntry]) -> Iterator[_Problem]:
     """Git never looks into the folder of a submodule that is not checked out."""
     for entry in entries:
         if entry.mode == SUBMODULE_MODE:

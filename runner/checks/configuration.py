@@ -7,7 +7,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator
 
-from runner.checks.change import Change, change_of
+from runner.change.git_change import GitChange, TreeEntry
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
 from runner.languages import MANIFESTS
 from runner.languages.file_kinds import is_test_configuration
@@ -31,13 +31,12 @@ _MAX_LINES_SHOWN = 20
 
 
 def configuration_unchanged(context: CheckContext) -> CheckResult:
-    change = change_of(context)
-    records = change.repository.records(*change.diff_command("-z", "--name-status", "--ignore-submodules"))
+    change = context.change()
     changed: dict[str, list[str]] = {}
-    for status, path in zip(records[::2], records[1::2], strict=True):
-        wanted = is_test_configuration(path) or _CI_CONFIGURATION.search(path)
-        if wanted and (edits := _edits(change, path, status)):
-            changed[path] = edits
+    for entry in change.entries:
+        wanted = is_test_configuration(entry.name) or _CI_CONFIGURATION.search(entry.name)
+        if wanted and (edits := _edits(change, entry)):
+            changed[entry.name] = edits
     if not changed:
         return CheckResult(CLEAN, "No test or CI configuration changed.\n")
     output = "".join(
@@ -61,15 +60,16 @@ def _in_short(edits: list[str]) -> str:
     return shown
 
 
-def _edits(change: Change, path: str, status: str) -> list[str]:
-    if status == "D":
-        return ["deleted"]
+def _edits(change: GitChange, entry: TreeEntry) -> list[str]:
+    if not entry.in_new:
+        return ["deleted"] if entry.in_old else []  # in neither, it is a submodule
+    path = entry.name
     old, new = change.old_text(path), change.new_text(path)
     try:
         edits = list(_edited_keys(_parse_manifest(path, old), _parse_manifest(path, new), ()))
     except (ValueError, RecursionError):
         edits = _edited_lines(old, new)
-    return ["new file", *edits] if status == "A" else edits
+    return edits if entry.in_old else ["new file", *edits]
 
 
 def _edited_lines(old: str, new: str) -> list[str]:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from runner.checks.repository import IndexEntry, Repository
+from runner.git.repository import IndexEntry, Repository
 
 _FALSE = ("false", "no", "off", "0", "")
 
@@ -47,7 +47,7 @@ def _hidden_by_the_index(
     sparse = _is_on(settings, "core.sparsecheckout", False)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         # A fresh index has no flags and no file times, so git compares the content of every file.
-        fresh = repository.with_index(Path(folder, "index"))
+        fresh = repository.with_variables({"GIT_INDEX_FILE": os.path.join(folder, "index")})
         plain = (
             "-c",
             "core.ignoreStat=false",

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.checks.added_lines import AddedLines, added_by_each_commit, added_by_the_change
-from runner.checks.change import Change, change_of
+from runner.change.git_change import added_by_each_commit
+from runner.change.lines import AddedLines
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
 from runner.languages import LANGUAGES, NOT_SOURCE, language_of
 from runner.languages.language import Language, LinePatterns
@@ -134,31 +134,28 @@ def _place(hit: Hit) -> str:
 def _hits(context: CheckContext) -> dict[Probe, list[Hit]]:
     """The hits of all probes, from one pass over the diff."""
     excluded = context.environ.get("PROBE_EXCLUDE", "").split()
-    key = f"probes without {excluded}"
-    hits = context.shared.get(key)
-    if not isinstance(hits, dict):
-        hits = context.shared[key] = _search_change(change_of(context), excluded)
-    return hits
+    return context.read_once(("probes", *excluded), lambda: _search_change(context, excluded))
 
 
-def _search_change(change: Change, excluded: Sequence[str]) -> dict[Probe, list[Hit]]:
+def _search_change(context: CheckContext, excluded: Sequence[str]) -> dict[Probe, list[Hit]]:
     hits: dict[Probe, list[Hit]] = {probe: [] for probe in _PROBES}
-    for probe, hit in _search(added_by_the_change(change, excluded), _PROBES):
+    for probe, hit in _search(context.change().added_lines(excluded), _PROBES):
         hits[probe].append(hit)
-    patches = len(change.commits) + int(change.working_tree)
+    patches = len(context.commits()) + int(context.working_tree)
     if patches > 1:
-        for probe, hit in _search_history(change, excluded, hits):
+        for probe, hit in _search_history(context, excluded, hits):
             hits[probe].append(hit)
     return hits
 
 
 def _search_history(
-    change: Change, excluded: Sequence[str], known: Mapping[Probe, list[Hit]]
+    context: CheckContext, excluded: Sequence[str], known: Mapping[Probe, list[Hit]]
 ) -> Iterator[tuple[Probe, Hit]]:
     reported = {(probe, hit.text) for probe, hits in known.items() for hit in hits}
     old_lines: dict[str, set[bytes]] = {}
     secrets = [probe for probe in _PROBES if probe.secret]
-    for probe, hit in _search(added_by_each_commit(change, excluded), secrets):
+    change = context.change()
+    for probe, hit in _search(added_by_each_commit(context.repository, context.commits(), excluded), secrets):
         if hit.path not in old_lines:
             old_lines[hit.path] = set(os.fsencode(change.old_text(hit.path)).split(b"\n"))
         # A commit that puts back a line of the base, such as a revert, publishes nothing new.

@@ -1,14 +1,20 @@
 """What a built-in check is given, and what it answers."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, TypeVar
 
+from runner.change.base import Base, Commit, commits_since, resolve_base
+from runner.change.git_change import GitChange
+from runner.change.working_tree import WorkingTree
 from runner.git.command import GitError
+from runner.git.repository import Repository
 from runner.model.step import Step
 from runner.trees.worktree import Worktree
+
+T = TypeVar("T")
 
 CLEAN = 0
 HIT = 1
@@ -17,15 +23,6 @@ COULD_NOT_LOOK = 2
 
 class CheckError(Exception):
     """The check could not look. The message says why."""
-
-
-class Commits(NamedTuple):
-    head: str
-    base: str
-    fork: str
-
-
-Compared = dict[tuple[Path, str, str], Commits]  # by repository, name of the base, and HEAD
 
 
 @dataclass(frozen=True)
@@ -48,18 +45,44 @@ class CheckContext:
     base: str | None
     home: Path
     scratch: Path
+    """It must last as long as `shared`."""
     ignore: tuple[str, ...] = ()
     policy_files: tuple[Path, ...] = ()
     working_tree: bool = False
     """The change is the working tree as it stands, uncommitted and new files included, and not HEAD."""
     cancelled: threading.Event = field(default_factory=threading.Event)
-    shared: dict[str, object] = field(default_factory=dict)
-    """Lives while a role runs nothing but checks, so that they ask git each question once."""
-    compared: Compared = field(default_factory=dict)
-    """The same across roles: it lives until a step runs a command."""
+    shared: dict[Hashable, Any] = field(default_factory=dict)
+    """What earlier checks have read. It is emptied whenever a command or an agent may have changed that."""
     newly_ignored: Callable[[], Iterable[str]] = tuple
     """Lists the files that the run made and told git to ignore, from the top. They count as new."""
     task: Task | None = None
+
+    @property
+    def repository(self) -> Repository:
+        return Repository.around(self.workspace, self.environ, self.cancelled)
+
+    def read_once(self, what: Hashable, read: Callable[[], T]) -> T:
+        key = self.workspace, what  # a step may have a folder of its own
+        try:
+            answer: T = self.shared[key]
+        except KeyError:
+            answer = self.shared[key] = read()
+        return answer
+
+    def resolved_base(self) -> Base:
+        if self.base is None and not self.working_tree:
+            raise CheckError("this check judges a change, so the document needs a `base`")
+        return self.read_once("base", lambda: resolve_base(self.repository, self.base or "HEAD"))
+
+    def commits(self) -> list[Commit]:
+        return self.read_once("commits", lambda: commits_since(self.repository, self.resolved_base()))
+
+    def change(self) -> GitChange:
+        base = self.resolved_base()
+        if not self.working_tree:
+            return GitChange(self.repository, base.fork, base.head)
+        files = self.read_once("files", lambda: WorkingTree(self.scratch, self.home, self.newly_ignored))
+        return GitChange(self.repository, base.fork, files)
 
 
 @dataclass(frozen=True)

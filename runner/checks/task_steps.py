@@ -11,7 +11,7 @@ from functools import wraps
 from pathlib import Path
 
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult, Task
-from runner.git.command import git
+from runner.git.command import NO_HOOKS, git
 from runner.git.queries import tracked_files
 from runner.model.codec import decode, encode
 from runner.model.step import Step
@@ -25,7 +25,7 @@ from runner.trees.fresh_tree import clear_untracked
 from runner.trees.ignored_files import is_extension_module
 from runner.trees.publishable import SecretsFound, require_publishable
 from runner.trees.python_environments import uninstall
-from runner.trees.worktree import NO_HOOKS, Worktree
+from runner.trees.worktree import Worktree
 
 COMMIT_WORK = "commit-work"
 FRESH_TREE = "fresh-tree"

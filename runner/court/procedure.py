@@ -7,7 +7,6 @@ from pathlib import Path
 from runner.agents.spec import HOW_TO_NAME, AgentSpec
 from runner.audit.drift import Drift
 from runner.court import offices
-from runner.court.change import ChangeReader
 from runner.court.checks import derived_reply
 from runner.court.compile import build_plan
 from runner.court.deliberation import Deliberation
@@ -15,6 +14,7 @@ from runner.court.events import ChangeRecorded, Charter, Dispatched, Order, Phas
 from runner.court.office_turn import OfficeTurn
 from runner.court.offices import OfficeConfig
 from runner.court.redo_nodes import nodes_to_redo
+from runner.court.review_target import TargetReader
 from runner.court.routes import conclusion, first_turn, is_chosen
 from runner.court.settings import CourtSettings
 from runner.court.state import CourtState
@@ -138,8 +138,9 @@ class Court(Procedure):
 
 async def _record_change(run: RunContext, target: str) -> None:
     try:
-        change = await asyncio.to_thread(ChangeReader(run.workspace, run.environ).read, target)
-    except GitError as error:
+        reader = TargetReader(run.workspace, run.environ, run.processes.temporary, run.processes.home.path)
+        change = await asyncio.to_thread(reader.read, target)
+    except (GitError, OSError) as error:
         run.recorder.warn(f"The offices were not given the diff of '{target}': {error}")
         change = None
     if run.state.last(ChangeRecorded):

@@ -13,7 +13,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.audit.changes import Change, Snapshot, tree_digest
+from runner.audit.changes import Difference, Snapshot, tree_digest
 from runner.audit.drift import Drift
 from runner.audit.ledger import Ledger, has_baseline, store_name
 from runner.audit.originals import Originals
@@ -39,8 +39,8 @@ from runner.trees.worktree import project_of
 class _Audit:
     nodes: list[str]
     scan: Scan | None = None  # None if it could not be completed
-    changes: list[Change] = field(default_factory=list)
-    outside: list[Change] = field(default_factory=list)
+    changes: list[Difference] = field(default_factory=list)
+    outside: list[Difference] = field(default_factory=list)
     rewritten: set[str] = field(default_factory=set)
     error: str | None = None
 

@@ -6,14 +6,16 @@ from functools import cached_property
 from pathlib import Path
 
 from runner.agents.skills import Skill, choose_skills, find_skills
+from runner.change.base import resolve_base
+from runner.change.git_change import GitChange
+from runner.change.working_tree import WorkingTree
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
 from runner.git.command import GitError, git
-from runner.git.queries import fork_point, top_of
+from runner.git.queries import top_of
+from runner.git.repository import Repository
 from runner.model import events as ev
 from runner.model.codec import Json
-from runner.trees.files import TreeError
-from runner.trees.old import CommitTree
 
 
 class SkillOffers:
@@ -22,6 +24,7 @@ class SkillOffers:
         self._recorder, self._processes = recorder, processes
         self._settings = runtime.agent_settings.skills
         self._workspace, self._environ = runtime.workspace, runtime.environment.outer
+        self._repository = Repository.around(self._workspace, self._environ)
         self._base: str | None = runtime.document.data.get("base")
         self._roots: list[Path] = []
         if self._settings.enabled:
@@ -40,7 +43,7 @@ class SkillOffers:
     def _skills(self) -> list[Skill]:
         try:
             files = self._skill_files()
-        except (GitError, TreeError) as error:
+        except (GitError, OSError) as error:
             self._recorder.warn(f"no skills are offered, because their old versions cannot be read: {error}")
             return []
         skills, warnings = find_skills(files)
@@ -66,7 +69,7 @@ class SkillOffers:
     @cached_property
     def _old_commit(self) -> str | None:
         if self._base:
-            return fork_point(self._base, self._workspace, self._environ)
+            return resolve_base(self._repository, self._base).fork
         baseline = self._recorder.state.last(ev.TreeRecorded)
         return baseline.commit if baseline else None
 
@@ -74,7 +77,9 @@ class SkillOffers:
     def _changed_before_run(self) -> set[str]:
         if not (self._base and self._old_commit):
             return set()
-        return {each.path for each in CommitTree(self._workspace, self._old_commit, self._environ).changes}
+        files = WorkingTree(self._processes.temporary, self._processes.home.path)
+        change = GitChange(self._repository, self._old_commit, files, self._workspace)
+        return {each.path for each in change.paths}
 
     def _old_copy(self, root: Path) -> Path:
         """A folder with the old commit's content of `root`. It does not exist if there was none."""
@@ -86,7 +91,7 @@ class SkillOffers:
         if not (copy / name).exists():
             listing = ("--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", commit, "--", str(name))
             if paths := git(top, self._environ, *listing).split("\0")[:-1]:
-                CommitTree(top, commit, self._environ).write(paths, copy)
+                GitChange(self._repository, commit, commit).write_old(paths, copy)
         return copy / name
 
 

@@ -183,7 +183,6 @@ class StepExecution:
             await self._processes.terminal.execute(step, self._launch, self._output, self._exit)
             # The command may have changed what earlier checks saw, or have fetched the base.
             self._place.shared.clear()
-            self._place.compared.clear()
         reason = failure(step, self._exit, self._output, self._runtime.shell)
         return (summary or reason) if reason else None
 

@@ -1,10 +1,10 @@
 """Where a step runs, and the folder, variables and sandbox that it starts with."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from runner.engine.environment import ENV_VARIABLE
 from runner.engine.processes import Processes
@@ -13,7 +13,7 @@ from runner.model.text import for_system
 from runner.terminal.supervisor import Launch
 
 if TYPE_CHECKING:
-    from runner.checks.protocol import Compared, Task
+    from runner.checks.protocol import Task
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,7 @@ class StepPlace:
     variables: Mapping[str, str] = field(default_factory=dict)  # over the document's and the step's own
     raw_output: BinaryIO | None = None  # gets the output of each step's last attempt, with no masking
     # For built-in checks. See CheckContext.
-    shared: dict[str, object] = field(default_factory=dict)
-    compared: "Compared" = field(default_factory=dict)
+    shared: dict[Hashable, Any] = field(default_factory=dict)
     newly_ignored: Callable[[], Iterable[str]] = tuple
     task: "Task | None" = None
 

@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
@@ -18,14 +18,11 @@ from runner.model.status import Outcome
 from runner.model.step import Step
 from runner.model.text import slug
 
-if TYPE_CHECKING:
-    from runner.checks.protocol import Compared
-
 
 class StepRunner:
     def __init__(self, recorder: Recorder, processes: Processes) -> None:
         self.recorder, self.processes = recorder, processes
-        self._compared: Compared = {}
+        self.read_by_checks: dict[Hashable, Any] = {}  # a formation's roles share it
         self._log_names = set(os.listdir(recorder.folder.path))
 
     @cached_property
@@ -34,7 +31,7 @@ class StepRunner:
 
     def place(self, scratch: Path | None, variables: Mapping[str, str] | None = None) -> StepPlace:
         """The run's own workspace."""
-        return StepPlace(self.processes.runtime.workspace, scratch, variables or {}, compared=self._compared)
+        return StepPlace(self.processes.runtime.workspace, scratch, variables or {})
 
     async def run_all(self, node: str, steps: Sequence[Step], place: StepPlace) -> bool:
         """Whether none failed. The steps after a failure are skipped, unless it was a probe that hit."""

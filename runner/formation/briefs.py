@@ -8,9 +8,9 @@ from runner.engine.brief_parts import rights, step_facts
 from runner.engine.context import RunContext
 from runner.engine.text_templates import render
 from runner.formation import receipts
-from runner.formation.base import existing_change, existing_commits
 from runner.formation.compile import Role
 from runner.formation.events import Citation, SentBack
+from runner.formation.recorded_base import existing_change, existing_commits
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, DUTIES, FINAL, SUB, VERIFIER
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 from runner.formation.settings import FormationSettings

@@ -12,6 +12,7 @@ from runner.git.command import git, git_installed
 from runner.git.queries import is_top, top_of
 from runner.model import events as ev
 from runner.model.state import State
+from runner.trees.committer import is_own_file
 
 
 def newly_ignored_files(run: RunContext) -> tuple[str, ...]:
@@ -21,8 +22,6 @@ def newly_ignored_files(run: RunContext) -> tuple[str, ...]:
     worktree = run.state.started.origin.worktree
     if not ((created or worktree) and is_top(top) and git_installed(run.environ)):
         return ()
-    from runner.trees.committer import is_own_file
-
     names = [os.path.relpath(run.workspace / each, top) for each in sorted(created)]
     if worktree:  # after `git rm --cached`, the file is still there for the verifiers
         options = ("--cached", "--diff-filter=D", "--name-only", "-z")

@@ -14,10 +14,10 @@ from runner.engine.agent_config import AgentConfig, budget_of, watch_of
 from runner.engine.context import RunContext
 from runner.engine.procedure import Procedure, Redo, Resume
 from runner.engine.runtime import Runtime
-from runner.formation import base, lint, parts, rounds
-from runner.formation.change import measure_change
+from runner.formation import lint, parts, recorded_base, rounds
 from runner.formation.compile import build_plan, read_roles, with_sub_adversaries
 from runner.formation.events import PartBegan, Policy, Probe, Ruled, Sealed
+from runner.formation.measurement import measure_change
 from runner.formation.redo_roles import roles_to_redo
 from runner.formation.role_runner import RoleRunner
 from runner.formation.roles import ADVERSARY, GATE, VERIFIER
@@ -126,6 +126,8 @@ class Formation(Procedure):
             return GATE_OUTCOMES[decide(_facts(run))[0]]
         role = RoleRunner(run, self.settings, _facts(run), self.roles[node.id])
         await role.run()
+        if not self.roles[node.id].by_checks or node.writes != ():
+            run.steps.read_by_checks.clear()  # the files, the index or HEAD may have changed
         # After the last stage the verifiers need to know the change. After a failure, the report does.
         if node.id == "work" or (node.role != VERIFIER and role.outcome() is Outcome.FAILED):
             run.recorder.record(await measure_change(run, self._declared, self.settings.must_change))
@@ -148,7 +150,7 @@ class Formation(Procedure):
             )
         if self.settings.base:
             agents_read_it = any(self.roles[each].role in (ADVERSARY, VERIFIER) for each in self.agents)
-            base.record_base(run, self.settings.base, with_diff=agents_read_it)
+            recorded_base.record_base(run, self.settings.base, with_diff=agents_read_it)
 
 
 def _facts(run: RunContext) -> GateFacts:

@@ -7,7 +7,7 @@ from runner.audit.drift import Drift
 from runner.engine.context import RunContext
 from runner.engine.graph import with_descendants
 from runner.engine.procedure import Redo, Resume
-from runner.formation import base, rounds
+from runner.formation import recorded_base, rounds
 from runner.formation.events import BaseCompared, SentBack
 from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB
 from runner.formation.rules import decision
@@ -30,7 +30,7 @@ def roles_to_redo(
 ) -> Redo:
     state = facts.state
     if settings.base:
-        base.require_whole_change(run, settings.base)
+        recorded_base.require_whole_change(run, settings.base)
     named = _named(state, request.start) if request.start else set()
     stale = _stale(run, settings.base, drift) | _undone(state, drift)
     failures = decision.judge(facts) if state.status is Status.FAILED else decision.judge_so_far(facts)
@@ -144,7 +144,9 @@ def _stale(run: RunContext, base_ref: str | None, drift: Drift) -> set[str]:
     """
     began_with_a_change = base_ref is not None and not _began_at_the_base(run.state)
     gates_only = began_with_a_change or not _has_written(run.state, drift)
-    if (base_ref and base.has_moved(run, base_ref)) or (drift.changed and drift.other and gates_only):
+    if (base_ref and recorded_base.has_moved(run, base_ref)) or (
+        drift.changed and drift.other and gates_only
+    ):
         return {STAGES[0]}
     return {"work"} if drift.changed else set()
 

@@ -117,6 +117,7 @@ class RoleRunner:
         else:
             place = replace(
                 run.steps.place(scratch),
+                shared=run.steps.read_by_checks,
                 newly_ignored=partial(newly_ignored_files, run),
                 task=task_of(run, role.node, role.steps),
             )

@@ -12,9 +12,9 @@ from pathlib import Path
 from runner.engine.context import RunContext
 from runner.engine.runtime import Runtime
 from runner.engine.step_place import StepPlace
-from runner.formation.change import old_tree
 from runner.formation.compile import Role
 from runner.formation.events import SuiteLogged, TestsRun
+from runner.formation.measurement import change_of
 from runner.model import events as ev
 from runner.model.codec import encode
 from runner.model.errors import Refused
@@ -50,7 +50,7 @@ async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> Non
     )
     with run.processes.scratch() as logs:
         host = VerifierHost(run, role, scratch, logs)
-        record = await run_tests(host, settings, run.workspace, old_tree(run), runtime.document.files)
+        record = await run_tests(host, settings, run.workspace, change_of(run), runtime.document.files)
     run.recorder.record(TestsRun(role.node, record))
 
 

@@ -3,7 +3,9 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 # What `git rev-parse --local-env-vars` lists. Git sets some of them for a hook, and they would send
@@ -33,10 +35,16 @@ REPOSITORY_VARIABLES = frozenset(
 # A role may have written the configuration, and fsmonitor names a program to run. A replace ref
 # would make git show other content than a commit holds.
 _GLOBAL_OPTIONS = ("-c", "core.fsmonitor=false", "--no-optional-locks", "--no-replace-objects")
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
 class GitError(Exception):
     pass
+
+
+class Stopped(GitError):
+    def __init__(self) -> None:
+        super().__init__("the run was stopped")
 
 
 def git_installed(environ: Mapping[str, str]) -> bool:
@@ -45,11 +53,6 @@ def git_installed(environ: Mapping[str, str]) -> bool:
 
 def without_repository_variables(environ: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environ.items() if name not in REPOSITORY_VARIABLES}
-
-
-def git_argv(*arguments: str) -> list[str]:
-    """For a caller that streams git's output. Its environment must be `without_repository_variables`."""
-    return ["git", *_GLOBAL_OPTIONS, *arguments]
 
 
 def git_bytes(
@@ -67,7 +70,7 @@ def git_bytes(
     """
     try:
         done = subprocess.run(
-            git_argv(*arguments),
+            ["git", *_GLOBAL_OPTIONS, *arguments],
             cwd=directory,
             env=without_repository_variables(environ) | dict(variables or {}),
             input=stdin,
@@ -76,8 +79,7 @@ def git_bytes(
     except OSError as error:
         raise GitError(f"git could not be run in {directory}: {error.strerror}") from error
     if done.returncode not in (0, absent):
-        why = " ".join(os.fsdecode(done.stderr).split())
-        raise GitError(f"git {arguments[0]} failed in {directory}: {why}")
+        raise _failure(arguments, directory, done.stderr)
     return done.stdout
 
 
@@ -92,6 +94,54 @@ def git(
     """`git_bytes`, decoded as file names are."""
     output = git_bytes(directory, environ, *arguments, absent=absent, stdin=stdin, variables=variables)
     return os.fsdecode(output)
+
+
+def git_lines(
+    directory: Path,
+    environ: Mapping[str, str],
+    *arguments: str,
+    stop: threading.Event,
+    absent: int | None = None,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+) -> Iterator[bytes]:
+    """`git_bytes`, line by line. Once `stop` is set, git is ended and Stopped is raised."""
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
+        given.write(stdin)
+        given.seek(0)
+        try:
+            process = subprocess.Popen(
+                ["git", *_GLOBAL_OPTIONS, *arguments],
+                cwd=directory,
+                env=without_repository_variables(environ) | dict(variables or {}),
+                stdin=given,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+            )
+        except OSError as error:
+            raise GitError(f"git could not be run in {directory}: {error.strerror}") from error
+        with process:
+            assert process.stdout is not None
+            threading.Thread(target=_kill_if_stopped, args=[process, stop], daemon=True).start()
+            yield from process.stdout
+        if stop.is_set():
+            raise Stopped
+        if process.returncode not in (0, absent):
+            errors.seek(0)
+            raise _failure(arguments, directory, errors.read())
+
+
+def _kill_if_stopped(process: "subprocess.Popen[bytes]", stop: threading.Event) -> None:
+    while process.returncode is None:
+        if stop.wait(0.1):
+            process.kill()
+            return
+
+
+def _failure(arguments: tuple[str, ...], directory: Path, errors: bytes) -> GitError:
+    while arguments[0] == "-c":
+        arguments = arguments[2:]
+    return GitError(f"git {arguments[0]} failed in {directory}: {' '.join(os.fsdecode(errors).split())}")
 
 
 def ask_git(directory: Path, environ: Mapping[str, str], *arguments: str) -> str:

@@ -7,11 +7,6 @@ from pathlib import Path
 
 from runner.git.command import GitError, git
 
-# A diff that people or agents read must not depend on programs that the configuration names.
-DIFF_OPTIONS = ("--no-ext-diff", "--no-textconv", "--no-color")
-_MAX_MESSAGES = 100
-_MAX_MESSAGE_CHARACTERS = 20_000
-
 
 class AmbiguousRef(GitError):
     pass
@@ -27,15 +22,9 @@ def top_of(directory: Path) -> Path:
     return next(filter(is_top, (directory, *directory.parents)), directory)
 
 
-def plain_git_folder(top: Path) -> Path | None:
-    """`.git`, if it holds the whole repository. Then git need not be asked where a file of its own is."""
-    folder = top / ".git"
-    return folder if os.path.isfile(folder / "HEAD") and not os.path.lexists(folder / "commondir") else None
-
-
 def common_folder(top: Path, environ: Mapping[str, str]) -> Path:
     """Where the configuration and hooks are. Worktrees and submodules keep them outside their tree."""
-    folder = plain_git_folder(top) or git(top, environ, "rev-parse", "--git-common-dir").removesuffix("\n")
+    folder = git(top, environ, "rev-parse", "--git-common-dir").removesuffix("\n")
     return (top / folder).resolve()
 
 
@@ -60,7 +49,8 @@ def unambiguous(revision: str, directory: Path, environ: Mapping[str, str]) -> s
     may push a tag could choose the base. Here the branch wins, and any other tie raises AmbiguousRef.
     """
     name = re.split(r"[~^:]|@\{", revision, maxsplit=1)[0]
-    if name in ("", "@", "HEAD") or name.startswith("refs/"):
+    is_full_id = re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", name)  # git prefers the object to any ref
+    if is_full_id or name in ("", "@", "HEAD") or name.startswith("refs/"):
         return revision
     branches = [f"refs/heads/{name}", f"refs/remotes/{name}", f"refs/remotes/{name}/HEAD"]
     candidates = [f"refs/{name}", f"refs/tags/{name}", *branches]
@@ -83,31 +73,6 @@ def resolve_commit(revision: str, directory: Path, environ: Mapping[str, str]) -
     answer = git(directory, environ, "rev-parse", "--quiet", "--verify", "--end-of-options", exact, absent=1)
     # For a range such as `a..b`, git prints its ends although it fails.
     return answer.strip() if re.fullmatch(r"[0-9a-f]+\n", answer) else None
-
-
-def fork_point(base: str, directory: Path, environ: Mapping[str, str]) -> str:
-    """The commit at which HEAD left `base`."""
-    exact = unambiguous(base, directory, environ)
-    fork = git(directory, environ, "merge-base", "--end-of-options", exact, "HEAD", absent=1).strip()
-    if not fork:
-        raise GitError(f"{base} and HEAD have no commit in common; a shallow clone needs more history")
-    return fork
-
-
-def changes_since(fork: str, directory: Path, environ: Mapping[str, str]) -> str:
-    """The diff from that commit to the working tree. Untracked files are only named."""
-    diff = git(directory, environ, "diff", *DIFF_OPTIONS, fork, "--")
-    untracked = git(directory, environ, "ls-files", "--others", "--exclude-standard", "--directory")
-    return diff + "".join(f"# Untracked, and not shown: {name}\n" for name in untracked.split("\n")[:-1])
-
-
-def commit_messages(start: str, tip: str, directory: Path, environ: Mapping[str, str]) -> str:
-    """Those of the latest commits after `start`, oldest first."""
-    options = ("--reverse", f"--max-count={_MAX_MESSAGES}", "--format=%w(0,4,4)%B")
-    messages = git(directory, environ, "rev-list", *options, tip, f"^{start}", "--")
-    if len(messages) > _MAX_MESSAGE_CHARACTERS:
-        return messages[:_MAX_MESSAGE_CHARACTERS] + "\n(The messages are cut here.)\n"
-    return messages
 
 
 def keeping_submodules(top: Path, environ: Mapping[str, str]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """A diff in git's format, file by file."""
 
-import codecs
 import os
 import re
 from dataclasses import dataclass
@@ -35,11 +34,11 @@ def _read_file(text: str) -> FilePatch:
     renamed = dict(re.findall(r"^rename (from|to) (.*)$", header, re.MULTILINE))
     old_path = None
     if renamed:
-        path, old_path, status = _unquote(renamed["to"]), _unquote(renamed["from"]), "renamed"
+        path, old_path, status = unquote(renamed["to"]), unquote(renamed["from"]), "renamed"
     else:
         # Both names are the same, and may hold spaces, so the second one begins in the middle.
         names = header.partition("\n")[0].removeprefix("diff --git ")
-        path = _unquote(names[len(names) // 2 + 1 :]).removeprefix("b/")
+        path = unquote(names[len(names) // 2 + 1 :]).removeprefix("b/")
         status = "changed"
         if "\nnew file mode " in header:
             status = "added"
@@ -48,8 +47,8 @@ def _read_file(text: str) -> FilePatch:
     return FilePatch(path, old_path, status, hunks.count("\n+"), hunks.count("\n-"), text)
 
 
-def _unquote(name: str) -> str:
+def unquote(name: str) -> str:
     """Git writes an unusual name in quotes, with the escapes of C."""
     if not name.startswith('"'):
         return name
-    return os.fsdecode(codecs.decode(os.fsencode(name[1:-1]), "unicode_escape").encode("latin-1"))
+    return os.fsdecode(os.fsencode(name[1:-1]).decode("unicode_escape").encode("latin-1"))

@@ -10,6 +10,25 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _RULE = re.compile(r"(_ |[-=_*~!─━ ])\1{39,}")
 
 
+def decode_lossless(data: bytes) -> str:
+    """`encode_lossless` gives the same bytes back, also if they are not UTF-8."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode_lossless(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def decode_lossy(data: bytes) -> str:
+    """For text that is only shown or searched. Bytes that are not UTF-8 become U+FFFD."""
+    return data.decode("utf-8", "replace")
+
+
+def encode_lossy(text: str) -> bytes:
+    """Always valid UTF-8. The lone surrogates of a file name that is not UTF-8 become `?`."""
+    return text.encode("utf-8", "replace")
+
+
 def printable(text: str) -> str:
     """`text` with nothing that a terminal would obey. Newlines and tabs stay."""
     return _CONTROLS.sub("\ufffd", text)
@@ -38,7 +57,7 @@ def for_system(text: str) -> str:
     try:
         os.fsencode(text)
     except UnicodeEncodeError:
-        return os.fsdecode(text.encode("utf-8", "surrogateescape"))
+        return os.fsdecode(encode_lossless(text))
     return text
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from runner.languages import LANGUAGES, is_source
 from runner.store.files import write_text
 from runner.suites.cases import Case, dump_cases, load_cases
-from runner.suites.change import Change
+from runner.suites.change import SplitChange
 from runner.suites.host import SuiteHost, TestSettings
 from runner.suites.record import VERSION
 
@@ -22,7 +22,7 @@ _DEPENDENCY_FILES = ("lock", *(word for language in LANGUAGES for word in langua
 class ResultCache:
     """One entry. A cache that cannot be read or written only costs time."""
 
-    def __init__(self, host: SuiteHost, settings: TestSettings, old_tree: str, change: Change) -> None:
+    def __init__(self, host: SuiteHost, settings: TestSettings, old_tree: str, change: SplitChange) -> None:
         dependencies = [
             change.new_text(path)
             for path in change.paths

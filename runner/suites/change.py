@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from runner.change.two_trees import Change, ChangedPath
 from runner.languages import LANGUAGES, is_source, language_of
 from runner.languages.file_kinds import TestFiles, is_test_configuration, splitter_of
 from runner.languages.language import Parts, outside_definitions
@@ -21,7 +22,6 @@ from runner.suites.record import Combination
 from runner.suites.runners.interface import SourceFiles
 from runner.suites.special_cases import special_cases
 from runner.suites.suspects import Version, suspect_code, suspect_test_code
-from runner.trees.old import ChangedPath, OldTree
 
 _MAX_SOURCE_BYTES = 8 << 20
 _FOREIGN_FOLDERS = {".git", *(name for language in LANGUAGES for name in language.foreign_folders)}
@@ -36,16 +36,16 @@ class Layout:
     written: dict[str, str | None]  # files with this text instead, or with none to remove them
 
 
-class Change:
+class SplitChange:
     """The old versions of the changed files are written below `folder`, which the caller removes."""
 
-    def __init__(self, workspace: Path, old_tree: OldTree, test_files: TestFiles, folder: Path) -> None:
+    def __init__(self, workspace: Path, change: Change, test_files: TestFiles, folder: Path) -> None:
         self.workspace, self.test_files = workspace, test_files
-        self.paths: dict[str, ChangedPath] = {each.path: each for each in old_tree.changes}
+        self.paths: dict[str, ChangedPath] = {each.path: each for each in change.paths}
         # As deep as the workspace, since a path may start with `../`.
         self._old_root = folder.joinpath(*workspace.parts[1:])
         self._old_root.mkdir(parents=True)
-        old_tree.write([path for path, each in self.paths.items() if each.in_old], self._old_root)
+        change.write_old([path for path, each in self.paths.items() if each.in_old], self._old_root)
         self.code: list[str] = []
         self.tests: list[str] = []
         self.mixed: list[str] = []  # both parts changed

@@ -7,13 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
+from runner.change.two_trees import Change
 from runner.languages.file_kinds import TestFiles
 from runner.model.cancellation import run_to_completion
 from runner.store.files import remove
 from runner.suites import runners
 from runner.suites.cache import ResultCache
 from runner.suites.cases import Result
-from runner.suites.change import Change, files_in
+from runner.suites.change import SplitChange, files_in
 from runner.suites.hidden import hidden_cases
 from runner.suites.host import REPORT_VARIABLE, SuiteHost, TestSettings
 from runner.suites.locator import Locator
@@ -24,7 +25,6 @@ from runner.suites.record import VERSION, Combination, SuiteRecord
 from runner.suites.unlisted import unlisted_test_files
 from runner.trees.copies import ProjectCopy, Tree
 from runner.trees.files import TreeError, clear_path, tree_errors
-from runner.trees.old import OldTree
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -34,7 +34,7 @@ async def run_tests(
     host: SuiteHost,
     settings: TestSettings,
     workspace: Path,
-    old_tree: OldTree | None,
+    old_tree: Change | None,
     policy_files: Sequence[Path] = (),
 ) -> SuiteRecord:
     """Runs the verifier's steps in the workspace, and then in copies."""
@@ -56,13 +56,13 @@ async def _in_thread(work: Callable[P, T], *arguments: P.args, **options: P.kwar
 
 class _Executor:
     def __init__(
-        self, host: SuiteHost, settings: TestSettings, workspace: Path, old_tree: OldTree | None, folder: Path
+        self, host: SuiteHost, settings: TestSettings, workspace: Path, old_tree: Change | None, folder: Path
     ) -> None:
         self._host, self._settings, self._workspace = host, settings, workspace
         self._old_tree, self._folder = old_tree, folder
         self._test_files = TestFiles(settings.files)
         self.copy = ProjectCopy(workspace, folder / "copy", host.environ, host.home)
-        self._change: Change | None = None
+        self._change: SplitChange | None = None
         self._cache: ResultCache | None = None
         self._facts: PlanFacts | None = None
         self._runs: list[RawRun] = []
@@ -86,7 +86,7 @@ class _Executor:
             if self._old_tree is None:
                 raise TreeError("there is no old tree")
             with tree_errors("read the change"):
-                change = Change(self._workspace, self._old_tree, self._test_files, self._folder / "old")
+                change = SplitChange(self._workspace, self._old_tree, self._test_files, self._folder / "old")
                 facts = replace(change.facts(policy_files), unlisted_files=tuple(unlisted_test_files(change)))
         except TreeError as error:
             self._record = replace(self._record, problem=str(error))
@@ -166,7 +166,7 @@ class _Executor:
             return
         if run.planned == PlannedRun(Combination.ORDINARY) and run.passed:
             assert self._old_tree
-            self._cache = ResultCache(self._host, self._settings, self._old_tree.identity, change)
+            self._cache = ResultCache(self._host, self._settings, self._old_tree.old_id, change)
             self._facts = self._plan_facts(change, self._cache)
         elif run.planned == PlannedRun(Combination.BEFORE):
             assert self._cache
@@ -175,7 +175,7 @@ class _Executor:
             if not run.ids(Result.PASSED, Result.FAILED, Result.SKIPPED):
                 self._record = replace(self._record, old_tree_has_tests=change.old_tree_has_tests())
 
-    def _plan_facts(self, change: Change, cache: ResultCache) -> PlanFacts:
+    def _plan_facts(self, change: SplitChange, cache: ResultCache) -> PlanFacts:
         cached = cache.get()
         facts = PlanFacts(
             old=change.old_locator,

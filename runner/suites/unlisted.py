@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from runner.languages import is_source, language_of
 from runner.languages.file_kinds import is_test_configuration
-from runner.suites.change import Change, changed_lines
+from runner.suites.change import SplitChange, changed_lines
 from runner.suites.facts import FileChange, excerpt
 
 _HELPER = re.compile(r"(?:^|[/_.-])(?:test(?:ing|utils?|helpers?|lib|kit)?|assert(?:s|ions?)?)[/_.-]")
@@ -19,7 +19,7 @@ _PART_OF_A_PATH = re.compile(r"""(?<=["'`/])[\w.-]+(?=["'`/])""")
 _WORD = re.compile(r"\w[\w-]*")
 
 
-def unlisted_test_files(change: Change) -> Iterator[FileChange]:
+def unlisted_test_files(change: SplitChange) -> Iterator[FileChange]:
     edited = [
         path
         for path in (*change.code, *change.mixed)
@@ -35,7 +35,7 @@ def unlisted_test_files(change: Change) -> Iterator[FileChange]:
         yield FileChange(path, *changed_lines(change.old_text(path), change.new_text(path)))
 
 
-def _edited_inner_tests(change: Change, path: str) -> FileChange | None:
+def _edited_inner_tests(change: SplitChange, path: str) -> FileChange | None:
     """Inline tests that cannot be split from the code, such as those inside another module."""
     language = language_of(path)
     if language.inline_tests is None:
@@ -59,14 +59,14 @@ def _module_name(path: str) -> str:
     return posixpath.basename(folder) if name == language_of(path).folder_module else name
 
 
-def _may_be_expected_result(change: Change, path: str) -> bool:
+def _may_be_expected_result(change: SplitChange, path: str) -> bool:
     if is_source(path) or is_test_configuration(path) or _NOT_DATA.search(path):
         return False
     lost_lines, _ = changed_lines(change.old_text(path), change.new_text(path))
     return bool(lost_lines)
 
 
-def _only_tests_name(change: Change, names: dict[str, set[str]], mention: re.Pattern[str]) -> list[str]:
+def _only_tests_name(change: SplitChange, names: dict[str, set[str]], mention: re.Pattern[str]) -> list[str]:
     """The files with a name in the old tests, and none in the old code. The change can edit neither."""
     wanted = set().union(*names.values())
 

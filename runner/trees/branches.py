@@ -6,12 +6,11 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from runner.git.command import GitError, ask_git, git
+from runner.git.command import NO_HOOKS, GitError, ask_git, git
 from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.state import State
 from runner.model.text import one_line
-from runner.trees.worktree import NO_HOOKS
 
 _LONGEST_SLUG = 40
 _LONGEST_SUBJECT = 72

@@ -13,14 +13,16 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.git.command import ask_git, git, git_bytes
+from runner.change.git_change import GitChange
+from runner.git.command import NO_HOOKS, ask_git, git, git_bytes
 from runner.git.queries import common_folder, is_top
+from runner.git.repository import Repository
 from runner.model.text import listing
 from runner.store.files import remove
 from runner.trees.files import TreeError, tree_errors
-from runner.trees.index import copy_index, new_files, submodules
+from runner.trees.index import new_files, submodules
 from runner.trees.packages import layout_of
-from runner.trees.worktree import NO_HOOKS, Worktree
+from runner.trees.worktree import Worktree
 
 _SETTINGS = ("safecrlf=false", "splitIndex=false", "trustctime=true", "checkStat=default")
 _OPTIONS = (*NO_HOOKS, *(word for each in _SETTINGS for word in ("-c", f"core.{each}")))
@@ -109,7 +111,8 @@ class Committer:
             return StoredTree(self.git("write-tree").strip(), ignored, leftovers)
 
     def changed_names(self, base: str, tree: str) -> list[str]:
-        return self.names("diff-tree", "-r", "-z", "--name-only", base, tree)
+        repository = Repository(self._top, self._environ, variables=self._variables)
+        return [each.name for each in GitChange(repository, base, tree).entries]
 
     def parents(self, base: str) -> list[str]:
         """`base`, and the commits of other branches that a role has merged. A role's own are left out."""
@@ -198,11 +201,9 @@ class Committer:
                 )
             return
         with tempfile.TemporaryDirectory() as scratch:
-            index = copy_index(folder, environ, Path(scratch))
+            private, _ = Repository(folder, environ).private_copy(Path(scratch))
             options = ("--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
-            edits = [
-                line[3:] for line in git(folder, environ, "status", *options, variables=index).splitlines()
-            ]
+            edits = [line[3:] for line in private.git("status", *options).splitlines()]
         if edits:
             raise TreeError(
                 f"a commit cannot hold the edits inside the submodule {name}: {listing(edits, 5)}"

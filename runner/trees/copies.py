@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from runner.change.two_trees import Change
 from runner.store.files import remove
 from runner.store.home import Home
 from runner.trees.files import TreeError, tree_errors
 from runner.trees.installed import Installation
 from runner.trees.inventory import Inventory, project_top, whole_project
-from runner.trees.old import OldTree
 from runner.trees.package_cache import PackageCache
 from runner.trees.private_repository import borrow_repository
 from runner.trees.python_environments import outside_environments
@@ -64,7 +64,7 @@ class ProjectCopy:
             remove(self._folder)
 
     def prepare(
-        self, old: OldTree | None = None, old_paths: Collection[str] = (), overlay: Path | None = None
+        self, old: Change | None = None, old_paths: Collection[str] = (), overlay: Path | None = None
     ) -> Tree:
         """Make the copy hold `old_paths` as `old` has them, and the rest as the workspace has it.
 
@@ -78,7 +78,7 @@ class ProjectCopy:
             top = self._top(inventory)
             workspace = top / self._original.relative_to(inventory.top)
             chosen = set(old_paths)
-            changes = [each for each in old.changes if each.path in chosen] if old else []
+            changes = [each for each in old.paths if each.path in chosen] if old else []
             names = {each.path: self._name(each.path, inventory) for each in changes}
             wanted = set(inventory.files) - set(names.values())
 
@@ -93,7 +93,7 @@ class ProjectCopy:
                 restored = [each.path for each in changes if each.in_old]
                 for path in restored:
                     _refuse_link_above(top / names[path], top)
-                old.write(restored, workspace)
+                old.write_old(restored, workspace)
             workspace.mkdir(parents=True, exist_ok=True)
             if overlay:
                 _lay_over(overlay, workspace)

@@ -1,15 +1,13 @@
-"""Reading a working tree through a private copy of git's index."""
+"""What git's index says about a working tree."""
 
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from runner.git.command import git
+from runner.git.repository import SUBMODULE_MODE
 from runner.model.caches import CACHES, is_cache
-
-SUBMODULE_MODE = "160000"
 
 
 def git_folder(top: Path) -> Path:
@@ -18,26 +16,6 @@ def git_folder(top: Path) -> Path:
     if marker.is_dir():
         return marker
     return (top / os.fsdecode(marker.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")).resolve()
-
-
-def copy_index(top: Path, environ: Mapping[str, str], folder: Path) -> dict[str, str]:
-    """Copy the index into `folder`, and give the variables that make git use the copy.
-
-    In the copy, no flag makes git overlook an edit.
-    """
-    variables = {"GIT_INDEX_FILE": str(folder / "index")}
-    if not (git_folder(top) / "index").exists():
-        return variables
-    shutil.copy2(git_folder(top) / "index", folder / "index")  # git compares the files' times with its time
-    entries = git(top, environ, "ls-files", "-v", "-z", variables=variables).split("\0")[:-1]
-    assumed = [entry[2:] for entry in entries if entry[0].islower()]
-    # A skipped file that is not on disk belongs to a sparse checkout, and has not been removed.
-    skipped = [entry[2:] for entry in entries if entry[0] in "Ss" and os.path.lexists(top / entry[2:])]
-    for flag, names in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
-        if names:
-            arguments = ("-c", "core.splitIndex=false", "update-index", flag, "-z", "--stdin")
-            git(top, environ, *arguments, stdin=os.fsencode("\0".join(names)), variables=variables)
-    return variables
 
 
 def new_files(top: Path, environ: Mapping[str, str], variables: Mapping[str, str] | None = None) -> list[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import filelock
 
-from runner.git.command import GitError, git
+from runner.git.command import NO_HOOKS, GitError, git
 from runner.git.queries import is_top, top_of, tracked_files
 from runner.model.caches import CACHES
 from runner.model.codec import decode, encode
@@ -29,7 +29,6 @@ from runner.trees.package_cache import PackageCache
 from runner.trees.private_repository import borrow_repository, link_tool_folders
 from runner.trees.python_environments import outside_environments
 
-NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 # Tells a step that the repository around it is the private one.
 WORKTREE_VARIABLE = "FORMATION_WORKTREE"
 _MOST_PATTERNS = 1000

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from runner.audit.hunks import Stopped, hunks
+from runner.audit.hunks import hunks
+from runner.git.command import Stopped
 
 from support.formations import PAUSE, crash, diff, lean, reading
 from support.project import wait_until

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from runner.court.change import ChangeReader
+from runner.court.review_target import TargetReader
 from runner.reports.junit import junit
 from runner.reports.sarif import sarif
 
@@ -25,7 +25,7 @@ def topic(project):
 
 def test_each_kind_of_target_gives_its_own_diff(topic):
     def added(target):
-        change = ChangeReader(topic.workspace, topic.env).read(target)
+        change = TargetReader(topic.workspace, topic.env, topic.root, topic.home).read(target)
         return change and [line[1:] for line in change.text.splitlines() if line in ("+one", "+two", "+new")]
 
     topic.shell("echo new >> two.txt")
@@ -35,6 +35,12 @@ def test_each_kind_of_target_gives_its_own_diff(topic):
     assert [added(each) for each in ("src/greet.py", "the parser", "../docs", "--output=x")] == [None] * 4
     topic.shell("git stash -q; git branch -f main")
     assert added("HEAD") == ["two"]
+
+
+def test_the_default_branch_may_have_any_usual_name_and_an_untracked_file_is_only_named(topic):
+    topic.shell("git branch -m main trunk; echo private > notes.txt")
+    text = TargetReader(topic.workspace, topic.env, topic.root, topic.home).read("HEAD").text
+    assert "+one" in text and "not shown: notes.txt" in text and "private" not in text
 
 
 def test_the_built_in_review_hands_its_offices_the_diff_and_the_messages(topic):

@@ -2,7 +2,9 @@
 
 import pytest
 
-from runner.git.queries import AmbiguousRef, fork_point, resolve_commit
+from runner.change.base import resolve_base
+from runner.git.queries import AmbiguousRef, resolve_commit
+from runner.git.repository import Repository
 
 from support.checks import run_check
 from support.gating import branch_off, commit
@@ -34,8 +36,14 @@ def test_a_tag_cannot_stand_in_for_the_base_branch(two_commits, base):
     project.shell(
         "git update-ref refs/remotes/origin/main main; git tag main HEAD~1; git tag origin/main HEAD~1"
     )
-    assert fork_point(base, project.workspace, project.env) == main
+    assert resolve_base(Repository(project.workspace, project.env), base).fork == main
     assert "first.txt" in run_check(project, "base", base=base).output
+
+
+def test_a_tag_cannot_stand_in_for_a_full_commit_id(two_commits):
+    main = two_commits.shell("git rev-parse main").strip()
+    two_commits.shell(f"git update-ref refs/tags/{main} HEAD~1")
+    assert resolve_base(Repository(two_commits.workspace, two_commits.env), main).fork == main
 
 
 def test_a_name_of_two_branches_or_of_a_tag_and_a_commit_is_refused(two_commits):

@@ -6,6 +6,8 @@ import threading
 
 import pytest
 
+from runner.change.working_tree import LARGEST_NEW_FILE
+
 from support.checks import run_check
 from support.gating import branch_off, commit, failed_step
 from support.tools import ROOT
@@ -138,6 +140,13 @@ def test_the_working_tree_is_probed_without_a_write_to_the_repository(project):
     places = ["docs/first.md:2", "docs/second.md:2", "new/file.txt:2"]
     assert probe(project, "access-tokens", working_tree=True) == (1, places)
     assert project.shell(snapshot) == before
+
+
+def test_a_new_file_that_is_too_large_to_copy_is_probed_on_disk(project):
+    project.commit_all()
+    project.write("large.txt", ("x" * 1023 + "\n") * (LARGEST_NEW_FILE // 1024) + TOKEN)
+    assert probe(project, "access-tokens", working_tree=True) == (1, ["large.txt:32769"])
+    assert probe(project, "access-tokens", working_tree=True, env={"PROBE_EXCLUDE": "*.txt"}) == (0, [])
 
 
 def test_attributes_settings_and_encodings_hide_nothing(project):

@@ -6,13 +6,15 @@ import os
 import subprocess
 import sys
 
+from runner.change.git_change import GitChange
+from runner.change.working_tree import WorkingTree
+from runner.git.repository import Repository
 from runner.store.home import Home
 from runner.suites.executor import run_tests
 from runner.suites.finding_rules import current_finding_revisions
 from runner.suites.host import ReportFormat, StepsRun, TestSettings
 from runner.suites.judgement import judge
 from runner.terminal.masker import Masker
-from runner.trees.old import CommitTree
 
 PYTEST = f'{sys.executable} -B -m pytest -q -p no:cacheprovider --junitxml "$FORMATION_TEST_REPORT"'
 
@@ -78,7 +80,8 @@ class Suite:
 
     def record(self, secrets=(), policy=(), **settings):
         self.host = Host(self.root, self.command, self.environ, secrets)
-        old_tree = CommitTree(self.dir, "HEAD", self.environ)
+        files = WorkingTree(self.root, self.host.home.path)
+        old_tree = GitChange(Repository.around(self.dir, self.environ), "HEAD", files, self.dir)
         settings = TestSettings(self.format, **settings)
         return asyncio.run(
             run_tests(self.host, settings, self.dir, old_tree, [self.dir / each for each in policy])

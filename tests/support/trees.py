@@ -5,10 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+from runner.change.git_change import GitChange
+from runner.change.working_tree import WorkingTree
+from runner.git.repository import Repository
 from runner.store.home import Home
 from runner.trees.committer import Committer
 from runner.trees.copies import ProjectCopy
-from runner.trees.old import CommitTree
 
 
 def contents(folder):
@@ -38,11 +40,18 @@ def copy_of(project, workspace=None):
     )
 
 
+def change_since(project, commit="HEAD", folder="."):
+    """Up to the working tree. `folder` is the workspace, within the project."""
+    workspace = (project.workspace / folder).resolve()
+    files = WorkingTree(project.root, project.home)
+    return GitChange(Repository.around(workspace, project.env), commit, files, workspace)
+
+
 def on_old_code(project, command):
     """The command's output in a copy of HEAD. The workspace must be the same afterwards."""
-    old, before = CommitTree(project.workspace, "HEAD", project.env), contents(project.workspace)
+    old, before = change_since(project), contents(project.workspace)
     with copy_of(project) as copy:
-        output = run_in(copy.prepare(old, [each.path for each in old.changes]), project, command)
+        output = run_in(copy.prepare(old, [each.path for each in old.paths]), project, command)
     assert contents(project.workspace) == before
     return output
 

@@ -24,6 +24,23 @@ def test_it_judges_the_working_tree_and_leaves_it_as_it_is(project, work, verdic
     assert (project.workspace / ".git/index").read_bytes() == index
 
 
+def test_the_files_of_a_new_nested_repository_are_reported(project):
+    with_policy(project).shell("git init -q vendor")
+    assert project.json("check")["verdict"] is None
+    project.write("vendor/lib.py", "one\ntwo\n")
+    files = check(project).data["change"]["files"]
+    assert files == [{"path": "vendor/lib.py", "status": "added", "added": 2, "removed": 0}]
+
+
+def test_a_check_sees_what_a_command_of_an_earlier_role_wrote(project):
+    stages = [
+        {"role": "isolate", "steps": ["echo '<<<<<<< ours' > made.txt"]},
+        {"role": "work", "steps": [{"check": "conflict-markers"}]},
+    ]
+    with_policy(project, stages=stages).shell(FIX)
+    assert broken(check(project)) == [("terminal", "work")]
+
+
 def test_no_change_runs_nothing(project):
     with_policy(project).write("src/__pycache__/greet.pyc", "")
     project.env["FORMATION_HOME"] = str(project.write("runs/file", "").parent)

@@ -6,9 +6,8 @@ import pytest
 from runner.store.home import Home
 from runner.trees import inventory
 from runner.trees.copies import ProjectCopy
-from runner.trees.old import CommitTree
 
-from support.trees import contents, copy_of, make_venv, on_old_code, run_in
+from support.trees import change_since, contents, copy_of, make_venv, on_old_code, run_in
 
 FINDER = """\
 import importlib.util, sys
@@ -133,7 +132,7 @@ def test_each_preparation_starts_clean(changed):
     changed.write("new.txt", "")
     (changed.root / "hidden/src").mkdir(parents=True)
     (changed.root / "hidden/src/greet.py").write_text("hidden\n")
-    old = CommitTree(changed.workspace, "HEAD", changed.env)
+    old = change_since(changed)
     look = "cat src/greet.py generated/count; ls; echo 2 > generated/count; mkdir -p left/x; chmod 500 left"
     with copy_of(changed) as copy:
         trees = [(old, ["src/greet.py", "new.txt"]), (old, [], changed.root / "hidden"), (old, [])]

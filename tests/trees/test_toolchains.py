@@ -7,11 +7,10 @@ import pytest
 
 from runner.store.home import Home
 from runner.trees.copies import Tree
-from runner.trees.old import CommitTree
 from runner.trees.worktree import Worktree
 
 from support.tools import require
-from support.trees import contents, copy_of, delivered, on_old_code, run_in
+from support.trees import change_since, contents, copy_of, delivered, on_old_code, run_in
 
 # A build back end of its own, so that nothing is downloaded.
 BACKEND = """\
@@ -97,7 +96,7 @@ def test_cargo_never_takes_one_trees_build_for_anothers(project, shared_target):
     commit_then_change(project, "src/main.rs")
     run = "cargo run -q --offline"
     assert project.shell(run) == f"new {project.workspace}\n"
-    old, before = CommitTree(project.workspace, "HEAD", project.env), contents(project.workspace)
+    old, before = change_since(project), contents(project.workspace)
     with copy_of(project) as copy:
         for paths, word in ([], "new"), (["src/main.rs"], "old"), ([], "new"):
             tree = copy.prepare(old, paths)

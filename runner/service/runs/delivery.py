@@ -7,7 +7,7 @@ from pathlib import Path
 from runner.checks.task_steps import COMMIT_WORK, Work
 from runner.engine.context import RunContext
 from runner.formation import authorship
-from runner.formation.change import written_only_by_isolate
+from runner.formation.measurement import written_only_by_isolate
 from runner.formation.newly_ignored import newly_ignored_files
 from runner.git.command import git
 from runner.model import events as ev

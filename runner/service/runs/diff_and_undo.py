@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.audit.changes import Change
+from runner.audit.changes import Difference
 from runner.audit.drift import CurrentTree, Drift, find_drift, net_changes, unaudited
 from runner.audit.ledger import Ledger, has_baseline
 from runner.audit.originals import Originals
@@ -33,7 +33,7 @@ _ALLOWANCE_AFTER_A_CRASH = 1 << 30
 class Diff:
     """Iterating gives each file's patch."""
 
-    changes: list[Change]
+    changes: list[Difference]
     writer: PatchWriter
 
     def __iter__(self) -> Iterator[bytes]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from runner.change.base import DefaultBranch, default_branch
 from runner.document.schemas import schema
 from runner.document.sources import builtin_names
 from runner.git.command import ask_git
@@ -13,7 +14,6 @@ from runner.model.errors import Refused
 from runner.model.text import suggestion
 from runner.service.caller import Caller
 from runner.service.setup import catalogue
-from runner.service.setup.base_branch import Base, base_branch
 from runner.service.setup.detected_policy import Policy, audit_ignores, detect_policy, untracked_outputs
 from runner.service.setup.scaffold_templates import render
 from runner.service.setup.workflows import workflow, workflow_path
@@ -53,7 +53,7 @@ def scaffold(
     if os.path.lexists(wanted):
         raise Refused(f"{os.path.relpath(wanted, here)} exists already, and init overwrites nothing")
 
-    policy, base = detect_policy(here, caller.environ), base_branch(caller)
+    policy, base = detect_policy(here, caller.environ), default_branch(caller.directory, caller.environ)
     if kind != "court" and not os.path.lexists(here / document):
         if try_commands:
             from runner.service.setup.trial import try_policy
@@ -92,7 +92,9 @@ def detected_policy(caller: Caller) -> str | None:
     if not policy.toolchains:
         return None
     outputs = untracked_outputs(policy, caller.directory, caller.environ)
-    return _document(GATE, "formation.yaml", policy, base_branch(caller), outputs)
+    return _document(
+        GATE, "formation.yaml", policy, default_branch(caller.directory, caller.environ), outputs
+    )
 
 
 def _check_options(template: str, ci: str | None, split: bool) -> None:
@@ -107,7 +109,7 @@ def _check_options(template: str, ci: str | None, split: bool) -> None:
         raise Refused("--split divides a workflow into jobs, so it needs --ci github or --ci gitlab")
 
 
-def _document(template: str, document: str, policy: Policy, base: Base, outputs: list[str]) -> str:
+def _document(template: str, document: str, policy: Policy, base: DefaultBranch, outputs: list[str]) -> str:
     if template not in _KINDS:
         return render("edict", edict=template)
     return render(template, document=document, policy=policy, base=base.ref, ignore=audit_ignores(outputs))
@@ -140,7 +142,7 @@ def _create(files: dict[Path, str], here: Path, made: Scaffold) -> None:
             made.kept.append(os.path.relpath(path, here))
 
 
-def _gate_commands(caller: Caller, base: Base, made: Scaffold) -> list[str]:
+def _gate_commands(caller: Caller, base: DefaultBranch, made: Scaffold) -> list[str]:
     if not ask_git(caller.directory, caller.environ, "rev-parse", "--verify", "HEAD"):
         made.notes.append(
             "The gate judges commits, and there is none here yet: git init, and commit the project."

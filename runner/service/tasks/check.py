@@ -5,18 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from runner.git.command import ask_git
-from runner.git.queries import fork_point, resolve_commit
+from runner.change.base import default_branch, resolve_base
+from runner.change.git_change import GitChange
+from runner.change.working_tree import temporary_working_tree
+from runner.git.queries import resolve_commit
+from runner.git.repository import Repository
 from runner.model.errors import Refused
 from runner.model.events import Approval, Origin
 from runner.service.caller import Caller
 from runner.service.runs.kept_documents import discard_document, discarded_if_refused
 from runner.service.runs.loader import Loaded, load_origin, policy_commit
-from runner.service.setup.base_branch import base_branch
 from runner.service.tasks import policy as policies
 from runner.service.tasks.moved_policies import earlier_folder
 from runner.trees.checkout import POLICY, find_checkout, is_in_commit, refusing_git_errors
-from runner.trees.old import CommitTree
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def _trusted_base(caller: Caller, request: CheckRequest, top: Path, named: str |
             return policies.read_policy(caller, replace(origin, inputs=dict(request.inputs))).settings.base
         return None
 
-    default = base_branch(caller)
+    default = default_branch(caller.directory, caller.environ)
     usual = None if default.guessed else base_named_at(default.ref)
     if usual in (None, named):
         return named
@@ -124,12 +125,10 @@ def _uncommitted_policy(caller: Caller, request: CheckRequest, top: Path) -> Ori
 
 
 def _has_change(caller: Caller, target: Target) -> bool:
-    with refusing_git_errors():
-        fork = fork_point(target.base_commit, target.top, caller.environ)
-    if fork != ask_git(target.top, caller.environ, "rev-parse", "HEAD"):
-        return True
-    home, changes = caller.home.path, CommitTree(target.top, fork, caller.environ).changes
-    return any(not (target.top / each.path).is_relative_to(home) for each in changes)
+    repository = Repository.around(target.top, caller.environ)
+    with refusing_git_errors(), temporary_working_tree(caller.home.path) as files:
+        base = resolve_base(repository, target.base_commit)
+        return base.fork != base.head or not GitChange(repository, base.fork, files).is_empty
 
 
 def load_gate(caller: Caller, origin: Origin) -> Loaded:

@@ -110,7 +110,7 @@ def _answer_stop(caller: Caller, event: HookEvent, session: Session, start: Star
     if verdict is None or verdict.reason is None:
         session.blocks = 0
         notes = [verdict.for_person] if verdict and verdict.name != "PASS" else []
-        if lost := hook_session.tests_lost_by_rewriting(start, top, head, caller.environ):
+        if lost := hook_session.tests_lost_by_rewriting(start, top, head, caller.home, caller.environ):
             notes.append(
                 f"Not checked: commits of {start.base} were rewritten in this session, and tests that they "
                 f"held have changed: {listing(lost, 5)}. To see how: git diff {start.commit[:12]}"

@@ -11,14 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from runner.git.command import ask_git, git
+from runner.change.git_change import GitChange
+from runner.change.working_tree import temporary_working_tree
+from runner.git.command import ask_git
 from runner.git.queries import is_top, top_of, unambiguous
+from runner.git.repository import Repository
+from runner.languages.file_kinds import TestFiles
 from runner.model.codec import decode, encode
 from runner.model.events import Approval
 from runner.model.version import VERSION
 from runner.store.files import read_json, write_json
 from runner.store.home import Home
-from runner.trees.old import CommitTree
 
 T = TypeVar("T")
 
@@ -108,7 +111,9 @@ def base_now(start: Start, top: Path, environ: Mapping[str, str]) -> str:
     return pulled[-1][0] if pulled else start.commit
 
 
-def tests_lost_by_rewriting(start: Start, top: Path, head: str, environ: Mapping[str, str]) -> list[str]:
+def tests_lost_by_rewriting(
+    start: Start, top: Path, head: str, home: Home, environ: Mapping[str, str]
+) -> list[str]:
     """Test files that the gate cannot compare, since the commits that last changed them were rewritten.
 
     After `git commit --amend` on the base, the change begins at the commit before the amended one.
@@ -117,10 +122,10 @@ def tests_lost_by_rewriting(start: Start, top: Path, head: str, environ: Mapping
     fork = base if head == base else ask_git(top, environ, "merge-base", base, head)
     if fork in ("", base) or _contains(top, environ, unambiguous(start.base, top, environ), base):
         return []
-    from runner.languages.file_kinds import TestFiles
-
-    rewritten = git(top, environ, "diff-tree", "-r", "-z", "--name-only", fork, base).split("\0")
-    changed = {each.path for each in CommitTree(top, base, environ).changes}
+    repository = Repository.around(top, environ)
+    rewritten = [each.path for each in GitChange(repository, fork, base).paths]
+    with temporary_working_tree(home.path) as files:
+        changed = {each.path for each in GitChange(repository, base, files).paths}
     return sorted(filter(TestFiles().__contains__, changed.intersection(rewritten)))
 
 
@@ -130,18 +135,9 @@ def _contains(top: Path, environ: Mapping[str, str], revision: str, commit: str)
 
 def tree_key(top: Path, head: str, base: str, home: Home, environ: Mapping[str, str]) -> str:
     """Equal as long as the base, HEAD and every uncommitted file are the same."""
-    digest = hashlib.sha256(f"{VERSION} {head} {base}".encode())
-    for change in CommitTree(top, head, environ).changes:
-        path = top / change.path
-        if not path.is_relative_to(home.path):
-            digest.update(os.fsencode(f"\0{change.path}\0{_version(path)}"))
-    return digest.hexdigest()
-
-
-def _version(path: Path) -> str:
-    if path.is_symlink():
-        return f"link {os.readlink(path)}"
-    if not path.is_file():
-        return "absent"
-    with path.open("rb") as file:
-        return f"{path.stat().st_mode:o} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+    with temporary_working_tree(home.path) as files:
+        change = GitChange(Repository.around(top, environ), head, files)
+        # A tree's id may not show new line endings or a new mode, and either can make a step pass.
+        on_disk = [(top / each.path).lstat() for each in change.paths if each.in_new]
+        key = VERSION, head, base, change.new_id, [(each.st_mode, each.st_size) for each in on_disk]
+    return hashlib.sha256(ascii(key).encode()).hexdigest()

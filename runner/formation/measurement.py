@@ -5,39 +5,42 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from runner.agents.spec import CHECKS
 from runner.audit.changes import folders_above
-from runner.checks.change import change_between
+from runner.change.git_change import GitChange
+from runner.change.snapshot_change import SnapshotChange
+from runner.change.two_trees import Change
+from runner.change.working_tree import WorkingTree
 from runner.checks.probes import holds_secret
-from runner.checks.protocol import CheckContext, CheckError, Commits
 from runner.engine.context import RunContext
 from runner.formation.compile import Role
 from runner.formation.events import BaseCompared, ChangedFile, ChangeMeasured
 from runner.formation.newly_ignored import newly_ignored_files
 from runner.git.command import GitError, ask_git
 from runner.git.queries import top_of
+from runner.git.repository import Repository
 from runner.model import events as ev
 from runner.model.globs import Globs
 from runner.model.patches import FilePatch, split_patch
 from runner.model.state import State
-
-if TYPE_CHECKING:
-    from runner.trees.old import OldTree
-
-# Git shows a larger file as binary, which bounds the diff of each file.
-_LARGEST_FILE = "8m"
+from runner.model.text import encode_lossy
 
 
-def old_tree(run: RunContext) -> "OldTree | None":
-    """The commit where HEAD left `base`. With no `base`, the workspace just before `modify` first ran."""
-    from runner.trees.old import CommitTree, SnapshotTree
+def change_of(run: RunContext) -> Change | None:
+    """From the commit where HEAD left `base`. With no `base`, from just before `modify` first ran.
 
-    if compared := run.state.last(BaseCompared):
-        newly_ignored = partial(newly_ignored_files, run)
-        return CommitTree(run.workspace, compared.fork, run.environ, newly_ignored) if compared.fork else None
-    return SnapshotTree(*run.auditor.snapshots_since(_state_before_modify(run.state)))
+    None if the base could not be resolved.
+    """
+    compared = run.state.last(BaseCompared)
+    if compared is None:
+        return SnapshotChange(*run.auditor.snapshots_since(_state_before_modify(run.state)), run.environ)
+    return _since(run, compared.fork) if compared.fork else None
+
+
+def _since(run: RunContext, fork: str) -> GitChange:
+    files = WorkingTree(run.processes.temporary, run.processes.home.path, partial(newly_ignored_files, run))
+    return GitChange(Repository.around(run.workspace, run.environ), fork, files, run.workspace)
 
 
 def _state_before_modify(state: State) -> State:
@@ -50,9 +53,13 @@ def _state_before_modify(state: State) -> State:
 async def measure_change(run: RunContext, roles: Iterable[Role], must_change: bool) -> ChangeMeasured:
     """If the change cannot be read, every verifier applies, and it does not count as a change."""
     limited = [role for role in roles if role.paths]
+    compared = run.state.last(BaseCompared)
+    fork = compared.fork if compared else None
+    in_git = _since(run, fork) if fork else None
+    measured = await _describe(run, fork, in_git)
     if not (limited or must_change):
-        return await _describe(run)
-    measured, paths = await asyncio.gather(_describe(run), asyncio.to_thread(_changed_paths, old_tree(run)))
+        return measured
+    paths = await asyncio.to_thread(_changed_paths, in_git or change_of(run))
     if paths is None:
         return measured
     if _changes_absent_submodule(run, measured, paths):
@@ -89,18 +96,14 @@ def _changes_policy(run: RunContext, paths: list[str]) -> bool:
     return not set(paths).isdisjoint((*run.auditor.watch.pinned, *files))
 
 
-def _changed_paths(old: "OldTree | None") -> list[str] | None:
-    from runner.trees.files import TreeError
-
+def _changed_paths(change: Change | None) -> list[str] | None:
     try:
-        return [change.path for change in old.changes] if old else None
-    except TreeError:
+        return [each.path for each in change.paths] if change else None
+    except (GitError, OSError):
         return None
 
 
-async def _describe(run: RunContext) -> ChangeMeasured:
-    compared = run.state.last(BaseCompared)
-    fork = compared.fork if compared else None
+async def _describe(run: RunContext, fork: str | None, in_git: GitChange | None) -> ChangeMeasured:
     branch = None
     if run.auditor.commit:
         branch = ask_git(run.workspace, run.environ, "symbolic-ref", "--quiet", "--short", "HEAD") or None
@@ -112,22 +115,11 @@ async def _describe(run: RunContext) -> ChangeMeasured:
         branch=branch,
     )
     try:
-        patch = await asyncio.to_thread(_diff_since, run, fork) if fork else await run.auditor.diff()
-    except (CheckError, GitError) as error:
+        patch = await asyncio.to_thread(in_git.patch) if in_git else await run.auditor.diff()
+    except (GitError, OSError) as error:
         run.recorder.warn(f"the change's diff could not be made: {error}")
         return measured
     return await asyncio.to_thread(_with_files, run, measured, patch)
-
-
-def _diff_since(run: RunContext, fork: str) -> str:
-    processes = run.processes
-    ignore = processes.runtime.agent_settings.ignore
-    with processes.scratch() as scratch:
-        context = CheckContext(run.workspace, run.environ, fork, processes.home.path, scratch, ignore)
-        context = replace(context, working_tree=True, newly_ignored=partial(newly_ignored_files, run))
-        change = change_between(context, Commits(head=run.auditor.commit or fork, base=fork, fork=fork))
-        command = change.diff_command("--patch", "-M")
-        return change.repository.git("-c", f"core.bigFileThreshold={_LARGEST_FILE}", *command)
 
 
 def _with_files(run: RunContext, measured: ChangeMeasured, patch: str) -> ChangeMeasured:
@@ -141,6 +133,6 @@ def _with_files(run: RunContext, measured: ChangeMeasured, patch: str) -> Change
 
 def _safe_to_upload(file: FilePatch) -> str:
     """Masking knows only the declared secrets, and the run's folder may be published."""
-    if holds_secret(file.text.encode(errors="replace")):
+    if holds_secret(encode_lossy(file.text)):
         return f"{file.header}# Not shown: it holds what looks like a private key or an access token\n"
     return file.text

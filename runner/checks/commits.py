@@ -1,13 +1,11 @@
 """Checks of the base, the commits and their form."""
 
 import re
-from dataclasses import replace
 
-from runner.checks.change import Commit, NoRepository, UnknownBase, UnrelatedBase, change_of
+from runner.change.base import Commit, NoRepository, UnknownBase, UnrelatedBase
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult
-from runner.checks.repository import Repository
 from runner.git.queries import AmbiguousRef, resolve_commit
-from runner.model.text import listing, one_line
+from runner.model.text import decode_lossy, listing, one_line
 
 _SHALLOW_CLONE = """\
 This is a shallow clone. Fix: git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'
@@ -18,7 +16,7 @@ On GitHub Actions give actions/checkout 'fetch-depth: 0'; on GitLab set 'GIT_DEP
 
 def find_base(context: CheckContext) -> CheckResult:
     try:
-        change = change_of(context)
+        base = context.resolved_base()
     except NoRepository as error:
         return CheckResult(HIT, f"{error}\nFix: git init, then commit.\n", str(error))
     except AmbiguousRef as error:
@@ -28,12 +26,11 @@ def find_base(context: CheckContext) -> CheckResult:
         return _no_change(context, str(error), _fix_for_unknown_base(context))
     except UnrelatedBase as error:
         return _no_change(context, str(error), "name the branch that this one left: --input base=REF")
-    if change.fork == change.head and not context.working_tree:
+    if base.fork == base.head and not context.working_tree:
         problem = f"HEAD has no commit that the base '{context.base}' lacks, so there is no change to judge."
         fix = "commit the change on a branch, or judge the last commit with --input base=HEAD~1"
         return _no_change(context, problem, fix)
-    diffstat = change.repository.stream(*change.diff_command("-M", "--stat=160", "--summary"))
-    return CheckResult(CLEAN, b"".join(diffstat).decode(errors="replace"))
+    return CheckResult(CLEAN, decode_lossy(context.change().diffstat()))
 
 
 def _fix_for_unknown_base(context: CheckContext) -> str:
@@ -43,32 +40,32 @@ def _fix_for_unknown_base(context: CheckContext) -> str:
 
 
 def _no_change(context: CheckContext, problem: str, fix: str) -> CheckResult:
-    if Repository.of(context).git("rev-parse", "--is-shallow-repository").strip() == "true":
+    if context.repository.git("rev-parse", "--is-shallow-repository").strip() == "true":
         return CheckResult(HIT, f"{problem}\n{_SHALLOW_CLONE}", problem)
     return CheckResult(HIT, f"{problem}\nFix: {fix}\n", problem)
 
 
 def list_commits(context: CheckContext) -> CheckResult:
-    return CheckResult(CLEAN, _one_per_line(change_of(context).commits))
+    return CheckResult(CLEAN, _one_per_line(context.commits()))
 
 
 def name_head(context: CheckContext) -> CheckResult:
-    ids = Repository.of(context).git("rev-parse", "HEAD", "HEAD^{tree}")
+    ids = context.read_once("head", lambda: context.repository.git("rev-parse", "HEAD", "HEAD^{tree}"))
     if context.working_tree:
         return CheckResult(CLEAN, f"The working tree, on top of {ids.split()[0]}\n")
     return CheckResult(CLEAN, ids)
 
 
 def is_up_to_date(context: CheckContext) -> CheckResult:
-    change = change_of(replace(context, working_tree=False, shared={}))  # it needs only the commits
-    if change.fork == change.base:
+    base = context.resolved_base()
+    if base.fork == base.commit:
         return CheckResult(CLEAN, f"HEAD holds all of {context.base}.\n")
     problem = f"The base '{context.base}' has commits that HEAD lacks."
     return CheckResult(HIT, f"{problem}\nFix: git rebase {context.base}\n", problem)
 
 
 def no_fixup_commits(context: CheckContext) -> CheckResult:
-    commits = change_of(context).commits
+    commits = context.commits()
     waiting = [commit for commit in commits if commit.subject.startswith(("fixup! ", "squash! ", "amend! "))]
     if not waiting:
         return CheckResult(CLEAN, "No commit waits to be squashed.\n")
@@ -79,8 +76,7 @@ def no_fixup_commits(context: CheckContext) -> CheckResult:
 
 
 def no_stray_whitespace(context: CheckContext) -> CheckResult:
-    change = change_of(context)
-    report = change.repository.git("-c", "core.quotePath=false", *change.diff_command("--check"), absent=2)
+    report = context.change().whitespace_errors()
     # Git also quotes each line, after a plus.
     found = list(re.finditer(r"^(?!\+)(.*:\d+): .*$", report, re.MULTILINE))
     if not found:

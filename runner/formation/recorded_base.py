@@ -1,9 +1,11 @@
 """The change that a formation finds already made: all that lies between `base` and the workspace."""
 
+from runner.change.base import commit_messages, resolve_base
+from runner.change.git_change import patch_for_agents
 from runner.engine.context import RunContext
 from runner.formation.events import BaseCompared, ChangeMeasured
 from runner.git.command import GitError, ask_git
-from runner.git.queries import changes_since, commit_messages, fork_point
+from runner.git.repository import Repository
 from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.state import State
@@ -17,11 +19,15 @@ def record_base(run: RunContext, base: str, with_diff: bool) -> None:
 
 
 def _compare(run: RunContext, base: str, with_diff: bool) -> BaseCompared:
-    where = run.workspace, run.environ
+    repository = Repository.around(run.workspace, run.environ)
     try:
-        fork = fork_point(base, *where)
-        return BaseCompared(fork, run.recorder.store(changes_since(fork, *where)) if with_diff else None)
-    except GitError as error:
+        fork = resolve_base(repository, base).fork
+        if not with_diff:
+            return BaseCompared(fork)
+        with run.processes.scratch() as scratch:
+            patch = patch_for_agents(repository, fork, scratch, run.processes.home.path)
+        return BaseCompared(fork, run.recorder.store(patch))
+    except (GitError, OSError) as error:
         return BaseCompared(None, error=str(error))
 
 
@@ -75,4 +81,4 @@ def existing_commits(run: RunContext) -> str:
     compared = run.state.last(BaseCompared)
     if compared is None or compared.fork is None:
         return ""
-    return commit_messages(compared.fork, "HEAD", run.workspace, run.environ)
+    return commit_messages(Repository.around(run.workspace, run.environ), compared.fork, "HEAD")
