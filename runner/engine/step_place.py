@@ -23,6 +23,9 @@ class StepPlace:
     workspace: Path
     scratch: Path | None = None
     variables: Mapping[str, str] = field(default_factory=dict)  # over the document's and the step's own
+    inherited: Mapping[str, str] = field(default_factory=dict)  # over the document's, under the step's own
+    # From all the variables of a step: new values for those that the runner adds something to.
+    additions: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda environ: {}
     raw_output: BinaryIO | None = None  # gets the output of each step's last attempt, with no masking
     # For built-in checks. See CheckContext.
     shared: dict[str, object] = field(default_factory=dict)
@@ -43,17 +46,19 @@ def launch_for(
 ) -> Launch:
     """`variables` are those that earlier steps have set."""
     scratch, sandbox, environment = place.scratch, processes.runtime.sandbox, processes.runtime.environment
-    extra, writable = dict(variables), None
+    extra, writable = {**place.inherited, **variables}, None
     if scratch:
         allowed = sandbox.for_steps(scratch, place.workspace) if sandbox else None
         folders, writable = processes.scratch_access(scratch, allowed)
         extra |= folders
     if environment.offers_env_file(step):
         extra[ENV_VARIABLE] = env_file
+    env = environment.for_step(step, extra)
+    over = {**place.additions(env), **place.variables}
     return Launch(
         argv=(),
         cwd=place.workspace / for_system(step.cwd),
-        env={**environment.for_step(step, extra), **place.variables},
-        own_variables={*environment.set_by_document, *extra, *step.env, *place.variables},
+        env=env | over,
+        own_variables={*environment.set_by_document, *extra, *step.env, *over},
         writable=writable,
     )

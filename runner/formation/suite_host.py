@@ -5,7 +5,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +23,14 @@ from runner.model.step import Step
 from runner.model.text import last_lines
 from runner.store.evidence import read_pieces
 from runner.suites.executor import run_tests
-from runner.suites.host import ORDINARY_RUN, ReportFormat, StepsRun, TestSettings
+from runner.suites.host import (
+    ORDINARY_RUN,
+    REPORT_VARIABLE,
+    ReportFormat,
+    StepsRequest,
+    StepsRun,
+    TestSettings,
+)
 from runner.terminal import confinement
 
 
@@ -67,12 +74,18 @@ class VerifierHost:
         described = [steps, runtime.settings.env, runtime.document.inputs, runtime.settings.shell]
         self.command_key = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
-    async def run_steps(
-        self, label: str, workspace: Path, variables: Mapping[str, str], private: bool
-    ) -> StepsRun:
+    async def run_steps(self, request: StepsRequest) -> StepsRun:
+        label, private = request.label, request.private
         logs = Path(tempfile.mkdtemp(dir=self._logs))
         with (logs / "output").open("wb") as output:
-            place = StepPlace(workspace, self.scratch, variables, raw_output=output)
+            place = StepPlace(
+                request.workspace,
+                self.scratch,
+                variables={REPORT_VARIABLE: str(request.report)},
+                inherited=request.inherited,
+                additions=request.additions,
+                raw_output=output,
+            )
             if label == ORDINARY_RUN:
                 await self._run.steps.run_all(self._role.node, self._role.steps, place)
                 results = self._run.state.current[self._role.node].all(ev.StepEnded)

@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -15,7 +15,7 @@ from runner.suites.cache import ResultCache
 from runner.suites.cases import Result
 from runner.suites.change import Change, files_in
 from runner.suites.hidden import hidden_cases
-from runner.suites.host import REPORT_VARIABLE, SuiteHost, TestSettings
+from runner.suites.host import StepsRequest, SuiteHost, TestSettings
 from runner.suites.locator import Locator
 from runner.suites.planner import PlanFacts, next_run
 from runner.suites.raw_runs import Origin, PlannedRun, RawRun, has_secret, store_runs
@@ -145,12 +145,13 @@ class _Executor:
         label = combination.value if number == 1 else f"{combination}-{number}"
         # A new folder each time, so that no run can leave a report for a later one.
         path = Path(tempfile.mkdtemp(dir=self._folder)) / "report"
-        variables = tree.variables | {REPORT_VARIABLE: str(path)}
-        if not is_ordinary:
-            variables |= runners.variables_for_copy({**self._host.environ, **variables})
-        steps = await self._host.run_steps(
-            label, tree.workspace, variables, combination is Combination.HIDDEN
-        )
+
+        def additions(environ: Mapping[str, str]) -> dict[str, str]:
+            return {} if is_ordinary else tree.additions(environ) | runners.variables_for_copy(environ)
+
+        private = combination is Combination.HIDDEN
+        request = StepsRequest(label, tree.workspace, path, tree.variables, additions, private)
+        steps = await self._host.run_steps(request)
         report = await _in_thread(
             read_report, self._settings.format, path, steps.output, tree.workspace, timed=is_ordinary
         )

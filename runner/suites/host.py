@@ -34,6 +34,19 @@ class TestSettings:
 
 
 @dataclass(frozen=True)
+class StepsRequest:
+    """Where and how to run all of a verifier's steps once."""
+
+    label: str
+    workspace: Path
+    report: Path  # the value of REPORT_VARIABLE
+    inherited: Mapping[str, str]  # variables that a step's own `env` may use or replace
+    # From all the variables of a step: new values for those that a run in a copy adds something to.
+    additions: Callable[[Mapping[str, str]], Mapping[str, str]]
+    private: bool  # their output reaches no agent and no uploaded file
+
+
+@dataclass(frozen=True)
 class StepsRun:
     """One run of all of a verifier's steps."""
 
@@ -64,10 +77,8 @@ class SuiteHost(Protocol):
     def environ(self) -> Mapping[str, str]:
         """The environment of the steps, without a step's own `env`."""
 
-    async def run_steps(
-        self, label: str, workspace: Path, variables: Mapping[str, str], private: bool
-    ) -> StepsRun:
-        """Runs and logs the steps. If `private`, their output reaches no agent and no uploaded file."""
+    async def run_steps(self, request: StepsRequest) -> StepsRun:
+        """Runs and logs the steps."""
 
     def store(self, pieces: Iterable[str]) -> str:
         """Keeps a text as evidence, unchanged, and gives its digest. The caller has masked it."""

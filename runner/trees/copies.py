@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -35,6 +35,8 @@ class Tree:
     workspace: Path
     variables: dict[str, str]  # to set on top of the environment that the tree was made for
     warnings: tuple[str, ...] = ()
+    # For a step with an `env` of its own. See Installation.additions.
+    additions: Callable[[Mapping[str, str]], dict[str, str]] = lambda environ: {}
 
 
 class ProjectCopy:
@@ -101,7 +103,7 @@ class ProjectCopy:
             # Byte code kept outside the copy would outlive the version of a file that it was made from.
             if self._environ.get("PYTHONPYCACHEPREFIX"):
                 variables["PYTHONPYCACHEPREFIX"] = ""
-        return Tree(workspace, variables, tuple(installation.warnings))
+        return Tree(workspace, variables, tuple(installation.warnings), installation.additions)
 
     def _begin(self) -> tuple[Inventory, Installation]:
         remove(self._folder)

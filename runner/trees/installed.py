@@ -125,13 +125,21 @@ class Installation:
             if any(name.endswith(ending) for name in names):
                 changed |= settings
         if any(name.endswith(".py") for name in names):
-            rest = changed.get("PYTHONPATH", self._environ.get("PYTHONPATH"))
-            changed["PYTHONPATH"] = os.pathsep.join(filter(None, (self._write_python_startup(), rest)))
+            self._write_python_startup()
+            changed |= self.additions({**self._environ, **changed})
         if any(os.path.basename(name) == "Cargo.toml" for name in names):
             # Cargo takes the same crate in two folders for one, so a shared folder would mix their builds.
             for variable in _shared_cargo_folders(self._workspace, self._environ):
                 changed.setdefault(variable, str(self._support / variable.lower()))
         return changed
+
+    def additions(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """What the tree needs in the variables of `environ`, which a step may have set for itself."""
+        folder = self._support / "python"
+        if not folder.is_dir():
+            return {}
+        own = environ["PYTHONPATH"].split(os.pathsep) if environ.get("PYTHONPATH") else []
+        return {"PYTHONPATH": os.pathsep.join(dict.fromkeys([str(folder), *own]))}
 
     def _source(self, origin: Path) -> Path:
         if self._saved is None:
@@ -151,13 +159,12 @@ class Installation:
         leads_out = destination.is_file() and not destination.is_relative_to(self._inventory.top)
         return not (name in self._ignored and leads_out)
 
-    def _write_python_startup(self) -> str:
+    def _write_python_startup(self) -> None:
         folder = self._support / "python"
         folder.mkdir(parents=True, exist_ok=True)
         source = Path(__file__).with_name("python_startup.py").read_text("utf-8")
         filled = source.replace("MOVES = {}", f"MOVES = {self.relocation.moves!a}", 1)
         (folder / "sitecustomize.py").write_text(filled, "utf-8")
-        return str(folder)
 
 
 def environment_name(source: Path) -> str:

@@ -9,7 +9,7 @@ import sys
 from runner.store.home import Home
 from runner.suites.executor import run_tests
 from runner.suites.finding_rules import current_finding_revisions
-from runner.suites.host import ReportFormat, StepsRun, TestSettings
+from runner.suites.host import REPORT_VARIABLE, ReportFormat, StepsRun, TestSettings
 from runner.suites.judgement import judge
 from runner.terminal.masker import Masker
 from runner.trees.old import CommitTree
@@ -27,12 +27,13 @@ class Host:
         self.mask = Masker(secrets)
         self.evidence, self.labels = {}, []
 
-    async def run_steps(self, label, workspace, variables, private):
-        self.labels.append(label)
+    async def run_steps(self, request):
+        self.labels.append(request.label)
+        environ = self.environ | request.inherited
         done = subprocess.run(
             ["sh", "-c", self.command_key],
-            cwd=workspace,
-            env=self.environ | dict(variables),
+            cwd=request.workspace,
+            env=environ | request.additions(environ) | {REPORT_VARIABLE: str(request.report)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
