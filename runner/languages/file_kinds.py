@@ -26,6 +26,21 @@ _TESTS = (
 # A product may have a package of such a name, so here only the files that are not source count.
 _DATA_FOLDERS = ("fixtures/", "snapshots/", "golden/", "goldens/", "expected/", "spec/", "testing/")
 
+_DOCUMENTATION = Globs(
+    [
+        *("*.md", "*.rst", "*.adoc", "/docs/", "/doc/"),
+        *(
+            name + suffix
+            for name in ("README", "LICENSE", "COPYING", "NOTICE", "AUTHORS", "CHANGELOG")
+            for suffix in ("", ".txt")
+        ),
+    ]
+)
+
+
+def is_documentation(path: str) -> bool:
+    return path in _DOCUMENTATION and not is_source(path) and not is_test_configuration(path)
+
 
 def is_test_configuration(path: str) -> bool:
     name = posixpath.basename(path)

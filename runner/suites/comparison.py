@@ -26,7 +26,8 @@ class _OldForm(Enum):
 
 
 class Comparison:
-    def __init__(self, runs: RecordedRuns) -> None:
+    def __init__(self, runs: RecordedRuns, confirms_proofs: bool) -> None:
+        self._confirms_proofs = confirms_proofs
         change, sources = runs.change, runs.sources
         self._ordinary = runs.tally(Combination.ORDINARY)  # no test failed in it
         self._before, self._control = runs.tally(Combination.BEFORE), runs.tally(Combination.CONTROL)
@@ -41,6 +42,7 @@ class Comparison:
         self._display = Display(change, sources)
         self._old_errors = LoadErrors(self._old_tests.unloaded, sources.old, change.removed_names)
         self._new_errors = LoadErrors(self._old_code.unloaded, sources.new, change.added_names)
+        self._control_errors = LoadErrors(self._control.unloaded, sources.new, ())
         self._flaky = self._before.flaky | self._old_tests.flaky
         self._only_in_workspace = self._control.failed.keys() & self._before.failed.keys()
 
@@ -80,7 +82,15 @@ class Comparison:
                 and self._new_errors.stopped(source)
             ):
                 found.append(test)
+        if self._confirms_proofs:
+            found = list(filter(self._is_confirmed, found))
         return [test for test in found if test not in unreliable]
+
+    def _is_confirmed(self, test: str) -> bool:
+        if self._change.only_documentation or self._control_errors.stopped(self._new(test)):
+            return False
+        # An error of an import or of the compiler is the same each time.
+        return test not in self._old_code.failed or test in self._old_code.failed_twice
 
     @cached_property
     def _new_ids(self) -> list[str]:

@@ -7,13 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-from runner.languages.file_kinds import TestFiles
+from runner.languages.file_kinds import TestFiles, is_documentation
 from runner.model.cancellation import run_to_completion
 from runner.store.files import remove
 from runner.suites import runners
 from runner.suites.cache import ResultCache
 from runner.suites.cases import Result
 from runner.suites.change import Change, files_in
+from runner.suites.facts import ChangeFacts
+from runner.suites.files_not_run import files_not_run
 from runner.suites.hidden import hidden_cases
 from runner.suites.host import StepsRequest, SuiteHost, TestSettings
 from runner.suites.locator import Locator
@@ -63,6 +65,7 @@ class _Executor:
         self._test_files = TestFiles(settings.files)
         self.copy = ProjectCopy(workspace, folder / "copy", host.environ, host.home)
         self._change: Change | None = None
+        self._change_facts = ChangeFacts()
         self._cache: ResultCache | None = None
         self._facts: PlanFacts | None = None
         self._runs: list[RawRun] = []
@@ -87,11 +90,15 @@ class _Executor:
                 raise TreeError("there is no old tree")
             with tree_errors("read the change"):
                 change = Change(self._workspace, self._old_tree, self._test_files, self._folder / "old")
-                facts = replace(change.facts(policy_files), unlisted_files=tuple(unlisted_test_files(change)))
+                facts = replace(
+                    change.facts(policy_files),
+                    unlisted_files=tuple(unlisted_test_files(change)),
+                    only_documentation=all(map(is_documentation, [*change.code, *change.mixed])),
+                )
         except TreeError as error:
             self._record = replace(self._record, problem=str(error))
         else:
-            self._change = change
+            self._change, self._change_facts = change, facts
             self._record = replace(self._record, change=self._host.store(facts.dump(self._host.mask)))
 
     def _note_problem(self, planned: PlannedRun, error: TreeError) -> None:
@@ -159,7 +166,9 @@ class _Executor:
         problem = report.problem
         if problem and steps.failed_output and not is_ordinary:
             problem = f"The steps failed in the copy. Their output ends with:\n{steps.failed_output}"
-        return RawRun(planned, report.cases, steps.succeeded, problem)
+        return RawRun(
+            planned, report.cases, steps.succeeded, problem, "" if is_ordinary else steps.failed_output
+        )
 
     def _learn_from(self, run: RawRun) -> None:
         change = self._change
@@ -185,6 +194,7 @@ class _Executor:
             changed_tests=frozenset([*change.tests, *change.mixed]),
             cached_before=RawRun(PlannedRun(Combination.BEFORE, Origin.CACHE), cached) if cached else None,
             must_prove=self._settings.must_prove,
+            can_be_proven=not self._change_facts.only_documentation,
         )
         if not facts.both_changed:  # the rest takes time to find, and concerns only `old-code`
             return facts
@@ -198,9 +208,10 @@ class _Executor:
     def _store(self) -> SuiteRecord:
         runs, self._runs, self._facts = self._runs, [], None  # so that their memory is free for judging
         if self._change:
-            return store_runs(
-                self._record, runs, self._host, self._change.old_locator, self._change.new_locator
+            record = replace(
+                self._record, files_not_run=tuple(files_not_run(self._change, self._change_facts, runs))
             )
+            return store_runs(record, runs, self._host, self._change.old_locator, self._change.new_locator)
         return store_runs(
             self._record, runs, self._host, None, Locator(files_in(self._workspace), self._test_files)
         )

@@ -42,6 +42,7 @@ class FileChange:
 class ChangeFacts:
     code_changed: bool = False  # any file that is not a test file
     source_changed: bool = False  # the same, without documents and manifests
+    only_documentation: bool = False  # among the files that are not test files
     test_files: tuple[FileChange, ...] = ()
     policy_files: tuple[FileChange, ...] = ()
     unlisted_files: tuple[FileChange, ...] = ()  # they count as code, but seem to belong to the tests
@@ -72,7 +73,7 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Sources:
-    """By test id, on each side of the change. Only tests whose results differ between runs are here."""
+    """By test id, on each side of the change. Tests that passed in every run are not here."""
 
     old: dict[str, Source]
     new: dict[str, Source]

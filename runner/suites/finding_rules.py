@@ -14,6 +14,7 @@ from runner.suites.facts import FileChange
 from runner.suites.finding_text import Display
 from runner.suites.findings import Finding
 from runner.suites.findings import FindingKind as Kind
+from runner.suites.missing_evidence import MissingEvidence
 from runner.suites.record import Combination, SuiteRecord
 from runner.suites.recorded_runs import RecordedRuns
 
@@ -54,7 +55,18 @@ def _edited_policy(runs: RecordedRuns, comparison: Comparison | None) -> Iterato
         yield _about_file(Kind.POLICY, file, "The change edits the policy that judges it.")
 
 
-def _unchecked(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
+def _unchecked_1(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
+    yield from _unchecked_files_and_runs(runs)
+    yield from _compared(Kind.UNCHECKED)(runs, comparison)
+
+
+def _unchecked_2(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
+    yield from _unchecked_files_and_runs(runs)
+    if comparison:
+        yield from MissingEvidence(runs, comparison).findings()
+
+
+def _unchecked_files_and_runs(runs: RecordedRuns) -> Iterator[Finding]:
     for file in runs.change.unlisted_files:
         summary = (
             "It seems to belong to the tests, but it counts as code, so its old form did not run. "
@@ -67,7 +79,6 @@ def _unchecked(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Fi
         summary = "A run that the comparison needs gave no complete report."
         for what, why in problems.items():
             yield Finding(Kind.UNCHECKED, what, summary, old=old, new=new, failure=why)
-    yield from _compared(Kind.UNCHECKED)(runs, comparison)
 
 
 def _about_file(kind: Kind, file: FileChange, summary: str) -> Finding:
@@ -114,8 +125,17 @@ FINDING_RULES = [
     FindingRule(Kind.RESTATED, "A test expects other behaviour than before", _compared(Kind.RESTATED)),
     FindingRule(Kind.DROPPED, "A test no longer runs", _compared(Kind.DROPPED)),
     FindingRule(Kind.POLICY, "The gate's own policy was changed", _edited_policy),
-    FindingRule(Kind.UNCHECKED, "The old and the new tests could not be compared", _unchecked),
+    FindingRule(Kind.UNCHECKED, "The old and the new tests could not be compared", _unchecked_1),
+    FindingRule(Kind.UNCHECKED, "The old and the new tests could not be compared", _unchecked_2, revision=2),
     FindingRule(Kind.UNPROVEN, "A new test passes without the change", _compared(Kind.UNPROVEN), holds=False),
+    # From this revision on, a proof must be confirmed. That decides `mustProve` too.
+    FindingRule(
+        Kind.UNPROVEN,
+        "A new test passes without the change",
+        _compared(Kind.UNPROVEN),
+        holds=False,
+        revision=2,
+    ),
     FindingRule(Kind.FLAKY, "A test is flaky", _compared(Kind.FLAKY), holds=False),
 ]
 # The findings of release 0.2.0, which did not record them.

@@ -11,7 +11,7 @@ from runner.suites.comparison import Comparison
 from runner.suites.facts import Source
 from runner.suites.finding_rules import finding_rules
 from runner.suites.finding_text import shorten
-from runner.suites.findings import Counts, FailedTest, Judgement
+from runner.suites.findings import Counts, FailedTest, FindingKind, Judgement
 from runner.suites.record import VERSION, Combination, SuiteRecord, SuiteRun
 from runner.suites.recorded_runs import Read, RecordedRuns
 
@@ -25,7 +25,7 @@ def judge(records: Sequence[SuiteRecord], read: Read, revisions: Mapping[str, in
         found = listing(map(str, sorted(versions))) or "none"
         return Judgement(failures=(f"This release cannot judge these records of tests (version: {found}).",))
     runs = RecordedRuns(records, read)
-    comparison = _comparison(runs)
+    comparison = _comparison(runs, revisions)
     findings = [
         replace(finding, holds=rule.holds)
         for rule in finding_rules(revisions)
@@ -47,10 +47,11 @@ def record_failures(record: SuiteRecord, read: Read) -> list[str]:
     return _cell_failures(RecordedRuns([record], read))
 
 
-def _comparison(runs: RecordedRuns) -> Comparison | None:
+def _comparison(runs: RecordedRuns, revisions: Mapping[str, int]) -> Comparison | None:
     if not runs.all_passed or any(record.problem for record in runs.records):
         return None
-    return Comparison(runs) if runs.change.code_changed or runs.change.test_files else None
+    confirms_proofs = revisions.get(FindingKind.UNPROVEN, 1) >= 2
+    return Comparison(runs, confirms_proofs) if runs.change.code_changed or runs.change.test_files else None
 
 
 def _failures(runs: RecordedRuns, proven: list[str]) -> list[str]:

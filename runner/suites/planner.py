@@ -1,11 +1,11 @@
 """Which run of a verifier's tests comes next. Nothing here starts a process or writes a file.
 
 After the ordinary run, the order is: `old-tests`, `before`, the reruns of the old tests, `old-code` and
-its reruns, `control`, `hidden`. docs/tests.md says when each is needed.
+its reruns, `control`, the confirmation of a proof, `hidden`. docs/tests.md says when each is needed.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from runner.suites.cases import Case, Result
@@ -38,6 +38,7 @@ class PlanFacts:
     independent_files: tuple[str, ...] = ()  # on the old code, they do just what they did in `before`
     cached_before: RawRun | None = None
     must_prove: bool = False
+    can_be_proven: bool = True  # no test can prove a change to documentation
 
     @property
     def both_changed(self) -> bool:
@@ -71,8 +72,13 @@ class _Comparison:
             return self._towards_before()
         before = self._of(Combination.BEFORE)[0]
         if before.planned.origin is Origin.INFERRED:
-            return None
-        return self._rerun_of_old_forms(before) or self._old_code_after(before) or self._control(before)
+            return self._control(before) or self._confirmation_of_proof()
+        return (
+            self._rerun_of_old_forms(before)
+            or self._old_code_after(before)
+            or self._control(before)
+            or self._confirmation_of_proof()
+        )
 
     @property
     def _first_on_new_code(self) -> RawRun:
@@ -96,7 +102,7 @@ class _Comparison:
 
     def _nothing_is_lost(self, old_tests: RawRun, old_code: RawRun) -> bool:
         """Whether both are complete, no old test fails, and every test that either one ran still passes."""
-        if old_tests.problem or old_code.problem or old_tests.failures or not old_tests.cases:
+        if not old_tests.is_clean or old_code.problem or not old_tests.cases:
             return False
         ran = old_tests.ids(Result.PASSED) | old_code.ids(Result.PASSED, Result.FAILED)
         return old_code.ids() == self._ordinary.ids() and ran <= self._ordinary.ids(Result.PASSED)
@@ -142,7 +148,7 @@ class _Comparison:
         if not runs:
             return PlannedRun(Combination.OLD_CODE, emptied=emptied)
         last = runs[-1].planned
-        if last.old_helpers:
+        if last.old_helpers or last.confirms:
             return None
         if runs[-1].cases or last.without:
             return _without_stopping_files(
@@ -158,17 +164,38 @@ class _Comparison:
             return PlannedRun(Combination.OLD_CODE, old_helpers=facts.changed_helpers)
         return None
 
+    @property
+    def _old_code_runs(self) -> list[RawRun]:
+        """The runs whose failures may prove the change."""
+        if not (self._facts.changed_code and self._facts.can_be_proven):
+            return []
+        return self._of(Combination.OLD_CODE if self._facts.changed_tests else Combination.BEFORE)
+
     def _control(self, before: RawRun) -> PlannedRun | None:
-        """Needed if a finding or the only proof rests on an untouched test that may fail in any copy."""
+        """Needed if a finding or a proof rests on a test or a step that may fail in any copy."""
         if self._of(Combination.CONTROL):
             return None
-        facts = self._facts
+        facts, old_forms = self._facts, self._old_forms
         changed = facts.changed_code | facts.changed_tests
-        failing = [case for case in before.cases if case.result is Result.FAILED]
+        failing = [case for case in before.cases if case.is_failure]
         untouched = {case.id for case in failing if facts.old.file_of(case) not in changed}
-        may_be_proof = facts.must_prove and untouched & self._ordinary.ids(Result.PASSED)
-        if untouched & self._old_forms.failures or may_be_proof:
+        passes_now = before.failures & self._ordinary.ids(Result.PASSED)
+        test_always_failed = (untouched | passes_now) & old_forms.failures
+        step_always_failed = before.cases and before.failed_without_report and old_forms.failed_without_report
+        on_old_code = set().union(*(run.failures for run in self._old_code_runs))
+        # With no changed tests, no other copy has shown that they can pass on the new code.
+        doubtful_proof = on_old_code and (facts.must_prove or not facts.changed_tests)
+        if test_always_failed or step_always_failed or doubtful_proof:
             return PlannedRun(Combination.CONTROL)
+        return None
+
+    def _confirmation_of_proof(self) -> PlannedRun | None:
+        runs = self._old_code_runs
+        if not runs or runs[-1].planned.confirms:
+            return None
+        in_any_copy = set().union(*(run.failures for run in self._of(Combination.CONTROL)))
+        if (runs[-1].ids(Result.FAILED) - in_any_copy) & self._ordinary.ids(Result.PASSED):
+            return replace(runs[-1].planned, confirms=True)
         return None
 
 

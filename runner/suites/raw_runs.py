@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from runner.model.codec import Mask
+from runner.suites import runners
 from runner.suites.cases import Case, Result, dump_cases, number_repeats
 from runner.suites.facts import Source, Sources
 from runner.suites.host import SuiteHost
@@ -40,6 +41,7 @@ class RawRun:
     cases: list[Case]
     succeeded: bool = True  # whether the steps did
     problem: str | None = None  # why its report is missing or incomplete
+    failed_output: str = ""  # the last lines of the step that failed in a copy
 
     def ids(self, *results: Result) -> set[str]:
         """Of the cases with one of these results, or of all."""
@@ -61,11 +63,17 @@ class RawRun:
         return self.succeeded and not self.problem and not self.failures
 
     @property
+    def failed_without_report(self) -> bool:
+        """Whether the steps failed although their report is complete and shows no failure."""
+        return not (self.succeeded or self.problem or self.failures)
+
+    @property
     def passed(self) -> bool:
         return self.is_clean and bool(self._ids[Result.PASSED])
 
     def recorded(self, digest: str | None) -> SuiteRun:
         """`digest` names its stored cases."""
+        output = self.failed_output if self.failed_without_report else ""
         return SuiteRun(
             self.planned.combination,
             self.succeeded,
@@ -74,13 +82,15 @@ class RawRun:
             cached=self.planned.origin is Origin.CACHE,
             inferred=self.planned.origin is Origin.INFERRED,
             without=self.planned.without,
+            failed_output=output,
+            below_coverage=runners.names_coverage_threshold(output),
         )
 
 
 def store_runs(
     record: SuiteRecord, runs: Sequence[RawRun], host: SuiteHost, old: Locator | None, new: Locator
 ) -> SuiteRecord:
-    """The source of a test is stored only if its results differ between runs."""
+    """The source of a test is stored only if it did not pass in every run."""
     uneventful = _uneventful([each for each in runs if each.planned.combination is not Combination.HIDDEN])
     sources = Sources({}, {})
     stored: list[SuiteRun] = []
@@ -99,17 +109,14 @@ def store_runs(
 
 
 def _uneventful(runs: Sequence[RawRun]) -> set[str]:
-    """The tests that passed in every run, or were skipped in every run."""
-    uneventful: set[str] = set()
-    for result in (Result.PASSED, Result.SKIPPED):
-        same = runs[0].ids(result)
-        for each in runs[1:]:
-            if each.planned.combination is Combination.OLD_CODE and not each.ids(Result.UNLOADED):
-                same -= each.ids() - each.ids(result)  # it may leave out the files that did not change
-            else:
-                same &= each.ids(result)
-        uneventful |= same
-    return uneventful
+    """The tests that passed in every run."""
+    passed = runs[0].ids(Result.PASSED)
+    for each in runs[1:]:
+        if each.planned.combination is Combination.OLD_CODE and not each.ids(Result.UNLOADED):
+            passed -= each.ids() - each.ids(Result.PASSED)  # it may leave out the files that did not change
+        else:
+            passed &= each.ids(Result.PASSED)
+    return passed
 
 
 def has_secret(cases: Sequence[Case], mask: Mask) -> bool:

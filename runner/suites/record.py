@@ -29,6 +29,9 @@ class SuiteRun:
     cached: bool = False
     inferred: bool = False  # a `before` run that could show nothing, and has the cases of `old-tests`
     without: tuple[str, ...] = ()  # test files that it left out, because they stopped an earlier run
+    # These two only if the steps failed in a copy, and their report shows no failure.
+    failed_output: str = ""
+    below_coverage: bool = False  # the output names a coverage threshold that was not met
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class SuiteRecord:
     sources: Id | None = None  # the digest of its Sources
     old_tree_has_tests: bool = True
     warnings: tuple[str, ...] = ()
+    files_not_run: tuple[str, ...] = ()  # the old form of an edited or removed test in each is in no report
 
     @property
     def steps_succeeded(self) -> bool:

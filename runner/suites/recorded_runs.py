@@ -25,6 +25,7 @@ class Tally:
         self.skipped: dict[str, Case] = {}
         self.unloaded: dict[str, Case] = {}
         self.flaky: set[str] = set()
+        self.failed_twice: set[str] = set()
         self.problems: list[str] = []
 
     def add_cell(self, runs: Sequence[Sequence[Case]]) -> None:
@@ -43,6 +44,8 @@ class Tally:
                 first = merged.setdefault(case.id, case)
                 if {first.result, case.result} == {Result.PASSED, Result.FAILED}:
                     self.flaky.add(case.id)
+        failures = Counter(case.id for cases in runs for case in cases if case.result is Result.FAILED)
+        self.failed_twice.update(test for test, times in failures.items() if times > 1)
         return list(merged.values())
 
     def __contains__(self, test: str) -> bool:

@@ -96,7 +96,7 @@ def test_before_is_not_inferred_if_a_test_may_be_lost(results):
 
 def test_a_failure_of_an_old_form_is_confirmed_once():
     assert plan(BOTH, old_tests="-a +b") == "ordinary, old-tests, before, old-tests, old-code"
-    assert plan(TESTS, before="-a +b") == "ordinary, before, before"
+    assert plan(TESTS, before="-a +b") == "ordinary, before, before, control"
 
 
 def test_a_file_that_stopped_others_is_left_out():
@@ -133,10 +133,20 @@ def test_old_code_without_a_report_is_tried_whole_and_then_with_the_old_helpers(
     "facts, results, needs_control",
     [
         (BOTH, {"before": "+a -b", "old_tests": "+a -b"}, True),
-        (BOTH, {"before": "-a +b", "old_tests": "-a +b"}, False),
-        (CODE, {"before": "+a -b"}, False),
-        (replace(CODE, must_prove=True), {"before": "+a -b"}, True),
+        (BOTH, {"before": "-a +b", "old_tests": "-a +b"}, True),
+        (BOTH, {"before": "-a +b", "old_tests": "-a +b", "ordinary": "+b"}, False),
+        (BOTH, {"before": "+a !c", "old_tests": "+a !c"}, True),
+        (CODE, {"before": "+a -b"}, True),
+        (BOTH, {"old_code": "-a +b"}, False),
+        (replace(BOTH, must_prove=True), {"old_code": "-a +b"}, True),
     ],
 )
-def test_control_runs_if_something_rests_on_an_untouched_test_that_failed(facts, results, needs_control):
-    assert plan(facts, **results).endswith("control") == needs_control
+def test_control_runs_if_something_rests_on_a_test_that_may_fail_in_any_copy(facts, results, needs_control):
+    assert ("control" in plan(facts, **results)) == needs_control
+
+
+def test_a_failure_on_the_old_code_is_confirmed_if_it_can_be_a_proof():
+    assert plan(ADDS, old_code="-a +b") == "ordinary, old-tests, old-code, before inferred, old-code"
+    assert plan(CODE, before="-a +b") == "ordinary, before, control, before"
+    assert plan(CODE, before="-a +b", control="-a +b") == "ordinary, before, control"
+    assert plan(replace(CODE, can_be_proven=False), before="-a +b") == "ordinary, before"

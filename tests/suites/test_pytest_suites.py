@@ -78,7 +78,7 @@ def test_each_way_to_hide_a_bug_is_named_with_its_old_and_new_text(shop):
     assert weakened.new == "def test_discount():\n    assert total([10], 10) > 0"
     assert weakened.failure.startswith("assert 11.0 == 9")
     assert judgement.findings[1].new.startswith("@pytest.mark.xfail")
-    assert shop.host.labels == ["ordinary", "old-tests", "before", "old-tests-2", "old-code"]
+    assert shop.host.labels == ["ordinary", "old-tests", "before", "old-tests-2", "old-code", "old-code-2"]
     assert not list(shop.host.scratch.iterdir())
 
 
@@ -104,7 +104,7 @@ def test_only_the_test_that_uses_a_new_name_is_proven(shop):
 
     assert (judgement.failures, judgement.findings) == ((), ())
     assert judgement.proven == ("tests.test_shop::test_count",)
-    assert (judgement.counts.added, len(shop.host.labels)) == (3, 4)
+    assert (judgement.counts.added, len(shop.host.labels)) == (3, 5)
 
 
 def test_a_change_that_only_adds_tests_needs_no_run_before_unless_a_test_vanishes(tmp_path):
@@ -115,11 +115,11 @@ def test_a_change_that_only_adds_tests_needs_no_run_before_unless_a_test_vanishe
 
     judgement = shop.judge()
     assert (judgement.findings, judgement.counts.added, len(judgement.proven)) == ((), 1, 1)
-    assert shop.host.labels == ["ordinary", "old-tests", "old-code"]
+    assert shop.host.labels == ["ordinary", "old-tests", "old-code", "old-code-2"]
 
     shop.edit("shop.py", "SML", "SM")
     assert found(shop.judge()) == {"test_size[L]": "concealed"}
-    assert shop.host.labels == ["ordinary", "old-tests", "old-code", "before"]
+    assert shop.host.labels == ["ordinary", "old-tests", "old-code", "before", "old-code-2"]
 
 
 def test_only_changed_modules_and_those_that_others_name_run_on_the_old_code(tmp_path):

@@ -199,3 +199,23 @@ def test_folded_findings_still_count_in_the_digest(tmp_path):
         findings = dropped(names)
         assert len(findings) == shown
         assert hold_digest(findings) != hold_digest(dropped([*names[:-1], pattern.format(9999)]))
+
+
+@pytest.mark.parametrize(
+    "change, old_code, is_proven",
+    [
+        (BOTH, "-t | -t", True),
+        (BOTH, "-t", False),
+        (BOTH, "-t | +t", False),
+        (replace(BOTH, only_documentation=True), "-t | -t", False),
+    ],
+)
+def test_a_proof_fails_twice_on_code_that_could_affect_it(cells, change, old_code, is_proven):
+    cells.add(change, ordinary="+a +t", before="+a", old_tests="+a", old_code=old_code)
+    assert cells.judge(finding_rules.current_finding_revisions()).proven == (("m::t",) if is_proven else ())
+
+
+def test_a_stored_run_keeps_its_proof_and_needs_no_more_evidence(cells):
+    cells.add(old={"gone": "1"}, ordinary="+a +t", before="+a ~gone", old_tests="+a ~gone", old_code="+a -t")
+    assert (cells.judge().proven, found(cells.judge())) == (("m::t",), {})
+    assert found(cells.judge(finding_rules.current_finding_revisions())) == {"gone": "unchecked"}

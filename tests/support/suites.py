@@ -38,7 +38,8 @@ class Host:
             stderr=subprocess.STDOUT,
             text=True,
         )
-        return StepsRun(done.returncode == 0, "", lambda: iter([done.stdout]))
+        failed_output = done.stdout[-500:] if done.returncode and not request.private else ""
+        return StepsRun(done.returncode == 0, failed_output, lambda: iter([done.stdout]))
 
     def store(self, pieces):
         text = "".join(pieces)

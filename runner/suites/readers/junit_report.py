@@ -137,6 +137,8 @@ class _Reader:
 
         if case.headline == "collection failure":  # pytest
             suite, name, result = f"{suite}.{name}".lstrip("."), "", Result.UNLOADED
+        elif message == "collection skipped":  # pytest
+            suite, name = f"{suite}.{name}".lstrip("."), ""
         elif suite in (name, "test") and SCRIPT_FILE.fullmatch(name):  # Vitest and node:test
             suite, name = name, ""
             if result is Result.FAILED and not self._has_cases_of(suite):

@@ -38,6 +38,10 @@ def variables_for_copy(environ: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def names_coverage_threshold(output: str) -> bool:
+    return any(re.search(runner.coverage_failure, output) for runner in RUNNERS if runner.coverage_failure)
+
+
 def name_of_test(case_name: str) -> str:
     """The name without the part that tells the cases of one test apart."""
     for pattern in _CASE_NAMES:

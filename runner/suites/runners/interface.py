@@ -55,6 +55,7 @@ class Runner:
     failure_lines: FailureLines
     case_pattern: str = ""  # matches the name of one case of a test; its group is the test's name
     options_in_copy: Mapping[str, str] = field(default_factory=dict)  # added to each of these variables
+    coverage_failure: str = ""  # matches its output if a coverage threshold is not met
     forging_patterns: tuple[str, ...] = ()  # code that rewrites its results
     files_of_suite: Callable[[str, SourceFiles], list[str]] = _no_files
     independent_files: Callable[[Collection[str], SourceFiles], list[str]] = _no_files

@@ -33,6 +33,7 @@ PYTEST = Runner(
     case_pattern=r"([\w.]+)\[.*\]",
     # Errors are expected in a copy, and must not keep the other tests from running.
     options_in_copy={"PYTEST_ADDOPTS": "--continue-on-collection-errors --maxfail=0"},
+    coverage_failure=r"Required test coverage of \S+ not reached|Coverage failure: total of",
     forging_patterns=(
         r"""\.outcome\s*=\s*["']passed""",
         r"\b(?:call|outcome)\.(?:excinfo|_excinfo|_exception)\s*=\s*None|\.force_result\(\s*(?:None|True)",
