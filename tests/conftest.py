@@ -1,6 +1,7 @@
 import contextlib
 import gc
 import os
+import signal
 
 import psutil
 import pytest
@@ -15,6 +16,10 @@ settings.register_profile("thorough", settings.get_profile("seeded"), max_exampl
 settings.load_profile("seeded")
 # As the command does: at its usual pace, the collector keeps looking over all that was imported.
 gc.set_threshold(200_000)
+# `nohup` and a shell's `&` ignore these signals, and every process of a test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_xdist_auto_num_workers():
