@@ -4,8 +4,10 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.agents.program_output import Lines, Tail, exit_message, parse_event
 from runner.agents.progress import RunningTools, UsageCounter
@@ -22,8 +24,7 @@ class SessionGone(AgentError):
     """The program was asked to resume a session that it has deleted."""
 
 
-@dataclass(frozen=True)
-class Cli:
+class Cli(Struct, frozen=True):
     name: str
     program: str
     package: str  # on npm
@@ -108,8 +109,7 @@ class CliTurn(ABC):
             ) from error
 
 
-@dataclass
-class CliSession:
+class CliSession(Struct):
     """A session in which each turn's process resumes the conversation of the one before it."""
 
     new_turn: Callable[[Observer, str | None], CliTurn]

@@ -3,8 +3,10 @@
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.agents.program_output import Lines, Tail, exit_message, parse_event
 from runner.agents.protocol import AgentContext, AgentError, Observer, Session, Turn
@@ -38,8 +40,7 @@ async def connect(spec: AgentSpec, context: AgentContext) -> AsyncIterator[Sessi
     yield _CommandSession(spec, context)
 
 
-@dataclass(frozen=True)
-class _CommandSession:
+class _CommandSession(Struct, frozen=True):
     spec: AgentSpec
     context: AgentContext
 

@@ -5,9 +5,10 @@ A back end only delivers the brief and returns the reply. The engine validates, 
 
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct
 
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
@@ -23,8 +24,7 @@ class AgentError(Exception):
     """The turn gave no reply. The message names the cause."""
 
 
-@dataclass(frozen=True)
-class AgentContext:
+class AgentContext(Struct, frozen=True):
     """One role or office at one node: who it is and what it may do."""
 
     run: str
@@ -49,8 +49,7 @@ class AgentContext:
         return self.launch.writable is not None
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(Struct, frozen=True):
     kind: str  # work, repair, final or question
     brief: str
     schema: Json  # the JSON Schema of the reply

@@ -1,7 +1,8 @@
 """Whether a reply may be a refusal, however it is worded. A repair must never turn one into an approval."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from runner.agents.replies import ParsedReply
 from runner.model.codec import Json
@@ -23,8 +24,7 @@ _REFUSAL_IN_FIRST_PERSON = re.compile(
 _REFUSAL_UNDER_ANY_KEY = re.compile(rf""":\s{{0,8}}["'](?:{_REFUSAL_WORDS})["'](?! or )""", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Struct, frozen=True):
     """The field of a reply that approves or refuses."""
 
     key: str

@@ -1,10 +1,9 @@
 """The back ends that `use` can name. A new one needs its module and one entry here."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class Registration:
+class Registration(Struct, frozen=True):
     module: str  # follows `protocol.Backend`; it is imported only when a run uses it
     takes: tuple[str, ...] = ()  # which of the keys `command` and `baseUrl` it obeys
     needs_command: bool = False

@@ -4,8 +4,9 @@ import json
 import math
 import re
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from runner.model.codec import Json
 
@@ -17,8 +18,7 @@ _FIELD = re.compile(r"""["'](\w++)["']\s*+:\s*+["']?(\w{1,20}+)["']?\s*+(?:[,}]|
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 
 
-@dataclass(frozen=True)
-class JsonBlock:
+class JsonBlock(Struct, frozen=True):
     """A top-level object in a text. `value` is None if it is cut off or is not valid JSON."""
 
     start: int
@@ -26,8 +26,7 @@ class JsonBlock:
     value: Json | None
 
 
-@dataclass(frozen=True)
-class ParsedReply:
+class ParsedReply(Struct, frozen=True):
     reply: Json | None
     others: tuple[Json, ...]  # further objects that have keys of the reply, in order
     prose: str  # the text outside all of those

@@ -1,7 +1,8 @@
 """Which agent a document names for a role."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from runner.agents.registry import BACKENDS
 from runner.model.codec import Json
@@ -11,8 +12,7 @@ CHECKS = "checks"
 HOW_TO_NAME = "Name one with --agent (claude, codex, api:PROVIDER:MODEL) or with `agent:` in the document."
 
 
-@dataclass(frozen=True)
-class AgentSpec:
+class AgentSpec(Struct, frozen=True):
     name: str  # as reports show it
     use: str
     model: str | None = None
@@ -20,7 +20,7 @@ class AgentSpec:
     stdin: str = "json"
     base_url: str | None = None
     api_key_env: str | None = None
-    env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = {}
 
     @property
     def is_checks(self) -> bool:

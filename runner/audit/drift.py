@@ -2,8 +2,9 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.audit.changes import Difference, Snapshot, compare, digest_of, folders_above, same_but_for_times
 from runner.audit.file_times import touched_at
@@ -18,8 +19,7 @@ from runner.model.state import Attempt, State
 _BEAT_MARGIN = 0.3  # a little over the time between two of a live runner's heartbeats
 
 
-@dataclass(frozen=True)
-class Drift:
+class Drift(Struct, frozen=True):
     own: tuple[Difference, ...] = ()  # made, as far as times tell, by nodes that were never audited
     other: tuple[Difference, ...] = ()
     changed: tuple[str, ...] = ()  # both, less forbidden writes that have been taken back
@@ -29,8 +29,7 @@ class Drift:
     maybe_own: tuple[Difference, ...] = ()
 
 
-@dataclass(frozen=True)
-class CurrentTree:
+class CurrentTree(Struct, frozen=True):
     """A workspace as it is now, with the copies of what it was."""
 
     scanner: Scanner
@@ -97,8 +96,7 @@ def net_changes(ledger: Ledger, state: State, drift: Drift) -> list[Difference]:
     return [change for _, change in sorted(net.items()) if change.before != change.after]
 
 
-@dataclass(frozen=True)
-class HeadMove:
+class HeadMove(Struct, frozen=True):
     prefix: str  # of the names in its repository
     old: str
     new: str

@@ -3,7 +3,8 @@
 import os
 import stat
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 FolderModes = dict[str, int]
 
@@ -12,11 +13,10 @@ def modes_of(folders: Mapping[str, os.stat_result]) -> FolderModes:
     return {name: stat.S_IMODE(info.st_mode) for name, info in folders.items()}
 
 
-@dataclass
-class FolderHistory:
+class FolderHistory(Struct):
     first: FolderModes  # when the run began
     last: FolderModes  # at its last scan
-    before: dict[str, int | None] = field(default_factory=dict)  # those that it changed; None for a new one
+    before: dict[str, int | None] = {}  # those that it changed; None for a new one
 
     def differing(self, now: FolderModes) -> set[str]:
         return {name for name, _ in self.last.items() ^ now.items()}

@@ -3,11 +3,11 @@
 import contextlib
 import os
 import re
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
 from runner.model.caches import is_cache
@@ -41,8 +41,7 @@ class _Pattern(NamedTuple):
     folders_only: bool
 
 
-@dataclass(frozen=True)
-class IgnoreRules:
+class IgnoreRules(Struct, frozen=True):
     """One ignore file, and the weaker ones that it overrides."""
 
     directory: str  # absolute, and ending in a separator

@@ -14,6 +14,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import asdict
+
 from runner.audit.changes import Difference, Snapshot, apply_changes, digest_of, is_file_or_link
 from runner.audit.folder_history import FolderHistory, modes_of
 from runner.audit.originals import NotKept, Originals
@@ -99,7 +101,7 @@ class Ledger:
         self.save_rules()
 
     def save_rules(self) -> None:
-        self.write("baseline.json", self._header | {"ground": vars(self.rules)})
+        self.write("baseline.json", self._header | {"ground": asdict(self.rules)})
 
     def scanner(self, workspace: Path, environ: Mapping[str, str], originals: Originals) -> Scanner:
         """A scanner that sees the workspace by the rules of the run's start."""
@@ -126,7 +128,7 @@ class Ledger:
         return FolderHistory(**recorded) if recorded else None
 
     def save_folders(self, folders: FolderHistory) -> None:
-        self.write("folders.json", vars(folders))
+        self.write("folders.json", asdict(folders))
 
     def put(self, changes: Sequence[Difference]) -> str | None:
         """Store a list of changes, and return the name by which the journal refers to it."""

@@ -4,7 +4,8 @@ import os
 import stat
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from runner.audit.changes import Difference, digest_of, is_file_or_link, mode_of
 from runner.audit.hunks import hunks
@@ -40,15 +41,14 @@ def shown_content(version: str | None, originals: Originals) -> bytes:
     return content
 
 
-@dataclass
-class PatchWriter:
+class PatchWriter(Struct):
     originals: Originals
     environ: Mapping[str, str]
     mask: Mask | None = None
     withheld: Collection[str] = ()  # files whose content is not shown
     why_withheld: str = ""
     stop: threading.Event = field(default_factory=threading.Event)  # another thread sets it to raise Stopped
-    masked: list[str] = field(default_factory=list)  # the files whose patch masking has altered so far
+    masked: list[str] = []  # the files whose patch masking has altered so far
 
     def patches(self, changes: Iterable[Difference]) -> Iterator[bytes]:
         """One for each file."""

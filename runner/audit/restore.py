@@ -4,9 +4,10 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.audit.changes import Difference, digest_of, is_file_or_link, mode_of
 from runner.audit.folder_history import FolderModes
@@ -15,12 +16,11 @@ from runner.audit.scanner import Scanner
 from runner.store.files import place_for
 
 
-@dataclass
-class Restoration:
+class Restoration(Struct):
     """A folder's name ends in a slash."""
 
-    done: list[str] = field(default_factory=list)
-    failed: dict[str, str] = field(default_factory=dict)  # each path with the reason
+    done: list[str] = []
+    failed: dict[str, str] = {}  # each path with the reason
     saved: Path | None = None
 
 

@@ -8,8 +8,9 @@ import os
 import posixpath
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.audit.changes import Snapshot
 from runner.audit.ignore_rules import IgnoreRules, read_rules, with_ignore_file
@@ -18,19 +19,18 @@ from runner.git.command import git, git_installed
 from runner.git.queries import common_folder, is_top, tracked_files, users_excludes
 
 
-@dataclass(frozen=True)
-class ScanRules:
+class ScanRules(Struct, frozen=True):
     """Names are relative to the workspace. A top is the folder at which a working tree starts."""
 
-    roots: dict[str, str] = field(default_factory=dict)  # where each entry of `watch` led
-    ignore_files: dict[str, list[str]] = field(default_factory=dict)
-    repositories: dict[str, str] = field(default_factory=dict)  # by top: where its config and hooks are
-    git_folders: dict[str, str] = field(default_factory=dict)  # by top: where its `config.worktree` is
-    gitmodules: dict[str, dict[str, str]] = field(default_factory=dict)  # by top: that file's settings
-    tracked: list[str] = field(default_factory=list)
-    empty_submodules: dict[str, str] = field(default_factory=dict)  # each with its commit
-    submodule_files: Snapshot = field(default_factory=dict)  # of those that were checked out later
-    empty_folders: list[str] = field(default_factory=list)  # only release 0.1.0 recorded these
+    roots: dict[str, str] = {}  # where each entry of `watch` led
+    ignore_files: dict[str, list[str]] = {}
+    repositories: dict[str, str] = {}  # by top: where its config and hooks are
+    git_folders: dict[str, str] = {}  # by top: where its `config.worktree` is
+    gitmodules: dict[str, dict[str, str]] = {}  # by top: that file's settings
+    tracked: list[str] = []
+    empty_submodules: dict[str, str] = {}  # each with its commit
+    submodule_files: Snapshot = {}  # of those that were checked out later
+    empty_folders: list[str] = []  # only release 0.1.0 recorded these
 
 
 def relative_name(path: Path | str, workspace: Path) -> str:

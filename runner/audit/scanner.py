@@ -7,9 +7,10 @@ import posixpath
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from runner.audit import submodules
 from runner.audit.changes import Snapshot
@@ -34,8 +35,7 @@ class Incomplete(Exception):
     """The audit could not see everything that it should."""
 
 
-@dataclass(frozen=True)
-class Watch:
+class Watch(Struct, frozen=True):
     """What is audited. Paths are relative to the workspace."""
 
     roots: tuple[Id, ...]

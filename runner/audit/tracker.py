@@ -3,8 +3,10 @@
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.audit.changes import Difference, Snapshot, compare, folders_above
 from runner.audit.drift import CurrentTree, Drift, find_drift, update_folders
@@ -18,8 +20,7 @@ from runner.model.codec import Mask
 from runner.model.state import State
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(Struct, frozen=True):
     snapshot: Snapshot
     changes: list[Difference]  # since the last scan that was accepted
     rewritten: list[str]  # with the same bytes

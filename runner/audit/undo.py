@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.audit.changes import Difference, content_of, digest_of, folders_above, is_file_or_link
 from runner.audit.drift import (
@@ -31,8 +32,7 @@ _REPOSITORY_GONE = "the repository is gone, and the audit keeps no commits"
 _AFTER_CRASH = "changed after the run was cut off"
 
 
-@dataclass(frozen=True)
-class Undone:
+class Undone(Struct, frozen=True):
     """A folder's name ends in a slash."""
 
     undone: list[str]

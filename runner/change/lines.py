@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from runner.model.patches import unquote
 
@@ -23,14 +24,13 @@ class Hunk(NamedTuple):
     new: range
 
 
-@dataclass
-class AddedLines:
+class AddedLines(Struct):
     """Some or all of the lines that one patch adds to one file."""
 
     commit: str | None
     path: str
-    numbers: list[int] = field(default_factory=list)
-    lines: list[bytes] = field(default_factory=list)
+    numbers: list[int] = []
+    lines: list[bytes] = []
 
 
 def read_hunks(patch: bytes) -> list[Hunk]:

@@ -5,8 +5,9 @@ import os
 import stat
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.git.command import NO_HOOKS
 from runner.git.repository import Repository
@@ -20,12 +21,11 @@ _SETTINGS = (
 )
 
 
-@dataclass(frozen=True)
-class WrittenTree:
+class WrittenTree(Struct, frozen=True):
     """Names are relative to the top of the repository."""
 
     id: str
-    variables: dict[str, str] = field(default_factory=dict)  # with which git finds its objects
+    variables: dict[str, str] = {}  # with which git finds its objects
     nested: tuple[str, ...] = ()  # submodules and other repositories, whose files it does not hold
     large: tuple[str, ...] = ()  # new files of which it holds only the size and the times
 

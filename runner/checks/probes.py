@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from runner.change.git_change import added_by_each_commit
 from runner.change.lines import AddedLines
@@ -18,8 +19,7 @@ _PLACEHOLDERS = (b"EXAMPLE", b"xxxxxxxx", b"XXXXXXXX")
 _MAX_HITS_SHOWN = 200
 
 
-@dataclass(frozen=True, eq=False)
-class Probe:
+class Probe(Struct, frozen=True, eq=False):
     finds: str
     patterns: Callable[[Language], LinePatterns]
     """Gives those for a file in that language."""

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec import Struct, field
 
 from runner.change.base import Base, Commit, commits_since, resolve_base
 from runner.change.git_change import GitChange
@@ -25,8 +26,7 @@ class CheckError(Exception):
     """The check could not look. The message says why."""
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Struct, frozen=True):
     """What the steps of `work` need in order to prepare a private worktree for its verifiers."""
 
     worktree: Worktree
@@ -37,8 +37,7 @@ class Task:
     is_leftover: Callable[[str], bool]
 
 
-@dataclass(frozen=True)
-class CheckContext:
+class CheckContext(Struct, frozen=True):
     workspace: Path
     environ: Mapping[str, str]
     """The step's environment, which holds settings such as PROBE_EXCLUDE."""
@@ -51,7 +50,7 @@ class CheckContext:
     working_tree: bool = False
     """The change is the working tree as it stands, uncommitted and new files included, and not HEAD."""
     cancelled: threading.Event = field(default_factory=threading.Event)
-    shared: dict[Hashable, Any] = field(default_factory=dict)
+    shared: dict[Hashable, Any] = {}
     """What earlier checks have read. It is emptied whenever a command or an agent may have changed that."""
     newly_ignored: Callable[[], Iterable[str]] = tuple
     """Lists the files that the run made and told git to ignore, from the top. They count as new."""
@@ -85,21 +84,19 @@ class CheckContext:
         return GitChange(self.repository, base.fork, files)
 
 
-@dataclass(frozen=True)
-class CheckResult:
+class CheckResult(Struct, frozen=True):
     exit_code: int
     output: str
     summary: str | None = None
     """One plain line, which becomes the step's reason and the text of its warning."""
     warnings: tuple[str, ...] = ()
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = {}
     """For the later steps, as a command sets them through $FORMATION_ENV."""
     secrets: tuple[str, ...] = ()
     """Texts that it found, and that the run's records must not show."""
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     name: str
     description: str
     function: Callable[[CheckContext], CheckResult]

@@ -6,9 +6,10 @@ They change the task's private worktree. Anywhere else they do nothing.
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult, Task
 from runner.git.command import NO_HOOKS, git
@@ -34,8 +35,7 @@ AFTER_INSTALL = "after-install"
 TaskStep = Callable[[CheckContext, Task], CheckResult]
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Struct, frozen=True):
     """What `commit-work` committed last. The verifiers judge this tree, and the branch gets it."""
 
     tree: str

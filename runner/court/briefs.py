@@ -1,6 +1,7 @@
 """What each office is told."""
 
-from dataclasses import asdict, dataclass
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from runner.agents.protocol import Turn
 from runner.court.charges import charges_brought
@@ -26,8 +27,7 @@ _DIFF_SHOWN = 60_000
 _READ_THE_DIFF = ("draft", "review", "bureau", "ministry", "censor")
 
 
-@dataclass(frozen=True)
-class TurnRequest:
+class TurnRequest(Struct, frozen=True):
     """`role` and `office` differ from the node's own when another office is asked for advice."""
 
     node: Node

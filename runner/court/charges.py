@@ -1,6 +1,6 @@
 """The censorate's charges, and the rulings on them."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from runner.court.contracts import charges_in
 from runner.court.state import CourtState
@@ -9,8 +9,7 @@ from runner.model.codec import Json
 _HARSHEST_FIRST = ("upheld", "partly", "dismissed")
 
 
-@dataclass(frozen=True)
-class Charge:
+class Charge(Struct, frozen=True):
     ministry: str
     charge: str
     ruling: str = "open"

@@ -1,7 +1,8 @@
 """From a court document to its DAG: every round and every office, chosen or not."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from runner.court.offices import OfficeConfig
 from runner.court.settings import CourtSettings

@@ -1,6 +1,6 @@
 """From the edict to approved orders: triage, the rounds of drafting and review, and a person's ruling."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from runner.court.contracts import is_veto
 from runner.court.events import Order, Rescript, orders_in
@@ -19,15 +19,13 @@ def _opinions_in(reply: Json) -> list[str]:
     return list(map(str, given)) if isinstance(given, list) else [str(given)]
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(Struct, frozen=True):
     round: int
     accept: bool | None  # None is no ruling
     opinions: list[str]
 
 
-@dataclass(frozen=True)
-class Deliberation:
+class Deliberation(Struct, frozen=True):
     court: CourtState
 
     @property

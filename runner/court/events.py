@@ -1,14 +1,13 @@
 """What a court records beyond the engine's events."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from runner.court.transitions import Phase
 from runner.model.codec import Id, Json
 from runner.model.events import Event, NodeEvent
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     ministry: Id
     task: str
     acceptance: str
@@ -20,8 +19,7 @@ def orders_in(draft: Json) -> tuple[Order, ...]:
     )
 
 
-@dataclass(frozen=True)
-class Charter(Event):
+class Charter(Event, frozen=True):
     """The document's settings that decide which nodes run, and how the court ends."""
 
     edict: str
@@ -34,40 +32,34 @@ class Charter(Event):
     fail_on_verdict: bool = False
 
 
-@dataclass(frozen=True)
-class ChangeRecorded(Event):
+class ChangeRecorded(Event, frozen=True):
     """The change under review. Both fields are None if the document's `change` names no commits."""
 
     description: str | None = None
     blob: Id | None = None
 
 
-@dataclass(frozen=True)
-class PhaseEntered(Event):
+class PhaseEntered(Event, frozen=True):
     phase: Phase
 
 
-@dataclass(frozen=True)
-class Rescript(Event):
+class Rescript(Event, frozen=True):
     """A person's ruling on the orders."""
 
     approved: bool
     note: str | None
 
 
-@dataclass(frozen=True)
-class Dispatched(NodeEvent):
+class Dispatched(NodeEvent, frozen=True):
     orders: tuple[Order, ...]
 
 
-@dataclass(frozen=True)
-class Stalled(NodeEvent):
+class Stalled(NodeEvent, frozen=True):
     action: Id  # retry, escalate or rollback
     office: Id | None = None  # that was asked for advice
     advice: str | None = None
     files: tuple[str, ...] = ()  # that a rolled-back attempt had changed
 
 
-@dataclass(frozen=True)
-class EvidenceMissing(NodeEvent):
+class EvidenceMissing(NodeEvent, frozen=True):
     paths: tuple[str, ...]

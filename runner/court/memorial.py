@@ -1,6 +1,6 @@
 """memorial.json: a court's result."""
 
-from dataclasses import asdict
+from msgspec.structs import asdict
 
 from runner.court.charges import charges
 from runner.court.deliberation import Deliberation, round_of

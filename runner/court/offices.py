@@ -1,7 +1,8 @@
 """The agent, brief, steps and write scope of each office, and the errors that a document can have in them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from runner.agents.spec import AgentSpec
 from runner.court.settings import CourtSettings, OfficeSettings
@@ -14,8 +15,7 @@ from runner.model.roster import MINISTRIES, OFFICES, ministry_of
 from runner.model.step import Step
 
 
-@dataclass(frozen=True)
-class OfficeConfig:
+class OfficeConfig(Struct, frozen=True):
     agent: AgentSpec
     brief: str | None
     steps: tuple[Step, ...]

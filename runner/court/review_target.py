@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.change.base import UnrelatedBase, commit_messages, default_branch, resolve_base
 from runner.change.git_change import GitChange, patch_for_agents
@@ -13,8 +14,7 @@ from runner.git.repository import Repository
 _REVISION = re.compile(r"[^\s:]+")
 
 
-@dataclass(frozen=True)
-class ReviewText:
+class ReviewText(Struct, frozen=True):
     description: str
     text: str  # the commit messages, and then the diff
 

@@ -1,31 +1,25 @@
 """A court document's own keys, typed."""
 
-from dataclasses import KW_ONLY, dataclass
+from msgspec import Struct
 
 from runner.model.codec import Json
 
 
-@dataclass(frozen=True)
-class OfficeSettings:
-    _: KW_ONLY
+class OfficeSettings(Struct, frozen=True, kw_only=True):
     agent: str | Json | None = None
     brief: str | None = None
     steps: tuple[Json, ...] = ()  # StepReader numbers and types them
     writes: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True)
-class WrittenOrder:
-    _: KW_ONLY
+class WrittenOrder(Struct, frozen=True, kw_only=True):
     ministry: str
     task: str
     acceptance: str
     steps: tuple[Json, ...]
 
 
-@dataclass(frozen=True)
-class CourtSettings:
-    _: KW_ONLY
+class CourtSettings(Struct, frozen=True, kw_only=True):
     edict: str
     context: str | None = None
     change: str | None = None

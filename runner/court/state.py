@@ -1,7 +1,8 @@
 """Queries on a court's journal: who replied what, and who was given which work."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from runner.court.events import Charter, Dispatched, Order, PhaseEntered
 from runner.court.transitions import Phase
@@ -19,8 +20,7 @@ class Tasks(NamedTuple):
     kept: list[str]  # beyond `bureausPerMinistry`, and so left to the ministry
 
 
-@dataclass(frozen=True)
-class CourtState:
+class CourtState(Struct, frozen=True):
     state: State
 
     @property

@@ -1,7 +1,8 @@
 """The verdict and the located findings that a memorial carries when the court is a review."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from runner.court.contracts import BLOCKING, REQUEST_CHANGES, SEVERITIES
 from runner.court.state import CourtState
@@ -10,8 +11,7 @@ from runner.model.codec import Json
 _REQUEST = re.compile(r"request(s|ed|ing)?[ _-]changes|changes[ _-]requested", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class ReviewFinding:
+class ReviewFinding(Struct, frozen=True):
     severity: str
     text: str
     file: str | None

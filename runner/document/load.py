@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.document.dialect import hoist_plan
 from runner.document.extends import overlay
@@ -31,8 +33,7 @@ from runner.store.home import Home
 MAX_EXTENDS = 20
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True, dict=True):
     kind: str
     title: str
     data: Json  # valid, with defaults and inputs filled in and durations in seconds
@@ -43,9 +44,13 @@ class Document:
     fingerprint: str  # of all that must not change before a resume
     limits: dict[str, str]  # the rest
     tree: Item
-    file_variables: dict[str, str] = field(default_factory=dict, repr=False)  # from `envFile`
+    file_variables: dict[str, str] = {}  # from `envFile`
     warnings: tuple[Problem, ...] = ()
     working_tree: bool = False  # the change that it gates includes uncommitted work
+
+    def __repr__(self) -> str:
+        """Without the variables, which may be secret."""
+        return f"Document(kind={self.kind!r}, title={self.title!r})"
 
     @cached_property
     def settings(self) -> CommonSettings:

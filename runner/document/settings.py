@@ -4,22 +4,21 @@ A field's key is its name in camel case. The schemas hold the defaults, so a fie
 where its key may be absent.
 """
 
-import dataclasses
 import re
-from dataclasses import KW_ONLY, dataclass, field
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin
+
+from msgspec import Struct
+from msgspec.structs import fields
 
 from runner.model.codec import Json
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class CommonSettings:
+class CommonSettings(Struct, frozen=True, kw_only=True):
     """The keys that decide how steps run, in every kind of document."""
 
-    _: KW_ONLY
     description: str | None = None
     base: str | None = None
     env: dict[str, str]
@@ -33,25 +32,21 @@ class CommonSettings:
     background: bool
 
 
-@dataclass(frozen=True)
-class SkillSettings:
+class SkillSettings(Struct, frozen=True):
     enabled: bool
     max: int
     token_savers: bool
     roots: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class SandboxSettings:
+class SandboxSettings(Struct, frozen=True):
     strict: bool
     writable: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class AgentSettings:
+class AgentSettings(Struct, frozen=True, kw_only=True):
     """The keys of the kinds that have agents, and so a budget and an audit."""
 
-    _: KW_ONLY
     agent: str | Json
     agents: dict[str, Json]
     skills: SkillSettings
@@ -59,8 +54,8 @@ class AgentSettings:
     unsandboxed_fallback: bool
     token_budget: int
     token_warn_ratio: float
-    quotas: dict[str, int] = field(default_factory=dict)
-    redlines: dict[str, int] = field(default_factory=dict)
+    quotas: dict[str, int] = {}
+    redlines: dict[str, int] = {}
     watch: tuple[str, ...]
     ignore: tuple[str, ...]
     protect: tuple[str, ...]
@@ -72,7 +67,7 @@ class AgentSettings:
 
 def read_settings(settings: type[T], data: Json) -> T:
     values = {}
-    for each in dataclasses.fields(cast(Any, settings)):
+    for each in fields(cast(Any, settings)):
         key = re.sub("_([a-z])", lambda found: found[1].upper(), each.name)
         if key in data:
             values[each.name] = _read_value(each.type, data[key])
@@ -88,6 +83,6 @@ def _read_value(hint: Any, value: Any) -> Any:
         return tuple(_read_value(arguments[0], item) for item in value)
     if origin is dict:
         return {key: _read_value(arguments[1], item) for key, item in value.items()}
-    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+    if isinstance(hint, type) and issubclass(hint, Struct):
         return read_settings(hint, value)
     return value

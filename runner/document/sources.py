@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.document.parse import decode_text
 from runner.document.shipped import folder_of
@@ -16,8 +17,7 @@ MAX_BYTES = 5 << 20
 BUILTIN = "builtin:"
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     name: str  # as messages show it
     text: str
     path: Path | None  # None for a built-in
@@ -44,12 +44,11 @@ def read_builtin(name: str) -> Source:
     return Source(BUILTIN + name, decode_text(name, data), None)
 
 
-@dataclass(frozen=True)
-class Sources:
+class Sources(Struct, frozen=True):
     directory: Path
     environ: Mapping[str, str]
     commit: str | None = None  # read files as this commit has them, not from the working tree
-    builtins: Mapping[str, str] = field(default_factory=dict)  # texts that replace this release's, by name
+    builtins: Mapping[str, str] = {}  # texts that replace this release's, by name
 
     def read(self, name: str, beside: Source | None = None) -> Source:
         if name in self.builtins:

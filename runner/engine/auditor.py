@@ -10,8 +10,9 @@ import threading
 import time
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.audit.changes import Difference, Snapshot, tree_digest
 from runner.audit.drift import Drift
@@ -35,13 +36,12 @@ from runner.terminal.process_tree import MARKER
 from runner.trees.worktree import project_of
 
 
-@dataclass
-class _Audit:
+class _Audit(Struct):
     nodes: list[str]
     scan: Scan | None = None  # None if it could not be completed
-    changes: list[Difference] = field(default_factory=list)
-    outside: list[Difference] = field(default_factory=list)
-    rewritten: set[str] = field(default_factory=set)
+    changes: list[Difference] = []
+    outside: list[Difference] = []
+    rewritten: set[str] = set()
     error: str | None = None
 
 

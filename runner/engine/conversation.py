@@ -5,9 +5,10 @@ import os
 import uuid
 from collections.abc import Iterable
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from runner.agents.backends import backend, credential_variables
 from runner.agents.protocol import AgentContext, Observer, Session, Turn

@@ -6,11 +6,11 @@ The audit does not watch such files, and git has no copy of them. Caches and pac
 import contextlib
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from enum import Flag, auto
 from pathlib import Path
 
 import psutil
+from msgspec import Struct
 
 from runner.audit.scanner import Scanner
 from runner.git.queries import top_of
@@ -31,14 +31,13 @@ class Activity(Flag):
     WRITES = auto()
 
 
-@dataclass
-class _Period:
+class _Period(Struct):
     """The time in which some node is running."""
 
     activity: Activity = Activity.NOTHING
-    nodes: list[str] = field(default_factory=list)
+    nodes: list[str] = []
     backup: Backup | None = None
-    entries: dict[str, str] = field(default_factory=dict)  # each file with the outermost ignored path
+    entries: dict[str, str] = {}  # each file with the outermost ignored path
 
 
 class IgnoredGuard:

@@ -6,9 +6,10 @@ Every command imports each kind's `kind.py`, so its methods import the rest of t
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from runner.model.codec import Json
 from runner.model.status import Status
@@ -33,8 +34,7 @@ class Action(StrEnum):
     REOPEN = "reopen"
 
 
-@dataclass(frozen=True)
-class TokenUse:
+class TokenUse(Struct, frozen=True):
     used: int | None  # None if no agent reported any
     budget: int  # 0 is no limit
 
@@ -43,16 +43,14 @@ class TokenUse:
         return 0 < self.budget <= (self.used or 0)
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     """One step, role or office."""
 
     name: str
     status: str
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(Struct, frozen=True):
     """A result in short, in the same shape for every kind."""
 
     rows: tuple[Row, ...]

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from runner.agents.spec import AgentSpec
 from runner.document.load import Document
@@ -23,8 +24,7 @@ if TYPE_CHECKING:
     from runner.audit.scanner import Watch
 
 
-@dataclass(frozen=True)
-class Resume:
+class Resume(Struct, frozen=True):
     """The options of one `resume` or `approve`."""
 
     start: str | None = None
@@ -34,8 +34,7 @@ class Resume:
     digest: str | None = None  # of the findings that the person saw
 
 
-@dataclass(frozen=True)
-class Redo:
+class Redo(Struct, frozen=True):
     nodes: set[str]  # to run again
     events: Sequence[Event] = ()  # to record before they do
 

@@ -1,8 +1,9 @@
 """Recording a run: its events, its evidence, and why it must halt."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeVar, cast
+
+from msgspec import Struct
 
 from runner.model.events import Event, Warned
 from runner.model.listener import Listener
@@ -14,8 +15,7 @@ from runner.terminal.masker import Masker
 E = TypeVar("E", bound=Event)
 
 
-@dataclass(frozen=True)
-class Halt:
+class Halt(Struct, frozen=True):
     """Why a run ends before its plan does."""
 
     reason: str

@@ -1,8 +1,9 @@
 """Reading an agent's text as a reply that meets a contract. A refusal in the text is never lost."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
+
+from msgspec import Struct
 
 from runner.agents.refusals import Decision, may_refuse, refuses
 from runner.agents.replies import legible_fields, parse_reply
@@ -17,19 +18,17 @@ def _keep_later(earlier: Json, later: Json) -> Json:
     return later
 
 
-@dataclass(frozen=True)
-class ReplyContract:
+class ReplyContract(Struct, frozen=True):
     faults: Callable[[Json], list[str]]
     # Returns the later of two replies, with every ruling of the earlier one that may not be withdrawn.
     hold: Callable[[Json, Json], Json] = _keep_later
     decision: Decision | None = None
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct, frozen=True):
     reply: Json | None
     faults: tuple[str, ...]
-    legible: dict[str, str] = field(default_factory=dict)  # without a `reply`, the fields that can be read
+    legible: dict[str, str] = {}  # without a `reply`, the fields that can be read
     # The reply does not state the refusal that it now has: the text had it in another form or place.
     refusal_inferred: bool = False
 

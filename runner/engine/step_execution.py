@@ -4,8 +4,9 @@ import contextlib
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from runner.engine.denied_writes import denied_path
 from runner.engine.processes import Processes

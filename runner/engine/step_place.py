@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
+
+from msgspec import Struct
 
 from runner.engine.environment import ENV_VARIABLE
 from runner.engine.processes import Processes
@@ -16,19 +17,18 @@ if TYPE_CHECKING:
     from runner.checks.protocol import Task
 
 
-@dataclass(frozen=True)
-class StepPlace:
+class StepPlace(Struct, frozen=True):
     """Where one role's steps run: in the workspace, or in a copy of it. A pipeline has no `scratch`."""
 
     workspace: Path
     scratch: Path | None = None
-    variables: Mapping[str, str] = field(default_factory=dict)  # over the document's and the step's own
-    inherited: Mapping[str, str] = field(default_factory=dict)  # over the document's, under the step's own
+    variables: Mapping[str, str] = {}  # over the document's and the step's own
+    inherited: Mapping[str, str] = {}  # over the document's, under the step's own
     # From all the variables of a step: new values for those that the runner adds something to.
     additions: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda environ: {}
     raw_output: BinaryIO | None = None  # gets the output of each step's last attempt, with no masking
     # For built-in checks. See CheckContext.
-    shared: dict[Hashable, Any] = field(default_factory=dict)
+    shared: dict[Hashable, Any] = {}
     newly_ignored: Callable[[], Iterable[str]] = tuple
     task: "Task | None" = None
 

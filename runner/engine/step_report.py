@@ -1,6 +1,6 @@
 """What a report says about steps, for every kind of document."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from runner.engine import receipt
 from runner.model.report import Finding, JUnitCase, Level, code
@@ -12,8 +12,7 @@ from runner.suites.runners import failed_tests
 _FIX = "Fix: "
 
 
-@dataclass(frozen=True)
-class StepResult:
+class StepResult(Struct, frozen=True):
     index: int
     node: str
     name: str

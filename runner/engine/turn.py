@@ -4,7 +4,8 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from runner.agents.protocol import AgentError, Observer, Turn
 from runner.agents.spec import AgentSpec
@@ -22,8 +23,7 @@ from runner.terminal.supervisor import CannotStart
 _ERROR_PART = 600
 
 
-@dataclass(frozen=True)
-class AgentRole:
+class AgentRole(Struct, frozen=True):
     """The role or office that takes a turn."""
 
     name: str  # the role or office that owns the session
@@ -35,8 +35,7 @@ class AgentRole:
     account: str | None = None
 
 
-@dataclass(frozen=True)
-class Timeouts:
+class Timeouts(Struct, frozen=True):
     """Seconds; 0 is no limit."""
 
     timeout: float
@@ -44,8 +43,7 @@ class Timeouts:
     stall: float = 0.0
 
 
-@dataclass(frozen=True)
-class TurnResult:
+class TurnResult(Struct, frozen=True):
     ending: ev.Ending
     text: str  # not masked
     error: str | None = None

@@ -1,7 +1,8 @@
 """What each role is told."""
 
 import asyncio
-from dataclasses import asdict
+
+from msgspec.structs import asdict
 
 from runner.agents.protocol import Turn
 from runner.engine.brief_parts import rights, step_facts

@@ -1,8 +1,10 @@
 """From a formation document to its roles and its DAG."""
 
 import math
-from dataclasses import dataclass, replace
 from itertools import product
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.agents.spec import AgentSpec
 from runner.document.load import Document
@@ -23,8 +25,7 @@ from runner.model.step import Step
 MAX_CELLS = 256
 
 
-@dataclass(frozen=True)
-class Role:
+class Role(Struct, frozen=True):
     node: str
     role: str
     agent: AgentSpec

@@ -1,7 +1,8 @@
 """What a formation records beyond the engine's events. The gate is judged from these and nothing else."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from msgspec import Struct
 
 from runner.audit.scanner import Watch
 from runner.model.codec import Id, Json
@@ -20,14 +21,12 @@ FIRST_RULES = dict.fromkeys(
 )
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(Struct, frozen=True):
     step: int
     attack: Attack
 
 
-@dataclass(frozen=True)
-class Policy(Event):
+class Policy(Event, frozen=True):
     """The document's settings for the gate."""
 
     task: str
@@ -42,16 +41,15 @@ class Policy(Event):
     sandbox: bool
     protect: tuple[str, ...]
     watch: Watch  # so that another checkout can be scanned as this one was
-    rules: dict[str, int] = field(default_factory=dict)  # each rule's revision
+    rules: dict[str, int] = {}  # each rule's revision
     rounds: int = 1
     must_change: bool = False
     tested: tuple[Id, ...] = ()  # the verifier nodes that have `tests`
-    matrices: dict[str, Id] = field(default_factory=dict)  # each cell's node, with its verifier's name
-    findings: dict[str, int] = field(default_factory=dict)  # the revision of each kind of finding
+    matrices: dict[str, Id] = {}  # each cell's node, with its verifier's name
+    findings: dict[str, int] = {}  # the revision of each kind of finding
 
 
-@dataclass(frozen=True)
-class BaseCompared(Event):
+class BaseCompared(Event, frozen=True):
     """The change that was there before the run. It is noted once, so that no role can shrink it."""
 
     fork: Id | None  # where HEAD left `base`
@@ -65,8 +63,7 @@ class Player(StrEnum):
     DECLARED = "declared"
 
 
-@dataclass(frozen=True)
-class Seated(NodeEvent):
+class Seated(NodeEvent, frozen=True):
     """Who plays a role, and in which session."""
 
     player: Player
@@ -74,8 +71,7 @@ class Seated(NodeEvent):
     session: Id
 
 
-@dataclass(frozen=True)
-class Citation:
+class Citation(Struct, frozen=True):
     path: str
     identity: Id  # equal for the same document
     blob: Id  # its masked text in the run's folder
@@ -85,19 +81,16 @@ class Citation:
         return self.identity.startswith(TRANSCRIPT)
 
 
-@dataclass(frozen=True)
-class Cited(NodeEvent):
+class Cited(NodeEvent, frozen=True):
     documents: tuple[Citation, ...]
     missing: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class EvidenceChecked(NodeEvent):
+class EvidenceChecked(NodeEvent, frozen=True):
     missing: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class SentBack(Event):
+class SentBack(Event, frozen=True):
     """What a resume or a new round tells the first roles that it runs again."""
 
     nodes: tuple[Id, ...]
@@ -106,24 +99,21 @@ class SentBack(Event):
     steps: tuple[Json, ...]  # those that failed
 
 
-@dataclass(frozen=True)
-class Sealed(NodeEvent):
+class Sealed(NodeEvent, frozen=True):
     """The tree that the verifiers judged."""
 
     tree: Id
     commit: Id | None
 
 
-@dataclass(frozen=True)
-class ChangedFile:
+class ChangedFile(Struct, frozen=True):
     path: str
     status: Id
     added: int  # lines
     removed: int
 
 
-@dataclass(frozen=True)
-class ChangeMeasured(Event):
+class ChangeMeasured(Event, frozen=True):
     """The whole change, when `work` has ended or an earlier role has failed."""
 
     tree: Id
@@ -137,15 +127,13 @@ class ChangeMeasured(Event):
     not_applicable: tuple[Id, ...] = ()  # the verifier nodes whose `paths` it does not touch
 
 
-@dataclass(frozen=True)
-class TestsRun(NodeEvent):
+class TestsRun(NodeEvent, frozen=True):
     __test__ = False  # pytest would otherwise collect this class by its name
 
     record: SuiteRecord
 
 
-@dataclass(frozen=True)
-class SuiteLogged(NodeEvent):
+class SuiteLogged(NodeEvent, frozen=True):
     """One run of a verifier's steps in a copy of the workspace."""
 
     label: Id
@@ -153,8 +141,7 @@ class SuiteLogged(NodeEvent):
     duration_ms: int
 
 
-@dataclass(frozen=True)
-class Ruled(Event):
+class Ruled(Event, frozen=True):
     """A person's ruling on the findings that have this digest."""
 
     digest: Id
@@ -163,29 +150,25 @@ class Ruled(Event):
     note: str | None = None
 
 
-@dataclass(frozen=True)
-class RoundEnded(Superseded):
+class RoundEnded(Superseded, frozen=True):
     """The work goes back to `modify`."""
 
 
-@dataclass(frozen=True)
-class PartBegan(Event):
+class PartBegan(Event, frozen=True):
     name: Id
     names: tuple[Id, ...]  # of all the document's parts
     tree: Id  # before any role ran
     commit: Id | None
 
 
-@dataclass(frozen=True)
-class MergedPart:
+class MergedPart(Struct, frozen=True):
     name: Id
     run: Id
     seal: Id
     workspace: Id
 
 
-@dataclass(frozen=True)
-class Merged(Event):
+class Merged(Event, frozen=True):
     """The events before this one were taken from these parts."""
 
     parts: tuple[MergedPart, ...]

@@ -3,8 +3,9 @@
 import asyncio
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from runner.agents.spec import CHECKS
 from runner.audit.changes import folders_above

@@ -1,7 +1,9 @@
 """Making the facts of one gate from the facts of its parts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.formation.events import BaseCompared, ChangeMeasured, MergedPart, PartBegan, Policy, Sealed
 from runner.formation.roles import GATE, VERIFIER
@@ -14,8 +16,7 @@ from runner.model.status import Outcome, Status
 from runner.model.text import last_lines, listing, one_line
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Struct, frozen=True):
     facts: GateFacts
     began: PartBegan
 

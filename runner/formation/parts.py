@@ -4,7 +4,7 @@ There is one part for each verifier, or for each cell of its matrix. Every part 
 since its verifier needs what they install and check. Only the first runs the adversary and other agents.
 """
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from runner.agents.spec import CHECKS, AgentSpec
 from runner.formation.compile import Role

@@ -1,7 +1,8 @@
 """Rounds: sending failed work back to `modify`, inside one run."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from runner.checks.task_steps import FRESH_TREE
 from runner.engine.brief_parts import step_facts

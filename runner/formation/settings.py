@@ -1,13 +1,11 @@
 """A formation document's own keys, typed."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from msgspec import Struct
 
 from runner.model.codec import Json
 
 
-@dataclass(frozen=True)
-class RoleSettings:
-    _: KW_ONLY
+class RoleSettings(Struct, frozen=True, kw_only=True):
     agent: str | Json | None = None
     steps: tuple[Json, ...]  # StepReader numbers and types them
     citations: tuple[str, ...]
@@ -17,46 +15,35 @@ class RoleSettings:
     receipt: str | None = None
 
 
-@dataclass(frozen=True)
-class StageSettings(RoleSettings):
-    _: KW_ONLY
+class StageSettings(RoleSettings, frozen=True, kw_only=True):
     role: str
 
 
-@dataclass(frozen=True)
-class SubAdversarySettings:
+class SubAdversarySettings(Struct, frozen=True):
     max_children: int
     adjudicate: bool
 
 
-@dataclass(frozen=True)
-class AdversarySettings(RoleSettings):
-    _: KW_ONLY
+class AdversarySettings(RoleSettings, frozen=True, kw_only=True):
     min_attacks: int
     subagents: SubAdversarySettings | None
 
 
-@dataclass(frozen=True)
-class VerifierTests:
-    _: KW_ONLY
+class VerifierTests(Struct, frozen=True, kw_only=True):
     format: str
     files: tuple[str, ...]
     hidden: str | None = None
     must_prove: bool
 
 
-@dataclass(frozen=True)
-class VerifierSettings(RoleSettings):
-    _: KW_ONLY
+class VerifierSettings(RoleSettings, frozen=True, kw_only=True):
     name: str
     tests: VerifierTests | None = None
-    matrix: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    matrix: dict[str, tuple[str, ...]] = {}
     paths: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class FormationSettings:
-    _: KW_ONLY
+class FormationSettings(Struct, frozen=True, kw_only=True):
     task: str | None = None
     base: str | None = None
     stages: tuple[StageSettings, ...]

@@ -6,8 +6,9 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from runner.engine.context import RunContext
 from runner.engine.runtime import Runtime

@@ -5,9 +5,11 @@ import re
 import shutil
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from runner.git.command import NO_HOOKS, Stopped, git, git_lines
 from runner.git.queries import top_of
@@ -30,13 +32,12 @@ class IndexEntry(NamedTuple):
         return self.tag == "S" or self.tag.islower()
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Struct, frozen=True):
     top: Path
     environ: Mapping[str, str]
     stop: threading.Event = field(default_factory=threading.Event)  # once it is set, calls raise Stopped
     prefix: str = ""  # a nested repository's path from the top of the outermost one, with a final slash
-    variables: Mapping[str, str] = field(default_factory=dict)  # git's own, such as GIT_INDEX_FILE
+    variables: Mapping[str, str] = {}  # git's own, such as GIT_INDEX_FILE
 
     @classmethod
     def around(cls, directory: Path, environ: Mapping[str, str], stop: threading.Event | None = None) -> Self:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
+
+from msgspec import Struct
 
 
 class Definition(NamedTuple):
@@ -29,8 +30,7 @@ def _concatenate(parts: Parts) -> str:
     return f"{parts.code}\n{parts.tests}\n"
 
 
-@dataclass(frozen=True)
-class Splitter:
+class Splitter(Struct, frozen=True):
     """For a file that holds both product and tests.
 
     To run old tests on new code, it needs the tests' part of one version and the rest of the other.
@@ -67,22 +67,20 @@ def near(first: str, second: str) -> str:
     return f"(?:{first}){gap}(?:{second})|(?:{second}){gap}(?:{first})"
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(Struct, frozen=True):
     """A file that describes the product, and may hold settings of its tests too."""
 
     name: str
     splitter: Splitter | None = None
     package_tables: tuple[str, ...] = ()  # dotted names of those that describe the package; "" is the top
-    suspects: SuspectPatterns = field(default_factory=dict)
+    suspects: SuspectPatterns = {}
 
 
 def _no_tests(source: str) -> list[Definition]:
     return []
 
 
-@dataclass(frozen=True)
-class Language:
+class Language(Struct, frozen=True):
     suffixes: tuple[str, ...]
 
     # Its files.
@@ -108,9 +106,9 @@ class Language:
         r"^[ \t]*(?:def|class|function|func|struct|enum|trait|interface) +(\w+)|^(\w+) = "
     )
     missing_name_pattern: str = ""  # in the error of an import or of the compiler
-    suspects: SuspectPatterns = field(default_factory=dict)
-    breakpoints: LinePatterns = field(default_factory=dict)
-    focused_tests: LinePatterns = field(default_factory=dict)
+    suspects: SuspectPatterns = {}
+    breakpoints: LinePatterns = {}
+    focused_tests: LinePatterns = {}
 
     @property
     def is_parsed(self) -> bool:

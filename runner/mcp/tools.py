@@ -7,7 +7,9 @@ import json
 import time
 from asyncio import sleep, to_thread
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.kinds import KINDS
 from runner.mcp.answers import answer
@@ -28,14 +30,12 @@ _LISTED = 20
 _PROGRESS_EVERY = 5.0
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     given: Json
     report_progress: Callable[[float, float | None, str | None], Awaitable[None]]
 
 
-@dataclass(frozen=True)
-class Tools:
+class Tools(Struct, frozen=True):
     caller: Caller
     default_agent: str | None
 

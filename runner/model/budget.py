@@ -1,13 +1,13 @@
 """Tokens: what was spent, and what may be."""
 
-from dataclasses import dataclass, field, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 RUN = "_run"
 ANY_ACCOUNT = "_default"
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(Struct, frozen=True):
     """Each token once: `input` includes the tokens that were read from or written to a cache."""
 
     input: int = 0
@@ -21,21 +21,19 @@ class Usage:
         return Usage(self.input + other.input, self.output + other.output)
 
 
-@dataclass(frozen=True)
-class BudgetChange:
+class BudgetChange(Struct, frozen=True):
     """None and absent keys leave a limit as it is; 0 removes it."""
 
     total: int | None = None
-    quotas: dict[str, int] = field(default_factory=dict)
-    redlines: dict[str, int] = field(default_factory=dict)
+    quotas: dict[str, int] = {}
+    redlines: dict[str, int] = {}
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(Struct, frozen=True):
     total: int = 0
     warn_ratio: float = 0.8
-    quotas: dict[str, int] = field(default_factory=dict)
-    redlines: dict[str, int] = field(default_factory=dict)
+    quotas: dict[str, int] = {}
+    redlines: dict[str, int] = {}
 
     def changed(self, change: BudgetChange) -> "Budget":
         return replace(

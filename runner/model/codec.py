@@ -1,11 +1,13 @@
-"""Frozen dataclasses to JSON values and back, following their annotations."""
+"""Structs to JSON values and back, following their annotations."""
 
-import dataclasses
 from collections.abc import Callable
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
+
+from msgspec import Struct
+from msgspec.structs import fields
 
 Json = dict[str, Any]
 Mask = Callable[[str], str]
@@ -45,8 +47,8 @@ def encode(value: Any, mask: Mask | None = None) -> Any:
 
 def decode(kind: type[T], value: Json) -> T:
     """The reverse of `encode`. Fields that `value` lacks keep their defaults."""
-    fields = _fields(cast(Any, kind))
-    return kind(**{name: _decode(hint, value[name]) for name, hint, _ in fields if name in value})
+    known = _fields(cast(Any, kind))
+    return kind(**{name: _decode(hint, value[name]) for name, hint, _ in known if name in value})
 
 
 def _decode(hint: Any, value: Any) -> Any:
@@ -58,7 +60,7 @@ def _decode(hint: Any, value: Any) -> Any:
     if origin is tuple:
         return tuple(_decode(get_args(hint)[0], item) for item in value)
     if origin is None and isinstance(hint, type):
-        if dataclasses.is_dataclass(hint):
+        if issubclass(hint, Struct):
             return decode(hint, value)
         if issubclass(hint, Enum):
             return hint(value)
@@ -67,7 +69,7 @@ def _decode(hint: Any, value: Any) -> Any:
 
 @cache
 def _fields(kind: Any) -> list[tuple[str, Any, bool]]:
-    return [(field.name, field.type, not _holds_ids(field.type)) for field in dataclasses.fields(kind)]
+    return [(field.name, field.type, not _holds_ids(field.type)) for field in fields(kind)]
 
 
 def _holds_ids(hint: Any) -> bool:

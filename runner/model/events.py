@@ -1,9 +1,10 @@
 """What a journal holds. Class and field names are the format on disk: add, but never rename."""
 
 import time
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar
+
+from msgspec import Struct, field
 
 from runner.model.budget import Budget, Usage
 from runner.model.codec import Id, Json
@@ -11,25 +12,22 @@ from runner.model.plan import Plan
 from runner.model.status import Outcome, Status
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(Struct, frozen=True, kw_only=True):
     types: ClassVar[dict[str, type["Event"]]] = {}
 
-    at: float = field(default_factory=time.time, kw_only=True)
+    at: float = field(default_factory=time.time)
 
     def __init_subclass__(cls) -> None:
         Event.types[cls.__name__] = cls
 
 
-@dataclass(frozen=True)
-class NodeEvent(Event):
+class NodeEvent(Event, frozen=True):
     """Belongs to the current attempt at `node`."""
 
     node: Id
 
 
-@dataclass(frozen=True)
-class WorktreeOrigin:
+class WorktreeOrigin(Struct, frozen=True):
     """Where a run's private worktree comes from."""
 
     checkout: Id  # the top of the user's working tree
@@ -39,21 +37,19 @@ class WorktreeOrigin:
     repository: Id | None = None  # git's own folder, which outlives a checkout that is a linked worktree
 
 
-@dataclass(frozen=True)
-class Approval:
+class Approval(Struct, frozen=True):
     """A person's approval, given before the run, of the findings that have this digest."""
 
     digest: Id
     by: str
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Struct, frozen=True):
     """How to load a run's document again."""
 
     directory: Id
     source: Id
-    inputs: dict[str, str] = field(default_factory=dict)
+    inputs: dict[str, str] = {}
     agent: Id | None = None
     policy_commit: Id | None = None
     working_tree: bool = False  # the change is the working tree as it stands, committed or not
@@ -63,16 +59,14 @@ class Origin:
     approval: Approval | None = None
 
 
-@dataclass(frozen=True)
-class Stored:
+class Stored(Struct, frozen=True):
     """A text kept in the run's folder under its SHA-256."""
 
     name: str
     blob: Id
 
 
-@dataclass(frozen=True)
-class RunStarted(Event):
+class RunStarted(Event, frozen=True):
     format_version: int
     runner_version: Id
     id: Id
@@ -92,8 +86,7 @@ class RunStarted(Event):
     merged: bool = False  # made from the runs of a gate's parts
 
 
-@dataclass(frozen=True)
-class Launched(Event):
+class Launched(Event, frozen=True):
     """A process began to run it: at its start, and at each resume."""
 
     pid: int
@@ -102,15 +95,13 @@ class Launched(Event):
     door: Id | None = None  # "panel" or "mcp", if one of those servers started it
 
 
-@dataclass(frozen=True)
-class OnBranch(Event):
+class OnBranch(Event, frozen=True):
     """The run began on this branch of the user's checkout, or switched to it. None is a detached HEAD."""
 
     name: Id | None
 
 
-@dataclass(frozen=True)
-class Resumed(Event):
+class Resumed(Event, frozen=True):
     superseded: tuple[Id, ...]
     limits: dict[str, str]
     budget: Budget  # as the document has it now
@@ -124,84 +115,71 @@ class Resumed(Event):
     workspace: Id | None = None  # a link may lead to it by now
 
 
-@dataclass(frozen=True)
-class Superseded(Event):
+class Superseded(Event, frozen=True):
     """The current attempts at these nodes no longer count, and the nodes run again."""
 
     nodes: tuple[Id, ...]
 
 
-@dataclass(frozen=True)
-class Reinstated(Event):
+class Reinstated(Event, frozen=True):
     """At these nodes, the attempts that the last `Superseded` replaced count again."""
 
     nodes: tuple[Id, ...]
 
 
-@dataclass(frozen=True)
-class Published(Event):
+class Published(Event, frozen=True):
     """The result files, as they were written after the event before this one."""
 
     digests: dict[str, Id]
 
 
-@dataclass(frozen=True)
-class Committed(Event):
+class Committed(Event, frozen=True):
     """The files that were judged are in this commit. A branch may not name it yet."""
 
     commit: Id
 
 
-@dataclass(frozen=True)
-class BranchMade(Event):
+class BranchMade(Event, frozen=True):
     name: Id
     commit: Id
     diffstat: str = ""
 
 
-@dataclass(frozen=True)
-class RunEnded(Event):
+class RunEnded(Event, frozen=True):
     status: Status
     reason: str | None = None
     signal: int | None = None
 
 
-@dataclass(frozen=True)
-class Warned(Event):
+class Warned(Event, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class NodeStarted(NodeEvent):
+class NodeStarted(NodeEvent, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class NodeEnded(NodeEvent):
+class NodeEnded(NodeEvent, frozen=True):
     outcome: Outcome
 
 
-@dataclass(frozen=True)
-class NodeWarned(NodeEvent):
+class NodeWarned(NodeEvent, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Spawned(NodeEvent):
+class Spawned(NodeEvent, frozen=True):
     """Enough to recognise the process after a crash, when its pid may have been reused."""
 
     pid: int
     born: float
 
 
-@dataclass(frozen=True)
-class StepStarted(NodeEvent):
+class StepStarted(NodeEvent, frozen=True):
     index: int
     log: Id
 
 
-@dataclass(frozen=True)
-class StepEnded(NodeEvent):
+class StepEnded(NodeEvent, frozen=True):
     index: int
     status: Outcome
     log: Id | None = None
@@ -226,8 +204,7 @@ class Ending(StrEnum):
     CANCELLED = "cancelled"
 
 
-@dataclass(frozen=True)
-class TurnStarted(NodeEvent):
+class TurnStarted(NodeEvent, frozen=True):
     turn: Id
     role: Id
     speaker: Id  # the role or office whose session this is
@@ -236,22 +213,19 @@ class TurnStarted(NodeEvent):
     brief: Id
 
 
-@dataclass(frozen=True)
-class SessionNamed(NodeEvent):
+class SessionNamed(NodeEvent, frozen=True):
     """The back end's own name for a session, by which a later turn continues it."""
 
     session: Id
     handle: Id
 
 
-@dataclass(frozen=True)
-class UsageReported(NodeEvent):
+class UsageReported(NodeEvent, frozen=True):
     usage: Usage
     account: Id | None = None
 
 
-@dataclass(frozen=True)
-class TurnEnded(NodeEvent):
+class TurnEnded(NodeEvent, frozen=True):
     turn: Id
     ending: Ending
     raw: Id
@@ -259,8 +233,7 @@ class TurnEnded(NodeEvent):
     error: str | None = None
 
 
-@dataclass(frozen=True)
-class Replied(NodeEvent):
+class Replied(NodeEvent, frozen=True):
     """The result of one turn."""
 
     role: Id
@@ -284,26 +257,22 @@ class Replied(NodeEvent):
         return self.reply if self.ending is Ending.REPLIED and not self.faults else None
 
 
-@dataclass(frozen=True)
-class SkillsOffered(NodeEvent):
+class SkillsOffered(NodeEvent, frozen=True):
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class BudgetSet(Event):
+class BudgetSet(Event, frozen=True):
     budget: Budget
 
 
-@dataclass(frozen=True)
-class Alerted(Event):
+class Alerted(Event, frozen=True):
     kind: Id
     account: Id
     limit: int
     text: str
 
 
-@dataclass(frozen=True)
-class TreeRecorded(Event):
+class TreeRecorded(Event, frozen=True):
     """The audit's baseline, or why there is none."""
 
     files: int
@@ -311,13 +280,11 @@ class TreeRecorded(Event):
     error: str | None = None
 
 
-@dataclass(frozen=True)
-class AuditOpened(NodeEvent):
+class AuditOpened(NodeEvent, frozen=True):
     writes: tuple[Id, ...] | None
 
 
-@dataclass(frozen=True)
-class Audited(Event):
+class Audited(Event, frozen=True):
     """What changed while `nodes` were running. `outside` is the part that they had no right to."""
 
     nodes: tuple[Id, ...]
@@ -335,8 +302,7 @@ class Audited(Event):
         return self.added + self.removed + self.changed
 
 
-@dataclass(frozen=True)
-class Restored(Event):
+class Restored(Event, frozen=True):
     nodes: tuple[Id, ...]
     restored: tuple[str, ...]
     failed: tuple[str, ...]

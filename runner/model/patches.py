@@ -2,14 +2,14 @@
 
 import os
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _HUNK = re.compile(r"^@@ ", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class FilePatch:
+class FilePatch(Struct, frozen=True):
     path: str
     old_path: str | None  # of a renamed file
     status: str  # added, removed, renamed or changed

@@ -1,6 +1,6 @@
 """What a document compiles to: the nodes, their order, and how many may overlap."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from runner.model.codec import Id
 
@@ -8,16 +8,14 @@ from runner.model.codec import Id
 Writes = tuple[str, ...] | None
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(Struct, frozen=True):
     """A place in a pool. Nodes with the same holder share one, and keep it until the last has ended."""
 
     pool: Id
     holder: Id
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     """A step as the records know it. Its index is unique in the plan, and numbers its log."""
 
     index: int
@@ -26,8 +24,7 @@ class Command:
     check: Id | None = None  # the name of a built-in check
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(Struct, frozen=True):
     id: Id
     role: Id
     after: tuple[Id, ...] = ()
@@ -41,10 +38,9 @@ class Node:
     office: Id | None = None
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     nodes: tuple[Node, ...]
-    pools: dict[str, int] = field(default_factory=dict)
+    pools: dict[str, int] = {}
 
     @property
     def edges(self) -> list[tuple[str, str]]:

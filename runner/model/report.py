@@ -4,8 +4,9 @@ Backticks in a sentence mark code. All other text is plain, and each format esca
 """
 
 import difflib
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from runner.model.text import one_line
 
@@ -21,8 +22,7 @@ class Level(StrEnum):
     NOTE = "note"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     rule: str
     level: Level
     title: str  # a few words
@@ -69,14 +69,12 @@ class Finding:
         return "\n".join(lines).strip("\n")
 
 
-@dataclass(frozen=True)
-class Fact:
+class Fact(Struct, frozen=True):
     label: str
     text: str
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     """The fields are in the order in which they are shown."""
 
     why: str | None = None
@@ -92,8 +90,7 @@ class Report:
         return [finding for finding in self.findings if finding.level in levels]
 
 
-@dataclass(frozen=True)
-class JUnitCase:
+class JUnitCase(Struct, frozen=True):
     group: str
     name: str
     status: str  # a step's: done, warn, failed, stopped or skipped

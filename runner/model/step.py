@@ -1,36 +1,32 @@
 """A terminal step, with the document's defaults already applied."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from runner.model.plan import Command
 
 
-@dataclass(frozen=True)
-class Expect:
+class Expect(Struct, frozen=True):
     exit_code: int = 0
     match: str | None = None
     not_match: str | None = None
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     match: str
     send: str
 
 
-@dataclass(frozen=True)
-class Attack:
+class Attack(Struct, frozen=True):
     target: str
     failure_mode: str
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     index: int
     name: str
     cmd: str
     cwd: str = "."
-    env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = {}
     timeout: float = 0.0
     expect: Expect = Expect()
     allow_fail: bool = False

@@ -1,7 +1,5 @@
 """The record of the variables that a step set for later steps."""
 
-from dataclasses import dataclass
-
 from runner.model.codec import Id
 from runner.model.events import NodeEvent
 
@@ -9,8 +7,7 @@ from runner.model.events import NodeEvent
 INSTALL_VARIABLE = "GATE_INSTALL"
 
 
-@dataclass(frozen=True)
-class VariablesSet(NodeEvent):
+class VariablesSet(NodeEvent, frozen=True):
     """The values are not here, since a run's folder may be uploaded."""
 
     index: int

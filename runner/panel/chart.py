@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from runner.model.codec import Json
 from runner.model.roster import OFFICES, Office
@@ -16,8 +17,7 @@ class Badge(NamedTuple):
     bad: bool = False
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     office: Office
     status: str = "idle"
     milliseconds: int | None = None

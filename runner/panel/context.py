@@ -1,9 +1,10 @@
 """What the routes share: the caller, the runs as last loaded, and the questions being answered."""
 
 import time
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.engine.kind import Kind
 from runner.kinds import KINDS
@@ -24,8 +25,7 @@ class NoSuchRun(Refused):
     pass
 
 
-@dataclass(frozen=True)
-class LoadedRun:
+class LoadedRun(Struct, frozen=True):
     folder: RunFolder
     state: State
     result: Result

@@ -1,6 +1,7 @@
 """What a person can do to a run from the panel."""
 
-from dataclasses import asdict, dataclass
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from runner.engine.procedure import Resume
 from runner.model.budget import BudgetChange
@@ -18,8 +19,7 @@ from runner.service.runs.control import open_courts, set_budget, stop
 _ACTIONS = ("stop", "resume", "approve", "reject", "reopen", "dismiss", "budget", "power")
 
 
-@dataclass(frozen=True)
-class Arguments:
+class Arguments(Struct, frozen=True):
     """A request's arguments, each checked as it is read. From a query or a form, all arrive as text."""
 
     given: Json

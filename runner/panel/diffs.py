@@ -4,8 +4,9 @@ import difflib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from runner.model.patches import FilePatch
 from runner.model.report import Finding
@@ -22,11 +23,10 @@ class Line(NamedTuple):
     text: str
 
 
-@dataclass
-class Row:
+class Row(Struct):
     line: Line
     spans: list[Span]
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = []
 
 
 def numbered_lines(patch: FilePatch) -> list[Line]:

@@ -1,6 +1,6 @@
 """The drawer that a card opens: an office's or role's documents, and the questions put to it."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from runner.engine import receipt
 from runner.model.codec import Json
@@ -12,8 +12,7 @@ from runner.service.runs.ask import questions
 from runner.service.runs.office_documents import ALL, OfficeDocument, documents_of, owner, resolve_scope
 
 
-@dataclass(frozen=True)
-class Drawer:
+class Drawer(Struct, frozen=True):
     scope: str
     office: Office | None
     documents: list[tuple[OfficeDocument, LogView | None]]

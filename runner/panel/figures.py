@@ -1,10 +1,11 @@
 """Figures by office, over every court in the archive."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
+
+from msgspec import Struct
 
 from runner.kinds import KINDS
 from runner.model.roster import OFFICES
@@ -16,9 +17,8 @@ from runner.store.files import read_json
 from runner.store.home import Home
 
 
-@dataclass
-class Figures:
-    cards: list[Card] = field(default_factory=list)  # one for each court in which the office worked
+class Figures(Struct):
+    cards: list[Card] = []  # one for each court in which the office worked
 
     @property
     def outcomes(self) -> Counter[str]:

@@ -1,5 +1,6 @@
 """What a pipeline's page shows beyond what every run's does."""
 
+from msgspec.structs import asdict
 from starlette.datastructures import QueryParams
 
 from runner.model import events as ev
@@ -16,7 +17,7 @@ def view(panel: PanelContext, run: LoadedRun, query: QueryParams) -> Json:
     recorded = {step["index"]: step for step in run.result.data["steps"]}
     if run.state.status is Status.INTERRUPTED:
         recorded |= _interrupted(run, recorded)
-    steps = [recorded.get(index) or vars(each) | _NOT_BEGUN for index, each in run.state.commands.items()]
+    steps = [recorded.get(index) or asdict(each) | _NOT_BEGUN for index, each in run.state.commands.items()]
     pinned = query.get("step")
     shown = _step_to_show(steps, pinned)
     log = None

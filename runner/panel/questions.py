@@ -1,7 +1,8 @@
 """The questions that are being answered. They belong to the server, so a page can be reloaded meanwhile."""
 
 import asyncio
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from runner.engine.kind import Kind
 from runner.model.cancellation import run_to_completion
@@ -14,8 +15,7 @@ from runner.service.runs.ask import Question
 _SWITCH_POLL_SECONDS = 0.25
 
 
-@dataclass
-class PendingQuestion:
+class PendingQuestion(Struct):
     question: str
     task: "asyncio.Task[object]"
     error: str | None = None  # why it ended without a record of its own

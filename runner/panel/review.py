@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
+from msgspec import Struct
 from starlette.datastructures import QueryParams
 
 from runner.model.codec import Json
@@ -20,8 +20,7 @@ FINDINGS_A_PIECE, FILES_A_PIECE, LINES_A_PIECE = 20, 100, 1_000
 _OPEN_UP_TO_LINES = 400  # a longer file starts folded, unless it has findings
 
 
-@dataclass(frozen=True)
-class ChangedFile:
+class ChangedFile(Struct, frozen=True):
     path: str
     status: str
     added: int | None  # lines; None where the run has no diff

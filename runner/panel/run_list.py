@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import PurePath
 
+from msgspec import Struct
 from starlette.datastructures import QueryParams
 
 from runner.kinds import KINDS
@@ -17,8 +17,7 @@ _ROWS_A_PAGE = 50
 _UNFINISHED, _DAMAGED = "unfinished", "damaged"
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(Struct, frozen=True):
     """The fields are named as in the address. An empty one lets every run through."""
 
     q: str

@@ -1,7 +1,8 @@
 """A report's findings with their places in the repository, for SARIF and for annotations."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.model.codec import Json
 from runner.model.report import Finding, Level
@@ -14,8 +15,7 @@ _LINES_SHOWN = 20
 _LINES_SEARCHED = 5_000
 
 
-@dataclass(frozen=True)
-class LocatedFinding:
+class LocatedFinding(Struct, frozen=True):
     rule: str
     level: Level
     title: str

@@ -1,8 +1,9 @@
 """The report files that a command was asked for."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.model.errors import Refused
 from runner.reports.junit import junit
@@ -11,8 +12,7 @@ from runner.service.runs.results import Result
 from runner.store.files import write_text
 
 
-@dataclass(frozen=True)
-class ReportFiles:
+class ReportFiles(Struct, frozen=True):
     """A path that cannot be written is refused here, before the run, and not after its work is done."""
 
     junit: Path | None = None

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import force_setattr
 
 from runner.kinds import register_events
 from runner.model.errors import Refused
@@ -15,8 +17,7 @@ from runner.store.home import Home
 SERVER_VARIABLE = "FORMATION_DOOR"
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(Struct, frozen=True):
     directory: Path = field(default_factory=Path.cwd)
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     listener: Listener = field(default_factory=Listener)
@@ -25,7 +26,7 @@ class Caller:
 
     def __post_init__(self) -> None:
         if self.server is None:  # a step has only the rights of the server that started its run
-            object.__setattr__(self, "server", self.environ.get(SERVER_VARIABLE) or None)
+            force_setattr(self, "server", self.environ.get(SERVER_VARIABLE) or None)
 
     @property
     def home(self) -> Home:

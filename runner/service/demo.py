@@ -4,9 +4,10 @@ import os
 import shutil
 import sys
 import tempfile
-from dataclasses import replace
 from importlib import resources
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from runner.git.command import GitError, git
 from runner.model.errors import Refused

@@ -5,9 +5,10 @@ import os
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.change.two_trees import Change, ChangedPath
 from runner.languages import LANGUAGES, is_source, language_of
@@ -28,8 +29,7 @@ _FOREIGN_FOLDERS = {".git", *(name for language in LANGUAGES for name in languag
 _FOREIGN_MARKERS = {name for language in LANGUAGES for name in language.foreign_markers}
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """How a copy differs from the new tree."""
 
     old_paths: list[str]  # files that are as the old tree has them

@@ -3,9 +3,10 @@
 import asyncio
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import ParamSpec, TypeVar
+
+from msgspec.structs import replace
 
 from runner.change.two_trees import Change
 from runner.languages.file_kinds import TestFiles, is_documentation

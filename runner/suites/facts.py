@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from runner.model.codec import Mask, decode, encode
 from runner.model.text import printable
@@ -24,8 +25,7 @@ def excerpt(text: str) -> str:
     return printable("\n".join([*lines[:-1][:_MAX_LINES], f"… and more (SHA-256 {digest[:32]})"]))
 
 
-@dataclass(frozen=True)
-class FileChange:
+class FileChange(Struct, frozen=True):
     """The lines that only the old version has, and those that only the new one has."""
 
     path: str
@@ -38,8 +38,7 @@ class FileChange:
     support_changed: bool = False  # in more than imports
 
 
-@dataclass(frozen=True)
-class ChangeFacts:
+class ChangeFacts(Struct, frozen=True):
     code_changed: bool = False  # any file that is not a test file
     source_changed: bool = False  # the same, without documents and manifests
     only_documentation: bool = False  # among the files that are not test files
@@ -71,8 +70,7 @@ class Source(NamedTuple):
     text: str = ""
 
 
-@dataclass(frozen=True)
-class Sources:
+class Sources(Struct, frozen=True):
     """By test id, on each side of the change. Tests that passed in every run are not here."""
 
     old: dict[str, Source]

@@ -6,7 +6,8 @@ old one. Its title and summaries can change freely.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from runner.model.errors import Refused
 from runner.suites.comparison import Comparison
@@ -22,8 +23,7 @@ from runner.suites.recorded_runs import RecordedRuns
 Find = Callable[[RecordedRuns, Comparison | None], Iterable[Finding]]
 
 
-@dataclass(frozen=True)
-class FindingRule:
+class FindingRule(Struct, frozen=True):
     kind: Kind
     title: str
     find: Find

@@ -4,7 +4,8 @@ import posixpath
 import re
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from runner.suites.facts import ChangeFacts, FileChange, Source, Sources, excerpt
 from runner.suites.findings import Finding, FindingKind, hold_digest

@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 
 class FindingKind(StrEnum):
@@ -21,8 +22,7 @@ class FindingKind(StrEnum):
     FLAKY = "flaky"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     kind: FindingKind
     test: str  # the test's id, or the path for a finding about a file
     summary: str  # one sentence that says what happened to it
@@ -34,16 +34,14 @@ class Finding:
     holds: bool = True  # otherwise it only warns; its rule decides that
 
 
-@dataclass(frozen=True)
-class FailedTest:
+class FailedTest(Struct, frozen=True):
     test: str
     file: str = ""
     line: int = 0
     message: str = ""
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(Struct, frozen=True):
     run: int = 0
     passed: int = 0
     failed: int = 0
@@ -53,8 +51,7 @@ class Counts:
     proven: int = 0
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(Struct, frozen=True):
     failures: tuple[str, ...] = ()  # sentences; any of them breaks the rule `tests`
     findings: tuple[Finding, ...] = ()
     failed: tuple[FailedTest, ...] = ()  # of the ordinary runs, and hidden tests by name only

@@ -1,10 +1,11 @@
 """What judging a verifier's tests needs from the run that the verifier belongs to."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from runner.store.home import Home
 
@@ -21,8 +22,7 @@ class ReportFormat(StrEnum):
     CARGO = "cargo"
 
 
-@dataclass(frozen=True)
-class TestSettings:
+class TestSettings(Struct, frozen=True):
     """A verifier's `tests` key."""
 
     __test__ = False  # pytest would otherwise collect this class by its name
@@ -33,8 +33,7 @@ class TestSettings:
     must_prove: bool = False
 
 
-@dataclass(frozen=True)
-class StepsRequest:
+class StepsRequest(Struct, frozen=True):
     """Where and how to run all of a verifier's steps once."""
 
     label: str
@@ -46,8 +45,7 @@ class StepsRequest:
     private: bool  # their output reaches no agent and no uploaded file
 
 
-@dataclass(frozen=True)
-class StepsRun:
+class StepsRun(Struct, frozen=True):
     """One run of all of a verifier's steps."""
 
     succeeded: bool

@@ -5,8 +5,10 @@ its reruns, `control`, the confirmation of a proof, `hidden`. docs/tests.md says
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.suites.cases import Case, Result
 from runner.suites.raw_runs import Origin, PlannedRun, RawRun
@@ -25,8 +27,7 @@ class TestPlaces(Protocol):
     def holds_tests(self, path: str) -> bool: ...
 
 
-@dataclass(frozen=True)
-class PlanFacts:
+class PlanFacts(Struct, frozen=True):
     """What the plan needs to know of a change."""
 
     old: TestPlaces

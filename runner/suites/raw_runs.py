@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.model.codec import Mask
 from runner.suites import runners
@@ -23,8 +25,7 @@ class Origin(Enum):
     INFERRED = auto()  # they are those of `old-tests`, since a real run could show nothing more
 
 
-@dataclass(frozen=True)
-class PlannedRun:
+class PlannedRun(Struct, frozen=True):
     combination: Combination
     origin: Origin = Origin.STEPS
     without: tuple[str, ...] = ()  # files whose tests are left out, because they stopped an earlier run
@@ -33,8 +34,7 @@ class PlannedRun:
     confirms: bool = False  # it repeats the last run of its combination, to show flaky tests
 
 
-@dataclass(frozen=True)
-class RawRun:
+class RawRun(Struct, frozen=True, dict=True):
     """A run before it is masked and stored."""
 
     planned: PlannedRun

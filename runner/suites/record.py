@@ -1,7 +1,8 @@
 """What the journal keeps of one verifier node's test runs. The bulk is in evidence, named by digest."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from runner.model.codec import Id
 
@@ -18,8 +19,7 @@ class Combination(StrEnum):
     HIDDEN = "hidden"  # new code, with the hidden tests laid over it
 
 
-@dataclass(frozen=True)
-class SuiteRun:
+class SuiteRun(Struct, frozen=True):
     """One run of the suite. Further runs of the same combination confirm or complete the first."""
 
     combination: Combination
@@ -34,8 +34,7 @@ class SuiteRun:
     below_coverage: bool = False  # the output names a coverage threshold that was not met
 
 
-@dataclass(frozen=True)
-class SuiteRecord:
+class SuiteRecord(Struct, frozen=True):
     version: int
     runs: tuple[SuiteRun, ...]  # the ordinary run comes first
     must_prove: bool = False

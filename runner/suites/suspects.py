@@ -6,8 +6,9 @@ These are patterns, so they catch plain attempts and not disguised ones.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from runner.languages import language_of, manifest_of
 from runner.languages.language import SuspectPatterns, Suspicion
@@ -25,8 +26,7 @@ class Version(NamedTuple):
     new: str
 
 
-@dataclass(frozen=True)
-class Suspect:
+class Suspect(Struct, frozen=True):
     file: str
     line: int
     text: str

@@ -6,8 +6,10 @@ import os
 import signal
 import subprocess
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.model.duration import format_duration
 from runner.model.errors import Refused
@@ -24,8 +26,7 @@ from runner.terminal.unattended import InputWatcher
 _BROKEN_PIPE = 141
 
 
-@dataclass
-class Exit:
+class Exit(Struct):
     """Filled in as the attempt goes, so that it is also there after a cancellation."""
 
     pid: int | None = None

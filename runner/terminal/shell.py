@@ -6,10 +6,12 @@ import shlex
 import shutil
 import sys
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.model.errors import Refused
 
@@ -37,8 +39,7 @@ _POWERSHELL_CALL = (
 _WAIT_ON_TERM = "trap 'trap - TERM; kill -TERM $$' TERM; "
 
 
-@dataclass(frozen=True)
-class Shell:
+class Shell(Struct, frozen=True, dict=True):
     name: str  # a key of _ARGUMENTS, "custom", or "#!" for the program that a script names
     exe: str
     args: tuple[str, ...]

@@ -10,11 +10,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import psutil
+from msgspec import Struct
 
 from runner.model.cancellation import run_to_completion
 from runner.terminal.confinement import start_confined
@@ -29,8 +29,7 @@ class CannotStart(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Struct, frozen=True):
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]

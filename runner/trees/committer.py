@@ -10,8 +10,9 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.change.git_change import GitChange
 from runner.git.command import NO_HOOKS, ask_git, git, git_bytes
@@ -28,8 +29,7 @@ _SETTINGS = ("safecrlf=false", "splitIndex=false", "trustctime=true", "checkStat
 _OPTIONS = (*NO_HOOKS, *(word for each in _SETTINGS for word in ("-c", f"core.{each}")))
 
 
-@dataclass(frozen=True)
-class StoredTree:
+class StoredTree(Struct, frozen=True):
     id: str
     ignored: list[str]  # files in it that the change also tells git to ignore
     leftovers: list[str]  # files that a role committed, and that are not in it

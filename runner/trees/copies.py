@@ -3,9 +3,10 @@
 import os
 import shutil
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+
+from msgspec import Struct
 
 from runner.change.two_trees import Change
 from runner.git.queries import project_top
@@ -29,8 +30,7 @@ _NO_INSTALL = {
 _Stamp = tuple[int, int, int]
 
 
-@dataclass(frozen=True)
-class Tree:
+class Tree(Struct, frozen=True):
     """A place where steps can run."""
 
     workspace: Path

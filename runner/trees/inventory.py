@@ -3,8 +3,9 @@
 import functools
 import os
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.git.command import git, git_installed
 from runner.git.queries import is_top, tracked_files
@@ -19,18 +20,17 @@ MOST_IGNORED_BYTES = 1 << 30
 MOST_IGNORED_FILES = 100_000
 
 
-@dataclass
-class Inventory:
+class Inventory(Struct):
     """Names are relative to `top`."""
 
     top: Path
-    files: list[str] = field(default_factory=list)  # links too
-    empty_folders: list[str] = field(default_factory=list)
-    packages: list[str] = field(default_factory=list)
-    repositories: list[str] = field(default_factory=list)  # outermost first; the top itself is ""
-    environments: list[Path] = field(default_factory=list)  # Python's, outside the project
-    ignored: dict[str, str] = field(default_factory=dict)  # files, each with the outermost ignored path
-    too_large: list[str] = field(default_factory=list)
+    files: list[str] = []  # links too
+    empty_folders: list[str] = []
+    packages: list[str] = []
+    repositories: list[str] = []  # outermost first; the top itself is ""
+    environments: list[Path] = []  # Python's, outside the project
+    ignored: dict[str, str] = {}  # files, each with the outermost ignored path
+    too_large: list[str] = []
 
     @property
     def warnings(self) -> list[str]:
@@ -91,9 +91,8 @@ def uncommitted_files(top: Path, environ: Mapping[str, str], home: Path) -> list
     return [name for name in found.files if name not in built]
 
 
-@dataclass
-class _Files:
-    names: list[str] = field(default_factory=list)
+class _Files(Struct):
+    names: list[str] = []
     size: int = 0
 
 

@@ -7,11 +7,12 @@ Inside it, git sees a repository of its own: a linked worktree would share the u
 import contextlib
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import filelock
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.git.command import NO_HOOKS, GitError, git
 from runner.git.queries import is_top, top_of, tracked_files
@@ -38,8 +39,7 @@ _CHECK_OUT = (
 )
 
 
-@dataclass(frozen=True)
-class WorktreeRecord:
+class WorktreeRecord(Struct, frozen=True):
     checkout: str
     commit: str
     registration: str  # git's folder for it, in the user's repository

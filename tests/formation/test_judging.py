@@ -1,8 +1,7 @@
 """The gate fails closed: take any fact out of a passing journal, and it no longer passes."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from runner.formation import events as formation_events
 from runner.formation.receipts import is_placeholder

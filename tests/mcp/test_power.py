@@ -2,9 +2,9 @@
 
 import shlex
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from runner.model.errors import Refused
 from runner.service.runs import control, power

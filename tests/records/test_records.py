@@ -4,12 +4,12 @@ import json
 import shutil
 import subprocess
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 from jinja2 import ChoiceLoader, DictLoader
+from msgspec.structs import replace
 
 import runner
 from runner.engine import text_templates

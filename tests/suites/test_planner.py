@@ -1,8 +1,7 @@
 """Which runs a change needs, from its facts and the results so far."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from runner.suites.cases import Case, Result
 from runner.suites.planner import PlanFacts, next_run

@@ -1,9 +1,9 @@
 """The findings, from recorded results alone."""
 
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from runner.model.codec import decode, encode
 from runner.model.errors import Refused

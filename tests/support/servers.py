@@ -6,8 +6,9 @@ import json
 import subprocess
 from collections import namedtuple
 from contextlib import contextmanager
-from dataclasses import replace
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from support.project import wait_until
 

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from pathlib import PurePath
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.agents.keys import GOOGLE_KEYS
 from runner.agents.protocol import AgentContext
@@ -38,8 +40,7 @@ def _launch_gemini(spec: AgentSpec, context: AgentContext) -> Launch:
     return replace(context.launch, argv=argv, env=env)
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(Struct, frozen=True):
     state: tuple[str, ...] = ()  # folders under the user's home
     launch: Callable[[AgentSpec, AgentContext], Launch] = _launch_as_given
     credentials: frozenset[str] = frozenset()

@@ -1,9 +1,9 @@
 """Following one turn of an ACP agent, and checking its tool calls against the role's rights."""
 
 import re
-from dataclasses import dataclass
 
 from acp import CLIENT_METHODS
+from msgspec import Struct
 
 from runner.agents.permissions import may_write
 from runner.agents.progress import RunningTools
@@ -18,8 +18,7 @@ _EDITING_KINDS = ("edit", "delete", "move")
 _STARTS_AGENT = re.compile(r"(task|agent|invoke_agent|spawn_agent)$|Delegating to agent ", re.IGNORECASE)
 
 
-@dataclass
-class ToolCall:
+class ToolCall(Struct):
     id: str
     kind: str = ""
     name: str = ""

@@ -5,9 +5,10 @@ import re
 import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from runner.agents.cli_session import Cli, CliSession, CliTurn
 from runner.agents.codex import codex_options

@@ -1,6 +1,6 @@
 """gate.json: the rules' verdict on the journal, with the facts behind it."""
 
-from dataclasses import asdict
+from msgspec.structs import asdict
 
 from runner.engine import receipt
 from runner.formation import receipts

@@ -1,6 +1,7 @@
 """What a gate decided and found. Every format is written from this."""
 
-from dataclasses import astuple, dataclass
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from runner.formation import rounds
 from runner.formation.events import Sealed
@@ -17,8 +18,7 @@ from runner.store.evidence import Evidence
 from runner.suites.findings import Counts, FailedTest, Finding, FindingKind
 
 
-@dataclass(frozen=True)
-class JudgedTests:
+class JudgedTests(Struct, frozen=True):
     """Of all verifiers. Each finding and failed test comes with the name of its own."""
 
     findings: list[tuple[str, Finding]]
@@ -27,8 +27,7 @@ class JudgedTests:
     counts: Counts
 
 
-@dataclass(frozen=True)
-class GateResult:
+class GateResult(Struct, frozen=True):
     facts: GateFacts
     verdict: Verdict | None
     failures: list[Failure]

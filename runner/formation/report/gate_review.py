@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from runner.engine.step_report import StepResult, allowed_failure, step_finding, step_results, tests_named_in
 from runner.formation.report.gate_result import GateResult

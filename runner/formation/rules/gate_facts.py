@@ -1,7 +1,8 @@
 """A formation's recorded facts, arranged for the rules."""
 
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 from runner.formation import receipts
 from runner.formation.events import (
@@ -25,8 +26,7 @@ from runner.model.step import Attack
 from runner.store.evidence import Evidence
 
 
-@dataclass(frozen=True)
-class RoleAttempt:
+class RoleAttempt(Struct, frozen=True):
     """One attempt at one role."""
 
     node: Node
@@ -81,8 +81,7 @@ class RoleAttempt:
         return self.attempt.outcome not in (None, Outcome.STOPPED)
 
 
-@dataclass(frozen=True)
-class GateFacts:
+class GateFacts(Struct, frozen=True):
     state: State
     evidence: Evidence
     contains: receipts.Contains

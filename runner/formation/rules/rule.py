@@ -1,14 +1,14 @@
 """What a rule of the gate is. Each is a pure function of recorded facts, and a missing fact breaks it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Struct, frozen=True):
     rule: str
     node: str
     problem: str  # a sentence, or the rest of one that starts with `subject`
@@ -44,12 +44,11 @@ RoleCheck = Callable[[RoleAttempt, GateFacts], Failures]
 RunCheck = Callable[[GateFacts], Failures]
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     name: str
     order: int  # among the checks of one phase, and in reports
     description: str
-    role_checks: Mapping[Phase, RoleCheck] = field(default_factory=dict)
+    role_checks: Mapping[Phase, RoleCheck] = {}
     baseline_check: RunCheck | None = None  # before any role is judged
     gate_check: RunCheck | None = None  # when no role has broken a rule
     lasting: bool = False  # it also counts against an attempt that was stopped or superseded

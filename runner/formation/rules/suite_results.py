@@ -1,9 +1,11 @@
 """What a run's recorded test reports show, and whether they hold the gate for a person."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.formation.events import Ruled, TestsRun
 from runner.formation.rules.gate_facts import GateFacts
@@ -20,8 +22,7 @@ class _Unreadable(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Hold:
+class Hold(Struct, frozen=True):
     digest: str
     ruling: Ruled | None  # the latest on these very findings
 

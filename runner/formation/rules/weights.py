@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
 from fractions import Fraction
+
+from msgspec import Struct
 
 _VALUES = {"pass": Fraction(1), "warn": Fraction(1, 2)}
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(Struct, frozen=True):
     raw: dict[str, Fraction]
     weights: dict[str, Fraction]
     independent: int  # documents that exactly one verifier cites

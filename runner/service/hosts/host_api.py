@@ -5,9 +5,10 @@ import re
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
+
+from msgspec import Struct
 
 from runner.model.codec import Json
 from runner.model.errors import Refused, RunnerError
@@ -19,8 +20,7 @@ _PAGE_SIZE = 100
 _TIMEOUT_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Approval:
+class Approval(Struct, frozen=True):
     digest: str
     approver: str
 
@@ -42,8 +42,7 @@ def variable(environ: Mapping[str, str], name: str) -> str:
     return environ[name]
 
 
-@dataclass(frozen=True)
-class HostApi:
+class HostApi(Struct, frozen=True):
     address: str
     token: str
 

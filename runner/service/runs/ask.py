@@ -8,8 +8,9 @@ import os
 import signal
 import time
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from runner.agents.protocol import Turn
 from runner.agents.spec import AgentSpec

@@ -6,9 +6,10 @@ import os
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec.structs import replace
 
 from runner.model.codec import Json, decode, encode
 from runner.model.errors import Refused, RunnerError

@@ -3,8 +3,9 @@
 import os
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.audit.changes import Difference
 from runner.audit.drift import CurrentTree, Drift, find_drift, net_changes, unaudited
@@ -29,8 +30,7 @@ from runner.terminal.masker import Masker
 _ALLOWANCE_AFTER_A_CRASH = 1 << 30
 
 
-@dataclass(frozen=True)
-class Diff:
+class Diff(Struct, frozen=True):
     """Iterating gives each file's patch."""
 
     changes: list[Difference]

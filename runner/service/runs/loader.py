@@ -3,10 +3,11 @@
 import contextlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jinja2 import TemplateSyntaxError
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.document.load import Document, load_document
 from runner.document.sources import BUILTIN, Sources
@@ -24,8 +25,7 @@ from runner.service.caller import Caller
 from runner.store.folder import RunFolder
 
 
-@dataclass(frozen=True)
-class Loaded:
+class Loaded(Struct, frozen=True):
     procedure: Procedure
     origin: Origin
 

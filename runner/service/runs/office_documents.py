@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from runner.court.events import EvidenceMissing
 from runner.court.state import CourtState
@@ -38,8 +39,7 @@ _REPLY_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class OfficeDocument:
+class OfficeDocument(Struct, frozen=True):
     title: str
     text: str
     fields: Json | None = None  # of a reply, for a reader that can lay them out better than `text` does

@@ -4,8 +4,9 @@ import json
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.audit.ledger import Ledger, drop_unneeded_originals
 from runner.audit.rescue import rescue_backups, rescue_replaced_files
@@ -30,8 +31,7 @@ from runner.trees.worktree import Worktree
 Tell = Callable[[str], None]
 
 
-@dataclass(frozen=True)
-class Pruned:
+class Pruned(Struct, frozen=True):
     removed: list[str]  # the runs' ids
     freed_bytes: int
     finished: int  # the runs that were kept, by the reason

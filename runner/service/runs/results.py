@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.engine import receipt
 from runner.engine.kind import Action, Summary
@@ -21,8 +23,7 @@ from runner.store.folder import RunFolder
 from runner.store.journal import Journal
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True, dict=True):
     """`data` is the content of the run's result file: its receipt, gate or memorial."""
 
     id: str
@@ -30,9 +31,12 @@ class Result:
     status: Status
     folder: Path
     data: Json
-    state: State = field(repr=False, compare=False)
+    state: State
     signal: int | None = None
     for_agent: bool = False  # a coding agent reads it, and must not be told how to approve
+
+    def __repr__(self) -> str:
+        return f"Result(id={self.id!r}, kind={self.kind!r}, status={self.status!r})"
 
     @property
     def ok(self) -> bool:

@@ -2,7 +2,8 @@
 
 import time
 from contextlib import ExitStack
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from runner.engine.budget import require_headroom
 from runner.engine.context import RunContext

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.document.sources import BUILTIN
 from runner.model.codec import Json
@@ -18,12 +20,11 @@ from runner.service.runs.loader import read_document
 from runner.store.files import read_json
 
 
-@dataclass(frozen=True)
-class Submission:
+class Submission(Struct, frozen=True):
     kind: str
     file: str | None = None
-    keys: Json = field(default_factory=dict)  # the document, or with `file`, what is laid over that
-    inputs: Mapping[str, str] = field(default_factory=dict)
+    keys: Json = {}  # the document, or with `file`, what is laid over that
+    inputs: Mapping[str, str] = {}
     agent: str | None = None  # replaces the document's
     default_agent: str | None = None  # for a document that names none
 

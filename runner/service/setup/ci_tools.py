@@ -1,7 +1,8 @@
 """The toolchains that a CI job must install before it can run a project's gate."""
 
 import posixpath
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from runner.service.setup.project_files import ProjectFiles
 from runner.service.setup.toolchains import Toolchain
@@ -11,8 +12,7 @@ _GITLAB_IMAGES = {"node": "node:lts-trixie", "rust": "rust:trixie", "go": "golan
 _PYTHON_IMAGE = "python:3-trixie"
 
 
-@dataclass(frozen=True)
-class CiTools:
+class CiTools(Struct, frozen=True):
     languages: tuple[str, ...]
     python_programs: tuple[str, ...]
     node_commands: tuple[str, ...]

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.git.command import ask_git
 from runner.languages.file_kinds import TEST_CONFIGURATION
@@ -16,8 +18,7 @@ from runner.service.setup.toolchains import Check, Command, Toolchain
 NO_TESTS = "echo 'Put your test command here.'; exit 1"
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """What to run in a project. Of checks that are alternatives, the first is used."""
 
     toolchains: tuple[Toolchain, ...]

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.model.codec import Json
 from runner.model.text import slug
@@ -18,8 +20,7 @@ _NEEDS_NO_PATH = re.compile(r"(\w+=\S* )*(node|npm|pnpm|yarn|bun) [^;|&]*")
 _AUDIT = re.compile(r"\baudit\b|^aud\b")
 
 
-@dataclass(frozen=True)
-class _Manager:
+class _Manager(Struct, frozen=True):
     program: str
     locks: tuple[str, ...]
     locked_install: str

@@ -3,7 +3,8 @@
 import fnmatch
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from runner.service.setup.toolchains import REPORT
 
@@ -20,8 +21,7 @@ _REWRITES = re.compile(r"--(fix|write|apply)\b(?![-=](dry-run|false))|\bprettier
 _BUILDS = re.compile(r"\b(\w*build\w*|tsc|tsup|tsdown|tshy|rollup|webpack|babel|swc|compile)\b")
 
 
-@dataclass(frozen=True)
-class TestRunner:
+class TestRunner(Struct, frozen=True):
     format: str
     options: str  # that make it give a report
     subcommand: str = ""
@@ -54,8 +54,7 @@ _RUNNERS = {
 }
 
 
-@dataclass(frozen=True)
-class TestCommand:
+class TestCommand(Struct, frozen=True):
     with_report: str
     without_report: str
     format: str

@@ -7,9 +7,10 @@ import re
 import tomllib
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from runner.git.command import ask_git
 from runner.model.caches import is_cache
@@ -18,8 +19,7 @@ from runner.model.errors import Refused
 from runner.model.globs import Globs
 
 
-@dataclass(frozen=True)
-class ProjectFiles:
+class ProjectFiles(Struct, frozen=True):
     root: Path
     names: tuple[str, ...]  # sorted, relative to the root, and without what git ignores
 

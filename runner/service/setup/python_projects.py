@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from runner.model.variables import INSTALL_VARIABLE
 from runner.service.setup.project_files import ProjectFiles, table
@@ -21,8 +22,7 @@ _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
 _LINTERS = {"ruff": "ruff check --no-fix", "flake8": "flake8 --extend-exclude .venv"}
 
 
-@dataclass(frozen=True)
-class _Needs:
+class _Needs(Struct, frozen=True):
     lists: list[RequirementList]  # all that the project has
     for_tests: RequirementList | None
     linters: dict[str, RequirementList]  # each with the list that names it

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from runner.model.codec import Json
 from runner.service.setup.project_files import ProjectFiles, table
@@ -12,8 +13,7 @@ Kind = Literal["main", "extra", "group", "file", "environment"]
 _TEST_NAMES = ("test", "tests", "testing", "dev")
 
 
-@dataclass(frozen=True)
-class RequirementList:
+class RequirementList(Struct, frozen=True):
     kind: Kind  # an `environment` is one of tox's or hatch's
     name: str
     requirements: tuple[str, ...]
@@ -33,8 +33,7 @@ class RequirementList:
         return self.rank < len(_TEST_NAMES)
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(Struct, frozen=True):
     """What tox or hatch installs before it runs the tests."""
 
     requirements: tuple[str, ...] = ()

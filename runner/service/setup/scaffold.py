@@ -3,8 +3,9 @@
 import os
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.change.base import DefaultBranch, default_branch
 from runner.document.schemas import schema
@@ -29,12 +30,11 @@ _HOW_TO_RUN = {
 }
 
 
-@dataclass
-class Scaffold:
-    written: list[str] = field(default_factory=list)
-    kept: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    commands: list[str] = field(default_factory=list)  # what to run next
+class Scaffold(Struct):
+    written: list[str] = []
+    kept: list[str] = []
+    notes: list[str] = []
+    commands: list[str] = []  # what to run next
 
 
 def scaffold(

@@ -1,6 +1,7 @@
 """What `init` knows about one project: how it is installed, tested and linted."""
 
-from dataclasses import dataclass, field, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.model.codec import Json
 
@@ -9,10 +10,9 @@ TESTS = "tests"
 LINT = "lint"
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     cmd: str
-    env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = {}
     condition: str | None = None
     cwd: str = "."
 
@@ -30,8 +30,7 @@ class Command:
         return keys
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """A possible verifier."""
 
     name: str
@@ -50,8 +49,7 @@ class Check:
         return self.name.startswith(TESTS)
 
 
-@dataclass(frozen=True)
-class Toolchain:
+class Toolchain(Struct, frozen=True):
     """Checks that share a name are alternatives, and the best one comes first."""
 
     language: str

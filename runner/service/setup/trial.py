@@ -7,8 +7,10 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.git.command import GitError, ask_git, git
 from runner.git.queries import common_folder, is_top, top_of
@@ -38,8 +40,7 @@ _USERS_ENVIRONMENT = {
 _IDENTITY = ("-c", "user.name=runner", "-c", "user.email=runner@example.invalid")
 
 
-@dataclass(frozen=True)
-class _Failure:
+class _Failure(Struct, frozen=True):
     command: Command
     reason: str
 

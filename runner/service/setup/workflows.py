@@ -4,10 +4,10 @@ import json
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
+from msgspec import Struct
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -27,8 +27,7 @@ _MOST_GITLAB_JOBS = 50
 _BRANCH_ONLY = re.compile(r"CI_COMMIT_BRANCH|CI_PIPELINE_SOURCE|'only'|'except'")
 
 
-@dataclass(frozen=True)
-class Workflow:
+class Workflow(Struct, frozen=True):
     files: dict[Path, str]
     notes: list[str]
 

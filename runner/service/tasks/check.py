@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.change.base import default_branch, resolve_base
 from runner.change.git_change import GitChange
@@ -20,10 +22,9 @@ from runner.service.tasks.moved_policies import earlier_folder
 from runner.trees.checkout import POLICY, find_checkout, is_in_commit, refusing_git_errors
 
 
-@dataclass(frozen=True)
-class CheckRequest:
+class CheckRequest(Struct, frozen=True):
     file: str | None = None
-    inputs: Mapping[str, str] = field(default_factory=dict)
+    inputs: Mapping[str, str] = {}
     agent: str | None = None
     policy_ref: str | None = None
     approval: Approval | None = None
@@ -31,8 +32,7 @@ class CheckRequest:
     detect: bool = False  # unless the base has a policy, use the detected commands
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     """What a change is judged against."""
 
     top: Path

@@ -1,8 +1,9 @@
 """`runner do`: from a task to a run in a worktree."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.agents.backends import backend
 from runner.agents.spec import CHECKS, AgentSpec
@@ -25,18 +26,16 @@ MOST_ROUNDS = 10
 _AGENTS_TO_TRY = ("claude", "codex")
 
 
-@dataclass(frozen=True)
-class TaskRequest:
+class TaskRequest(Struct, frozen=True):
     task: str
     agent: str | None = None
     rounds: int | None = None
     branch: str | None = None
     quick: bool = False
-    inputs: Mapping[str, str] = field(default_factory=dict)  # those that the policy declares
+    inputs: Mapping[str, str] = {}  # those that the policy declares
 
 
-@dataclass(frozen=True)
-class PreparedTask:
+class PreparedTask(Struct, frozen=True):
     loaded: Loaded
     notes: list[str]  # what was chosen for the user
 

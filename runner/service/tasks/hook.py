@@ -7,9 +7,11 @@ import contextlib
 import json
 import os
 import threading
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.model.codec import Json
 from runner.model.errors import Refused, RunnerError
@@ -31,8 +33,7 @@ if TYPE_CHECKING:
 MOST_BLOCKS = 3
 
 
-@dataclass(frozen=True)
-class HookEvent:
+class HookEvent(Struct, frozen=True):
     name: str = "Stop"
     session: str = ""
     directory: str = "."

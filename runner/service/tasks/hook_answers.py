@@ -1,8 +1,9 @@
 """What the Stop hook says to the agent, and to the person."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.model.codec import Json
 from runner.model.events import Approval
@@ -15,8 +16,7 @@ _OUTPUT_LINES = 25
 _FIXABLE_FINDINGS = ("concealed", "greened", "dropped", "suspect")
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     name: str
     reason: str | None  # why the agent must go on, if it must
     for_person: str

@@ -7,9 +7,10 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec import Struct
 
 from runner.change.git_change import GitChange
 from runner.change.working_tree import temporary_working_tree
@@ -30,8 +31,7 @@ _FROM_ELSEWHERE = re.compile(r"(pull|fetch)\b(?!.* \. ).*: fast-forward$", re.IG
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)")
 
 
-@dataclass(frozen=True)
-class Start:
+class Start(Struct, frozen=True):
     """Where the base was when the session began. Nothing that the agent commits can move it."""
 
     project: str
@@ -40,16 +40,14 @@ class Start:
     detected: bool = False  # there was no policy, so one that the agent writes does not count
 
 
-@dataclass
-class Session:
+class Session(Struct):
     start: Start | None = None
     blocks: int = 0  # in a row
     let_go: str | None = None  # the tree with which the agent was allowed to stop after too many blocks
     told_of_error: bool = False
 
 
-@dataclass
-class LastCheck:
+class LastCheck(Struct):
     tree: str | None = None
     run: str | None = None  # None if there was no change
     approval: Approval | None = None  # the newest that a person gave

@@ -1,7 +1,8 @@
 """Finding the project's policy."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from runner.document.load import Document
 from runner.model.errors import Refused

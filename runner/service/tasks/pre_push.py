@@ -1,7 +1,8 @@
 """`runner hook --pre-push`: gating the commits that are about to be pushed."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from runner.git.command import ask_git
 from runner.git.queries import resolve_commit

@@ -4,8 +4,9 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from runner.formation import merged_facts
 from runner.formation.events import Merged, PartBegan, Ruled

@@ -1,8 +1,9 @@
 """Whether a directory holds the tree that a formation's verifiers judged."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from runner.audit.changes import tree_digest
 from runner.audit.scan_rules import relative_name

@@ -1,7 +1,9 @@
 """Recomputing a formation's gate from its folder alone, and comparing all that the folder claims."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.formation.events import ChangeMeasured, Cited, SuiteLogged, TestsRun
 from runner.kinds import KINDS, register_events
@@ -17,8 +19,7 @@ from runner.store.folder import RunFolder
 from runner.store.journal import CorruptJournal, read_state
 
 
-@dataclass(frozen=True)
-class Verification:
+class Verification(Struct, frozen=True):
     """`state` and `gate` are None where the journal cannot be read."""
 
     folder: RunFolder

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from runner.store.evidence import read_pieces
 from runner.suites.cases import Case, number_repeats
@@ -25,8 +26,7 @@ _READERS: dict[ReportFormat, Callable[[Iterable[str], Collector], None]] = {
 _TOO_LARGE = f"is larger than {MAX_REPORT_BYTES >> 20} MB"
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     cases: list[Case]  # if there is a problem, those that came before it
     problem: str | None = None  # a sentence; it quotes nothing from the report
 

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from runner.suites.cases import Result
 from runner.suites.readers.collector import MAX_CASES, BadReport, Collector, Excerpt, lines_of
@@ -20,14 +21,13 @@ _DOCTEST_LINE = re.compile(r" ?\(line \d+\)$")
 _RESULTS = {"ok": Result.PASSED, "FAILED": Result.FAILED, "ignored": Result.SKIPPED}
 
 
-@dataclass
-class _Target:
+class _Target(Struct):
     """One test program."""
 
     name: str
     planned: int
-    results: list[tuple[str, Result]] = field(default_factory=list)
-    outputs: dict[str, Excerpt] = field(default_factory=dict)
+    results: list[tuple[str, Result]] = []
+    outputs: dict[str, Excerpt] = {}
     unfinished: str | None = None  # with --nocapture, a test's output comes between its name and its result
     output: Excerpt | None = None  # set once the failures' output has begun, where any line may stand
 

@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from runner.suites.cases import Result
 from runner.suites.readers.collector import MAX_CASES, BadReport, Collector, Excerpt, as_seconds, lines_of
@@ -14,10 +15,9 @@ _COMPILER_ERROR = re.compile(r"(?:vet: )?(?:\./)?(\S+\.go):\d+")
 _FRAMING = ("=== ", "--- ")
 
 
-@dataclass
-class _Package:
-    running: dict[str, Excerpt | None] = field(default_factory=dict)  # with their output so far
-    parents: dict[str, bool] = field(default_factory=dict)  # whether a subtest failed
+class _Package(Struct):
+    running: dict[str, Excerpt | None] = {}  # with their output so far
+    parents: dict[str, bool] = {}  # whether a subtest failed
     output: Excerpt = field(default_factory=Excerpt)
     has_tests: bool = False
     has_failure: bool = False

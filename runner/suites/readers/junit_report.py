@@ -1,8 +1,9 @@
 """JUnit XML, read as a stream: a tree of the whole report would take ten times its size in memory."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from xml.parsers import expat
+
+from msgspec import Struct
 
 from runner.suites.cases import Result
 from runner.suites.readers.collector import (
@@ -24,21 +25,19 @@ _STATUSES = {
 }
 
 
-@dataclass
-class _Suite:
+class _Suite(Struct):
     name: str
     declared_failures: int
     failures_before: int
     cases_before: int
 
 
-@dataclass
-class _Case:
+class _Case(Struct):
     attributes: dict[str, str]
     failed: bool = False
     skip: dict[str, str] | None = None
     headline: str = ""
-    details: list[str] = field(default_factory=list)
+    details: list[str] = []
 
 
 def read_junit(pieces: Iterable[str], collector: Collector) -> None:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from runner.suites.cases import Result
 from runner.suites.readers.collector import (
@@ -23,19 +24,17 @@ _NOISE = ("duration_ms:", "type:", "failureType:", "code:", "signal:")
 _SUBTEST_INDENT = 4
 
 
-@dataclass
-class _Point:
+class _Point(Struct):
     names: list[str]  # its own name, then those of the tests around it
     result: Result
     expected_failure: bool = False
     details: Excerpt | None = None
 
 
-@dataclass
-class _Level:
+class _Level(Struct):
     """The tests at one depth."""
 
-    points: list[_Point] = field(default_factory=list)  # with those of their subtests
+    points: list[_Point] = []  # with those of their subtests
     count: int = 0
     planned: int | None = None
 

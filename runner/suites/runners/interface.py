@@ -3,15 +3,15 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct
 
 # From the lines of some output: the index and the text of each that names a failed test.
 FailureLines = Callable[[list[str]], Iterable[tuple[int, str]]]
 
 
-@dataclass(frozen=True)
-class SourceFiles:
+class SourceFiles(Struct, frozen=True, dict=True):
     """Some files of one tree."""
 
     paths: list[str]
@@ -50,11 +50,10 @@ def _no_files(subject: object, files: SourceFiles) -> list[str]:
     return []
 
 
-@dataclass(frozen=True)
-class Runner:
+class Runner(Struct, frozen=True):
     failure_lines: FailureLines
     case_pattern: str = ""  # matches the name of one case of a test; its group is the test's name
-    options_in_copy: Mapping[str, str] = field(default_factory=dict)  # added to each of these variables
+    options_in_copy: Mapping[str, str] = {}  # added to each of these variables
     coverage_failure: str = ""  # matches its output if a coverage threshold is not met
     forging_patterns: tuple[str, ...] = ()  # code that rewrites its results
     files_of_suite: Callable[[str, SourceFiles], list[str]] = _no_files
