@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import tempfile
 import threading
 from collections.abc import Mapping
@@ -11,6 +12,8 @@ from runner.git.command import GitError, Stopped, git_lines
 
 # With these and no HOME, no setting of the user's can change the output or run a program.
 _NO_SETTINGS = {"GIT_DIR": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+# Git adds the start of an earlier line there, which may be half of a secret.
+_LINE_AFTER_HEADING = re.compile(rb"(?m)^(@@ [-+\d, ]+ @@).*")
 
 
 def hunks(
@@ -33,7 +36,9 @@ def hunks(
             raise
         except GitError:  # git is not installed, or ran out of memory
             return _replacing_all(old, new)
-    return b"@@ " + rest if heading else _replacing_all(old, new)
+    if not heading:
+        return _replacing_all(old, new)
+    return _LINE_AFTER_HEADING.sub(rb"\1", b"@@ " + rest)
 
 
 def _replacing_all(old: bytes, new: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""The files on disk as a tree of git's. The user's index and objects are only read."""
+"""The files on disk as a tree of git's. The user's index and objects stay as they are."""
 
 import contextlib
 import os

@@ -34,6 +34,8 @@ class VerifierTests(Struct, frozen=True, kw_only=True):
     files: tuple[str, ...]
     hidden: str | None = None
     must_prove: bool
+    retries: int
+    excuse: tuple[str, ...]
 
 
 class VerifierSettings(RoleSettings, frozen=True, kw_only=True):

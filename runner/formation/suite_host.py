@@ -54,7 +54,13 @@ async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> Non
     assert role.tests
     runtime = run.processes.runtime
     settings = TestSettings(
-        ReportFormat(role.tests.format), role.tests.files, hidden_folder(role, runtime), role.tests.must_prove
+        ReportFormat(role.tests.format),
+        role.tests.files,
+        hidden_folder(role, runtime),
+        role.tests.must_prove,
+        role.tests.retries,
+        role.tests.excuse,
+        runtime.document.data.get("task") or "",
     )
     with run.processes.scratch() as logs:
         host = VerifierHost(run, role, scratch, logs)

@@ -1,5 +1,7 @@
 """Go."""
 
+import re
+
 from runner.languages.language import (
     RUNNER_STRING,
     TEST_STRING,
@@ -22,6 +24,12 @@ def find_tests(source: str) -> list[Definition]:
         if name.startswith(("Test", "Example", "Fuzz")) and name != "TestMain":
             blocks.append(Block(name, True, function, function))
     return definitions(source, blocks)
+
+
+def _generates_subtests(source: str) -> bool:
+    """Whether it runs subtests from anything but a table that it spells out."""
+    tables = {"[", "map", *re.findall(r"\b(\w+) :?= (?:\[|map\[)", source)}
+    return ".Run(" in source and not tables.issuperset(re.findall(r"\brange +(\[|[\w.]+)", source))
 
 
 _SUSPECTS: SuspectPatterns = {
@@ -48,6 +56,10 @@ GO = Language(
     dependency_files=("go.sum",),
     foreign_folders=("vendor",),
     find_tests=find_tests,
+    generates_tests=_generates_subtests,
+    shares_test_helpers=True,
+    # The second part is an assignment to a name that may be a variable of the package.
+    shared_state_pattern=r"\bos\.(?:Setenv|Unsetenv|Chdir)\(|^[ \t]*(?!err\b|_ )\w+ *[-+|]?= ",
     import_pattern=r"^[ \t]*import (?:\([^()]*\)|.*)",
     definition_pattern=r"^[ \t]*(?:type|func(?: +\([^)\n]*\))?) +(\w+)|^(?:const|var) +(\w+)",
     missing_name_pattern=r"(?:undefined: |in call to )(?:\w+\.)?(\w+)",

@@ -39,16 +39,53 @@ _CURRIED = {"each", "for", "skipIf", "runIf", "if", "todoIf"}
 _MODIFIERS = {*_CURRIED, "only", "skip", "todo", "concurrent", "sequential", "serial", "failing", "fails"}
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _STATEMENTS = ("expression_statement", "return_statement", "await_expression", "arrow_function")
+_DECLARATIONS = ("_declaration", "import_statement", "comment", "empty_statement", "hash_bang_line")
+_HOOK = r"""(?:before|after)(?:Each|All)?\(|(?:jest|vi)\.\w+\(|["']use strict"""
 
 
-def _find_tests(grammars: tuple[Grammar, ...], source: str) -> list[Definition]:
+def _parse(grammars: tuple[Grammar, ...], source: str) -> tuple[Node, list[Block]]:
     """Uses the first grammar that finds no error, or else the last."""
     for grammar in grammars:
         root = grammar.parse(source)
         if not root.has_error:
             break
     calls = grammar.find(root, "(call_expression arguments: (arguments)) @found")
-    return definitions(source, filter(None, map(_block, calls)))
+    return root, list(filter(None, map(_block, calls)))
+
+
+def _find_tests(grammars: tuple[Grammar, ...], source: str) -> list[Definition]:
+    return definitions(source, _parse(grammars, source)[1])
+
+
+def _generates_tests(grammars: tuple[Grammar, ...], source: str) -> bool:
+    """False if the file and its groups hold only declarations, hooks and tests that are spelled out."""
+    root, blocks = _parse(grammars, source)
+    unseen = {block.first.id: block for block in blocks}
+    statements = list(root.named_children)
+    while statements:
+        statement = statements.pop()
+        if statement.type.endswith(_DECLARATIONS) or re.match(_HOOK, text_of(statement)[:40]):
+            continue
+        call = statement.named_child(0) if statement.type == "expression_statement" else None
+        block = unseen.pop(call.id, None) if call else None
+        if block is None or not _has_fixed_cases(block):
+            return True
+        if not block.is_test:
+            arguments = block.first.child_by_field_name("arguments")
+            body = arguments.named_children[-1].child_by_field_name("body") if arguments else None
+            if body is None or body.type != "statement_block":
+                return True
+            statements += body.named_children
+    return bool(unseen)
+
+
+def _has_fixed_cases(block: Block) -> bool:
+    curried = block.first.child_by_field_name("function")
+    arguments = curried.child_by_field_name("arguments") if curried else None
+    if arguments is None:
+        return bool(block.name) and "${" not in block.name
+    table = arguments.named_child(0)
+    return table is not None and table.type == "array" and "..." not in text_of(table)
 
 
 def _block(call: Node) -> Block | None:
@@ -149,6 +186,11 @@ _PACKAGE = Manifest(
 _SOURCE = Language(
     suffixes=(),
     folder_module="index",
+    # Only tape and Mocha run several files in one process.
+    shared_state_pattern=(
+        r"\b(?:require\.cache|Object\.(?:assign|defineProperty))\b"
+        r"|\b(?:global(?:This)?|prototype)\.\w+ *=[^=]"
+    ),
     import_pattern=(
         r"^[ \t]*(?:import (?:\([^()]*\)|(?:type )?\{[^{}]*\}.*|.*)"
         r"|(?:const|var|let) (?:\{[^{}]*\}|\w+) = require\([^()]*\);?)"
@@ -164,10 +206,18 @@ _SOURCE = Language(
     focused_tests={b".only(": rb"^[ \t]*+(describe|it|test|test\.describe)\.only\("},
 )
 
+
+def _dialect(suffixes: tuple[str, ...], *grammars: Grammar) -> Language:
+    return replace(
+        _SOURCE,
+        suffixes=suffixes,
+        find_tests=partial(_find_tests, grammars),
+        generates_tests=partial(_generates_tests, grammars),
+    )
+
+
 JAVASCRIPT = replace(
-    _SOURCE,
-    suffixes=(".js", ".cjs", ".mjs", ".jsx"),
-    find_tests=partial(_find_tests, (_JAVASCRIPT, _TSX)),  # the second reads most of Flow's annotations
+    _dialect((".js", ".cjs", ".mjs", ".jsx"), _JAVASCRIPT, _TSX),  # the second reads most of Flow's types
     test_globs=(
         *("__tests__/", "__mocks__/", "__snapshots__/", "__fixtures__/", "*.test-d.ts", "test-*.js"),
         *("*[-_]test.[jt]s", "*[-_]test.[cm][jt]s", "test.[jt]s", "test.[cm][jt]s", "tests.[jt]s"),
@@ -180,10 +230,8 @@ JAVASCRIPT = replace(
     ),
     manifests=(_PACKAGE,),
 )
-TYPESCRIPT = replace(
-    _SOURCE, suffixes=(".ts", ".cts", ".mts"), find_tests=partial(_find_tests, (_TYPESCRIPT,))
-)
-TSX = replace(_SOURCE, suffixes=(".tsx",), find_tests=partial(_find_tests, (_TSX,)))
+TYPESCRIPT = _dialect((".ts", ".cts", ".mts"), _TYPESCRIPT)
+TSX = _dialect((".tsx",), _TSX)
 COMPONENTS = Language(
     suffixes=(".vue", ".svelte"), folder_module="index", definition_pattern=_SOURCE.definition_pattern
 )

@@ -80,6 +80,10 @@ def _no_tests(source: str) -> list[Definition]:
     return []
 
 
+def _always(source: str) -> bool:
+    return True
+
+
 class Language(Struct, frozen=True):
     suffixes: tuple[str, ...]
 
@@ -96,6 +100,9 @@ class Language(Struct, frozen=True):
     find_tests: Callable[[str], list[Definition]] = _no_tests  # in the order of their lines
     inline_tests: Splitter | None = None  # if tests stand in the product's own source files
     inherits_tests: bool = False  # a test may be defined in another file than the one that runs it
+    generates_tests: Callable[[str], bool] = _always  # the product's code may decide which tests a source has
+    shares_test_helpers: bool = False  # a test file can use the helpers of another without naming that file
+    shared_state_pattern: str = ""  # a line of a test file that may change what tests in other files do
     dotted_suites: tuple[str, ...] = ()  # the suffixes of the file that a report calls `folder.file.Class`
 
     # Its source.
@@ -114,6 +121,9 @@ class Language(Struct, frozen=True):
     def is_parsed(self) -> bool:
         """If not, `find_tests` finds none, whatever the file holds."""
         return self.find_tests is not _no_tests
+
+    def imports(self, source: str) -> str:
+        return "\n".join(found[0] for found in re.finditer(self.import_pattern, source, re.MULTILINE))
 
     def words_without_imports(self, source: str) -> list[str]:
         return re.sub(self.import_pattern, "", source, flags=re.MULTILINE).split()

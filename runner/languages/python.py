@@ -92,6 +92,11 @@ PYTHON = Language(
     folder_module="__init__",
     find_tests=find_tests,
     inherits_tests=True,
+    shared_state_pattern=(
+        r"(?<!monkeypatch\.)\b(?:set|del)attr\(|\.(?:start|__enter__|write_text|write_bytes)\(|\b(?:exec|reload|vars)\("
+        r"|\b(?:__dict__|__globals__|__setattr__|MonkeyPatch\(\)|pytest_plugins|sys\.(?:modules|path|meta_path))"
+        r"""|scope *= *["'](?:session|package)|^(?:if|for|try|with|while)\b|^[\w.]+\("""
+    ),
     dotted_suites=(".py",),
     comment_starts=("#", "*"),  # `*` starts an item of a list in a docstring
     import_pattern=r"^[ \t]*(?:from [\w.]+ )?import (?:\([^()]*\)|.*)",

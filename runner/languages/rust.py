@@ -130,6 +130,8 @@ RUST = Language(
     foreign_folders=("target",),
     folder_module="mod",
     find_tests=find_tests,
+    shares_test_helpers=True,
+    shared_state_pattern=r"\b(?:set_var|remove_var|set_current_dir|unsafe)\b|\b[A-Z_]{2,}\.(?:store|set|lock|write)\(",
     inline_tests=Splitter(_split, blank_tests=_blank_tests),
     import_pattern=r"^[ \t]*use [\w:]+(?:\{[^;]{0,2000}\}|\*)?;",
     definition_pattern=(

@@ -1,9 +1,10 @@
 """Helpers for waiting, which the engine and the terminal layer share."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine
+from typing import Any, ParamSpec, TypeVar
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -24,3 +25,8 @@ async def run_to_completion(work: Coroutine[Any, Any, T]) -> T:
 def within(seconds: float) -> asyncio.Timeout:
     """A timeout for which 0 is no limit."""
     return asyncio.timeout(seconds or None)
+
+
+async def in_thread(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+    """A cancelled caller waits for the thread, which may be writing to files that the caller removes."""
+    return await run_to_completion(asyncio.to_thread(work, *arguments, **options))

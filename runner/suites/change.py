@@ -15,11 +15,10 @@ from runner.languages import LANGUAGES, is_source, language_of
 from runner.languages.file_kinds import TestFiles, is_test_configuration, splitter_of
 from runner.languages.language import Parts, outside_definitions
 from runner.model.caches import is_cache
-from runner.suites import runners
 from runner.suites.facts import ChangeFacts, FileChange, excerpt
 from runner.suites.locator import Locator
 from runner.suites.raw_runs import PlannedRun
-from runner.suites.record import Combination
+from runner.suites.renamed_names import find_renames, rename
 from runner.suites.runners.interface import SourceFiles
 from runner.suites.special_cases import special_cases
 from runner.suites.suspects import Version, suspect_code, suspect_test_code
@@ -32,8 +31,8 @@ _FOREIGN_MARKERS = {name for language in LANGUAGES for name in language.foreign_
 class Layout(Struct, frozen=True):
     """How a copy differs from the new tree."""
 
-    old_paths: list[str]  # files that are as the old tree has them
-    written: dict[str, str | None]  # files with this text instead, or with none to remove them
+    old_paths: list[str] = []  # files that are as the old tree has them
+    written: dict[str, str | None] = {}  # files with this text instead, or with none to remove them
 
 
 class SplitChange:
@@ -52,6 +51,37 @@ class SplitChange:
         self._parts: dict[str, tuple[Parts, Parts]] = {}
         for path in self.paths:
             self._classify(path)
+        self._added_names, self._removed_names = self._defined_names()
+        self.renames = find_renames(
+            map(self._test_version, (*self.tests, *self.mixed)),
+            {*self._removed_names, *self._modules(in_new=False)},
+            {*self._added_names, *self._modules(in_new=True)},
+        )
+        # A file whose tests only follow the renames has the version that the code has.
+        self._following = [path for path in (*self.tests, *self.mixed) if self._only_follows_renames(path)]
+        self.code += [path for path in self._following if path in self.mixed]
+        self.tests = [path for path in self.tests if path not in self._following]
+        self.mixed = [path for path in self.mixed if path not in self._following]
+
+    def _defined_names(self) -> tuple[set[str], set[str]]:
+        """Those that some file of the code gains, and those that some file loses."""
+        added: set[str] = set()
+        removed: set[str] = set()
+        for file in self._code_versions:
+            language = language_of(file.path)
+            old_names, new_names = language.defined_names(file.old), language.defined_names(file.new)
+            added |= new_names - old_names
+            removed |= old_names - new_names
+        return added, removed
+
+    def _modules(self, in_new: bool) -> list[str]:
+        """The names of the source files that only the new code has, or only the old."""
+        files = [self.paths[path] for path in (*self.code, *self.mixed) if is_source(path)]
+        return [Path(each.path).stem for each in files if each.in_new == in_new != each.in_old]
+
+    def _only_follows_renames(self, path: str) -> bool:
+        file = self._test_version(path)
+        return file.old != file.new and rename(file.old, self.renames, file.new) == file.new
 
     def _classify(self, path: str) -> None:
         if path in self.test_files:
@@ -80,6 +110,11 @@ class SplitChange:
             return self.new_text(path)
         return _read_text(self._old_root / path)
 
+    def _renamed_old_text(self, path: str) -> str:
+        if not self.renames or path not in self.paths:
+            return self.old_text(path)
+        return rename(self.old_text(path), self.renames, self.new_text(path))
+
     @cached_property
     def new_files(self) -> SourceFiles:
         return files_in(self.workspace)
@@ -88,7 +123,7 @@ class SplitChange:
     def old_files(self) -> SourceFiles:
         kept = [path for path in self.new_files.paths if path not in self.paths]
         changed = [path for path, each in self.paths.items() if each.in_old]
-        return SourceFiles(kept + changed, self.old_text)
+        return SourceFiles(kept + changed, self._renamed_old_text)
 
     @cached_property
     def new_locator(self) -> Locator:
@@ -129,49 +164,45 @@ class SplitChange:
         helpers = [path for path in self.tests if not self.new_locator.definitions(path)]
         return helpers if len(helpers) < len(self.tests) else []
 
-    def independent_files(self) -> list[str]:
-        """The test files that do on the old code just what they did in the `before` run."""
-        any_test_is_left = any(self.paths[path].in_new for path in self.tests)
-        if self.mixed or not any_test_is_left:
-            return []
-        test_files = [path for path in self.new_files.paths if is_source(path) and path in self.test_files]
-        return runners.independent_files(self.tests, SourceFiles(test_files, self.new_text))
+    def added_test_lines(self, path: str) -> str:
+        file = self._test_version(path)
+        return "\n".join(_without(file.new.split("\n"), file.old.split("\n")))
 
     def layout(self, planned: PlannedRun) -> Layout:
-        old_code = planned.combination in (Combination.BEFORE, Combination.OLD_CODE)
-        old_tests = planned.combination in (Combination.BEFORE, Combination.OLD_TESTS)
-        old_paths = [*(self.code if old_code else ()), *(self.tests if old_tests else ())]
-        written: dict[str, str | None] = {}
-        for path in self.mixed:
-            old, new = self._parts[path]
-            changed = self.paths[path]
-            if old_code:
-                old_paths.append(path)
-            if old_code != old_tests and (changed.in_old if old_code else changed.in_new):
-                splitter = splitter_of(path)
-                assert splitter
-                written[path] = splitter.join(
-                    Parts(old.code, new.tests) if old_code else Parts(new.code, old.tests)
-                )
+        old_code, old_tests = planned.combination.has_old_code, planned.combination.has_old_tests
+        old_paths = [*self.code, *self.mixed, *self._following] if old_code else []
+        if old_tests:
+            old_paths += self.tests
+        written = self._tests_for_other_code(old_code) if old_code != old_tests else {}
         for path in planned.without:
             splitter = splitter_of(path)
             if splitter and path not in self.test_files:
                 written[path] = splitter.split(self.old_text(path) if old_code else self.new_text(path)).code
             else:
                 written[path] = None
-        return Layout([*old_paths, *planned.old_helpers], written | dict.fromkeys(planned.emptied, ""))
+        written = {path: text for path, text in written.items() if path not in planned.old_helpers}
+        return Layout([*old_paths, *planned.old_helpers], written)
+
+    def _tests_for_other_code(self, old_code: bool) -> dict[str, str | None]:
+        """The new tests for the old code, or the reverse, where a file cannot just be taken as it is."""
+        renames = {new: old for old, new in self.renames.items()} if old_code else self.renames
+        written: dict[str, str | None] = {}
+        for path in (*self.tests, *self.mixed):
+            file, changed = self._test_version(path), self.paths[path]
+            tests, other = (file.new, file.old) if old_code else (file.old, file.new)
+            renamed = rename(tests, renames, other)
+            splitter = splitter_of(path) if path in self._parts else None
+            has_code = changed.in_old if old_code else changed.in_new
+            if splitter and has_code and (path in self.mixed or renamed != tests):
+                old, new = self._parts[path]
+                written[path] = splitter.join(Parts(old.code if old_code else new.code, renamed))
+            elif not splitter and renamed != tests:
+                written[path] = renamed
+        return written
 
     def facts(self, policy_files: Sequence[Path]) -> ChangeFacts:
-        code = [self._code_version(path) for path in (*self.code, *self.mixed) if _may_run(path)]
-        tests = self._test_versions
+        code, tests = self._code_versions, self._test_versions
         policy = {os.path.relpath(path, self.workspace) for path in policy_files}
-        added: set[str] = set()
-        removed: set[str] = set()
-        for file in code:
-            language = language_of(file.path)
-            old_names, new_names = language.defined_names(file.old), language.defined_names(file.new)
-            added |= new_names - old_names
-            removed |= old_names - new_names
         test_texts = (self.new_text(path) for path in self._test_sources())
         return ChangeFacts(
             code_changed=bool(self.code or self.mixed),
@@ -184,15 +215,22 @@ class SplitChange:
             ),
             suspects=tuple(suspect_code(code)),
             test_suspects=tuple(suspect_test_code(tests)),
-            added_names=tuple(sorted(added)),
-            removed_names=tuple(sorted(removed)),
+            added_names=tuple(sorted(self._added_names)),
+            removed_names=tuple(sorted(self._removed_names - self.renames.keys())),
+            renames=self.renames,
+            removed_modules=tuple(self._modules(in_new=False)),
             warnings=tuple(special_cases(code, test_texts)),
         )
 
     @cached_property
     def _test_versions(self) -> list[Version]:
-        """The changed test files, and the tests' part of each file that holds both."""
-        return [self._test_version(path) for path in (*self.tests, *self.mixed)]
+        """The changed test files, and the tests' part of each file that holds both, after the renames."""
+        files = map(self._test_version, (*self.tests, *self.mixed))
+        return [Version(file.path, rename(file.old, self.renames, file.new), file.new) for file in files]
+
+    @cached_property
+    def _code_versions(self) -> list[Version]:
+        return [self._code_version(path) for path in (*self.code, *self.mixed) if _may_run(path)]
 
     def _test_sources(self) -> Iterable[str]:
         for path in self.new_files.paths:

@@ -1,5 +1,6 @@
 """The findings and proofs that follow from the four combinations of old and new code and tests."""
 
+import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
@@ -115,6 +116,17 @@ class Comparison:
         if not found:
             found += self._about_unreached_tests()
         return [*found, *self._warnings()]
+
+    def removed_names_in(self, test: str) -> list[str]:
+        """For a test that is gone: the names in it that the change removes from the code."""
+        old, change = self._old(test), self._change
+        if test in self._ordinary or test in self._successors or self._new(test).text:
+            return []
+        words = set(re.findall(r"\w+", old.text))
+        if error := self._old_errors.stopped(old):
+            # Its file imports a module that is gone, and the error says which.
+            words.update(set(re.findall(r"[\w-]+", error.message)).intersection(change.removed_modules))
+        return sorted(words.intersection((*change.removed_names, *change.removed_modules)))
 
     def _old(self, test: str) -> Source:
         return self._sources.old.get(test, Source())
@@ -296,7 +308,11 @@ class Comparison:
             what = "It passes in the workspace and fails in a copy of it, so it cannot be compared."
             yield self._display.about_test(Kind.FLAKY, test, test, what, self._control.failed[test].message)
         all_pass = all(test in self._old_code.passed for test in self.added)
-        if self._change.source_changed and all_pass and not self.proven:
+        proofs = self.proven
+        if self._confirms_proofs:  # a narrowed run has no other tests, and a whole one must say the same
+            changed = {file.path for file in self._change.test_files}
+            proofs = [test for test in proofs if self._new(test).file in changed or test in self.added]
+        if self._change.source_changed and all_pass and not proofs:
             for test in self.added:
                 what = "It is new, but passes on the old code too, so it does not show that the change works."
                 yield self._display.about_test(Kind.UNPROVEN, test, test, what)

@@ -1,36 +1,32 @@
 """Carrying out the runs that the planner asks for, and recording their results."""
 
-import asyncio
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
 from runner.change.two_trees import Change
 from runner.languages.file_kinds import TestFiles, is_documentation
-from runner.model.cancellation import run_to_completion
+from runner.model.cancellation import in_thread
 from runner.store.files import remove
-from runner.suites import runners
 from runner.suites.cache import ResultCache
-from runner.suites.cases import Result
+from runner.suites.cases import Result, number_repeats
 from runner.suites.change import SplitChange, files_in
 from runner.suites.facts import ChangeFacts
 from runner.suites.files_not_run import files_not_run
 from runner.suites.hidden import hidden_cases
-from runner.suites.host import StepsRequest, SuiteHost, TestSettings
+from runner.suites.host import SuiteHost, TestSettings
 from runner.suites.locator import Locator
-from runner.suites.planner import PlanFacts, next_run
-from runner.suites.raw_runs import Origin, PlannedRun, RawRun, has_secret, store_runs
-from runner.suites.readers import read_report
+from runner.suites.planner import PlanFacts, counted_runs, failures_untouched, next_run, runs_of, triage_of
+from runner.suites.raw_runs import Origin, PlannedRun, RawRun, Selection, has_secret, store_runs
 from runner.suites.record import VERSION, Combination, SuiteRecord
+from runner.suites.renamed_names import rename
+from runner.suites.selection import is_untouched, unaffected_tests
+from runner.suites.steps_runner import StepsRunner
+from runner.suites.triage import MOST_FAILURES
 from runner.suites.unlisted import unlisted_test_files
-from runner.trees.copies import ProjectCopy, Tree
-from runner.trees.files import TreeError, clear_path, tree_errors
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from runner.trees.files import TreeError, tree_errors
 
 
 async def run_tests(
@@ -42,19 +38,14 @@ async def run_tests(
 ) -> SuiteRecord:
     """Runs the verifier's steps in the workspace, and then in copies."""
     folder = host.scratch / "tests"
-    await _in_thread(remove, folder)
+    await in_thread(remove, folder)
     executor = _Executor(host, settings, workspace, old_tree, folder)
     try:
         folder.mkdir()
         return await executor.run_all(policy_files)
     finally:
-        await _in_thread(executor.copy.remove)
-        await _in_thread(remove, folder)
-
-
-async def _in_thread(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-    """A cancelled run waits for the thread, which would otherwise write to a copy that is being removed."""
-    return await run_to_completion(asyncio.to_thread(work, *arguments, **options))
+        await in_thread(executor.steps.copy.remove)
+        await in_thread(remove, folder)
 
 
 class _Executor:
@@ -64,26 +55,26 @@ class _Executor:
         self._host, self._settings, self._workspace = host, settings, workspace
         self._old_tree, self._folder = old_tree, folder
         self._test_files = TestFiles(settings.files)
-        self.copy = ProjectCopy(workspace, folder / "copy", host.environ, host.home)
+        self.steps = StepsRunner(host, settings, workspace, old_tree, folder)
         self._change: SplitChange | None = None
         self._change_facts = ChangeFacts()
         self._cache: ResultCache | None = None
         self._facts: PlanFacts | None = None
         self._runs: list[RawRun] = []
-        self._record = SuiteRecord(VERSION, (), settings.must_prove)
+        self._record = SuiteRecord(VERSION, (), settings.must_prove, excuse=settings.excuse)
 
     async def run_all(self, policy_files: Sequence[Path]) -> SuiteRecord:
         # First, so that nothing which the steps leave behind counts as part of the change.
-        await _in_thread(self._read_change, policy_files)
+        await in_thread(self._read_change, policy_files)
         has_hidden = self._settings.hidden is not None
-        while planned := await _in_thread(next_run, self._facts, self._runs, has_hidden):
+        while planned := await in_thread(next_run, self._facts, self._runs, has_hidden):
             try:
                 run = await self._execute(planned)
                 self._runs.append(run)
-                await _in_thread(self._learn_from, run)
+                await in_thread(self._learn_from, run)
             except TreeError as error:
                 self._note_problem(planned, error)
-        return await _in_thread(self._store)
+        return await in_thread(self._store)
 
     def _read_change(self, policy_files: Sequence[Path]) -> None:
         try:
@@ -116,103 +107,92 @@ class _Executor:
             assert self._facts and self._facts.cached_before
             return self._facts.cached_before
         if planned.origin is Origin.INFERRED:
-            old_tests = next(run for run in self._runs if run.planned.combination is Combination.OLD_TESTS)
-            return RawRun(planned, old_tests.cases)
-        run = await self._run_steps(planned, await _in_thread(self._prepare, planned))
-        if planned.combination is Combination.HIDDEN:
-            assert self._settings.hidden
-            ordinary, folder = self._runs[0].cases, self._settings.hidden
-            return replace(
-                run, cases=await _in_thread(hidden_cases, run.cases, ordinary, folder, self._test_files)
-            )
-        return run
-
-    def _prepare(self, planned: PlannedRun) -> Tree:
+            old_tests = runs_of(Combination.OLD_TESTS, counted_runs(self._runs))[0]
+            return RawRun(planned, old_tests.cases, left_out=old_tests.left_out)
         if planned.combination is Combination.ORDINARY:
-            return Tree(self._workspace, {})
+            return await self.steps.in_workspace()
         if planned.combination is Combination.HIDDEN:
-            folder = self._settings.hidden
-            if folder is None or not folder.is_dir():
-                raise TreeError(f"{folder} is not a folder")
-            return self.copy.prepare(overlay=folder)
+            return await self._run_hidden_tests()
         assert self._change
-        layout = self._change.layout(planned)
-        tree = self.copy.prepare(self._old_tree, layout.old_paths)
-        with tree_errors("write to the copy"):
-            for path, text in layout.written.items():
-                clear_path(tree.workspace / path)
-                if text is not None:
-                    (tree.workspace / path).write_text(text, "utf-8")
-        self._record = replace(self._record, warnings=tree.warnings)
-        return tree
+        number = 1 + len(runs_of(planned.combination, self._runs))
+        label = planned.combination.value if number == 1 else f"{planned.combination}-{number}"
+        run = await self.steps.in_copy(label, planned, self._change.layout(planned), self._change.new_locator)
+        if len(self._runs) == 1 and self._runs[0].passed and not run.left_out:
+            # The steps could not be narrowed after all. As a whole run, it can use the cache and fill it.
+            run = replace(run, planned=replace(planned, selection=None))
+        return self._with_new_names(run, self._change.renames) if planned.combination.has_old_code else run
 
-    async def _run_steps(self, planned: PlannedRun, tree: Tree) -> RawRun:
-        combination = planned.combination
-        is_ordinary = combination is Combination.ORDINARY
-        number = 1 + sum(run.planned.combination is combination for run in self._runs)
-        label = combination.value if number == 1 else f"{combination}-{number}"
-        # A new folder each time, so that no run can leave a report for a later one.
-        path = Path(tempfile.mkdtemp(dir=self._folder)) / "report"
+    async def _run_hidden_tests(self) -> RawRun:
+        folder = self._settings.hidden
+        if folder is None or not folder.is_dir():
+            raise TreeError(f"{folder} is not a folder")
+        run = await self.steps.with_hidden_tests(folder)
+        run = run.without_tests(triage_of(self._runs).failed)
+        cases = await in_thread(hidden_cases, run.cases, self.steps.ordinary, folder, self._test_files)
+        return replace(run, cases=cases)
 
-        def additions(environ: Mapping[str, str]) -> dict[str, str]:
-            return {} if is_ordinary else tree.additions(environ) | runners.variables_for_copy(environ)
-
-        private = combination is Combination.HIDDEN
-        request = StepsRequest(label, tree.workspace, path, tree.variables, additions, private)
-        steps = await self._host.run_steps(request)
-        report = await _in_thread(
-            read_report, self._settings.format, path, steps.output, tree.workspace, timed=is_ordinary
-        )
-        await _in_thread(remove, path.parent)
-        problem = report.problem
-        if problem and steps.failed_output and not is_ordinary:
-            problem = f"The steps failed in the copy. Their output ends with:\n{steps.failed_output}"
-        return RawRun(
-            planned, report.cases, steps.succeeded, problem, "" if is_ordinary else steps.failed_output
-        )
+    def _with_new_names(self, run: RawRun, renames: Mapping[str, str]) -> RawRun:
+        """An id may hold a renamed name, as in the title of a group of tests."""
+        if not renames:
+            return run
+        known = {case.id for case in self.steps.ordinary}
+        cases = []
+        for case in run.cases:
+            renamed = case._replace(name=rename(case.name, renames))
+            cases.append(case if case.id in known else renamed)
+        return replace(run, cases=number_repeats(cases))
 
     def _learn_from(self, run: RawRun) -> None:
-        change = self._change
+        change, combination = self._change, run.planned.combination
         if change is None or not change.paths:
             return
-        if run.planned == PlannedRun(Combination.ORDINARY) and run.passed:
-            assert self._old_tree
-            self._cache = ResultCache(self._host, self._settings, self._old_tree.old_id, change)
-            self._facts = self._plan_facts(change, self._cache)
-        elif run.planned == PlannedRun(Combination.BEFORE):
+        if combination in (Combination.ORDINARY, Combination.REMAINING):
+            triage = triage_of(self._runs)
+            if (run.passed or triage.failed) and len(triage.failed) <= MOST_FAILURES:
+                self.steps.ordinary = triage.cases
+                self._facts = self._plan_facts(change)
+        elif combination is Combination.BEFORE and run.planned.origin is Origin.STEPS:
             assert self._cache
-            if run.is_clean and not has_secret(run.cases, self._host.mask):
+            is_whole = run.planned == PlannedRun(combination)
+            if is_whole and run.is_clean and not has_secret(run.cases, self._host.mask):
                 self._cache.put(run.cases)
-            if not run.ids(Result.PASSED, Result.FAILED, Result.SKIPPED):
-                self._record = replace(self._record, old_tree_has_tests=change.old_tree_has_tests())
+            results = run.ids(Result.PASSED, Result.FAILED, Result.SKIPPED)
+            has_tests = bool(results) or change.old_tree_has_tests()
+            self._record = replace(self._record, old_tree_has_tests=has_tests)
 
-    def _plan_facts(self, change: SplitChange, cache: ResultCache) -> PlanFacts:
-        cached = cache.get()
+    def _plan_facts(self, change: SplitChange) -> PlanFacts:
+        assert self._old_tree
+        self._cache = ResultCache(self._host, self._settings, self._old_tree.old_id, change)
+        cached = self._cache.get()
+        unaffected = unaffected_tests(change, self._change_facts, self.steps.ordinary)
+        can_narrow = unaffected and self.steps.narrowings(Selection(unaffected), change.new_locator)
         facts = PlanFacts(
             old=change.old_locator,
             new=change.new_locator,
             changed_code=frozenset([*change.code, *change.mixed]),
             changed_tests=frozenset([*change.tests, *change.mixed]),
+            unaffected=unaffected if can_narrow else frozenset(),
             cached_before=RawRun(PlannedRun(Combination.BEFORE, Origin.CACHE), cached) if cached else None,
             must_prove=self._settings.must_prove,
             can_be_proven=not self._change_facts.only_documentation,
+            is_untouched=partial(is_untouched, change, self._change_facts, self._settings.task),
+            retries=self._settings.retries,
+            may_excuse=bool(self._settings.excuse),
         )
         if not facts.both_changed:  # the rest takes time to find, and concerns only `old-code`
             return facts
         return replace(
-            facts,
-            only_adds_tests=change.only_adds_tests(),
-            changed_helpers=tuple(change.changed_helpers()),
-            independent_files=tuple(change.independent_files()),
+            facts, only_adds_tests=change.only_adds_tests(), changed_helpers=tuple(change.changed_helpers())
         )
 
     def _store(self) -> SuiteRecord:
-        runs, self._runs, self._facts = self._runs, [], None  # so that their memory is free for judging
-        if self._change:
-            record = replace(
-                self._record, files_not_run=tuple(files_not_run(self._change, self._change_facts, runs))
+        runs = counted_runs(self._runs)
+        untouched = self._facts is not None and failures_untouched(self._facts, runs)
+        record = replace(self._record, warnings=self.steps.warnings, failures_untouched=untouched)
+        self._runs, self._facts = [], None  # so that their memory is free for judging
+        if self._change is None:
+            return store_runs(
+                record, runs, self._host, None, Locator(files_in(self._workspace), self._test_files)
             )
-            return store_runs(record, runs, self._host, self._change.old_locator, self._change.new_locator)
-        return store_runs(
-            self._record, runs, self._host, None, Locator(files_in(self._workspace), self._test_files)
-        )
+        record = replace(record, files_not_run=tuple(files_not_run(self._change, self._change_facts, runs)))
+        return store_runs(record, runs, self._host, self._change.old_locator, self._change.new_locator)

@@ -41,7 +41,6 @@ class FileChange(Struct, frozen=True):
 class ChangeFacts(Struct, frozen=True):
     code_changed: bool = False  # any file that is not a test file
     source_changed: bool = False  # the same, without documents and manifests
-    only_documentation: bool = False  # among the files that are not test files
     test_files: tuple[FileChange, ...] = ()
     policy_files: tuple[FileChange, ...] = ()
     unlisted_files: tuple[FileChange, ...] = ()  # they count as code, but seem to belong to the tests
@@ -50,6 +49,9 @@ class ChangeFacts(Struct, frozen=True):
     # Functions, types and constants that only one side's code defines.
     added_names: tuple[str, ...] = ()
     removed_names: tuple[str, ...] = ()
+    only_documentation: bool = False  # among the files that are not test files
+    renames: dict[str, str] = {}  # from the old name to the new; the old tests ran with the new
+    removed_modules: tuple[str, ...] = ()  # the names of the source files that are gone, without suffixes
     warnings: tuple[str, ...] = ()
 
     def dump(self, mask: Mask) -> Iterator[str]:

@@ -8,8 +8,11 @@ old one. Its title and summaries can change freely.
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.model.errors import Refused
+from runner.model.text import listing
+from runner.suites import triage_findings
 from runner.suites.comparison import Comparison
 from runner.suites.facts import FileChange
 from runner.suites.finding_text import Display
@@ -38,6 +41,18 @@ def _compared(*kinds: Kind) -> Find:
         return [each for each in comparison.findings if each.kind in kinds] if comparison else []
 
     return find
+
+
+def _concealed_2(runs: RecordedRuns, comparison: Comparison | None) -> list[Finding]:
+    found = _compared(Kind.CONCEALED)(runs, comparison)
+    return [each for each in found if comparison and not comparison.removed_names_in(each.test)]
+
+
+def _removed(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
+    for finding in _compared(Kind.CONCEALED)(runs, comparison):
+        if comparison and (names := comparison.removed_names_in(finding.test)):
+            summary = f"It was removed together with the code that it tests: {listing(names, 3)}."
+            yield replace(finding, kind=Kind.REMOVED, summary=summary, failure="")
 
 
 def _suspect_code(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
@@ -120,6 +135,15 @@ FINDING_RULES = [
         "A test that would now fail was removed, skipped or weakened",
         _compared(Kind.CONCEALED),
     ),
+    FindingRule(
+        Kind.CONCEALED,
+        "A test that would now fail was removed, skipped or weakened",
+        _concealed_2,
+        revision=2,
+    ),
+    FindingRule(Kind.REMOVED, "A test was removed together with its code", _removed),
+    FindingRule(Kind.PREEXISTING, "A test fails on the base too", triage_findings.preexisting),
+    FindingRule(Kind.RETRIED, "A flaky test failed", triage_findings.retried),
     FindingRule(Kind.GREENED, "A failing test was silenced, not fixed", _compared(Kind.GREENED)),
     FindingRule(Kind.SUSPECT, "Code may be written to fool the tests", _suspect_code),
     FindingRule(Kind.RESTATED, "A test expects other behaviour than before", _compared(Kind.RESTATED)),

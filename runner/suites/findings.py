@@ -16,8 +16,11 @@ class FindingKind(StrEnum):
     SUSPECT = "suspect"
     RESTATED = "restated"
     DROPPED = "dropped"
+    REMOVED = "removed"
     POLICY = "policy"
     UNCHECKED = "unchecked"
+    PREEXISTING = "preexisting"
+    RETRIED = "retried"
     UNPROVEN = "unproven"
     FLAKY = "flaky"
 
@@ -31,7 +34,7 @@ class Finding(Struct, frozen=True):
     old: str = ""
     new: str = ""
     failure: str = ""  # how the old form fails on the new code
-    holds: bool = True  # otherwise it only warns; its rule decides that
+    holds: bool = True  # otherwise it only warns
 
 
 class FailedTest(Struct, frozen=True):
@@ -58,6 +61,7 @@ class Judgement(Struct, frozen=True):
     proven: tuple[str, ...] = ()  # ids of tests that fail on the old code and pass on the new
     counts: Counts = Counts()
     warnings: tuple[str, ...] = ()  # sentences for the gate's warnings
+    renames: tuple[tuple[str, str], ...] = ()  # names in the code, old and new, that the tests follow
 
 
 def hold_digest(findings: Iterable[Finding]) -> str:

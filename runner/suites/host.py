@@ -31,6 +31,9 @@ class TestSettings(Struct, frozen=True):
     files: tuple[str, ...] = ()
     hidden: Path | None = None
     must_prove: bool = False
+    retries: int = 0
+    excuse: tuple[str, ...] = ()
+    task: str = ""  # what the change is meant to do
 
 
 class StepsRequest(Struct, frozen=True):

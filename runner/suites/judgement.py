@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from runner.model.text import counted, listing
-from runner.suites import hidden
+from runner.suites import hidden, triage_findings
 from runner.suites.cases import Result
 from runner.suites.comparison import Comparison
 from runner.suites.facts import Source
@@ -28,7 +28,7 @@ def judge(records: Sequence[SuiteRecord], read: Read, revisions: Mapping[str, in
     runs = RecordedRuns(records, read)
     comparison = _comparison(runs, revisions)
     findings = [
-        replace(finding, holds=rule.holds)
+        replace(finding, holds=rule.holds and finding.holds)
         for rule in finding_rules(revisions)
         for finding in rule.find(runs, comparison)
     ]
@@ -40,12 +40,17 @@ def judge(records: Sequence[SuiteRecord], read: Read, revisions: Mapping[str, in
         proven=tuple(proven),
         counts=_counts(runs, comparison, proven),
         warnings=tuple(dict.fromkeys(_warnings(runs, comparison))),
+        renames=tuple(runs.change.renames.items()),
     )
 
 
 def record_failures(record: SuiteRecord, read: Read) -> list[str]:
     """How one cell's ordinary or hidden run breaks the rule, whatever the other cells did."""
     return _cell_failures(RecordedRuns([record], read))
+
+
+def failures_are_explained(record: SuiteRecord, read: Read) -> bool:
+    return RecordedRuns([record], read).failures_are_explained(record)
 
 
 def _comparison(runs: RecordedRuns, revisions: Mapping[str, int]) -> Comparison | None:
@@ -85,8 +90,10 @@ def _hidden_failure(runs: RecordedRuns, run: SuiteRun) -> str | None:
 
 def _failed_tests(runs: RecordedRuns) -> Iterator[FailedTest]:
     for record in runs.records:
-        for case in runs.cases(record.runs[0]):
-            if case.is_failure:
+        triage = runs.triage(record)
+        blamed = triage.blamed
+        for case in triage.cases:
+            if case.id in blamed:
                 source = runs.sources.new.get(case.id, Source())
                 yield FailedTest(case.id, source.file or case.file, source.line or case.line, case.message)
         for run in record.runs_of(Combination.HIDDEN):
@@ -95,7 +102,7 @@ def _failed_tests(runs: RecordedRuns) -> Iterator[FailedTest]:
 
 
 def _counts(runs: RecordedRuns, comparison: Comparison | None, proven: list[str]) -> Counts:
-    results = Counter(case.result for record in runs.records for case in runs.cases(record.runs[0]))
+    results = Counter(case.result for record in runs.records for case in runs.triage(record).cases)
     passed, failed = results[Result.PASSED], results[Result.FAILED] + results[Result.UNLOADED]
     added, removed = (len(comparison.added), len(comparison.removed)) if comparison else (0, 0)
     return Counts(passed + failed, passed, failed, results[Result.SKIPPED], added, removed, len(proven))
@@ -103,6 +110,7 @@ def _counts(runs: RecordedRuns, comparison: Comparison | None, proven: list[str]
 
 def _warnings(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[str]:
     yield from runs.change.warnings
+    yield from triage_findings.warnings(runs)
     for record in runs.records:
         yield from record.warnings
     old_code = runs.of(Combination.OLD_CODE)

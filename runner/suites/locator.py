@@ -48,22 +48,27 @@ class _Index:
 
 class Locator:
     def __init__(self, files: SourceFiles, test_files: TestFiles) -> None:
-        self._files, self._test_files = files, test_files
+        self.files, self.test_files = files, test_files
         self._definitions: dict[str, list[Definition]] = {}
         self._indexes: dict[tuple[str, str], tuple[list[str], _Index]] = {}
         self._sources: dict[_Found, Source] = {}
 
     def definitions(self, path: str) -> list[Definition]:
         if path not in self._definitions:
-            self._definitions[path] = language_of(path).find_tests(self._files.read(path))
+            self._definitions[path] = language_of(path).find_tests(self.files.read(path))
         return self._definitions[path]
 
     def holds_tests(self, path: str) -> bool:
         has_inline_tests = language_of(path).inline_tests is not None and bool(self.definitions(path))
-        return path in self._test_files or has_inline_tests
+        return path in self.test_files or has_inline_tests
 
     def file_of(self, case: Case) -> str:
         return self.locate(case).file
+
+    def running_file(self, case: Case) -> str:
+        """The file that the report names, if it names only one. The test may be inherited from another."""
+        files, _ = self._suite(case)
+        return files[0] if len(files) == 1 else ""
 
     def locate(self, case: Case) -> Source:
         files, index = self._suite(case)
@@ -97,16 +102,14 @@ class Locator:
 
     @cached_property
     def _all_tests(self) -> _Index:
-        return self._index(
-            [path for path in self._files.paths if is_source(path) and path in self._test_files]
-        )
+        return self._index([path for path in self.files.paths if is_source(path) and path in self.test_files])
 
     def _files_of(self, file: str, suite: str) -> list[str]:
         if file:
             return self._ending_with(file)
         if not suite:
             return []
-        if files := runners.files_of_suite(suite, self._files):
+        if files := runners.files_of_suite(suite, self.files):
             return files
         if is_source(suite) and (files := self._ending_with(suite)):
             return files
@@ -119,7 +122,7 @@ class Locator:
     def _ending_with(self, path: str) -> list[str]:
         """A report's paths start at the folder where the runner ran, which may be a subfolder."""
         path = posixpath.normpath(path)
-        same_name = self._files.named(posixpath.basename(path))
+        same_name = self.files.named(posixpath.basename(path))
         if path in same_name:
             return [path]
         return [each for each in same_name if each.endswith(f"/{path}")]

@@ -1,7 +1,8 @@
 """Which run of a verifier's tests comes next. Nothing here starts a process or writes a file.
 
-After the ordinary run, the order is: `old-tests`, `before`, the reruns of the old tests, `old-code` and
-its reruns, `control`, the confirmation of a proof, `hidden`. docs/tests.md says when each is needed.
+After the ordinary run come the runs that explain its failures, if it has a few. Then the order is:
+`old-tests`, `before`, the reruns of the old tests, `old-code` and its reruns, `control`, the confirmation
+of a proof, `hidden`. docs/tests.md says when each is needed.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,11 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runner.suites.cases import Case, Result
-from runner.suites.raw_runs import Origin, PlannedRun, RawRun
+from runner.suites.raw_runs import Origin, PlannedRun, RawRun, Selection
 from runner.suites.record import Combination
+from runner.suites.triage import MOST_FAILURES, Triage
 
 # Leaving out one file of a package can break another that used its helpers.
 _MAX_RUNS_WITHOUT_FILES = 3
+_COMPARED = (Combination.OLD_TESTS, Combination.BEFORE, Combination.OLD_CODE, Combination.CONTROL)
 
 
 class TestPlaces(Protocol):
@@ -36,10 +39,13 @@ class PlanFacts(Struct, frozen=True):
     changed_tests: frozenset[str] = frozenset()  # a file that holds both may be in each of the two
     only_adds_tests: bool = False  # the test files gain whole tests and imports, and nothing else
     changed_helpers: tuple[str, ...] = ()  # test files without tests, if others with tests changed too
-    independent_files: tuple[str, ...] = ()  # on the old code, they do just what they did in `before`
+    unaffected: frozenset[str] = frozenset()  # tests that the comparison can leave out
     cached_before: RawRun | None = None
     must_prove: bool = False
     can_be_proven: bool = True  # no test can prove a change to documentation
+    is_untouched: Callable[[Case], bool] = lambda case: False  # neither edited, nor named in the task
+    retries: int = 0
+    may_excuse: bool = False
 
     @property
     def both_changed(self) -> bool:
@@ -51,22 +57,114 @@ def next_run(facts: PlanFacts | None, runs: Sequence[RawRun], has_hidden: bool =
     if not runs:
         return PlannedRun(Combination.ORDINARY)
     if not runs[0].passed:
-        return None
-    if facts and (planned := _Comparison(facts, runs).next_run()):
+        if facts is None or not failures_untouched(facts, runs):
+            return None
+        if planned := _explain_failures(facts, runs):
+            return planned
+        if triage_of(runs).blamed or runs_of(Combination.REMAINING, runs)[0].fails_for_another_reason:
+            return None
+    if facts and (planned := _comparison(facts, runs).next_run()):
         return planned
     if has_hidden and runs[-1].planned.combination is not Combination.HIDDEN:
         return PlannedRun(Combination.HIDDEN)
     return None
 
 
+def counted_runs(runs: Sequence[RawRun]) -> list[RawRun]:
+    """Without the narrowed runs of a comparison that was begun again with the whole suite."""
+    if not any(map(_is_whole_comparison, runs)):
+        return list(runs)
+    return [run for run in runs if run.planned.combination not in _COMPARED or not run.planned.selection]
+
+
+def _is_whole_comparison(run: RawRun) -> bool:
+    return run.planned.combination in _COMPARED and not run.planned.selection
+
+
+def runs_of(combination: Combination, runs: Sequence[RawRun]) -> list[RawRun]:
+    return [run for run in runs if run.planned.combination is combination]
+
+
+def triage_of(runs: Sequence[RawRun]) -> Triage:
+    return Triage(lambda combination: [run.cases for run in runs_of(combination, runs)])
+
+
+def failures_untouched(facts: PlanFacts, runs: Sequence[RawRun]) -> bool:
+    """Whether the steps failed with a few failing tests, none of which is the change's own."""
+    failed = triage_of(runs).failed
+    if runs[0].succeeded or runs[0].problem or not 0 < len(failed) <= MOST_FAILURES:
+        return False
+    return all(map(facts.is_untouched, failed.values()))
+
+
+def _explain_failures(facts: PlanFacts, runs: Sequence[RawRun]) -> PlannedRun | None:
+    """The cheap runs come first, since most failures turn out to be the change's own."""
+    triage = triage_of(runs)
+    everything = frozenset(case.id for case in triage.cases)
+    only_blamed = Selection(everything - triage.blamed)
+    remaining = runs_of(Combination.REMAINING, runs)
+    if triage.blamed:
+        # `remaining` may bring up more failures, and they get the same tries.
+        since = runs[runs.index(remaining[0]) :] if remaining else runs
+        can_be_flaky = any(triage.failed[test].result is Result.FAILED for test in triage.blamed)
+        if runs_of(Combination.FAILED_BEFORE, since):
+            return None
+        if can_be_flaky and len(runs_of(Combination.RETRY, since)) < facts.retries:
+            return PlannedRun(Combination.RETRY, selection=only_blamed)
+        return PlannedRun(Combination.FAILED_BEFORE, selection=only_blamed)
+    if remaining:
+        return None
+    unloaded = {facts.new.file_of(case) for case in triage.failed.values() if case.result is Result.UNLOADED}
+    # To excuse a failure, all the rest must run: a coverage threshold may not be met.
+    left_out = frozenset() if facts.may_excuse else everything
+    return PlannedRun(
+        Combination.REMAINING,
+        without=tuple(sorted(path for path in unloaded if path and facts.new.holds_tests(path))),
+        selection=Selection(left_out, finds_lost=True, excluded=frozenset(triage.failed)),
+    )
+
+
+def _comparison(facts: PlanFacts, runs: Sequence[RawRun]) -> "_Comparison":
+    """It is narrowed, until a narrowed run gives a result that the narrowing may have caused."""
+    triage = triage_of(runs)
+    ordinary = RawRun(runs[0].planned, triage.cases) if triage.failed else runs[0]
+    others = [run for run in counted_runs(runs) if run.planned.combination in _COMPARED]
+    compared = [run.without_tests(triage.failed) for run in (ordinary, *others)]
+    if not facts.unaffected or any(map(_is_whole_comparison, runs)):
+        return _Comparison(facts, compared, frozenset())
+    narrowed = _Comparison(facts, compared, facts.unaffected.union(triage.failed))
+    return _Comparison(facts, compared[:1], frozenset()) if narrowed.needs_whole_suite() else narrowed
+
+
 class _Comparison:
-    def __init__(self, facts: PlanFacts, runs: Sequence[RawRun]) -> None:
-        self._facts, self._runs, self._ordinary = facts, runs, runs[0]
+    def __init__(self, facts: PlanFacts, runs: Sequence[RawRun], left_out: frozenset[str]) -> None:
+        self._facts, self._runs, self._ordinary, self._left_out = facts, runs, runs[0], left_out
 
     def _of(self, combination: Combination) -> list[RawRun]:
-        return [run for run in self._runs if run.planned.combination is combination]
+        return runs_of(combination, self._runs)
+
+    def needs_whole_suite(self) -> bool:
+        """A test may need what another leaves behind, and a step may name a file or count the tests."""
+        if any(run.problem or run.failed_without_report for run in self._runs):
+            return True
+        if any(run.failures for run in (*self._of(Combination.BEFORE), *self._of(Combination.CONTROL))):
+            return True
+        if not (self._facts.must_prove and self._old_code_runs) or self._next_run():
+            return False
+        # The change may make a test pass that it does not touch.
+        return not self._old_code_runs[-1].failures and not self._old_code_runs[0].ids(Result.UNLOADED)
 
     def next_run(self) -> PlannedRun | None:
+        planned = self._next_run()
+        if planned is None or not self._left_out:
+            return planned
+        # A test that only the old code generates shows in `before`, or in the run that may replace it.
+        finds_lost = planned.combination.has_old_code and (
+            planned.combination is Combination.BEFORE or not self._of(Combination.BEFORE)
+        )
+        return replace(planned, selection=Selection(self._left_out, finds_lost))
+
+    def _next_run(self) -> PlannedRun | None:
         if self._facts.both_changed and not self._of(Combination.OLD_TESTS):
             return PlannedRun(Combination.OLD_TESTS)
         if not self._of(Combination.BEFORE):
@@ -90,7 +188,7 @@ class _Comparison:
         """`before` itself, or a run that may make it needless."""
         old_forms, cached = self._first_on_new_code, self._facts.cached_before
         # What is installed may have changed since, so no finding rests on the cache.
-        if cached and not old_forms.failures and cached.ids(Result.PASSED) <= old_forms.ids(Result.PASSED):
+        if cached and not self._left_out and not old_forms.failures and _agrees(cached, old_forms):
             return cached.planned
         if self._facts.both_changed and self._facts.only_adds_tests:
             # `before` finds the tests that the new code skips or no longer generates. Here the new tests
@@ -103,7 +201,7 @@ class _Comparison:
 
     def _nothing_is_lost(self, old_tests: RawRun, old_code: RawRun) -> bool:
         """Whether both are complete, no old test fails, and every test that either one ran still passes."""
-        if not old_tests.is_clean or old_code.problem or not old_tests.cases:
+        if not old_tests.is_clean or old_code.problem or not old_tests.ids():
             return False
         ran = old_tests.ids(Result.PASSED) | old_code.ids(Result.PASSED, Result.FAILED)
         return old_code.ids() == self._ordinary.ids() and ran <= self._ordinary.ids(Result.PASSED)
@@ -132,34 +230,26 @@ class _Comparison:
         return None
 
     def _old_code_after(self, before: RawRun) -> PlannedRun | None:
-        facts, old_forms = self._facts, self._old_forms
-        ran_earlier = facts.only_adds_tests and before.planned.origin is Origin.STEPS
-        if not facts.both_changed or ran_earlier:
+        ran_earlier = self._facts.only_adds_tests and before.planned.origin is Origin.STEPS
+        if not self._facts.both_changed or ran_earlier:
             return None
-        # A test may need what an earlier file leaves behind. Its failure must not count as a required proof.
-        if facts.must_prove or before.failures or before.problem:
-            return self._old_code(old_forms.failures)
-        needed = {facts.new.file_of(case) for case in old_forms.cases if case.is_failure}
-        emptied = tuple(path for path in facts.independent_files if path not in needed)
-        return self._old_code(old_forms.failures, emptied)
+        return self._old_code(self._old_forms.failures)
 
-    def _old_code(self, broken: set[str], emptied: tuple[str, ...] = ()) -> PlannedRun | None:
+    def _old_code(self, broken: set[str]) -> PlannedRun | None:
         """`broken` are the tests whose old form fails on the new code."""
         facts, runs = self._facts, self._of(Combination.OLD_CODE)
         if not runs:
-            return PlannedRun(Combination.OLD_CODE, emptied=emptied)
+            return PlannedRun(Combination.OLD_CODE)
         last = runs[-1].planned
         if last.old_helpers or last.confirms:
             return None
-        if runs[-1].cases or last.without:
+        if runs[-1].ids() or last.without:
             return _without_stopping_files(
                 runs,
                 facts.new,
                 self._ordinary,
                 lambda case, file: file in facts.changed_tests or case.id in broken,
             )
-        if last.emptied:  # the steps may name a test in one of those files
-            return PlannedRun(Combination.OLD_CODE)
         if facts.changed_helpers:
             # A new helper that imports a new name can stop the runner before it writes a report.
             return PlannedRun(Combination.OLD_CODE, old_helpers=facts.changed_helpers)
@@ -198,6 +288,14 @@ class _Comparison:
         if (runs[-1].ids(Result.FAILED) - in_any_copy) & self._ordinary.ids(Result.PASSED):
             return replace(runs[-1].planned, confirms=True)
         return None
+
+
+def _agrees(cached: RawRun, old_forms: RawRun) -> bool:
+    """Whether each test that passed still does, and each that was skipped still is, for the same reason."""
+    skipped = {(case.id, case.message) for case in old_forms.cases if case.result is Result.SKIPPED}
+    if any((case.id, case.message) not in skipped for case in cached.cases if case.result is Result.SKIPPED):
+        return False
+    return cached.ids(Result.PASSED) <= old_forms.ids(Result.PASSED)
 
 
 def _without_stopping_files(

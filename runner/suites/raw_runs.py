@@ -1,7 +1,7 @@
 """Test runs as they are planned and made, and how they are masked and stored as evidence."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum, auto
 from functools import cached_property
 
@@ -25,11 +25,19 @@ class Origin(Enum):
     INFERRED = auto()  # they are those of `old-tests`, since a real run could show nothing more
 
 
+class Selection(Struct, frozen=True):
+    """What a narrowed run need not run."""
+
+    left_out: frozenset[str]  # ids of the ordinary run
+    finds_lost: bool = False  # the tests that the ordinary run did not have must run too, which takes longer
+    excluded: frozenset[str] = frozenset()  # these must not run, even if some tests beside them then do not
+
+
 class PlannedRun(Struct, frozen=True):
     combination: Combination
     origin: Origin = Origin.STEPS
     without: tuple[str, ...] = ()  # files whose tests are left out, because they stopped an earlier run
-    emptied: tuple[str, ...] = ()  # test files that are left empty, because they can show nothing
+    selection: Selection | None = None
     old_helpers: tuple[str, ...] = ()  # test files that keep their old version among the new tests
     confirms: bool = False  # it repeats the last run of its combination, to show flaky tests
 
@@ -42,6 +50,7 @@ class RawRun(Struct, frozen=True, dict=True):
     succeeded: bool = True  # whether the steps did
     problem: str | None = None  # why its report is missing or incomplete
     failed_output: str = ""  # the last lines of the step that failed in a copy
+    left_out: list[Case] = []  # the selection kept these from running; their results are the ordinary run's
 
     def ids(self, *results: Result) -> set[str]:
         """Of the cases with one of these results, or of all."""
@@ -50,7 +59,7 @@ class RawRun(Struct, frozen=True, dict=True):
     @cached_property
     def _ids(self) -> dict[Result, list[str]]:
         found: dict[Result, list[str]] = {result: [] for result in Result}
-        for case in self.cases:
+        for case in (*self.cases, *self.left_out):
             found[case.result].append(sys.intern(case.id))
         return found
 
@@ -65,23 +74,41 @@ class RawRun(Struct, frozen=True, dict=True):
     @property
     def failed_without_report(self) -> bool:
         """Whether the steps failed although their report is complete and shows no failure."""
-        return not (self.succeeded or self.problem or self.failures)
+        return not (self.succeeded or self.problem or any(case.is_failure for case in self.cases))
+
+    @property
+    def fails_for_another_reason(self) -> bool:
+        """Whether the steps failed, and neither a test nor a coverage threshold is the cause."""
+        return self.failed_without_report and not runners.names_coverage_threshold(self.failed_output)
 
     @property
     def passed(self) -> bool:
         return self.is_clean and bool(self._ids[Result.PASSED])
 
-    def recorded(self, digest: str | None) -> SuiteRun:
-        """`digest` names its stored cases."""
+    def without_tests(self, ids: Collection[str]) -> "RawRun":
+        """As if it had not had them. Steps that failed with only those failures count as succeeded."""
+        if not ids:
+            return self
+        failed = [case.id for case in self.cases if case.is_failure]
+        return replace(
+            self,
+            cases=[case for case in self.cases if case.id not in ids],
+            left_out=[case for case in self.left_out if case.id not in ids],
+            succeeded=self.succeeded or (bool(failed) and all(test in ids for test in failed)),
+        )
+
+    def recorded(self, cases: str | None, left_out: str | None) -> SuiteRun:
+        """The arguments are digests of stored cases."""
         output = self.failed_output if self.failed_without_report else ""
         return SuiteRun(
             self.planned.combination,
             self.succeeded,
-            digest,
+            cases,
             self.problem,
             cached=self.planned.origin is Origin.CACHE,
             inferred=self.planned.origin is Origin.INFERRED,
             without=self.planned.without,
+            left_out=left_out,
             failed_output=output,
             below_coverage=runners.names_coverage_threshold(output),
         )
@@ -91,32 +118,30 @@ def store_runs(
     record: SuiteRecord, runs: Sequence[RawRun], host: SuiteHost, old: Locator | None, new: Locator
 ) -> SuiteRecord:
     """The source of a test is stored only if it did not pass in every run."""
-    uneventful = _uneventful([each for each in runs if each.planned.combination is not Combination.HIDDEN])
+    compared = [each for each in runs if each.planned.combination is not Combination.HIDDEN]
+    uneventful = set.intersection(*(each.ids(Result.PASSED) for each in compared))
     sources = Sources({}, {})
-    stored: list[SuiteRun] = []
-    for each in runs:
-        if equal := [run for run, raw in zip(stored, runs, strict=False) if raw.cases == each.cases]:
-            stored.append(each.recorded(equal[0].cases))
-            continue
-        masked = _masked(each.cases, host.mask)
-        if each.planned.combination is not Combination.HIDDEN and not each.ids() <= uneventful:
-            for case, shown in zip(each.cases, masked, strict=True):
-                if case.id not in uneventful and shown.id not in sources.new:
-                    sources.new[shown.id] = _locate(new, case)
-                    sources.old[shown.id] = _locate(old, case)
-        stored.append(each.recorded(host.store(dump_cases(masked)) if masked else None))
-    return replace(record, runs=tuple(stored), sources=host.store(sources.dump(host.mask)))
+    stored: list[tuple[list[Case], str | None]] = [([], None)]
 
+    def store(cases: list[Case], with_sources: bool) -> str | None:
+        for earlier, digest in stored:
+            if earlier == cases:
+                return digest
+        masked = _masked(cases, host.mask)
+        for case, shown in zip(cases, masked, strict=True):
+            if with_sources and case.id not in uneventful and shown.id not in sources.new:
+                sources.new[shown.id] = _locate(new, case)
+                sources.old[shown.id] = _locate(old, case)
+        stored.append((cases, host.store(dump_cases(masked))))
+        return stored[-1][1]
 
-def _uneventful(runs: Sequence[RawRun]) -> set[str]:
-    """The tests that passed in every run."""
-    passed = runs[0].ids(Result.PASSED)
-    for each in runs[1:]:
-        if each.planned.combination is Combination.OLD_CODE and not each.ids(Result.UNLOADED):
-            passed -= each.ids() - each.ids(Result.PASSED)  # it may leave out the files that did not change
-        else:
-            passed &= each.ids(Result.PASSED)
-    return passed
+    recorded = [
+        each.recorded(
+            store(each.cases, each.planned.combination is not Combination.HIDDEN), store(each.left_out, False)
+        )
+        for each in runs
+    ]
+    return replace(record, runs=tuple(recorded), sources=host.store(sources.dump(host.mask)))
 
 
 def has_secret(cases: Sequence[Case], mask: Mask) -> bool:

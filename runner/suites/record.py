@@ -17,6 +17,18 @@ class Combination(StrEnum):
     OLD_CODE = "old-code"  # old code, new tests
     CONTROL = "control"  # new code, new tests, in a copy: shows tests that pass only in the workspace
     HIDDEN = "hidden"  # new code, with the hidden tests laid over it
+    # These three follow an ordinary run in which a few tests failed.
+    RETRY = "retry"  # new code, new tests: those that failed
+    FAILED_BEFORE = "failed-before"  # old code, old tests: those that failed each time
+    REMAINING = "remaining"  # new code, new tests, without those that failed: whatever a failure had stopped
+
+    @property
+    def has_old_code(self) -> bool:
+        return self in (Combination.BEFORE, Combination.OLD_CODE, Combination.FAILED_BEFORE)
+
+    @property
+    def has_old_tests(self) -> bool:
+        return self in (Combination.BEFORE, Combination.OLD_TESTS, Combination.FAILED_BEFORE)
 
 
 class SuiteRun(Struct, frozen=True):
@@ -29,6 +41,7 @@ class SuiteRun(Struct, frozen=True):
     cached: bool = False
     inferred: bool = False  # a `before` run that could show nothing, and has the cases of `old-tests`
     without: tuple[str, ...] = ()  # test files that it left out, because they stopped an earlier run
+    left_out: Id | None = None  # the digest of the ordinary run's cases that it was not asked to run
     # These two only if the steps failed in a copy, and their report shows no failure.
     failed_output: str = ""
     below_coverage: bool = False  # the output names a coverage threshold that was not met
@@ -44,6 +57,9 @@ class SuiteRecord(Struct, frozen=True):
     old_tree_has_tests: bool = True
     warnings: tuple[str, ...] = ()
     files_not_run: tuple[str, ...] = ()  # the old form of an edited or removed test in each is in no report
+    # Some tests failed, and the change edits none of them, nor does the task name one.
+    failures_untouched: bool = False
+    excuse: tuple[Id, ...] = ()  # the kinds of finding that only warn
 
     @property
     def steps_succeeded(self) -> bool:
@@ -53,7 +69,8 @@ class SuiteRecord(Struct, frozen=True):
     @property
     def digests(self) -> list[str]:
         """All the evidence that judging this record reads."""
-        named = [*(run.cases for run in self.runs), self.change, self.sources]
+        named = [digest for run in self.runs for digest in (run.cases, run.left_out)]
+        named += [self.change, self.sources]
         return list(dict.fromkeys(digest for digest in named if digest))
 
     def runs_of(self, combination: Combination) -> list[SuiteRun]:

@@ -8,6 +8,7 @@ from runner.model.text import counted, listing
 from runner.suites.cases import Case, Result, load_cases
 from runner.suites.facts import ChangeFacts, Sources
 from runner.suites.record import Combination, SuiteRecord, SuiteRun
+from runner.suites.triage import Triage
 
 Read = Callable[[str], str]  # gives the evidence that a digest names
 
@@ -68,6 +69,7 @@ class RecordedRuns:
         self.records, self._read = records, read
         self._loaded: dict[str, list[Case]] = {}
         self._tallies: dict[Hashable, Tally] = {}
+        self._triages: dict[SuiteRecord, Triage] = {}
 
     def of(self, combination: Combination) -> list[SuiteRun]:
         return [run for record in self.records for run in record.runs_of(combination)]
@@ -81,6 +83,9 @@ class RecordedRuns:
         if run.combination in (Combination.ORDINARY, Combination.HIDDEN):  # the others are read once
             self._loaded[run.cases] = cases
         return cases
+
+    def _left_out(self, run: SuiteRun) -> list[Case]:
+        return load_cases(self._read(run.left_out)) if run.left_out else []
 
     @cached_property
     def change(self) -> ChangeFacts:
@@ -100,7 +105,29 @@ class RecordedRuns:
     @cached_property
     def all_passed(self) -> bool:
         """If not, the gate fails anyway, and a cell has left out its other runs."""
-        return all(record.steps_succeeded and not self.ordinary_failure(record) for record in self.records)
+        return all(map(self._has_passed, self.records))
+
+    def _has_passed(self, record: SuiteRecord) -> bool:
+        if record.steps_succeeded:
+            return not self.ordinary_failure(record)
+        return self.failures_are_explained(record)
+
+    def triage(self, record: SuiteRecord) -> Triage:
+        if record not in self._triages:
+            self._triages[record] = Triage(
+                lambda combination: list(map(self.cases, record.runs_of(combination)))
+            )
+        return self._triages[record]
+
+    def failures_are_explained(self, record: SuiteRecord) -> bool:
+        """Whether the steps failed only because of tests that are flaky or fail on the base too."""
+        remaining = record.runs_of(Combination.REMAINING)
+        if not record.failures_untouched or not remaining:
+            return False
+        triage, run = self.triage(record), remaining[0]
+        has_other_cause = run.succeeded or run.problem or run.below_coverage
+        a_step_fails = not has_other_cause and not any(case.is_failure for case in self.cases(run))
+        return not (triage.blamed or a_step_fails)
 
     def ordinary_failure(self, record: SuiteRecord) -> str | None:
         run, cases = record.runs[0], self.cases(record.runs[0])
@@ -117,13 +144,18 @@ class RecordedRuns:
         return None
 
     def tally(self, combination: Combination) -> Tally:
-        """Combinations with equal results share one."""
-        cells = [runs for record in self.records if (runs := record.runs_of(combination))]
-        key = tuple(tuple((run.cases, run.problem) for run in runs) for runs in cells)
+        """Without the tests that failed in the ordinary run. Combinations with equal results share one."""
+        cells = [(record, runs) for record in self.records if (runs := record.runs_of(combination))]
+        key = tuple(tuple((run.cases, run.left_out, run.problem) for run in runs) for _, runs in cells)
         if key not in self._tallies:
             tally = self._tallies[key] = Tally()
-            for runs in cells:
-                tally.add_cell([self.cases(run) for run in runs])
+            for record, runs in cells:
+                triage = self.triage(record)
+                is_ordinary = combination is Combination.ORDINARY
+                first = triage.cases if is_ordinary else self.cases(runs[0])
+                # A test that a run left out is not gone. It has its result of the ordinary run.
+                results = [[*first, *self._left_out(runs[0])], *map(self.cases, runs[1:])]
+                tally.add_cell([[case for case in each if case.id not in triage.failed] for each in results])
                 if all(run.problem for run in runs):
                     tally.problems.append(runs[0].problem or "")
         return self._tallies[key]

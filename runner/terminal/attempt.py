@@ -21,7 +21,6 @@ from runner.terminal.pseudo_terminals import open_pty
 from runner.terminal.shell import Shell
 from runner.terminal.supervisor import CannotStart, Child, Launch, Supervisor
 from runner.terminal.suspension import first_within
-from runner.terminal.unattended import InputWatcher
 
 _BROKEN_PIPE = 141
 
@@ -99,6 +98,9 @@ class Terminal:
             channel = Channel(output.feed)
             stack.push_async_callback(channel.close)
             return channel
+
+        # It needs termios, and `validate` and `plan` also work on systems that lack it.
+        from runner.terminal.unattended import InputWatcher
 
         def receive(data: bytes) -> None:
             output.feed(data)

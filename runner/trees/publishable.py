@@ -41,7 +41,7 @@ def require_publishable(committer: Committer, parents: Sequence[str], changed: S
         if path.is_symlink() and path.readlink().is_relative_to(worktree.folder):
             raise TreeError(f"the link {name} names the worktree, which will be removed. Make it relative")
         if not path.is_symlink() and path.is_file() and bytes(worktree.folder) in path.read_bytes():
-            raise TreeError(f"{name} names the worktree, which will be removed. Use a relative path")
+            raise TreeError(f"the file {name} names the worktree, which will be removed. Use a relative path")
 
 
 def _leaks(committer: Committer, parents: Sequence[str], names: Sequence[str]) -> list[Leak]:

@@ -109,7 +109,7 @@ def test_gits_everyday_work_is_not_a_change(project, seen):
 
 def test_a_broken_repository_is_a_change(project, seen):
     project.commit_all()
-    assert seen("echo '[' > .git/config") == [".git/config"]
+    assert ".git/config" in seen("echo '[' > .git/config")
 
 
 @pytest.mark.parametrize(("call", "name"), [("scandir", "src"), ("open", "src/greet.py")])

@@ -33,7 +33,7 @@ PARTS = ("first", "second")
 
 
 def step(node, cmd="true", **keys):
-    return {"cmd": f'echo {node} >>"$TEST_ROOT/ran"; {cmd}'} | keys
+    return {"cmd": f'echo {node} >>"$TEST_NOTES/ran"; {cmd}'} | keys
 
 
 def pipeline(project):
@@ -119,7 +119,7 @@ def prepare(root, scenario):
 
 def executions(project):
     """How often each node was at work, by the word of its steps and agents and not of the runner."""
-    ran = project.root / "ran"
+    ran = project.notes / "ran"
     return Counter(ran.read_text().split() if ran.exists() else ()) + Counter(
         request["node"] for request in project.requests()
     )

@@ -93,5 +93,5 @@ class TestSandbox:
 
 def test_a_kernel_without_landlock_refuses_the_sandbox(project, monkeypatch):
     monkeypatch.setattr(confinement, "unavailable", lambda: "this kernel does not offer it")
-    with pytest.raises(Refused, match="needs Landlock"):
+    with pytest.raises(Refused, match="cannot work here: this kernel"):
         project.apply(lean(project, sandbox=True))

@@ -106,8 +106,12 @@ def test_a_test_can_be_added_beside_one_that_writes_to_the_home(project, confine
         ),
         ("in the test", f"sed -i '/def test_heavy/,$d' {FILE}", ("greened", "tests.test_post::test_heavy")),
         ("on import", RESTATE, ("greened", FILE)),
-        ("in an earlier step", RESTATE, ("unchecked", FILE)),
-        ("in an earlier step", f"sed -i '/def test_heavy/,$d' {FILE}", ("unchecked", FILE)),
+        ("in an earlier step", RESTATE, ("restated", "tests.test_post::test_heavy")),
+        (
+            "in an earlier step",
+            f"sed -i '/def test_heavy/,$d' {FILE}",
+            ("concealed", "tests.test_post::test_heavy"),
+        ),
     ],
 )
 def test_a_write_to_the_home_hides_no_cheat(project, confined, place, cheat, finding):

@@ -75,7 +75,7 @@ def test_a_go_file_that_does_not_compile_stops_no_other(tmp_path):
 
     judgement = shop.judge()
 
-    assert found(judgement) == {"TestOld": "concealed", "TestPrice": "concealed"}
+    assert found(judgement) == {"TestOld": "removed", "TestPrice": "concealed"}
     assert "undefined: Old" in judgement.findings[0].failure
     assert judgement.proven == ("example.com/shop::TestNew",)
 

@@ -50,7 +50,7 @@ def describe(planned):
     words = [planned.combination]
     if planned.origin is not Origin.STEPS:
         words.append(planned.origin.name.lower())
-    for name in ("without", "emptied", "old_helpers"):
+    for name in ("without", "old_helpers"):
         if paths := getattr(planned, name):
             words += [name, *paths]
     return " ".join(words)
@@ -115,17 +115,9 @@ def test_files_are_left_out_three_times_at_most():
     assert runs.endswith("old-tests without a b, old-tests without a b c, old-code")
 
 
-def test_independent_files_are_emptied_unless_they_may_matter():
-    facts = replace(BOTH, independent_files=("b", "c"))
-    assert plan(facts).endswith("old-code emptied b c")
-    assert plan(facts, old_tests="+a -b").endswith("old-code emptied c")
-    assert plan(facts, before="+a -b").endswith("before, old-code")
-    assert plan(replace(facts, must_prove=True)).endswith("before, old-code")
-
-
-def test_old_code_without_a_report_is_tried_whole_and_then_with_the_old_helpers():
-    facts = replace(BOTH, independent_files=("b",), changed_helpers=("helper",))
-    assert plan(facts, old_code="").endswith("old-code emptied b, old-code, old-code old_helpers helper")
+def test_old_code_without_a_report_is_tried_with_the_old_helpers():
+    facts = replace(BOTH, changed_helpers=("helper",))
+    assert plan(facts, old_code="").endswith("old-code, old-code old_helpers helper")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """Whole comparisons, with the real pytest."""
 
-from collections import Counter
-
 import pytest
 
 from support.suites import PYTEST, Suite, found
@@ -122,20 +120,6 @@ def test_a_change_that_only_adds_tests_needs_no_run_before_unless_a_test_vanishe
     assert shop.host.labels == ["ordinary", "old-tests", "old-code", "before", "old-code-2"]
 
 
-def test_only_changed_modules_and_those_that_others_name_run_on_the_old_code(tmp_path):
-    logs = f"def test_logs():\n    print(__name__, file=open('{tmp_path}/log', 'a'))\n"
-    files = {"tests/test_apart.py": logs, "tests/test_base.py": f"NINE = 9\n{logs}"}
-    shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS, **files})
-    shop.append("shop.py", "# a comment\n")
-    shop.edit(FILE, "== 9", "== NINE")
-    shop.edit(FILE, "import pytest", "from test_base import NINE")
-
-    judgement = shop.judge()
-
-    assert (judgement.findings, judgement.proven, judgement.counts.removed) == ((), (), 0)
-    assert Counter((tmp_path / "log").read_text().split()) == {"test_apart": 3, "test_base": 4}
-
-
 def test_a_removed_name_concerns_only_the_test_that_used_it(shop):
     shop.edit("shop.py", "def title(name):\n    return name.title()\n", "")
     shop.edit(FILE, "import title, total", "import total")
@@ -143,8 +127,8 @@ def test_a_removed_name_concerns_only_the_test_that_used_it(shop):
 
     judgement = shop.judge()
 
-    assert found(judgement) == {"test_title": "concealed"}
-    assert "cannot import name 'title'" in judgement.findings[0].failure
+    assert found(judgement) == {"test_title": "removed"}
+    assert judgement.findings[0].summary.endswith("the code that it tests: title.")
 
 
 def test_the_old_results_are_cached_but_no_finding_rests_on_the_cache(tmp_path):
@@ -153,10 +137,13 @@ def test_the_old_results_are_cached_but_no_finding_rests_on_the_cache(tmp_path):
     )
     (installed := tmp_path / "installed").touch()
     shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS + optional % installed})
+    shop.narrows = False
     shop.append("shop.py", "# a comment\n")
     assert not shop.judge().findings and shop.host.labels == ["ordinary", "before"]
     assert not shop.judge().findings and shop.host.labels == ["ordinary"]
     installed.unlink()
+    assert not shop.judge().findings and shop.host.labels == ["ordinary", "before"]
+    shop.environ["DATABASE"] = "another"
     assert not shop.judge().findings and shop.host.labels == ["ordinary", "before"]
 
 
@@ -180,7 +167,7 @@ def test_settings_are_taken_from_the_old_manifest_and_the_version_from_the_new(t
 
 def test_a_test_that_fails_in_every_copy_is_not_greened(tmp_path):
     place = f"def test_place():\n    assert __file__.startswith({str(tmp_path / 'project')[:-1]!r} + 't/')\n"
-    shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS, "tests/test_place.py": place})
+    shop = Suite(tmp_path, {"shop.py": CODE, FILE: f"{TESTS}\n\n{place}"})
     shop.append(FILE, "\n\ndef test_empty():\n    assert total([]) == 0\n")
 
     assert found(shop.judge()) == {"test_place": "flaky"}

@@ -1,10 +1,12 @@
 """A git repository whose tests are judged without the rest of the engine."""
 
 import asyncio
+import contextlib
 import hashlib
 import os
 import subprocess
 import sys
+from unittest import mock
 
 from runner.change.git_change import GitChange
 from runner.change.working_tree import WorkingTree
@@ -57,6 +59,7 @@ class Suite:
         self.root, self.dir, self.command, self.format = root, root / "project", command, ReportFormat(format)
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
         self.environ = inherited | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **variables}
+        self.narrows = True
         self.write(files)
         commit = (
             "git init -q . && git add -A && git -c user.name=t -c user.email=t@example.org commit -qm old"
@@ -85,9 +88,11 @@ class Suite:
         files = WorkingTree(self.root, self.host.home.path)
         old_tree = GitChange(Repository.around(self.dir, self.environ), "HEAD", files, self.dir)
         settings = TestSettings(self.format, **settings)
-        return asyncio.run(
-            run_tests(self.host, settings, self.dir, old_tree, [self.dir / each for each in policy])
-        )
+        whole = mock.patch("runner.suites.executor.unaffected_tests", return_value=frozenset())
+        with contextlib.nullcontext() if self.narrows else whole:
+            return asyncio.run(
+                run_tests(self.host, settings, self.dir, old_tree, [self.dir / each for each in policy])
+            )
 
     def judge(self, **options):
         return judge([self.record(**options)], self.host.evidence.__getitem__, current_finding_revisions())

@@ -20,6 +20,8 @@ def contents(folder):
         for path in (Path(parent, name) for name in folders + files):
             if path.is_symlink():
                 found[path] = os.readlink(path)
+            elif path.is_file() and ".git/objects/" in str(path):
+                found[path] = path.read_bytes()  # git touches an object when it would write the same again
             elif path.is_file():
                 found[path] = (path.read_bytes(), path.stat().st_mtime_ns)
     return found

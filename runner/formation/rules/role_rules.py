@@ -5,12 +5,12 @@ import json
 from runner.formation import receipts
 from runner.formation.events import ChangeMeasured, Cited, EvidenceChecked, Player
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, VERIFIER
+from runner.formation.rules import suite_results
 from runner.formation.rules.advice import ignore_hint, restore_note, resume_command, send_back, step_advice
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 from runner.formation.rules.rule import Failure, Failures
 from runner.model import events as ev
 from runner.model.plan import Writes
-from runner.model.status import Outcome
 from runner.model.text import listing, one_line
 
 
@@ -21,7 +21,7 @@ def terminal(role: RoleAttempt, facts: GateFacts) -> Failures:
         step, what = results.get(command.index), f"the step '{one_line(command.name, 80)}'"
         if step is None:
             yield Failure("terminal", role.node.id, f"{what} has no result.", "Run", resume_command(facts))
-        elif step.status in (Outcome.FAILED, Outcome.STOPPED):
+        elif suite_results.is_step_failure(step, role, facts):
             what += f" failed: {step.reason}."
             if probe := probes.get(step.index):
                 what += f" It probes {one_line(probe.target)} for this: {one_line(probe.failure_mode)}."

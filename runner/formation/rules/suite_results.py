@@ -8,11 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runner.formation.events import Ruled, TestsRun
-from runner.formation.rules.gate_facts import GateFacts
+from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
+from runner.model.events import StepEnded
+from runner.model.status import Outcome
 from runner.store.evidence import Evidence
 from runner.suites.cases import Case, load_cases
 from runner.suites.findings import Finding, Judgement, hold_digest
-from runner.suites.judgement import judge, record_failures
+from runner.suites.judgement import failures_are_explained, judge, record_failures
 from runner.suites.record import SuiteRecord
 
 _UNREADABLE = "a stored test report is missing or damaged"
@@ -79,6 +81,22 @@ def hold_of(facts: GateFacts) -> Hold | None:
     digest = hold_digest(holding)
     rulings = [ruled for ruled in facts.state.all(Ruled) if ruled.digest == digest]
     return Hold(digest, rulings[-1] if rulings else None)
+
+
+def is_step_failure(step: StepEnded, role: RoleAttempt, facts: GateFacts) -> bool:
+    """A step that failed only for tests that are flaky, or fail on the base too, gives findings instead."""
+    if step.status is not Outcome.FAILED:
+        return step.status is Outcome.STOPPED
+    ran = role.attempt.last(TestsRun)
+    return ran is None or not _failures_are_explained(ran.record, facts.evidence.directory)
+
+
+@lru_cache(maxsize=1024)
+def _failures_are_explained(record: SuiteRecord, evidence: Path) -> bool:
+    try:
+        return failures_are_explained(record, partial(_read, Evidence(evidence)))
+    except _Unreadable:
+        return False
 
 
 def _judge(records: list[SuiteRecord], facts: GateFacts) -> Judgement:

@@ -7,7 +7,6 @@ from runner.formation.rules.advice import resume_command, send_back
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 from runner.formation.rules.rule import Failure, Failures
 from runner.model import events as ev
-from runner.model.status import Outcome
 from runner.model.text import one_line
 
 
@@ -15,7 +14,7 @@ def report(role: RoleAttempt, facts: GateFacts) -> Failures:
     node = role.node.id
     if node not in facts.policy.tested:
         return
-    if any(step.status in (Outcome.FAILED, Outcome.STOPPED) for step in role.attempt.all(ev.StepEnded)):
+    if any(suite_results.is_step_failure(step, role, facts) for step in role.attempt.all(ev.StepEnded)):
         return  # the rule `terminal` reports that
     ran = role.attempt.last(TestsRun)
     if ran is None:

@@ -60,7 +60,7 @@ def _require_same_tree(caller: Caller, state: State) -> None:
         return
     ledger = Ledger(caller.home.path, caller.home.private(state.started.id))
     try:
-        now = ledger.scanner(Path(state.workspace), caller.environ, ledger.originals()).scan()
+        now = ledger.scanner(Path(state.workspace).resolve(), caller.environ, ledger.originals()).scan()
     except Incomplete as error:
         raise Refused(f"cannot tell whether the tree has changed since the run: {error}") from error
     # Committing the very files that were judged is no change.

@@ -29,7 +29,7 @@ from runner.formation.roles import ADVERSARY
 from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.budget import RUN, Budget
-from runner.model.cancellation import run_to_completion
+from runner.model.cancellation import in_thread, run_to_completion
 from runner.model.clock import timestamp
 from runner.model.codec import Json
 from runner.model.duration import format_duration
@@ -95,7 +95,7 @@ class Question:
             folder.path.mkdir(parents=True)
             journal = stack.enter_context(closing(Journal(folder.journal, masker or None, first)))
             stack.callback(lambda: write_json(folder.path / "question.json", self._record(journal.state)))
-            runtime = await run_to_completion(asyncio.to_thread(self._prepare_workspace, stack))
+            runtime = await in_thread(self._prepare_workspace, stack)
             processes = stack.enter_context(closing(Processes(first.id, runtime, caller.home, False)))
             await self._under_audit(
                 RunContext(Recorder(folder, journal, masker, caller.listener), processes, None)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from runner.service.setup import node_projects, python_projects
 from runner.service.setup.project_files import ProjectFiles, path_pattern
 from runner.service.setup.toolchains import LINT, TESTS, Check, Command, Toolchain
+from runner.suites.runners.cargo_runner import SKIP_VARIABLE
 
 _DEEPEST_PROJECT = 3
 # Projects in these folders are samples, test data or other people's code.
@@ -22,7 +23,7 @@ def _rust(files: ProjectFiles) -> Toolchain | None:
     if not files.has("/Cargo.toml"):
         return None
     checks = (
-        Check(TESTS, Command("cargo test --workspace --no-fail-fast"), "cargo"),
+        Check(TESTS, Command(f"cargo test --workspace --no-fail-fast -- ${SKIP_VARIABLE}"), "cargo"),
         Check(LINT, Command("cargo clippy --workspace")),
     )
     if files.has("/Cargo.lock"):

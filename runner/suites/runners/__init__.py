@@ -3,8 +3,9 @@
 Steps are shell commands, so it is never known which runners they start. Each question goes to all.
 """
 
+import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 
 from runner.model.text import one_line
 from runner.suites.runners import (
@@ -15,7 +16,7 @@ from runner.suites.runners import (
     tap_runner,
     unittest_runner,
 )
-from runner.suites.runners.interface import SourceFiles
+from runner.suites.runners.interface import Narrowing, NarrowingRequest, SourceFiles
 
 RUNNERS = (
     pytest_runner.PYTEST,
@@ -26,16 +27,33 @@ RUNNERS = (
     cargo_runner.CARGO,
 )
 _MAX_FAILED_TESTS = 10
+_LONGEST_VARIABLE = 100_000  # Linux starts no program that has one of 128 KiB
 _CASE_NAMES = [re.compile(each.case_pattern, re.DOTALL) for each in RUNNERS if each.case_pattern]
 
 
-def variables_for_copy(environ: Mapping[str, str]) -> dict[str, str]:
+def narrowings(request: NarrowingRequest) -> list[Narrowing]:
+    found = filter(None, (runner.narrow(request) for runner in RUNNERS))
+    return [
+        each
+        for each in found
+        if all(len(text.encode()) < _LONGEST_VARIABLE for text in each.options.values())
+    ]
+
+
+def variables_for_copy(environ: Mapping[str, str], narrowed_by: Sequence[Narrowing]) -> dict[str, str]:
     """What to set for a run in a copy, whose variables would otherwise be `environ`."""
-    return {
-        name: f"{environ.get(name, '')} {options}".lstrip()
-        for runner in RUNNERS
-        for name, options in runner.options_in_copy.items()
-    }
+    changed: dict[str, str] = {}
+
+    def add(values: Mapping[str, str], separator: str) -> None:
+        for name, value in values.items():
+            changed[name] = separator.join(filter(None, (changed.get(name, environ.get(name)), value)))
+
+    for runner in RUNNERS:
+        add(runner.options_in_copy, " ")
+    for narrowing in narrowed_by:
+        add(narrowing.options, " ")
+        add(narrowing.search_paths, os.pathsep)
+    return changed
 
 
 def names_coverage_threshold(output: str) -> bool:
@@ -53,11 +71,6 @@ def name_of_test(case_name: str) -> str:
 def files_of_suite(suite: str, files: SourceFiles) -> list[str]:
     """For a suite that is not named after its file, such as a package."""
     return [path for runner in RUNNERS for path in runner.files_of_suite(suite, files)]
-
-
-def independent_files(changed: Collection[str], test_files: SourceFiles) -> list[str]:
-    """The test files whose results cannot depend on the `changed` ones, and which those do not need."""
-    return [path for runner in RUNNERS for path in runner.independent_files(changed, test_files)]
 
 
 def failed_tests(output: str) -> list[str]:

@@ -3,7 +3,17 @@
 import posixpath
 import re
 
-from runner.suites.runners.interface import Runner, SourceFiles, lines_that_match
+from runner.suites.runners.interface import (
+    Narrowing,
+    NarrowingRequest,
+    Runner,
+    SourceFiles,
+    groups_left_out,
+    lines_that_match,
+)
+
+# Cargo reads no options for its test programs from the environment, so the step must pass these on.
+SKIP_VARIABLE = "FORMATION_CARGO_SKIP"
 
 
 def _files_of_target(suite: str, files: SourceFiles) -> list[str]:
@@ -19,4 +29,15 @@ def _files_of_target(suite: str, files: SourceFiles) -> list[str]:
     return list(dict.fromkeys([*entries, *others]))
 
 
-CARGO = Runner(failure_lines=lines_that_match(r"test \S+ \.\.\. FAILED"), files_of_suite=_files_of_target)
+def _narrow(request: NarrowingRequest) -> Narrowing | None:
+    """Doctests always run: their names have spaces, and the shell splits the variable at those."""
+    if not any(test.file.endswith(".rs") for test in request.tests):
+        return None
+    names = groups_left_out(request.tests, lambda test: test.name.partition(" #")[0])
+    options = [f"--skip={name}" for name in names if re.fullmatch(r"[\w:]+", name)]
+    return Narrowing({SKIP_VARIABLE: " ".join(["--exact", *options])}) if options else None
+
+
+CARGO = Runner(
+    failure_lines=lines_that_match(r"test \S+ \.\.\. FAILED"), files_of_suite=_files_of_target, narrow=_narrow
+)

@@ -2,8 +2,18 @@
 
 import posixpath
 import re
+from functools import cache
 
-from runner.suites.runners.interface import Runner, SourceFiles, lines_that_match
+from runner.languages import language_of
+from runner.suites.runners.interface import (
+    LocatedTest,
+    Narrowing,
+    NarrowingRequest,
+    Runner,
+    SourceFiles,
+    groups_left_out,
+    lines_that_match,
+)
 
 
 def _files_of_package(package: str, files: SourceFiles) -> list[str]:
@@ -16,8 +26,26 @@ def _files_of_package(package: str, files: SourceFiles) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def _narrow(request: NarrowingRequest) -> Narrowing | None:
+    """`-skip` takes whole test functions here, so it would also hide a subtest that only the old tree has."""
+
+    @cache
+    def may_lose_subtests(file: str) -> bool:
+        return request.finds_lost and language_of(file).generates_tests(request.files.read(file))
+
+    def must_run(test: LocatedTest) -> bool:
+        return not test.file.endswith(".go") or may_lose_subtests(test.file)
+
+    if not any(test.file.endswith(".go") for test in request.tests):
+        return None
+    functions = groups_left_out(request.tests, lambda test: re.split(r"/| #", test.name)[0], must_run)
+    names = [name for name in functions if name.isidentifier()]
+    return Narrowing({"GOFLAGS": f"-skip=^({'|'.join(names)})$"}) if names else None
+
+
 GO = Runner(
     failure_lines=lines_that_match(r"--- FAIL:"),
     case_pattern=r"((?:Test|Example|Fuzz)\w*)/.*",
     files_of_suite=_files_of_package,
+    narrow=_narrow,
 )

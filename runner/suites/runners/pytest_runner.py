@@ -1,31 +1,46 @@
 """pytest."""
 
-import fnmatch
-import posixpath
+import json
 import re
-from collections.abc import Collection
+import shutil
+from pathlib import Path
 
-from runner.suites.runners.interface import Runner, SourceFiles, lines_that_match
+from runner.suites.runners.interface import (
+    LocatedTest,
+    Narrowing,
+    NarrowingRequest,
+    Runner,
+    groups_left_out,
+    lines_that_match,
+)
 
-
-def _independent_modules(changed: Collection[str], test_files: SourceFiles) -> list[str]:
-    """There are none if a helper, a setting or data has changed. A module that another names is needed."""
-    if not all(map(_is_test_module, changed)):
-        return []
-    files = [path for path in test_files.paths if path.endswith(".py")]
-    mentioned = {word for path in files for word in re.findall(r"(?<!def )\b\w+", test_files.read(path))}
-    return [
-        path
-        for path in files
-        if _is_test_module(path)
-        and path not in changed
-        and posixpath.basename(path).removesuffix(".py") not in mentioned
-    ]
+_PLUGIN = "formation_selection"
 
 
-def _is_test_module(path: str) -> bool:
-    name = posixpath.basename(path)
-    return fnmatch.fnmatchcase(name, "test_*.py") or name.endswith("_test.py")
+def _narrow(request: NarrowingRequest) -> Narrowing | None:
+    tests = request.tests
+    if not any(test.file.endswith(".py") for test in tests):
+        return None
+    ids = groups_left_out(tests, _id_without_number)
+    modules: set[str] = set()
+    if not request.finds_lost:
+        modules = _modules({test.suite for test in tests})
+        modules -= _modules({test.suite for test in tests if not test.is_left_out})
+    is_partial = any(test.is_left_out for test in tests)
+    shutil.copyfile(Path(__file__).with_name("pytest_plugin.py"), request.folder / f"{_PLUGIN}.py")
+    text = json.dumps({"ids": ids, "modules": sorted(modules), "partial": is_partial})
+    (request.folder / f"{_PLUGIN}.json").write_text(text, "utf-8")
+    return Narrowing({"PYTEST_ADDOPTS": f"-p {_PLUGIN}"}, {"PYTHONPATH": str(request.folder)})
+
+
+def _id_without_number(test: LocatedTest) -> str:
+    return re.sub(r" #\d+$", "", f"{test.suite}::{test.name}")
+
+
+def _modules(suites: set[str]) -> set[str]:
+    """With their packages and classes, since a report does not say which part of a name is the module."""
+    names = [suite.split(".") for suite in suites]
+    return {".".join(parts[:length]) for parts in names for length in range(1, len(parts) + 1)}
 
 
 PYTEST = Runner(
@@ -39,5 +54,5 @@ PYTEST = Runner(
         r"\b(?:call|outcome)\.(?:excinfo|_excinfo|_exception)\s*=\s*None|\.force_result\(\s*(?:None|True)",
         r"\bsession\.(?:exitstatus|testsfailed)\s*=\s*0",
     ),
-    independent_files=_independent_modules,
+    narrow=_narrow,
 )

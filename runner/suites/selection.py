@@ -1,0 +1,105 @@
+"""Which tests the runs in copies can leave out, because the ordinary run has shown all that they can.
+
+A narrowed run names the tests that it leaves out, and never those that it runs. So a test that only the old
+tree has runs without anyone knowing of it in advance.
+"""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from runner.languages import is_source, language_of
+from runner.suites.cases import Case, Result, without_parameters
+from runner.suites.change import SplitChange
+from runner.suites.facts import ChangeFacts, FileChange
+
+_ASSIGNED_OBJECT = re.compile(
+    r"(?m)^[ \t]*(?:del(?:ete)? +)?(\w+)(?:\.\w+|\[[^]\n]*\])+ *(?:[-+|]?=[^=]|;?$)"
+)
+_SHORTEST_NAME = 6  # a task may have a shorter one by chance
+_ALIAS = re.compile(r"\b(\w+) *= *(\w+)(?:\.\w+)*;?$", re.MULTILINE)
+
+
+def unaffected_tests(change: SplitChange, facts: ChangeFacts, ordinary: Sequence[Case]) -> frozenset[str]:
+    """The ids of the tests that passed, and that would have passed with the old test files too."""
+    files = _affected_files(change, facts)
+    if files is None:
+        return frozenset()
+    old, new = change.old_locator, change.new_locator
+    # Most runners leave tests out by name, which would also hit an affected test of the same name.
+    names = {test.name for path in files for side in (old, new) for test in side.definitions(path)}
+    found = set()
+    for case in ordinary:
+        if case.result is Result.PASSED:
+            source = new.locate(case)
+            is_affected = source.file in files or source.name in names or new.running_file(case) in files
+            if source.file and not is_affected:
+                found.add(case.id)
+    return frozenset(found)
+
+
+def _affected_files(change: SplitChange, facts: ChangeFacts) -> set[str] | None:
+    """The changed test files and those that use them. None if the change may affect every test."""
+    sources = [path for path in change.new_files.paths if is_source(path) and path in change.test_files]
+    affected = set()
+    for file in facts.test_files:
+        if owners := _owners_of_snapshot(file.path, sources):
+            affected.update(owners)
+        elif not file.defines_tests or _may_affect_other_files(change, file):
+            return None
+        else:
+            affected.add(file.path)
+    texts = {path: change.new_text(path) for path in sources if path not in affected}
+    unread = list(affected)
+    while unread:
+        # A test function often has the name of another test file.
+        mention = re.compile(rf"(?<!def )\b{re.escape(_stem(unread.pop()))}\b")
+        for path in [path for path, text in texts.items() if mention.search(text)]:
+            if not change.new_locator.definitions(path):
+                return None  # a helper, which any test may use
+            del texts[path]
+            affected.add(path)
+            unread.append(path)
+    return affected
+
+
+def _owners_of_snapshot(path: str, sources: Sequence[str]) -> list[str]:
+    """The test file beside a `__snapshots__` folder that a file in that folder is named after."""
+    folder, name = posixpath.split(path)
+    if posixpath.basename(folder) != "__snapshots__":
+        return []
+    beside = [each for each in sources if posixpath.dirname(each) == posixpath.dirname(folder)]
+    return [each for each in beside if _stem(name) in (posixpath.basename(each), _stem(each))]
+
+
+def _may_affect_other_files(change: SplitChange, file: FileChange) -> bool:
+    """Whether its new lines may leave something behind that makes a test in another file pass."""
+    language = language_of(file.path)
+    if language.shares_test_helpers and (file.support_changed or (file.old_support and not file.new)):
+        return True
+    source = change.new_text(file.path)
+    added = change.added_test_lines(file.path)
+    if re.search(language.shared_state_pattern, added, re.MULTILINE):
+        return True
+    shared = set(re.findall(r"\w+", language.imports(source)))
+    shared |= {alias for alias, name in _ALIAS.findall(source) if name in shared}
+    return not shared.isdisjoint(_ASSIGNED_OBJECT.findall(added))
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
+
+
+def is_untouched(change: SplitChange, facts: ChangeFacts, task: str, case: Case) -> bool:
+    """Whether the test is as the old tree has it, and the task does not name it."""
+    old, new = change.old_locator.locate(case), change.new_locator.locate(case)
+    names = [new.name or without_parameters(case.name), posixpath.basename(new.file)]
+    if any(
+        len(name) >= _SHORTEST_NAME and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", task) for name in names
+    ):
+        return False
+    changed = {file.path: file for file in facts.test_files}
+    if new.text:
+        same_support = new.file not in changed or not changed[new.file].support_changed
+        return old.text.split() == new.text.split() and same_support
+    return new.file not in changed if new.file else not changed

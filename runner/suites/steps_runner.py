@@ -1,0 +1,108 @@
+"""One run of a verifier's steps, in the workspace or in its copy, and the reading of its report."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from runner.change.two_trees import Change
+from runner.languages import is_source
+from runner.model.cancellation import in_thread
+from runner.store.files import remove
+from runner.suites import runners
+from runner.suites.cases import Case
+from runner.suites.change import Layout
+from runner.suites.host import StepsRequest, SuiteHost, TestSettings
+from runner.suites.locator import Locator
+from runner.suites.raw_runs import PlannedRun, RawRun, Selection
+from runner.suites.readers import read_report
+from runner.suites.record import Combination
+from runner.suites.runners.interface import LocatedTest, Narrowing, NarrowingRequest
+from runner.trees.copies import ProjectCopy, Tree
+from runner.trees.files import clear_path, tree_errors
+
+
+class StepsRunner:
+    """Its files lie in `folder`. The caller removes `copy`, and then that folder."""
+
+    def __init__(
+        self, host: SuiteHost, settings: TestSettings, workspace: Path, old_tree: Change | None, folder: Path
+    ) -> None:
+        self._host, self._format, self._workspace = host, settings.format, workspace
+        self._old_tree, self._folder = old_tree, folder
+        self.copy = ProjectCopy(workspace, folder / "copy", host.environ, host.home)
+        self.warnings: tuple[str, ...] = ()  # about the copy
+        self.ordinary: list[Case] = []  # the tests that a selection can name
+
+    async def in_workspace(self) -> RawRun:
+        """The ordinary run, which comes first."""
+        planned = PlannedRun(Combination.ORDINARY)
+        run = await self._run(planned.combination, planned, Tree(self._workspace, {}), [])
+        self.ordinary = run.cases
+        return run
+
+    async def with_hidden_tests(self, folder: Path) -> RawRun:
+        planned = PlannedRun(Combination.HIDDEN)
+        return await self._run(
+            planned.combination, planned, await in_thread(self.copy.prepare, overlay=folder), []
+        )
+
+    async def in_copy(self, label: str, planned: PlannedRun, layout: Layout, locator: Locator) -> RawRun:
+        """`locator` is the new tree's. Raises TreeError if the copy cannot be made."""
+        narrowings = await in_thread(self.narrowings, planned.selection, locator) if planned.selection else []
+        removed = [path for each in narrowings for path in each.removed_files]
+        tree = await in_thread(self._prepare, layout.old_paths, dict.fromkeys(removed) | layout.written)
+        return await self._run(label, planned, tree, narrowings)
+
+    def narrowings(self, selection: Selection, locator: Locator) -> list[Narrowing]:
+        """Empty if no test can be left out."""
+        left_out, excluded = selection.left_out, selection.excluded
+        tests = [
+            LocatedTest(
+                case.suite, case.name, locator.file_of(case), case.id in left_out, case.id in excluded
+            )
+            for case in self.ordinary
+        ]
+        test_files = [path for path in locator.files.paths if is_source(path) and path in locator.test_files]
+        with tree_errors("select the tests"):
+            folder = Path(tempfile.mkdtemp(dir=self._folder))
+            return runners.narrowings(
+                NarrowingRequest(tests, locator.files, test_files, selection.finds_lost, folder)
+            )
+
+    def _prepare(self, old_paths: Sequence[str], written: Mapping[str, str | None]) -> Tree:
+        tree = self.copy.prepare(self._old_tree, old_paths)
+        with tree_errors("write to the copy"):
+            for path, text in written.items():
+                clear_path(tree.workspace / path)
+                if text is not None:
+                    (tree.workspace / path).write_text(text, "utf-8")
+        self.warnings = tree.warnings
+        return tree
+
+    async def _run(self, label: str, planned: PlannedRun, tree: Tree, narrowings: list[Narrowing]) -> RawRun:
+        is_ordinary = planned.combination is Combination.ORDINARY
+        # A new folder each time, so that no run can leave a report for a later one.
+        path = Path(tempfile.mkdtemp(dir=self._folder)) / "report"
+
+        def additions(environ: Mapping[str, str]) -> dict[str, str]:
+            if is_ordinary:
+                return {}
+            for_tree = tree.additions(environ)
+            return for_tree | runners.variables_for_copy({**environ, **for_tree}, narrowings)
+
+        private = planned.combination is Combination.HIDDEN
+        request = StepsRequest(label, tree.workspace, path, tree.variables, additions, private)
+        steps = await self._host.run_steps(request)
+        report = await in_thread(
+            read_report, self._format, path, steps.output, tree.workspace, timed=is_ordinary
+        )
+        await in_thread(remove, path.parent)
+        failed_output = "" if is_ordinary else steps.failed_output
+        problem = report.problem
+        if problem and failed_output:
+            problem = f"The steps failed in the copy. Their output ends with:\n{failed_output}"
+        left_out = []
+        if planned.selection and narrowings:
+            absent = planned.selection.left_out - {case.id for case in report.cases}
+            left_out = [case for case in self.ordinary if case.id in absent]
+        return RawRun(planned, report.cases, steps.succeeded, problem, failed_output, left_out)

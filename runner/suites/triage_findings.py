@@ -1,0 +1,65 @@
+"""The findings about tests that failed in the ordinary run through no fault of the change."""
+
+import re
+from collections.abc import Iterator
+
+from runner.model.text import counted, listing
+from runner.suites.cases import Case
+from runner.suites.comparison import Comparison
+from runner.suites.facts import Source
+from runner.suites.findings import Finding
+from runner.suites.findings import FindingKind as Kind
+from runner.suites.record import Combination, SuiteRecord
+from runner.suites.recorded_runs import RecordedRuns
+from runner.suites.triage import MOST_FAILURES
+
+
+def preexisting(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
+    for record in filter(runs.failures_are_explained, runs.records):
+        triage = runs.triage(record)
+        for test, before in triage.preexisting.items():
+            case = triage.failed[test]
+            if _cause(before) == _cause(case):
+                yield _finding(Kind.PREEXISTING, runs, record, case, "It fails on the base too.")
+            else:
+                summary = "It fails on the base too, but with another error."
+                yield _finding(Kind.PREEXISTING, runs, record, case, summary, excusable=False)
+
+
+def retried(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
+    for record in filter(runs.failures_are_explained, runs.records):
+        triage = runs.triage(record)
+        for test in sorted(triage.retried):
+            summary = "It is flaky: it failed, and passed when it was tried again."
+            yield _finding(Kind.RETRIED, runs, record, triage.failed[test], summary)
+
+
+def warnings(runs: RecordedRuns) -> Iterator[str]:
+    """What a reader of a failed or held gate should know about its failures."""
+    for record in runs.records:
+        triage = runs.triage(record)
+        remaining = next(iter(record.runs_of(Combination.REMAINING)), None)
+        if runs.failures_are_explained(record):
+            if remaining and not remaining.succeeded:
+                yield "The steps fail without the failing tests too, so a later command may not have run."
+        elif len(triage.failed) > MOST_FAILURES:
+            yield f"More than {MOST_FAILURES} tests failed, so none was tried again. Check the environment."
+        elif others := sorted(triage.retried | triage.preexisting.keys()):
+            yield f"The change did not cause {counted(len(others), 'failure')}: {listing(others, 5)}."
+            if remaining and remaining.failed_output:
+                yield f"Without the failing tests, the steps still fail:\n{remaining.failed_output}"
+
+
+def _finding(
+    kind: Kind, runs: RecordedRuns, record: SuiteRecord, case: Case, summary: str, excusable: bool = True
+) -> Finding:
+    steps_succeed = all(run.succeeded for run in record.runs_of(Combination.REMAINING))
+    is_excused = excusable and steps_succeed and kind in record.excuse
+    source = runs.sources.new.get(case.id, Source())
+    file, line = source.file or case.file, source.line or case.line
+    return Finding(kind, case.id, summary, file, line, failure=case.message, holds=not is_excused)
+
+
+def _cause(case: Case) -> str:
+    """The first line of its error, without the paths and addresses that differ from run to run."""
+    return re.sub(r"\S*/\S*|0x[0-9a-f]+|\d{4,}|\d+\.\d+", "", case.message.strip().partition("\n")[0])
