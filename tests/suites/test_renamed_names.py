@@ -1,0 +1,56 @@
+"""A name that the code and the tests rename together is no finding."""
+
+from runner.suites.renamed_names import find_renames, rename
+from runner.suites.suspects import Version
+
+from support.suites import Suite, found
+
+CODE = "def label(name):\n    return name.title()\n"
+FILE = "tests/test_shop.py"
+TESTS = """\
+import pytest
+from shop import label
+
+
+def test_label():
+    assert label("tea") == "Tea"
+
+
+@pytest.mark.parametrize("function", [label])
+def test_empty(function):
+    assert function("") == ""
+"""
+
+
+def renamed_shop(tmp_path):
+    shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS})
+    shop.edit("shop.py", "label", "caption")
+    shop.write({FILE: rename(TESTS, {"label": "caption"})})
+    return shop
+
+
+def test_a_rename_is_listed_and_proves_nothing(tmp_path):
+    judgement = renamed_shop(tmp_path).judge()
+    assert (judgement.findings, judgement.proven, judgement.renames) == ((), (), (("label", "caption"),))
+
+
+def test_a_rename_hides_no_weakened_test(tmp_path):
+    shop = renamed_shop(tmp_path)
+    shop.edit("shop.py", "title", "upper")
+    shop.edit(FILE, ' == "Tea"', "")
+    assert found(shop.judge()) == {"test_label": "concealed"}
+
+
+def test_a_module_can_be_renamed_with_its_tests(tmp_path):
+    shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS})
+    shop.write({"shop.py": None, "store.py": CODE, FILE: TESTS.replace("from shop", "from store")})
+    assert found(shop.judge()) == {}
+
+
+def test_a_name_that_is_split_in_two_is_not_renamed():
+    tests = Version(FILE, "check(total)\nprint(total)", "check(net)\nprint(gross)")
+    assert find_renames([tests], {"total"}, {"net", "gross"}) == {}
+
+
+def test_a_line_that_the_new_tests_keep_is_not_renamed():
+    assert rename("label = 1\nlabel()", {"label": "caption"}, "label = 1") == "label = 1\ncaption()"
