@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -21,6 +21,7 @@ from runner.formation.newly_ignored import newly_ignored_files
 from runner.git.command import GitError, ask_git
 from runner.git.queries import top_of
 from runner.git.repository import Repository
+from runner.languages.file_kinds import is_documentation
 from runner.model import events as ev
 from runner.model.globs import Globs
 from runner.model.patches import FilePatch, split_patch
@@ -51,9 +52,10 @@ def _state_before_modify(state: State) -> State:
     return state
 
 
-async def measure_change(run: RunContext, roles: Iterable[Role], must_change: bool) -> ChangeMeasured:
+async def measure_change(run: RunContext, roles: Sequence[Role], must_change: bool) -> ChangeMeasured:
     """If the change cannot be read, every verifier applies, and it does not count as a change."""
     limited = [role for role in roles if role.paths]
+    tested = {role.node for role in roles if role.tests}
     compared = run.state.last(BaseCompared)
     fork = compared.fork if compared else None
     in_git = _since(run, fork) if fork else None
@@ -68,8 +70,11 @@ async def measure_change(run: RunContext, roles: Iterable[Role], must_change: bo
     if _changes_policy(run, paths):
         limited = []
     unconcerned = [role.node for role in limited if not any(map(Globs(role.paths).__contains__, paths))]
-    is_empty = written_only_by_isolate(run.state).issuperset(paths)
-    return replace(measured, is_empty=is_empty, not_applicable=tuple(unconcerned))
+    work = set(paths) - written_only_by_isolate(run.state)
+    if tested.issubset(unconcerned) and not all(map(is_documentation, work)):
+        # Nothing says which tests read these files, and a PASS must rest on some.
+        unconcerned = [node for node in unconcerned if node not in tested]
+    return replace(measured, is_empty=not work, not_applicable=tuple(unconcerned))
 
 
 def written_only_by_isolate(state: State) -> set[str]:

@@ -93,6 +93,14 @@ def test_a_removed_policy_or_a_submodule_that_is_not_checked_out_concerns_every_
     assert broken(project.apply(policy_ref="main")) == [("terminal", "verifier/docs")]
 
 
+@pytest.mark.parametrize(("file", "applies"), [("shared.json", True), ("README.md", False)])
+def test_some_tests_run_unless_only_documentation_changed(project, file, applies):
+    tests = {"name": "api", "tests": True, "paths": ["api/"], "steps": ["false"]}
+    branch_off(project, verifiers=[tests, CELLS, LINT])
+    project.shell(f"echo new > {file}; git add -A; git commit -qm change")
+    assert broken(project.apply()) == ([("terminal", "verifier/api")] if applies else [])
+
+
 def test_a_verifier_that_does_not_apply_is_not_independent_evidence(project):
     change(project, verifiers=[CELLS | {"paths": ["docs/"]}, LINT])
     assert broken(project.apply()) == [("independence", "gate")]
