@@ -76,6 +76,8 @@ class _Executor:
         # First, so that nothing which the steps leave behind counts as part of the change.
         await _in_thread(self._read_change, policy_files)
         has_hidden = self._settings.hidden is not None
+        if has_hidden or (self._change and self._change.paths):
+            await _in_thread(self.copy.keep_state)
         while planned := await _in_thread(next_run, self._facts, self._runs, has_hidden):
             try:
                 run = await self._execute(planned)

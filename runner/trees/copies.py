@@ -2,17 +2,21 @@
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.change.two_trees import Change
+from runner.git.command import GitError
 from runner.git.queries import project_top
 from runner.store.files import remove
 from runner.store.home import Home
-from runner.trees.files import TreeError, tree_errors
+from runner.trees.files import TreeError, files_below, tree_errors
+from runner.trees.ignored_files import is_from_installer
 from runner.trees.installed import Installation
 from runner.trees.inventory import Inventory, whole_project
 from runner.trees.package_cache import PackageCache
@@ -51,8 +55,14 @@ class ProjectCopy:
         self._original, self._folder, self._environ = workspace, folder.resolve(), environ
         self._leave_out = [self._folder, home.path]
         self._cache = PackageCache(home, project_of(workspace, home))
+        self._first_state: Inventory | None = None
+        self._error: OSError | GitError | None = None
         self._source: tuple[Inventory, Installation] | None = None
+        self._origins: dict[str, _Stamp] = {}  # the workspace's files, as they were when they were copied
         self._unchanged: dict[str, _Stamp] = {}  # the files that are plain copies, as they were written
+        self._saved: set[str] = set()  # the files whose first state the workspace no longer has
+        self._git_folders: dict[str, dict[str, _Stamp]] = {}
+        self._packages_right_at = 0
 
     def __enter__(self) -> Self:
         return self
@@ -65,6 +75,23 @@ class ProjectCopy:
             if self._source:
                 self._source[1].give_back_packages(self._cache)
             remove(self._folder)
+
+    def keep_state(self) -> None:
+        """Make every later `prepare` start from the files that the workspace has now.
+
+        What is installed is taken at the first `prepare`, since a step such as `uv run` installs in the
+        workspace, and installs nothing in a copy. An error is raised there too.
+        """
+        try:
+            remove(self._folder)
+            inventory = self._take_inventory()
+            self._top(inventory).mkdir(parents=True)
+            names = {name for name in inventory.files if not _is_installed(name, inventory)}
+            self._origins = {name: _stamp(f"{inventory.top}/{name}") for name in names}
+            self._copy_files(names, inventory, self._installation(inventory), is_first=True)
+            self._first_state = inventory
+        except (OSError, GitError) as error:
+            self._error = error
 
     def prepare(
         self, old: Change | None = None, old_paths: Collection[str] = (), overlay: Path | None = None
@@ -83,20 +110,24 @@ class ProjectCopy:
             chosen = set(old_paths)
             changes = [each for each in old.paths if each.path in chosen] if old else []
             names = {each.path: self._name(each.path, inventory) for each in changes}
-            wanted = set(inventory.files) - set(names.values())
+            missing = set(inventory.files) - set(names.values())
 
-            self._remove_others(top, "", wanted, set(inventory.packages))
-            self._copy_files(wanted, installation, top)
+            git_folders = (os.path.join(name, ".git") for name in inventory.repositories)
+            self._remove_others(str(top), "", missing, {*inventory.packages, *git_folders})
+            self._copy_files(missing, inventory, installation, is_first)
             for name in inventory.empty_folders:
                 (top / name).mkdir(parents=True, exist_ok=True)
-            installation.copy_packages(self._cache, keep_builds=not is_first)
+            installation.copy_packages(self._cache, self._packages_right_at)
+            self._packages_right_at = _time_of_file_system(self._folder)
             for name in inventory.repositories:
-                borrow_repository(inventory.top / name, top / name, self._environ)
+                self._borrow_repository(inventory.top / name, top / name)
             if old:
                 restored = [each.path for each in changes if each.in_old]
                 for path in restored:
                     _refuse_link_above(top / names[path], top)
                 old.write_old(restored, workspace)
+                for path in restored:
+                    _make_newest(top / names[path])
             workspace.mkdir(parents=True, exist_ok=True)
             if overlay:
                 _lay_over(overlay, workspace)
@@ -107,14 +138,48 @@ class ProjectCopy:
         return Tree(workspace, variables, tuple(installation.warnings), installation.additions)
 
     def _begin(self) -> tuple[Inventory, Installation]:
-        remove(self._folder)
+        if self._error:
+            raise self._error
+        if self._first_state:
+            inventory = _with_installs(self._first_state, self._take_inventory())
+            self._save_changed_files(inventory)
+        else:
+            remove(self._folder)
+            inventory = self._take_inventory()
+            self._top(inventory).mkdir(parents=True)
+        # These were copied before the workspace's last build, and must look newer than that.
+        self._unchanged = {name: each for name, each in self._unchanged.items() if not name.endswith(".rs")}
+        return inventory, self._installation(inventory)
+
+    def _take_inventory(self) -> Inventory:
         inventory = whole_project(project_top(self._original, self._environ), self._environ, self._leave_out)
         inventory.environments = outside_environments(inventory.top, self._original, self._environ)
-        top = self._top(inventory)
-        top.mkdir(parents=True)
+        return inventory
+
+    def _installation(self, inventory: Inventory) -> Installation:
         fixed = [each for each in self._leave_out if not inventory.top.is_relative_to(each)]
         support = self._folder / "support"
-        return inventory, Installation(inventory, self._original, top, support, self._environ, fixed)
+        return Installation(inventory, self._original, self._top(inventory), support, self._environ, fixed)
+
+    def _save_changed_files(self, inventory: Inventory) -> None:
+        """No step has run in the copy yet, so it still has what the workspace has lost."""
+        top = self._top(inventory)
+        for name in self._unchanged:
+            if _stamp(f"{inventory.top}/{name}") != self._origins[name]:
+                saved = self._folder / "saved" / name
+                saved.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(top / name, saved, follow_symlinks=False)
+                self._saved.add(name)
+
+    def _borrow_repository(self, source: Path, target: Path) -> None:
+        folder = target / ".git"
+
+        def stamps() -> dict[str, _Stamp]:
+            return {name: _stamp(f"{folder}/{name}") for name in ("", *files_below(folder))}
+
+        if folder.is_symlink() or self._git_folders.get(str(folder)) != stamps():
+            borrow_repository(source, target, self._environ)
+            self._git_folders[str(folder)] = stamps()
 
     def _top(self, inventory: Inventory) -> Path:
         # Some tools name things after the project's folder.
@@ -126,43 +191,80 @@ class ProjectCopy:
             raise TreeError(f"cannot copy the old version of {path}: it lies outside the project")
         return name
 
-    def _remove_others(self, top: Path, folder: str, wanted: set[str], packages: set[str]) -> bool:
-        """Remove all but the package folders and the wanted files that are untouched. True if any is left."""
+    def _remove_others(self, top: str, prefix: str, missing: set[str], spared: set[str]) -> bool:
+        """Remove all but `spared`, and the files of `missing` that are untouched. Those are taken out of it.
+
+        True if anything is left.
+        """
         any_left = False
-        for entry in list(os.scandir(top / folder)):
-            name = os.path.join(folder, entry.name)
-            if name in packages:
+        for entry in list(os.scandir(f"{top}/{prefix}")):
+            name = prefix + entry.name
+            if name in spared:
                 keep = True
             elif entry.is_dir(follow_symlinks=False):
                 keep = os.access(entry.path, os.R_OK | os.W_OK | os.X_OK)
-                keep = keep and self._remove_others(top, name, wanted, packages)
+                keep = keep and self._remove_others(top, f"{name}/", missing, spared)
             else:
-                keep = name in wanted and self._unchanged.get(name) == _stamp(entry.path)
+                keep = name in missing and self._unchanged.get(name) == _stamp(entry.path)
+                if keep:
+                    missing.remove(name)
             if not keep:
                 remove(entry.path)
             any_left = any_left or keep
         return any_left
 
-    def _copy_files(self, wanted: set[str], installation: Installation, top: Path) -> None:
-        is_first = not self._unchanged
-        missing = [name for name in wanted if is_first or not os.path.lexists(f"{top}/{name}")]
-        for folder in {os.path.dirname(name) for name in missing}:
+    def _copy_files(
+        self, names: set[str], inventory: Inventory, installation: Installation, is_first: bool
+    ) -> None:
+        top = self._top(inventory)
+        for folder in {os.path.dirname(name) for name in names}:
             os.makedirs(top / folder, exist_ok=True)
-        for name in missing:
+        for name in names:
             try:
-                installation.copy_file(name)
+                if name in self._saved:
+                    shutil.copy2(self._folder / "saved" / name, top / name, follow_symlinks=False)
+                else:
+                    installation.copy_file(name)
             except (FileNotFoundError, PermissionError):
                 continue  # a temporary file that has gone since, or one that steps could not read either
-            # Build tools go by times. A file that replaces its old version must look newer than what was
-            # built from that. Cargo must rebuild all of the project, since binaries hold its path.
-            if not is_first or name.endswith(".rs"):
+            # Build tools go by times. A file that replaces another version must look newer than what was
+            # built from that. What a build wrote keeps its time, or stale output would look up to date.
+            # Cargo must rebuild all of the project, since binaries hold its path.
+            may_be_built = name in inventory.ignored or name in self._saved
+            if name.endswith(".rs") or not (is_first or may_be_built):
                 os.utime(f"{top}/{name}", follow_symlinks=False)
             self._unchanged[name] = _stamp(f"{top}/{name}")
 
 
+def _is_installed(name: str, inventory: Inventory) -> bool:
+    return (name in inventory.ignored and is_from_installer(name)) or ".egg-info/" in name
+
+
+def _with_installs(first: Inventory, now: Inventory) -> Inventory:
+    files = [name for name in first.files if not _is_installed(name, first)]
+    files += [name for name in now.files if _is_installed(name, now)]
+    ignored = first.ignored | now.ignored
+    return replace(first, files=files, ignored=ignored, packages=now.packages, environments=now.environments)
+
+
 def _stamp(path: str) -> _Stamp:
-    info = os.lstat(path)
+    try:
+        info = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return 0, 0, 0
     return info.st_ctime_ns, info.st_mtime_ns, info.st_size
+
+
+def _time_of_file_system(folder: Path) -> int:
+    """Its clock is coarser than the system's, and may be that of another machine."""
+    os.utime(folder)
+    return folder.stat().st_ctime_ns
+
+
+def _make_newest(path: Path) -> None:
+    """Files that were written within one tick of the file system's clock would have the same time."""
+    now = time.time_ns()
+    os.utime(path, ns=(now, now), follow_symlinks=False)
 
 
 def _refuse_link_above(path: Path, top: Path) -> None:

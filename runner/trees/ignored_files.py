@@ -55,6 +55,12 @@ def is_extension_module(name: str) -> bool:
     return name.endswith(_EXTENSION_MODULES) and not is_in_build_folder(name)
 
 
+def is_from_installer(name: str) -> bool:
+    """Whether an ignored file outside the package folders is one that an install writes."""
+    is_metadata = ".egg-info/" in name or ".eggs/" in name or _VERSION_FILE.fullmatch(os.path.basename(name))
+    return bool(is_metadata) or is_vendored(name) or is_extension_module(name)
+
+
 def is_build_output(top: Path, entry: str, name: str) -> bool:
     """`entry` is the outermost path that git ignores: the file `name` itself, or a folder above it."""
     own, path = PurePosixPath(entry), top / name

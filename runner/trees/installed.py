@@ -12,7 +12,7 @@ from runner.trees.files import link_or_copy
 from runner.trees.ignored_files import is_settings
 from runner.trees.inventory import Inventory
 from runner.trees.package_cache import PackageCache
-from runner.trees.packages import cargo_target, layout_of, link_packages, refresh_packages
+from runner.trees.packages import PackageCopy, cargo_target, layout_of, link_packages
 from runner.trees.python_environments import make_installs_editable, poetry_environment
 from runner.trees.relocation import Relocation, spellings_of
 
@@ -60,6 +60,10 @@ class Installation:
         for source in inventory.environments:
             moves[source] = self.folders[source] = support / environment_name(source)
         self.relocation = Relocation(moves, [*fixed, top, support])
+        self._copies = {
+            origin: PackageCopy(str(self._source(origin)), str(target), str(origin), self.relocation)
+            for origin, target in self.folders.items()
+        }
 
     def save(self) -> None:
         """Keep the ignored files and the packages as they are now. The user goes on working on them."""
@@ -77,16 +81,20 @@ class Installation:
         for origin in self.folders:
             link_packages(str(origin), str(self._source(origin)))
 
-    def copy_packages(self, cache: PackageCache | None = None, keep_builds: bool = False) -> None:
-        """Also over what is there. With `keep_builds`, cargo's folders stay as earlier steps left them."""
+    def copy_packages(self, cache: PackageCache | None = None, right_at: int = 0) -> None:
+        """Also over what is there.
+
+        With `right_at`, the time of an earlier call's end, only what steps have touched since is put back,
+        and cargo's folders stay as the steps left them.
+        """
         for origin, target in self.folders.items():
-            if keep_builds and layout_of(str(target)) is cargo_target:
+            if right_at and layout_of(str(target)) is cargo_target:
                 continue
             if os.path.realpath(target.parent) != str(target.parent):
                 continue  # a folder above it has become a link
             if cache and not os.path.lexists(target):
                 cache.take(self._name(target), target)
-            refresh_packages(str(self._source(origin)), str(target), str(origin), self.relocation)
+            self._copies[origin].refresh(right_at)
             for warning in make_installs_editable(target, self._top, self._inventory.top):
                 if warning not in self.warnings:
                     self.warnings.append(warning)

@@ -84,37 +84,56 @@ def link_packages(source: str, target: str) -> None:
                 link_or_copy(entry.path, f"{folder}/{entry.name}")
 
 
-def refresh_packages(source: str, target: str, origin: str, relocation: Relocation) -> None:
-    """Make `target` a copy of `source`, whatever it holds now. `origin` is where the project has them."""
-    try:
-        _refresh(source, target, origin, relocation)
-    except PermissionError:  # a step made a folder read-only
-        remove(target)
-        _refresh(source, target, origin, relocation)
+class PackageCopy:
+    """The copy of `source` at `target`. `origin` is where the project has these packages."""
 
+    def __init__(self, source: str, target: str, origin: str, relocation: Relocation) -> None:
+        self._source, self._target, self._origin, self._relocation = source, target, origin, relocation
+        self._inodes: dict[tuple[str, ...], int] = {}  # of the folders that have been compared
 
-def _refresh(source: str, target: str, origin: str, relocation: Relocation) -> None:
-    layout = _layout(source)
-    waiting: list[tuple[str, ...]] = [()]
-    while waiting:
-        folders = waiting.pop()
-        folder = os.path.join(target, *folders)
-        present = _entries_of_folder(folder)
-        for entry in list(os.scandir(os.path.join(source, *folders))):
+    def refresh(self, right_at: int = 0) -> None:
+        """Make it a copy, whatever it holds now.
+
+        `right_at` is a time of the file system at which it was one. A folder in which nothing has changed
+        since then is not compared with the source again.
+        """
+        try:
+            self._refresh(right_at)
+        except PermissionError:  # a step made a folder read-only
+            remove(self._target)
+            self._refresh(0)
+
+    def _refresh(self, right_at: int) -> None:
+        layout = _layout(self._source)
+        waiting: list[tuple[str, ...]] = [()]
+        while waiting:
+            folders = waiting.pop()
+            folder = "/".join((self._target, *folders))
+            inner = _folders_if_untouched(folder, self._inodes.get(folders), right_at) if right_at else None
+            if inner is None:
+                inner = self._compare(folders, folder, layout)
+            waiting += [(*folders, name) for name in inner]
+
+    def _compare(self, folders: tuple[str, ...], folder: str, layout: Layout) -> list[str]:
+        """Put the files of one folder right. Gives the names of the folders that it must have."""
+        present, inner = _entries_of_folder(folder), []
+        self._inodes[folders] = os.lstat(folder).st_ino
+        for entry in list(os.scandir("/".join((self._source, *folders)))):
             treatment, copy = layout(folders, entry), f"{folder}/{entry.name}"
             if treatment is Treatment.SKIP:
                 continue
             old = present.pop(entry.name, None)
             if entry.is_symlink():
-                text = relocation.link_text(os.readlink(entry), os.path.join(origin, *folders), folder)
+                origin = os.path.join(self._origin, *folders)
+                text = self._relocation.link_text(os.readlink(entry), origin, folder)
                 if not (old and old.is_symlink() and os.readlink(old) == text):
                     remove(copy)
                     os.symlink(text, copy)
             elif entry.is_dir():
-                waiting.append((*folders, entry.name))
+                inner.append(entry.name)
             elif not entry.is_file():
                 remove(copy)
-            elif treatment is Treatment.RELOCATE and relocation.copy_script(entry.path, copy):
+            elif treatment is Treatment.RELOCATE and self._relocation.copy_script(entry.path, copy):
                 continue
             elif not (old and is_copy_of(entry.path, copy)):
                 if old:
@@ -122,6 +141,28 @@ def _refresh(source: str, target: str, origin: str, relocation: Relocation) -> N
                 shutil.copy2(entry.path, copy)
         for extra in present.values():
             remove(extra.path)
+        return inner
+
+
+def _folders_if_untouched(folder: str, inode: int | None, since: int) -> list[str] | None:
+    """The folders in it. None if it, or a file in it, has changed. No program can set a ctime back."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except OSError:
+        return None
+    try:
+        info = os.fstat(descriptor)
+        if info.st_ino != inode or info.st_ctime_ns >= since:
+            return None
+        inner = []
+        for entry in list(os.scandir(descriptor)):  # by descriptor, so that no `stat` walks a long path
+            if entry.is_dir(follow_symlinks=False):
+                inner.append(entry.name)
+            elif entry.stat(follow_symlinks=False).st_ctime_ns >= since:
+                return None
+        return inner
+    finally:
+        os.close(descriptor)
 
 
 def _layout(folder: str) -> Layout:

@@ -68,7 +68,9 @@ def make_installs_editable(environment: Path, top: Path, original_top: Path) -> 
         if project is None or not project.is_relative_to(top):
             continue
         record, packages = origin.with_name("RECORD"), origin.parents[1]
-        listed = os.fsdecode(record.read_bytes())
+        path_file = packages / f"_{origin.parent.stem}.pth"
+        own_row = f"{path_file.name},,\n"
+        listed = os.fsdecode(record.read_bytes()).removesuffix(own_row)  # an earlier call added it
         files = [
             row[0] for row in csv.reader(listed.splitlines()) if row and _is_code(row[0], origin.parent.name)
         ]
@@ -85,9 +87,8 @@ def make_installs_editable(environment: Path, top: Path, original_top: Path) -> 
         for folder in {packages / name.partition("/")[0] for name in files if "/" in name}:
             if not any(folder.rglob("*.py")):  # else it is a namespace that other packages share
                 remove(folder)
-        path_file = packages / f"_{origin.parent.stem}.pth"
         path_file.write_bytes(bytes(project / roots[0]) + b"\n")
-        record.write_bytes(os.fsencode(f"{listed.rstrip()}\n{path_file.name},,\n"))
+        record.write_bytes(os.fsencode(f"{listed.rstrip()}\n{own_row}"))
 
 
 def uninstall(environment: Path, names: Collection[str]) -> Iterator[str]:

@@ -20,6 +20,8 @@ def contents(folder):
         for path in (Path(parent, name) for name in folders + files):
             if path.is_symlink():
                 found[path] = os.readlink(path)
+            elif "/.git/objects/" in str(path):  # git renews the time of an object that it finds again
+                found[path] = path.is_file() and path.read_bytes()
             elif path.is_file():
                 found[path] = (path.read_bytes(), path.stat().st_mtime_ns)
     return found

@@ -145,6 +145,46 @@ def test_each_preparation_starts_clean(changed):
     assert not (changed.root / "a copy").exists()
 
 
+def test_a_copy_keeps_the_files_from_before_a_run_and_gets_what_that_run_installed(changed):
+    changed.shell("mkdir generated; echo first | tee generated/db generated/gone")
+    run = "echo later | tee generated/{db,new,_version.py} docs/first.md; rm generated/gone"
+    look = (
+        "cat generated/db node_modules/a; ls generated; sed -n /later/p docs/first.md; echo x > generated/db"
+    )
+    with copy_of(changed) as copy:
+        copy.keep_state()
+        changed.shell(f"{run}; mkdir node_modules; echo installed > node_modules/a")
+        for _ in range(2):
+            seen = run_in(copy.prepare(), changed, look).split()
+            assert seen == ["first", "installed", "_version.py", "db", "gone"]
+
+
+def test_stale_build_output_stays_stale_and_an_old_version_is_newer(changed):
+    changed.shell("mkdir generated; echo stale > generated/out; touch -t 200001010000 generated/out")
+    build = "[ src/greet.py -nt generated/out ] && cp src/greet.py generated/out; cat generated/out"
+    old = change_since(changed)
+    with copy_of(changed) as copy:
+        copy.keep_state()
+        changed.shell(build)
+        for paths, word in ([], "new"), ([], "new"), (["src/greet.py"], "hello"), ([], "new"):
+            assert run_in(copy.prepare(old, paths), changed, build) == f"print('{word}')\n"
+
+
+def test_what_a_step_does_to_the_packages_or_to_git_is_put_back(changed):
+    for name in "abc":
+        changed.write(f"node_modules/{name}/lib/index.js", name)
+    before = contents(changed.workspace / "node_modules")
+    edits = ["printf x > a/lib/index.js", "mv a d; mv b a; mv d b", "rm -r c/lib; touch a/new", "git tag new"]
+    with copy_of(changed) as copy:
+        tree = copy.prepare()
+        for edit in edits:
+            run_in(tree, changed, f"cd node_modules; {edit}")
+            copy.prepare()
+            assert run_in(tree, changed, "cd node_modules; cat */lib/*; ls a") == "abclib\n"
+        assert run_in(tree, changed, "git tag") == ""
+    assert contents(changed.workspace / "node_modules") == before
+
+
 def test_an_overlay_never_writes_through_a_link(changed):
     (changed.root / "outside").mkdir()
     changed.shell("ln -s ../outside tests; mkdir -p ../hidden/tests; touch ../hidden/tests/test_x.py")
