@@ -8,6 +8,7 @@ from runner.audit.scanner import Watch
 from runner.model.codec import Id, Json
 from runner.model.events import Event, NodeEvent, Superseded
 from runner.model.step import Attack
+from runner.suites.loosened import CheckRecord
 from runner.suites.record import SuiteRecord
 
 TRANSCRIPT = "transcript:"  # begins the identity of one; a file's is its SHA-256
@@ -131,6 +132,12 @@ class TestsRun(NodeEvent, frozen=True):
     __test__ = False  # pytest would otherwise collect this class by its name
 
     record: SuiteRecord
+
+
+class OldChecksRun(NodeEvent, frozen=True):
+    """Only for a verifier whose settings or scripts the change edits."""
+
+    record: CheckRecord
 
 
 class SuiteLogged(NodeEvent, frozen=True):

@@ -20,6 +20,7 @@ from runner.formation.citations import cite_files, cite_transcript, is_document,
 from runner.formation.compile import Role
 from runner.formation.events import EvidenceChecked, Player, RoundEnded, Seated
 from runner.formation.newly_ignored import newly_ignored_files
+from runner.formation.old_checks import OldChecks
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, SUB, VERIFIER
 from runner.formation.rules import decision
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
@@ -103,9 +104,11 @@ class RoleRunner:
         run.recorder.record(cite_files(run, role.node, names, barred))
         if decision.failures_in(Phase.CITATIONS, self._attempt, self._facts):
             return False
-        await self._run_steps(scratch)
-        if decision.failures_in(Phase.STEPS, self._attempt, self._facts):
-            return False
+        async with OldChecks(run, role, scratch).ready(self._facts.policy) as old_checks:
+            await self._run_steps(scratch)
+            if decision.failures_in(Phase.STEPS, self._attempt, self._facts):
+                return False
+            await old_checks.run()
         if role.steps and not role.citations:
             run.recorder.record(cite_transcript(run, role.node, role.steps))
         return not decision.failures_in(Phase.CITATIONS, self._attempt, self._facts)

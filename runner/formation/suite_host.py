@@ -91,7 +91,7 @@ class VerifierHost:
                 await self._run.steps.run_all(self._role.node, self._role.steps, place)
                 results = self._run.state.current[self._role.node].all(ev.StepEnded)
             else:
-                results = await self._run_in_copy(label, place, logs, private)
+                results = await self.run_in_copy(label, place, logs, private)
         failed = [result for result in results if result.status is Outcome.FAILED]
         failed_output = "\n".join(last_lines(failed[0].output, 8)) if failed and not private else ""
         return StepsRun(not failed, failed_output, lambda: read_pieces(logs / "output"))
@@ -102,7 +102,7 @@ class VerifierHost:
     def mask(self, text: str) -> str:
         return self._run.recorder.masker(text)
 
-    async def _run_in_copy(
+    async def run_in_copy(
         self, label: str, place: StepPlace, logs: Path, private: bool
     ) -> list[ev.StepEnded]:
         recorder, node = self._run.recorder, self._role.node

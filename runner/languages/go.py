@@ -3,11 +3,13 @@
 from runner.languages.language import (
     RUNNER_STRING,
     TEST_STRING,
+    CheckTool,
     Definition,
     Language,
     Manifest,
     SuspectPatterns,
     Suspicion,
+    ToolUse,
     near,
 )
 from runner.languages.syntax import Block, Grammar, definitions, name_of
@@ -44,6 +46,12 @@ GO = Language(
             "go.mod",
             suspects={Suspicion.REPLACES_RUNNER: (r"\b(?:testify|go-cmp|gomega)\b.{0,80}=>.{1,200}",)},
         ),
+    ),
+    check_tools=(
+        CheckTool(("golangci-lint",), (".golangci.*",)),
+        CheckTool(("staticcheck",), ("staticcheck.conf",)),
+        CheckTool(("revive",), ("revive.toml", ".revive.toml")),
+        CheckTool(("go-test-coverage",), (".testcoverage.y*ml",), use=ToolUse.COVERAGE),
     ),
     dependency_files=("go.sum",),
     foreign_folders=("vendor",),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import fnmatch
+import json
 import re
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,11 +13,13 @@ from msgspec.structs import replace
 from runner.languages.language import (
     RUNNER_STRING,
     TEST_STRING,
+    CheckTool,
     Definition,
     Language,
     Manifest,
     SuspectPatterns,
     Suspicion,
+    ToolUse,
     near,
 )
 from runner.languages.manifest_sections import json_splitter
@@ -146,6 +150,58 @@ _PACKAGE = Manifest(
         )
     },
 )
+
+
+def _named_scripts(scripts: str, caller: str) -> str:
+    """With those that run before and after them. `run-s lint:*` names several."""
+    try:
+        commands = dict(json.loads(scripts or "{}").get("scripts", {}))
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        return scripts
+    words = {word.removeprefix("npm:") for word in re.findall(r"\w[\w:.*/-]*", caller)}
+    named = {
+        name
+        for word in words
+        for each in ("", "pre", "post")
+        for name in fnmatch.filter(commands, each + word)
+    }
+    return "\n".join(str(commands[name]) for name in sorted(named))
+
+
+def _in_package(*keys: str) -> dict[str, tuple[str, ...]]:
+    return {"package.json": keys}
+
+
+_CHECK_TOOLS = (
+    CheckTool(
+        ("eslint", "next lint"),
+        (".eslintrc*", "eslint*.config.*", ".eslintignore", "eslint-suppressions.json"),
+        _in_package("eslintConfig", "eslintIgnore"),
+    ),
+    CheckTool(("tsc", "tsgo", "tsd", "svelte-check", "eslint"), ("tsconfig*.json", "jsconfig*.json")),
+    CheckTool(
+        ("prettier",), (".prettierrc*", "prettier.config.*", ".prettierignore"), _in_package("prettier")
+    ),
+    CheckTool(("stylelint",), (".stylelint*", "stylelint.config.*"), _in_package("stylelint")),
+    CheckTool(("biome",), ("biome.json", "biome.jsonc")),
+    CheckTool(("oxlint",), (".oxlintrc*",)),
+    CheckTool(("xo",), ("xo.config.*", ".xo-config*"), _in_package("xo")),
+    CheckTool(("standard",), (), _in_package("standard")),
+    CheckTool(("knip",), ("knip.*", ".knip.*"), _in_package("knip")),
+    CheckTool(("flow",), (".flowconfig",)),
+    CheckTool(("deno",), ("deno.json", "deno.jsonc")),
+    CheckTool(
+        ("nyc", "c8"), (".nycrc*", "nyc.config.*", ".c8rc*"), _in_package("nyc", "c8"), ToolUse.COVERAGE
+    ),
+    CheckTool(("jest",), ("jest.config.*",), _in_package("jest"), ToolUse.COVERAGE, "coverageThreshold"),
+    CheckTool(("vitest",), ("vitest.config.*", "vite.config.*"), {}, ToolUse.COVERAGE, "thresholds"),
+    CheckTool(
+        ("npm", "pnpm", "yarn", "bun", "node --run", "turbo", "lerna", "nx"),
+        sections=_in_package("scripts"),
+        use=ToolUse.TASKS,
+        named_tasks=_named_scripts,
+    ),
+)
 _SOURCE = Language(
     suffixes=(),
     folder_module="index",
@@ -179,6 +235,7 @@ JAVASCRIPT = replace(
         *("babel.config.*", ".babelrc*", ".swcrc", "ava.config.*", ".taprc", "bunfig.toml", ".npmrc"),
     ),
     manifests=(_PACKAGE,),
+    check_tools=_CHECK_TOOLS,
 )
 TYPESCRIPT = replace(
     _SOURCE, suffixes=(".ts", ".cts", ".mts"), find_tests=partial(_find_tests, (_TYPESCRIPT,))

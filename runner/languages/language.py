@@ -1,5 +1,7 @@
 """What the runner knows about a language. Patterns are kept as text, so that unused ones are not compiled."""
 
+import fnmatch
+import posixpath
 import re
 from collections.abc import Callable, Mapping
 from enum import StrEnum
@@ -76,6 +78,34 @@ class Manifest(Struct, frozen=True):
     suspects: SuspectPatterns = {}
 
 
+class ToolUse(StrEnum):
+    LINT = "lint"  # type checkers and formatters too
+    COVERAGE = "coverage"
+    TASKS = "tasks"  # its files hold commands
+
+
+def _all_tasks(tasks: str, caller: str) -> str:
+    return tasks
+
+
+class CheckTool(Struct, frozen=True):
+    """A program that a verifier may start, and the files that decide what it accepts."""
+
+    commands: tuple[str, ...]  # any of these words in a step or a script starts it
+    files: tuple[str, ...] = ()  # names, in any folder; they may have wildcards unless it runs tasks
+    sections: Mapping[str, tuple[str, ...]] = {}  # its tables or keys, by the name of a file that it shares
+    use: ToolUse = ToolUse.LINT
+    only_with: str = ""  # an expression for a threshold; without one in the old tree, it checked nothing
+    named_tasks: Callable[[str, str], str] = _all_tasks  # from a file's tasks and the caller's text
+
+    def reads(self, path: str) -> bool:
+        name = posixpath.basename(path)
+        return name in self.sections or any(fnmatch.fnmatchcase(name, each) for each in self.files)
+
+    def is_named_in(self, text: str) -> bool:
+        return re.search(rf"\b(?:{'|'.join(map(re.escape, self.commands))})\b", text) is not None
+
+
 def _no_tests(source: str) -> list[Definition]:
     return []
 
@@ -87,6 +117,7 @@ class Language(Struct, frozen=True):
     test_globs: tuple[str, ...] = ()  # in gitignore syntax
     test_settings: tuple[str, ...] = ()  # names of the files that decide how tests run, in any folder
     manifests: tuple[Manifest, ...] = ()
+    check_tools: tuple[CheckTool, ...] = ()
     dependency_files: tuple[str, ...] = ()  # parts of their names; any name with "lock" counts already
     foreign_folders: tuple[str, ...] = ()  # names of folders that hold what is installed or built
     foreign_markers: tuple[str, ...] = ()  # names of files that mark such a folder

@@ -5,11 +5,13 @@ import re
 from runner.languages.language import (
     RUNNER_STRING,
     TEST_STRING,
+    CheckTool,
     Definition,
     Language,
     Manifest,
     SuspectPatterns,
     Suspicion,
+    ToolUse,
     near,
 )
 from runner.languages.manifest_sections import ini_splitter, toml_splitter
@@ -60,6 +62,55 @@ _SUSPECTS: SuspectPatterns = {
     ),
 }
 
+
+def _tool(name: str, *files: str, ini: tuple[str, ...] = (), use: ToolUse = ToolUse.LINT) -> CheckTool:
+    """One that has a table in pyproject.toml. `ini` are its sections in setup.cfg and tox.ini."""
+    sections = dict.fromkeys(("setup.cfg", "tox.ini") if ini else (), ini)
+    return CheckTool((name,), files, sections | {"pyproject.toml": (f"tool.{name}",)}, use)
+
+
+_COVERAGE_TABLES = {
+    "pyproject.toml": ("tool.coverage", "tool.pytest"),
+    "setup.cfg": ("coverage", "tool:pytest"),
+    "tox.ini": ("coverage", "pytest"),
+}
+_CHECK_TOOLS = (
+    _tool("ruff", "*ruff*.toml", ".ignore"),
+    _tool("flake8", ".flake8", ini=("flake8",)),
+    _tool("pycodestyle", ".pycodestyle", ini=("pycodestyle", "pep8")),
+    _tool("pydocstyle", ".pydocstyle*", ini=("pydocstyle",)),
+    _tool("pylint", "pylintrc*", ".pylintrc*", ini=("pylint",)),
+    _tool("mypy", "mypy*.ini", ".mypy.ini", ini=("mypy",)),
+    _tool("pyright", "pyrightconfig.json"),
+    _tool("basedpyright", "pyrightconfig.json"),
+    _tool("ty", "ty.toml"),
+    _tool("pyrefly", "pyrefly.toml"),
+    _tool("black"),
+    _tool("isort", ".isort.cfg", ini=("isort", "tool:isort")),
+    _tool("bandit", ".bandit", "bandit.y*ml"),
+    _tool("codespell", ".codespellrc", ini=("codespell",)),
+    _tool("vulture"),
+    _tool("deptry"),
+    CheckTool(
+        ("lint-imports",),
+        (".importlinter",),
+        {"pyproject.toml": ("tool.importlinter",), "setup.cfg": ("importlinter",)},
+    ),
+    CheckTool(
+        ("coverage", "pytest"),
+        (".coveragerc", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+        _COVERAGE_TABLES,
+        ToolUse.COVERAGE,
+        only_with="fail.under",
+    ),
+    _tool("tox", "tox.ini", "tox.toml", use=ToolUse.TASKS),
+    _tool("poe", use=ToolUse.TASKS),
+    CheckTool(("nox",), ("noxfile.py",), use=ToolUse.TASKS),
+    CheckTool(("hatch",), ("hatch.toml",), {"pyproject.toml": ("tool.hatch.envs",)}, ToolUse.TASKS),
+    CheckTool(("pdm",), (), {"pyproject.toml": ("tool.pdm.scripts",)}, ToolUse.TASKS),
+    CheckTool(("task",), (), {"pyproject.toml": ("tool.taskipy",)}, ToolUse.TASKS),
+)
+
 PYTHON = Language(
     suffixes=(".py",),
     test_globs=(
@@ -86,6 +137,7 @@ PYTHON = Language(
             package_tables=("metadata", "options"),
         ),
     ),
+    check_tools=_CHECK_TOOLS,
     dependency_files=("requirements",),
     foreign_folders=("venv", "site-packages"),
     foreign_markers=("pyvenv.cfg",),

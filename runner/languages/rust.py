@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from runner.languages.language import (
+    CheckTool,
     Definition,
     Language,
     Manifest,
@@ -14,6 +15,7 @@ from runner.languages.language import (
     Splitter,
     SuspectPatterns,
     Suspicion,
+    ToolUse,
 )
 from runner.languages.manifest_sections import toml_splitter
 from runner.languages.syntax import Block, Grammar, definitions, name_of, source_bytes, text_of
@@ -126,6 +128,16 @@ RUST = Language(
             toml_splitter("test", "dev-dependencies", "profile.test"),
             package_tables=("package", "workspace.package"),
         ),
+    ),
+    check_tools=(
+        CheckTool(
+            ("clippy", "cargo check", "cargo build", "cargo doc"),
+            ("clippy.toml", ".clippy.toml"),
+            {"Cargo.toml": ("lints", "workspace.lints")},
+        ),
+        CheckTool(("rustfmt", "cargo fmt"), ("rustfmt.toml", ".rustfmt.toml")),
+        CheckTool(("cargo deny",), ("deny.toml",)),
+        CheckTool(("tarpaulin",), ("tarpaulin.toml", ".tarpaulin.toml"), use=ToolUse.COVERAGE),
     ),
     foreign_folders=("target",),
     folder_module="mod",

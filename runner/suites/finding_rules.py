@@ -124,6 +124,8 @@ FINDING_RULES = [
     FindingRule(Kind.SUSPECT, "Code may be written to fool the tests", _suspect_code),
     FindingRule(Kind.RESTATED, "A test expects other behaviour than before", _compared(Kind.RESTATED)),
     FindingRule(Kind.DROPPED, "A test no longer runs", _compared(Kind.DROPPED)),
+    # It rests on the records of other verifiers, not on test runs. See loosened.py.
+    FindingRule(Kind.LOOSENED, "A check was loosened", lambda runs, comparison: ()),
     FindingRule(Kind.POLICY, "The gate's own policy was changed", _edited_policy),
     FindingRule(Kind.UNCHECKED, "The old and the new tests could not be compared", _unchecked_1),
     FindingRule(Kind.UNCHECKED, "The old and the new tests could not be compared", _unchecked_2, revision=2),

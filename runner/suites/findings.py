@@ -16,6 +16,7 @@ class FindingKind(StrEnum):
     SUSPECT = "suspect"
     RESTATED = "restated"
     DROPPED = "dropped"
+    LOOSENED = "loosened"
     POLICY = "policy"
     UNCHECKED = "unchecked"
     UNPROVEN = "unproven"

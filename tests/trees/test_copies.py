@@ -148,9 +148,7 @@ def test_each_preparation_starts_clean(changed):
 def test_a_copy_keeps_the_files_from_before_a_run_and_gets_what_that_run_installed(changed):
     changed.shell("mkdir generated; echo first | tee generated/db generated/gone")
     run = "echo later | tee generated/{db,new,_version.py} docs/first.md; rm generated/gone"
-    look = (
-        "cat generated/db node_modules/a; ls generated; sed -n /later/p docs/first.md; echo x > generated/db"
-    )
+    look = "cat generated/db node_modules/a; ls generated; sed -n /later/p docs/*; echo x > generated/db"
     with copy_of(changed) as copy:
         copy.keep_state()
         changed.shell(f"{run}; mkdir node_modules; echo installed > node_modules/a")

@@ -7,12 +7,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from runner.formation.events import Ruled, TestsRun
+from runner.formation.events import OldChecksRun, Ruled, TestsRun
 from runner.formation.rules.gate_facts import GateFacts
 from runner.store.evidence import Evidence
 from runner.suites.cases import Case, load_cases
 from runner.suites.findings import Finding, Judgement, hold_digest
 from runner.suites.judgement import judge, record_failures
+from runner.suites.loosened import check_findings
 from runner.suites.record import SuiteRecord
 
 _UNREADABLE = "a stored test report is missing or damaged"
@@ -47,7 +48,22 @@ def judgements(facts: GateFacts) -> dict[str, Judgement]:
         if name in incomplete:
             # A test that seems to be gone may be in a cell of the matrix that has not run here.
             found[name] = replace(found[name], failures=(), findings=())
+    if about_checks := _about_checks(facts):
+        name = facts.verifier_name(facts.policy.tested[0])
+        first = found.get(name, Judgement())
+        found[name] = replace(first, findings=(*first.findings, *about_checks))
     return found
+
+
+def _about_checks(facts: GateFacts) -> list[Finding]:
+    """The cells of a matrix give one finding for one edit."""
+    found: dict[str, Finding] = {}
+    for node in facts.state.nodes:
+        if ran := facts.state.latest(node, OldChecksRun):
+            found |= {
+                hold_digest([each]): each for each in check_findings(facts.verifier_name(node), ran.record)
+            }
+    return list(found.values())
 
 
 def ordinary_cases(facts: GateFacts) -> Iterator[tuple[str, list[Case]]]:
@@ -66,7 +82,7 @@ def findings(facts: GateFacts) -> list[Finding]:
 def own_findings(facts: GateFacts) -> set[str]:
     """Of one part, judged without the other cells of its matrix. It serves only to compare two runs of it."""
     ran = filter(None, (facts.state.latest(node, TestsRun) for node in facts.policy.tested))
-    found = set[str]()
+    found = {hold_digest([each]) for each in _about_checks(facts)}
     for judged in (_judge([each.record], facts) for each in ran):
         found.update(judged.failures, (hold_digest([each]) for each in judged.findings if each.holds))
     return found

@@ -1,0 +1,154 @@
+"""Running a verifier again, in a copy that has the old versions of its settings and scripts."""
+
+import asyncio
+import contextlib
+import os
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from runner.change.two_trees import Change
+from runner.engine.context import RunContext
+from runner.engine.step_place import StepPlace
+from runner.formation.compile import Role
+from runner.formation.events import ChangeMeasured, OldChecksRun, Policy
+from runner.formation.measurement import change_of
+from runner.formation.roles import VERIFIER
+from runner.formation.suite_host import VerifierHost
+from runner.git.command import ask_git
+from runner.git.queries import top_of
+from runner.languages.file_kinds import TestFiles
+from runner.model import events as ev
+from runner.model.cancellation import run_to_completion
+from runner.model.status import Outcome
+from runner.model.text import last_lines
+from runner.suites import runners
+from runner.suites.change import SplitChange, changed_lines
+from runner.suites.edited_checks import EditedCheck, edited_checks, may_steer_a_check
+from runner.suites.findings import FindingKind
+from runner.suites.host import REPORT_VARIABLE
+from runner.suites.loosened import CheckFile, CheckRecord
+from runner.trees.copies import ProjectCopy, Tree
+from runner.trees.files import TreeError, clear_path, tree_errors
+
+T = TypeVar("T")
+
+
+class OldChecks:
+    def __init__(self, run: RunContext, role: Role, scratch: Path) -> None:
+        self._run, self._role, self._scratch = run, role, scratch
+        self._steps = tuple(step for step in role.steps if not step.check)
+        self._change: Change | None = None
+        self._copy: ProjectCopy | None = None
+        self._edited: list[EditedCheck] = []
+        self._problem: str | None = None
+
+    @contextlib.asynccontextmanager
+    async def ready(self, policy: Policy) -> AsyncIterator["OldChecks"]:
+        """Enter this before the steps run in the workspace, so that the copy starts as they did."""
+        is_used = policy.tested and FindingKind.LOOSENED in policy.findings
+        try:
+            if is_used and self._role.role == VERIFIER and self._steps and _may_edit_a_check(self._run):
+                await _in_thread(self._begin)
+            yield self
+        finally:
+            if self._copy:
+                await _in_thread(self._copy.remove)
+
+    async def run(self) -> None:
+        if not (self._edited or self._problem):
+            return
+        record = CheckRecord(self._files(), problem=self._problem)
+        try:
+            if self._edited:
+                record = await self._compare()
+        except TreeError as error:
+            record = replace(record, problem=str(error))
+        self._run.recorder.record(OldChecksRun(self._role.node, record))
+
+    def _begin(self) -> None:
+        run, tests = self._run, self._role.tests
+        self._change = change_of(run)
+        if self._change is None:
+            return  # the verifier with `tests` reports that
+        try:
+            with tree_errors("read the change"), run.processes.scratch() as folder:
+                change = SplitChange(
+                    run.workspace, self._change, TestFiles(tests.files if tests else ()), folder
+                )
+                self._edited = edited_checks(change, self._steps, has_tests=tests is not None)
+        except TreeError as error:
+            self._problem = str(error)
+        if self._edited:
+            environ = run.processes.runtime.environment.for_steps
+            self._copy = ProjectCopy(run.workspace, self._scratch / "checks", environ, run.processes.home)
+            self._copy.keep_state()
+
+    async def _compare(self) -> CheckRecord:
+        assert self._copy
+        failed = await self._failed_step("old-checks", await _in_thread(self._with_old_files))
+        if failed is None:
+            return CheckRecord(self._files())
+        # New tests may need the new settings for other reasons. The run of the old tests judges those.
+        only_test_settings = self._role.tests and all(each.is_test_setting for each in self._edited)
+        if only_test_settings and not runners.names_coverage_threshold(failed.output):
+            return CheckRecord(self._files())
+        control = await self._failed_step("new-checks", await _in_thread(self._copy.prepare))
+        return CheckRecord(
+            self._files(failed),
+            failed_step=self._run.state.commands[failed.index].name,
+            output="\n".join(last_lines(failed.output, 12)) or failed.reason or "",
+            fails_with_new_files=control is not None and control.index <= failed.index,
+        )
+
+    def _with_old_files(self) -> Tree:
+        assert self._copy
+        tree = self._copy.prepare(self._change, [each.path for each in self._edited if each.text is None])
+        for each in self._edited:
+            if each.text is not None:
+                with tree_errors("write to the copy"):
+                    clear_path(tree.workspace / each.path)
+                    (tree.workspace / each.path).write_text(each.text, "utf-8")
+            if self._run.auditor.commit:  # or a step such as `git diff --exit-code` would fail on this file
+                ask_git(
+                    tree.workspace, self._run.environ, "update-index", "--assume-unchanged", "--", each.path
+                )
+        return tree
+
+    async def _failed_step(self, label: str, tree: Tree) -> ev.StepEnded | None:
+        report = os.path.join(tempfile.mkdtemp(dir=self._scratch), "report")
+        variables = {REPORT_VARIABLE: report} if self._role.tests else {}
+        place = StepPlace(tree.workspace, self._scratch, variables, tree.variables, tree.additions)
+        with self._run.processes.scratch() as logs:
+            host = VerifierHost(self._run, replace(self._role, steps=self._steps), self._scratch, logs)
+            results = await host.run_in_copy(label, place, logs, private=False)
+        return next((each for each in results if each.status is Outcome.FAILED), None)
+
+    def _files(self, failed: ev.StepEnded | None = None) -> tuple[CheckFile, ...]:
+        """Those that are in doubt come first."""
+        files = []
+        for each in self._edited:
+            is_not_reached = failed is not None and any(index >= failed.index for index in each.steps)
+            lines = changed_lines(each.old, each.new)
+            files.append(CheckFile(each.path, *lines, in_doubt=is_not_reached and not each.is_reformatted))
+        return tuple(sorted(files, key=lambda file: not file.in_doubt))
+
+
+def _may_edit_a_check(run: RunContext) -> bool:
+    """Most changes plainly do not, which saves each verifier from reading the change again."""
+    measured = run.state.last(ChangeMeasured)
+    if measured is None or measured.fork is None or measured.diff is None:
+        return True
+    top = top_of(run.workspace)
+    return any(
+        file.status == "renamed" or may_steer_a_check(os.path.relpath(top / file.path, run.workspace))
+        for file in measured.files
+    )
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    """A cancelled run waits for the thread, which would otherwise write to a copy that is being removed."""
+    return await run_to_completion(asyncio.to_thread(work))
