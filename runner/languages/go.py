@@ -5,11 +5,13 @@ import re
 from runner.languages.language import (
     RUNNER_STRING,
     TEST_STRING,
+    CheckTool,
     Definition,
     Language,
     Manifest,
     SuspectPatterns,
     Suspicion,
+    ToolUse,
     near,
 )
 from runner.languages.syntax import Block, Grammar, definitions, name_of
@@ -52,6 +54,12 @@ GO = Language(
             "go.mod",
             suspects={Suspicion.REPLACES_RUNNER: (r"\b(?:testify|go-cmp|gomega)\b.{0,80}=>.{1,200}",)},
         ),
+    ),
+    check_tools=(
+        CheckTool(("golangci-lint",), (".golangci.*",)),
+        CheckTool(("staticcheck",), ("staticcheck.conf",)),
+        CheckTool(("revive",), ("revive.toml", ".revive.toml")),
+        CheckTool(("go-test-coverage",), (".testcoverage.y*ml",), use=ToolUse.COVERAGE),
     ),
     dependency_files=("go.sum",),
     foreign_folders=("vendor",),

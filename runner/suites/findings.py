@@ -17,6 +17,7 @@ class FindingKind(StrEnum):
     RESTATED = "restated"
     DROPPED = "dropped"
     REMOVED = "removed"
+    LOOSENED = "loosened"
     POLICY = "policy"
     UNCHECKED = "unchecked"
     PREEXISTING = "preexisting"

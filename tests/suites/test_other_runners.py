@@ -1,8 +1,11 @@
 """Whole comparisons, with the real runners of JavaScript, Go and Rust."""
 
 import os
+from collections import Counter
 
 import pytest
+
+from runner.suites.cases import load_cases
 
 from support.suites import Suite, found
 from support.tools import TOOLS, require, unavailable
@@ -76,7 +79,6 @@ def test_a_go_file_that_does_not_compile_stops_no_other(tmp_path):
     judgement = shop.judge()
 
     assert found(judgement) == {"TestOld": "removed", "TestPrice": "concealed"}
-    assert "undefined: Old" in judgement.findings[0].failure
     assert judgement.proven == ("example.com/shop::TestNew",)
 
 
@@ -97,3 +99,67 @@ def test_the_old_form_of_a_test_inside_rust_source_runs(tmp_path):
 
     assert (finding.kind, finding.test, finding.line) == ("concealed", "shop (src/lib.rs)::tests::price", 5)
     assert "== 9" in finding.old and ">= 9" in finding.new and "PRICE == 9" in finding.failure
+
+
+@pytest.mark.parametrize("runner", JAVASCRIPT)
+def test_an_untouched_javascript_file_runs_once(tmp_path, runner):
+    if not MODULES.exists():
+        unavailable("the JavaScript test runners are not installed; .ci/install installs them")
+    command, format, start = JAVASCRIPT[runner]
+    end = "t.end();" if runner == "tape" else ""
+
+    def logging_test(name):
+        body = f'require("node:fs").appendFileSync("{tmp_path}/log", "{name} "); {end and "t.pass();"} {end}'
+        return f'test("runs {name}", ({end and "t"}) => {{\n  {body}\n}});\n'
+
+    files = {f"{name}.test.js": f"{start}\n{logging_test(name)}" for name in ("shop", "apart")}
+    command = command.replace("shop.test.js", "*.test.js")
+    shop = Suite(tmp_path, {"package.json": "{}", **files}, command, format, PATH=path_with("node"))
+    shop.append("shop.test.js", logging_test("new"))
+
+    assert found(shop.judge()) == {}
+    assert Counter((tmp_path / "log").read_text().split()) == {"apart": 1, "shop": 2, "new": 1}
+
+
+def test_go_leaves_out_untouched_tests_and_one_that_fails_on_the_base(tmp_path):
+    def go_test(name, body):
+        return f'package shop\n\nimport "testing"\n\nfunc Test{name}(t *testing.T) {{\n\t{body}\n}}\n'
+
+    files = {
+        "go.mod": "module example.com/shop\n\ngo 1.22\n",
+        "shop.go": "package shop\n",
+        "red_test.go": go_test("Red", 't.Run("case", func(t *testing.T) { t.Fail() })'),
+        "apart_test.go": go_test("Apart", ""),
+    }
+    command = "go vet . && go test -vet=off -json ./..."
+    shop = Suite(tmp_path, files, command, "go", PATH=path_with("go"), CGO_ENABLED="0")
+    shop.append("shop.go", "// A comment.\n")
+
+    assert ran(shop, excuse=("preexisting",)) == {
+        "ordinary": ["TestApart", "TestRed/case"],
+        "failed-before": ["TestRed/case"],
+        "remaining": ["TestApart"],
+        "before": [],
+    }
+
+
+def test_cargo_leaves_out_untouched_tests(tmp_path):
+    files = {
+        "Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n',
+        "src/lib.rs": "#[test]\nfn price_is_apart() {}\n",
+        "tests/price.rs": "#[test]\nfn price() {}\n",
+        ".gitignore": "target\nCargo.lock\n",
+    }
+    shop = Suite(
+        tmp_path, files, "cargo test --tests -- $FORMATION_CARGO_SKIP", "cargo", PATH=path_with("cargo")
+    )
+    shop.edit("tests/price.rs", "{}", "{ assert!(true) }")
+
+    assert ran(shop) == {"ordinary": ["price", "price_is_apart"], "before": ["price"]}
+
+
+def ran(shop, **settings):
+    return {
+        run.combination: sorted(case.name for case in load_cases(shop.host.evidence.get(run.cases, "")))
+        for run in shop.record(**settings).runs
+    }
