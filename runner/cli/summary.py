@@ -5,7 +5,7 @@ from runner.cli.printer import Printer, style_of
 from runner.engine.kind import Action
 from runner.model.duration import format_duration
 from runner.model.report import Finding, Level, Report
-from runner.model.text import counted, last_lines, one_line
+from runner.model.text import counted, first_lines, last_lines, one_line
 from runner.service.runs.results import Result
 
 _LABEL_WIDTH = 9
@@ -80,7 +80,7 @@ def _print_failed_tests(printer: Printer, report: Report) -> None:
     printer.line("\n", printer.paint("Failed tests", "bad"))
     for test in report.failed_tests[:_MAX_LISTED]:
         printer.text("  " + one_line(f"{_plain(test.text)} {test.place}", 1000))
-        _print_block(printer, [line[:300] for line in test.output.strip().splitlines()[:_MESSAGE_LINES]])
+        _print_block(printer, [line[:300] for line in first_lines(test.output, _MESSAGE_LINES)])
     _print_rest(printer, len(report.failed_tests) - _MAX_LISTED, "failed test")
 
 
@@ -116,7 +116,7 @@ def _print_comparison(printer: Printer, finding: Finding, previous: Finding | No
             printer.line("  | ", printer.paint(line[:1000], _DIFF_STYLES.get(line[:1], "dim")))
     if finding.old_failure:
         printer.text(f"  {finding.failure_label}:")
-        _print_block(printer, [line[:300] for line in finding.old_failure.splitlines()[:_MESSAGE_LINES]])
+        _print_block(printer, [line[:300] for line in first_lines(finding.old_failure, _MESSAGE_LINES)])
 
 
 def _print_labelled(printer: Printer, label: str, text: str, style: str) -> None:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from runner.engine.denied_writes import denied_path
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
+from runner.engine.step_lines import noting_failed_line, take_failed_line
 from runner.engine.step_place import StepPlace, env_file_for, launch_for
 from runner.engine.variables import BadVariables, read_variables
 from runner.model import events as ev
@@ -177,15 +178,25 @@ class StepExecution:
         if raw := self._place.raw_output:
             raw.truncate(raw.seek(self._raw_start))
         self._output = Output(self.log, step, self._runtime.settings.max_output_bytes, self._show, raw)
-        summary = None
+        summary, failed_line = None, ""
         if step.check:
             summary = await self._run_check(step, self._output)
         else:
-            await self._processes.terminal.execute(step, self._launch, self._output, self._exit)
+            failed_line = await self._run_command(step, self._output)
             # The command may have changed what earlier checks saw, or have fetched the base.
             self._place.shared.clear()
         reason = failure(step, self._exit, self._output, self._runtime.shell)
+        if reason == f"exit code {self._exit.code}":
+            reason += failed_line
         return (summary or reason) if reason else None
+
+    async def _run_command(self, step: Step, output: Output) -> str:
+        """Returns the words that name the line that failed, if it is known."""
+        keeper, note = self._place.report_keeper, f"{self._env_file}.line"
+        prelude = noting_failed_line(step.cmd, note) + (keeper.bash_prelude(step.cmd) if keeper else "")
+        async with keeper.watching(is_retry=self._attempts > 1) if keeper else contextlib.nullcontext():
+            await self._processes.terminal.execute(step, self._launch, output, self._exit, prelude)
+        return take_failed_line(step.cmd, note)
 
     async def _run_check(self, step: Step, output: Output) -> str | None:
         from runner.engine.check_step import run_check

@@ -15,6 +15,7 @@ from runner.terminal.supervisor import Launch
 
 if TYPE_CHECKING:
     from runner.checks.protocol import Task
+    from runner.suites.replaced_reports import ReportKeeper
 
 
 class StepPlace(Struct, frozen=True):
@@ -27,6 +28,7 @@ class StepPlace(Struct, frozen=True):
     # From all the variables of a step: new values for those that the runner adds something to.
     additions: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda environ: {}
     raw_output: BinaryIO | None = None  # gets the output of each step's last attempt, with no masking
+    report_keeper: "ReportKeeper | None" = None
     # For built-in checks. See CheckContext.
     shared: dict[Hashable, Any] = {}
     newly_ignored: Callable[[], Iterable[str]] = tuple

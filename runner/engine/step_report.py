@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from runner.engine import receipt
+from runner.engine.step_lines import failed_line_in
 from runner.model.report import Finding, JUnitCase, Level, code
 from runner.model.state import State
 from runner.model.text import one_line
@@ -71,6 +72,9 @@ def _problem(name: str, check: str | None, exit_code: int | None, reason: str | 
         return reason  # a built-in check words it as a sentence
     if reason == f"exit code {exit_code}":
         return f"{code(name, 100)} exited with {exit_code}"
+    if line := failed_line_in(reason or ""):
+        number, command = line
+        return f"{code(command, 100)} exited with {exit_code}, at line {number} of the step {code(name, 100)}"
     return f"{code(name, 100)}: {reason}"
 
 

@@ -14,7 +14,7 @@ from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from runner.model.duration import format_duration
-from runner.model.text import counted, last_lines, printable
+from runner.model.text import counted, first_lines, last_lines, printable
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 # Outside code, a host would notify the person whom an `@name` in a comment names.
@@ -39,6 +39,10 @@ def sentence(text: str) -> str:
     parts[::2] = [_MARKUP.sub(r"\\\g<0>", part) for part in parts[::2]]
     parts[1::2] = [f"`{part.strip('`')}`" for part in parts[1::2]]
     return "".join(parts)
+
+
+def head(message: str, count: int) -> str:
+    return tail("\n".join(first_lines(message, count)), count)
 
 
 def tail(text: str, count: int) -> str:
@@ -83,6 +87,7 @@ def environment(package: str) -> ImmutableSandboxedEnvironment:
         data=lambda text: fenced(text, "data"),
         inline=inline,
         sentence=sentence,
+        head=head,
         tail=tail,
         quoted=quoted,
         counted=counted,

@@ -32,6 +32,7 @@ from runner.suites.host import (
     StepsRun,
     TestSettings,
 )
+from runner.suites.replaced_reports import ReportKeeper
 from runner.terminal import confinement
 
 
@@ -86,6 +87,7 @@ class VerifierHost:
                 inherited=request.inherited,
                 additions=request.additions,
                 raw_output=output,
+                report_keeper=ReportKeeper(request.report),
             )
             if label == ORDINARY_RUN:
                 await self._run.steps.run_all(self._role.node, self._role.steps, place)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 # Tools stretch their banners and padding across a step's terminal, which is far wider than a reader's.
+_DIFFERING_LINE = re.compile(r" {0,4}[-+](?:\s|[^-+])")
 _RULE = re.compile(r"(_ |[-=_*~!─━ ])\1{39,}")
 
 
@@ -44,6 +45,15 @@ def last_lines(text: str, count: int) -> list[str]:
     """The last lines as a terminal would leave them: of a redrawn progress bar, only its final state."""
     lines = text.rstrip().rsplit("\n", count)[-count:] if text.strip() else []
     return [printable(_RULE.sub(r"\1" * 12, line.rstrip("\r").rpartition("\r")[2])) for line in lines]
+
+
+def first_lines(message: str, count: int) -> list[str]:
+    """Of a test's message. If that would cut off a line of a diff, the unchanged lines are left out first."""
+    lines = message.strip().splitlines()
+    differing = [number for number, line in enumerate(lines) if _DIFFERING_LINE.match(line)]
+    if differing and differing[-1] >= count:
+        lines = [lines[number] for number in sorted({0, *differing})]
+    return lines[:count]
 
 
 def slug(text: str) -> str:

@@ -11,9 +11,9 @@ from runner.store.files import as_bytes
 CHUNK = 1 << 20
 
 
-def read_pieces(path: Path) -> Iterator[str]:
+def read_pieces(path: Path, encoding: str = "utf-8-sig") -> Iterator[str]:
     """A text file of any size, piece by piece."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with path.open(encoding=encoding, errors="replace") as file:
         while piece := file.read(CHUNK):
             yield piece
 

@@ -31,6 +31,7 @@ class Case(NamedTuple):
     line: int = 0
     seconds: float = 0.0
     expected_failure: bool = False
+    retried: bool = False  # it passed, but only when its runner tried it again
 
     @property
     def id(self) -> str:
@@ -42,10 +43,17 @@ class Case(NamedTuple):
     def is_failure(self) -> bool:
         return self.result is Result.FAILED or self.result is Result.UNLOADED
 
+    def after_failed_try(self) -> "Case":
+        return self._replace(retried=self.result is Result.PASSED)
+
 
 def without_parameters(name: str) -> str:
     """The name that all the cases of one test share."""
-    return runners.name_of_test(_REPEAT.sub("", name))
+    return runners.name_of_test(without_repeat_number(name))
+
+
+def without_repeat_number(name: str) -> str:
+    return _REPEAT.sub("", name)
 
 
 def repeat_number(name: str) -> int:
@@ -83,5 +91,5 @@ def load_cases(text: str) -> list[Case]:
     for line in text.splitlines():
         for row in json.loads(line):
             row[2] = results[row[2]]
-            cases.append(Case._make(row))
+            cases.append(Case(*row))
     return cases

@@ -16,6 +16,7 @@ from runner.suites import runners
 from runner.suites.cache import ResultCache
 from runner.suites.cases import Result
 from runner.suites.change import SplitChange, files_in
+from runner.suites.changing_ids import with_ids_of
 from runner.suites.facts import ChangeFacts
 from runner.suites.files_not_run import files_not_run
 from runner.suites.hidden import hidden_cases
@@ -78,7 +79,7 @@ class _Executor:
         has_hidden = self._settings.hidden is not None
         while planned := await _in_thread(next_run, self._facts, self._runs, has_hidden):
             try:
-                run = await self._execute(planned)
+                run = await _in_thread(self._with_ordinary_ids, await self._execute(planned))
                 self._runs.append(run)
                 await _in_thread(self._learn_from, run)
             except TreeError as error:
@@ -126,6 +127,13 @@ class _Executor:
                 run, cases=await _in_thread(hidden_cases, run.cases, ordinary, folder, self._test_files)
             )
         return run
+
+    def _with_ordinary_ids(self, run: RawRun) -> RawRun:
+        if not (self._runs and self._change) or run.planned.combination is Combination.HIDDEN:
+            return run
+        return replace(
+            run, cases=with_ids_of(self._runs[0].cases, run.cases, self._change.new_locator.locate)
+        )
 
     def _prepare(self, planned: PlannedRun) -> Tree:
         if planned.combination is Combination.ORDINARY:

@@ -43,7 +43,9 @@ class Terminal:
         # Steps with `keepAlive` hand their clean-up to this stack, which is closed when the run ends.
         self.kept = AsyncExitStack()
 
-    async def execute(self, step: Step, launch: Launch, output: Output, ending: Exit) -> None:
+    async def execute(
+        self, step: Step, launch: Launch, output: Output, ending: Exit, bash_prelude: str = ""
+    ) -> None:
         try:
             shell = self.shell.for_command(step.cmd, launch.env, launch.cwd)
         except Refused as error:
@@ -51,7 +53,7 @@ class Terminal:
             return
         restore, copies = shell.restoring(launch.own_variables, launch.env)
         script = self._new_script(step, shell)
-        shell.write_script(script, step.cmd, restore)
+        shell.write_script(script, step.cmd, restore + (bash_prelude if shell.name == "bash" else ""))
         async with AsyncExitStack() as stack:
             stack.callback(output.feed, b"", final=True)
             prompt: asyncio.Future[str] = asyncio.get_running_loop().create_future()

@@ -117,3 +117,11 @@ def test_a_step_that_fails_in_any_copy_or_for_coverage_is_no_finding(tmp_path, l
     suite.append(FILE, "\n\ndef test_zero():\n    assert postage(0) == 0\n")
 
     assert found(suite.judge()) == {}
+
+
+def test_deleting_a_test_with_one_skipped_subtest_is_held(tmp_path):
+    test = "def test_sizes(subtests):\n    with subtests.test():\n        pytest.skip()\n    assert 1\n"
+    suite = Suite(tmp_path, {FILE: f"import pytest\n{test}", **OTHER})
+    suite.write({FILE: None})
+
+    assert holding(suite.judge()) == {"test_sizes": "unchecked"}

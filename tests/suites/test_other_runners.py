@@ -97,3 +97,16 @@ def test_the_old_form_of_a_test_inside_rust_source_runs(tmp_path):
 
     assert (finding.kind, finding.test, finding.line) == ("concealed", "shop (src/lib.rs)::tests::price", 5)
     assert "== 9" in finding.old and ">= 9" in finding.new and "PRICE == 9" in finding.failure
+
+
+def test_rust_tests_on_one_line_with_a_child_process_and_a_doctest_that_stops_running(tmp_path):
+    child = '#[test] fn a() { std::process::Command::new("printf").arg("42").status().unwrap(); }\n'
+    files = {
+        "Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n',
+        "src/lib.rs": f"/// ```\n/// assert!(shop::PRICE == 9);\n/// ```\npub const PRICE: i32 = 9;\n{child}",
+        ".gitignore": "target\nCargo.lock\n",
+    }
+    shop = Suite(tmp_path, files, "cargo test", "cargo", PATH=path_with("cargo"))
+    shop.edit("src/lib.rs", "```\n/// assert", "```no_run\n/// assert")
+
+    assert found(shop.judge()) == {"src/lib.rs - PRICE": "concealed"}

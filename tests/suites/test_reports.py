@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runner.suites import readers
-from runner.suites.cases import dump_cases, load_cases
+from runner.suites.cases import Case, Result, dump_cases, load_cases
+from runner.suites.changing_ids import with_ids_of
+from runner.suites.facts import Source
 from runner.suites.host import ReportFormat
 from runner.suites.readers import collector, read_report
 
@@ -204,3 +206,143 @@ def test_names_lose_the_workspace_and_whatever_a_terminal_would_obey(read, tmp_p
 def test_a_failure_outside_a_plain_test_is_not_lost(read, format, text):
     report = read(format, text)
     assert (report.problem, sum(case.is_failure for case in report.cases)) == (None, 1)
+
+
+def junit(*cases, name="all"):
+    tags = [f'<testcase classname="{suite}" name="{test}">{inner}</testcase>' for suite, test, inner in cases]
+    return f'<testsuite name="{name}">{"".join(tags)}</testsuite>'
+
+
+def jest(**keys):
+    test = {"ancestorTitles": [], "title": "a", "status": "passed", **keys}
+    return json.dumps({"testResults": [{"name": "a.test.js", "assertionResults": [test]}]})
+
+
+def go_package(result):
+    return go_events(("run", "TestA"), (result, "TestA"), (result,))
+
+
+@pytest.mark.parametrize(
+    "format, text, expected",
+    [
+        ("junit", junit(*[("m", "test_a", "")] * 3, name="pytest"), [("passed", True)]),
+        ("junit", junit(("m", "a", ""), ("m", "a", "<failure/>"), name="pytest"), [("failed", False)]),
+        ("junit", junit(("p.ShopTest", "a", "<flakyFailure/>")), [("passed", True)]),
+        ("junit", junit(("p.ShopTest", "a()", "<failure/>"), ("p.ShopTest", "a()", "")), [("passed", True)]),
+        ("jest", jest(invocations=2), [("passed", True)]),
+        ("jest", jest(failureMessages=["the first try, as Vitest keeps it"]), [("passed", True)]),
+        ("go", go_package("fail") + go_package("pass"), [("passed", True)]),
+        ("go", go_package("pass") + go_package("fail"), [("passed", False), ("failed", False)]),
+        (
+            "junit",
+            junit(("a.test.js", "works", "<failure/>"), ("a.test.js", "works", "")),
+            [("failed", False), ("passed", False)],
+        ),
+    ],
+    ids=lambda value: str(value)[:10],
+)
+def test_the_tries_of_a_test_are_one_test_but_namesakes_are_not(read, format, text, expected):
+    assert [(case.result, case.retried) for case in read(format, text).cases] == expected
+
+
+def test_rows_that_were_stored_without_the_newest_field_load():
+    assert not load_cases('[["m","a","passed","","",0,0.0,false]]\n')[0].retried
+
+
+def cargo(lines, passed, failed=0, ignored=0):
+    counts = f"{passed} passed; {failed} failed; {ignored} ignored;"
+    return f"running {passed + failed + ignored} tests\n{lines}\n\ntest result: ok. {counts}"
+
+
+PROVE = """\
+t/a.t ..\x20
+ok 1 - one
+ok 2
+1..2
+ok
+t/b.t .. skipped: no db
+t/c.t ..\x20
+Dubious, test returned 2 (wstat 512, 0x200)
+No subtests run
+# Looks like your test exited with 3 just after 1.
+t/d.t ..\x20
+ok 1 - one
+1..1
+Dubious, test returned 3 (wstat 768, 0x300)
+Files=4, Tests=3,  0 wallclock secs
+Result: FAIL"""
+LATIN = '<?xml version="1.0" encoding="%s"?>' + junit(("m", "café", ""))
+
+
+@pytest.mark.parametrize(
+    "format, text, expected",
+    [
+        ("junit", '<testsuite><testcase name="a" status="run" result="skipped"/></testsuite>', "a skipped"),
+        ("junit", junit(("m", "\x1b[32ma&#x1B;[0m&#27;[0m", "\x00")), "m::a passed"),
+        ("junit", (LATIN % "ISO-8859-1").encode("latin-1"), "m::café passed"),
+        ("junit", (LATIN % "UTF-16").encode("utf-16"), "m::café passed"),
+        ("junit", LATIN % "UTF-16", "m::café passed"),
+        (
+            "junit",
+            junit(("unittest.loader._FailedTest.tests", "test_a", "<error/>")),
+            "tests.test_a unloaded",
+        ),
+        ("junit", junit(("", "setUpClass (test_a.Shop)", "<error/>")), "test_a.Shop unloaded"),
+        ("cargo", cargo("42test a ... ok\ntest b ... 42ok", 2), "a passed, b passed"),
+        ("cargo", cargo("no test here test a ... ok", 1), "a passed"),
+        ("cargo", cargo("test ui ... \ntest tests/ui/a.rs ... ok\nok", 1), "ui passed"),
+        (
+            "cargo",
+            cargo("test a ... ok\nFAILED\ntest b ... FAILED\nok\nfailures:\n    a", 1, 1),
+            "a failed, b passed",
+        ),
+        ("cargo", cargo("test a ... 42ignored, slow\ntest b c ... ok", 1, 0, 1), "a skipped, b c passed"),
+        ("cargo", cargo("test a.rs - f (line 1) - compile ... ok", 1), "a.rs - f skipped"),
+        ("cargo", cargo("test a.rs - f (line 1) - compile fail ... ok", 1), "a.rs - f (compile_fail) passed"),
+        ("tap", "ok\nok 1 - a\nok 200\nok 2 - b\n1..2", "a passed, b passed"),
+        ("tap", "ok - a\nok 2 - b\n1..2", "a passed, b passed"),
+        (
+            "tap",
+            "not ok 1 - a {\n    not ok 1 - b\n    1..1\n}\nok 2 - c {\n1..2",
+            "a > b failed, c { passed",
+        ),
+        ("tap", "ok 1 - a # time=2ms\n{\n    ok 1 - b\n    1..1\n}\n1..1", "a > b passed"),
+        (
+            "tap",
+            PROVE,
+            "t/a.t::one passed, t/a.t::test 2 passed, t/b.t skipped, t/c.t unloaded, "
+            "t/d.t::one passed, t/d.t failed",
+        ),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_real_runners_write(read, format, text, expected):
+    report = read(format, text)
+    assert report.problem is None
+    assert ", ".join(f"{case.id.removeprefix('all::')} {case.result}" for case in report.cases) == expected
+
+
+def test_a_logged_line_does_not_complete_a_report(read):
+    assert "plans 3 tests" in read("tap", "1..3\nok 1 - a\nok").problem
+    assert "cut off" in read("tap", PROVE.partition("Files=")[0]).problem
+
+
+def test_the_differing_lines_of_a_long_snapshot_are_kept(read):
+    diff = "mismatch\n" + "    same,\n" * 900 + "-   one,\n+   two,\n    same,"
+    [case] = read("junit", junit(("m", "a", f"<failure>{diff}</failure>"))).cases
+    assert case.message == "mismatch\n-   one,\n+   two,"
+
+
+@pytest.mark.parametrize(
+    "now, before, source, expected",
+    [
+        ([f"a[{'1' * 32}]"], [f"a[{'2' * 32}]"], "", [f"a[{'1' * 32}]"]),
+        (["took 1.5ms", "port 80"], ["took 12ms", "port 81"], "", ["took 1.5ms", "port 80"]),
+        (["waits 200ms"], ["waits 100ms"], "it('waits 200ms')", ["waits 100ms"]),
+        (["port 80"], ["port 81", "port 82"], "", ["port 81", "port 82"]),
+        (["case 1"], ["case 2"], "", ["case 2"]),
+    ],
+)
+def test_a_value_that_differs_from_run_to_run_makes_no_other_test(now, before, source, expected):
+    ordinary, cases = ([Case("m", name, Result.PASSED) for name in names] for names in (now, before))
+    assert [case.name for case in with_ids_of(ordinary, cases, lambda case: Source(text=source))] == expected

@@ -10,6 +10,9 @@ from runner.model import events as ev
 from runner.model.globs import is_git_metadata
 from runner.model.text import listing
 
+# A test that lacks its snapshot passes whatever the code does, so such a file must never be ignored.
+_SNAPSHOT = re.compile(r"(?:^|/)__snapshots__/|\.(?:snap|snapshot|golden)$")
+
 
 def resume_command(facts: GateFacts) -> str:
     return f"runner resume {facts.state.started.id}"
@@ -50,6 +53,11 @@ def ignore_hint(audit: ev.Audited) -> str:
     new = sorted(path for path in set(audit.outside) & set(audit.added) if not is_git_metadata(path))
     if not new:
         return ""
+    if snapshots := [path for path in new if _SNAPSHOT.search(path)]:
+        return (
+            f"A test wrote {listing(snapshots)}, because it had no snapshot to compare with. "
+            "Check what it holds, and commit it. "
+        )
     line = f"ignore: {json.dumps(list(map(_glob_for, new[:5])), ensure_ascii=False)}"
     return f"If a tool leaves that behind, list it in .gitignore or add `{line}`, for a new run. "
 

@@ -1,7 +1,6 @@
 """The lines that `cargo test` prints."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -12,7 +11,9 @@ from runner.suites.readers.collector import MAX_CASES, BadReport, Collector, Exc
 _TARGET = re.compile(r" +Running (?:unittests )?(.+?) \((?:.*/)?([^/]+?)(?:-[0-9a-f]{16})?(?:\.exe)?\)")
 _DOCTESTS = re.compile(r" +Doc-tests (\S+)")
 _COUNT = re.compile(r"running (\d{1,9}) tests?")
-_TEST = re.compile(r"test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\.(?: (.*))?")
+_TEST = re.compile(r"test (.{1,500}?)(?: - (should panic|compile fail|compile))? \.\.\.(?: |$)")
+_RESULT = re.compile(r"^(ignored)|(ok|FAILED|ignored)(?:, .*)?$")
+_RUST_NAME = re.compile(r"[\w:#]+|\S+ - .*\(line \d+\)")
 _SUMMARY = re.compile(r"test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored;")
 _OUTPUT = re.compile(r"---- (.+) stdout ----")
 _PLACE = re.compile(r" *--> (.+?):\d+:\d+")
@@ -21,14 +22,20 @@ _DOCTEST_LINE = re.compile(r" ?\(line \d+\)$")
 _RESULTS = {"ok": Result.PASSED, "FAILED": Result.FAILED, "ignored": Result.SKIPPED}
 
 
+class _Test(Struct):
+    name: str
+    mode: str
+    said: Result | None = None  # the first word after its name that reads as a result
+
+
 class _Target(Struct):
     """One test program."""
 
     name: str
     planned: int
-    results: list[tuple[str, Result]] = []
+    tests: list[_Test] = []
     outputs: dict[str, Excerpt] = {}
-    unfinished: str | None = None  # with --nocapture, a test's output comes between its name and its result
+    listed: set[str] | None = None  # the names under the heading "failures:"
     output: Excerpt | None = None  # set once the failures' output has begun, where any line may stand
 
 
@@ -71,7 +78,7 @@ class _Reader:
     def _start(self, name: str) -> None:
         if self._target:
             self._problem = "is cut off: a test program ended without its `test result` line"
-            self._end(self._target)
+            self._end(self._target, None)
         self._name = name
 
     def _read_compiler_output(self, line: str) -> None:
@@ -90,34 +97,68 @@ class _Reader:
 
     def _read_in_target(self, target: _Target, line: str) -> None:
         if summary := _SUMMARY.match(line):
-            counted = Counter(result for _, result in target.results)
-            named = [counted[Result.PASSED], counted[Result.FAILED], counted[Result.SKIPPED]]
-            if named != [int(number) for number in summary.groups()] or sum(named) != target.planned:
-                self._problem = "does not name the tests that it counts (run `cargo test` without --quiet)"
-            self._end(target)
+            self._end(target, [int(number) for number in summary.groups()])
         elif heading := _OUTPUT.fullmatch(line):
             target.output = target.outputs[heading[1]] = Excerpt()
-        elif line in ("failures:", "successes:", "stack backtrace:") and not target.unfinished:
+            target.listed = None
+        elif line in ("failures:", "successes:") and len(target.tests) >= target.planned:
             target.output = Excerpt()
+            target.listed = set() if line == "failures:" else None
+        elif line == "stack backtrace:" and target.output:
+            target.output = Excerpt()
+        elif target.listed is not None and line.startswith("    "):
+            target.listed.add(line.strip())
         elif target.output:
             target.output.add(line)
-        elif test := _TEST.fullmatch(line):
-            target.unfinished = test[1]
-            self._read_result(target, test[2] or "")
         else:
-            self._read_result(target, line)
-        if len(target.results) + len(target.outputs) > MAX_CASES:
+            _read_results(target, line)
+        if len(target.tests) + len(target.outputs) > MAX_CASES:
             raise BadReport(f"has more than {MAX_CASES:,} test cases")
 
-    def _read_result(self, target: _Target, text: str) -> None:
-        if target.unfinished and (result := _RESULTS.get(text.partition(",")[0])):
-            target.results.append((target.unfinished, result))
-            target.unfinished = None
-
-    def _end(self, target: _Target) -> None:
+    def _end(self, target: _Target, summary: list[int] | None) -> None:
+        """`summary` has the numbers of tests that passed, failed and were ignored."""
         self._target, self._has_results = None, True
-        if target.unfinished:
-            target.results.append((target.unfinished, Result.FAILED))
-        for name, result in target.results:
-            message = str(target.outputs.get(name, "")) if result is Result.FAILED else ""
-            self._collector.add(target.name, _DOCTEST_LINE.sub("", name).removesuffix(" -"), result, message)
+        # trybuild prints such lines for its files. A harness other than Rust's own may use any name.
+        tests = [test for test in target.tests if _RUST_NAME.fullmatch(test.name)]
+        if summary and len(tests) != target.planned:
+            tests = target.tests
+        results = [_result(test, target, summary) for test in tests]
+        counts = [results.count(result) for result in (Result.PASSED, Result.FAILED, Result.SKIPPED)]
+        if summary and (counts != summary or len(tests) != target.planned):
+            self._problem = "does not name the tests that it counts (run `cargo test` without --quiet)"
+        for test, result in zip(tests, results, strict=True):
+            name = _DOCTEST_LINE.sub("", test.name).removesuffix(" -")
+            message = str(target.outputs.get(test.name, "")) if result is Result.FAILED else ""
+            if test.mode == "compile fail":
+                name += " (compile_fail)"
+            elif test.mode == "compile" and result is Result.PASSED:
+                result, message = Result.SKIPPED, "It is `no_run`: compiled, but not run."
+            self._collector.add(target.name, name, result, message)
+
+
+def _read_results(target: _Target, line: str) -> None:
+    """What a child process prints can stand before a test's name, and between the name and the result."""
+    position = 0
+    for found in _TEST.finditer(line) if " ..." in line else ():
+        _read_result(target, line[position : found.start()])
+        # The text before the name may hold the word "test" too.
+        last_word = found[1].rpartition("test ")[2]
+        is_cut = not _RUST_NAME.fullmatch(found[1]) and _RUST_NAME.fullmatch(last_word)
+        name = last_word if is_cut and not found[1].endswith(")") else found[1]
+        target.tests.append(_Test(name, found[2] or ""))
+        position = found.end()
+    _read_result(target, line[position:])
+
+
+def _read_result(target: _Target, text: str) -> None:
+    if target.tests and target.tests[-1].said is None and (found := _RESULT.search(text)):
+        target.tests[-1].said = _RESULTS[found[1] or found[2]]
+
+
+def _result(test: _Test, target: _Target, summary: list[int] | None) -> Result:
+    """The summary and the list of failures are printed after all tests, so nothing cuts into them."""
+    if target.listed and test.name in target.listed:
+        return Result.FAILED
+    if summary and (target.listed or not summary[1]):
+        return Result.SKIPPED if test.said is Result.SKIPPED and summary[2] else Result.PASSED
+    return test.said or Result.FAILED

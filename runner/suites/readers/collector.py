@@ -7,13 +7,14 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.languages.javascript import SCRIPT_SUFFIXES
-from runner.model.text import printable
+from runner.model.text import first_lines, printable
 from runner.suites.cases import Case, Result
 
 MAX_REPORT_BYTES = 128 << 20
 MAX_CASES = 500_000
 MAX_DEPTH = 100
 MAX_MESSAGE = 3000
+_MAX_MESSAGE_LINES = 60
 _MAX_NAME = 400
 _MAX_LINE = 1 << 20
 # Names and messages together. Past a tenth of it, messages are cut to one line.
@@ -47,6 +48,7 @@ class Collector:
         line: int = 0,
         seconds: float = 0.0,
         expected_failure: bool = False,
+        retried: bool = False,
     ) -> None:
         suite, name, file = self._name(suite), self._name(name), self._name(file)
         if message:
@@ -57,7 +59,12 @@ class Collector:
         if self._size > _MAX_TEXT:
             raise BadReport(f"has more than {_MAX_TEXT >> 20} MB of names and messages")
         seconds = seconds if self._timed else 0.0
-        self.cases.append(Case(suite, name, result, message, file, line, seconds, expected_failure))
+        retried = retried and result is Result.PASSED
+        self.cases.append(Case(suite, name, result, message, file, line, seconds, expected_failure, retried))
+
+    def replace_try(self, index: int) -> None:
+        """The case that was added last is a later try of the one at `index`, and takes its place."""
+        self.cases[index] = self.cases.pop().after_failed_try()
 
     def _name(self, text: str) -> str:
         if "/" in text:
@@ -65,11 +72,13 @@ class Collector:
         if len(text) > _MAX_NAME:
             digest = hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
             text = f"{text[: _MAX_NAME - 20]}…{digest[:12]}{text[-1]}"
-        if not text.isprintable():
+        if not text.isprintable() or "#x1B" in text:
             text = " ".join(printable(_COLOUR.sub("", text)).split())
         return sys.intern(text)  # the runs of one suite share their names
 
     def _message(self, text: str) -> str:
+        if len(text) > MAX_MESSAGE:
+            text = "\n".join(first_lines(_COLOUR.sub("", text[: MAX_MESSAGE * 100]), _MAX_MESSAGE_LINES))
         text = printable(self._relative(_COLOUR.sub("", text[: MAX_MESSAGE * 4]))).strip()
         limit = MAX_MESSAGE if self._size < _MAX_TEXT // 10 else 100
         if len(text) <= limit:

@@ -19,6 +19,7 @@ class _Package(Struct):
     running: dict[str, Excerpt | None] = {}  # with their output so far
     parents: dict[str, bool] = {}  # whether a subtest failed
     output: Excerpt = field(default_factory=Excerpt)
+    failures: dict[str, int] = {}  # the index of each failed case
     has_tests: bool = False
     has_failure: bool = False
 
@@ -47,6 +48,8 @@ class _Reader:
         self.has_events = False
         self._errors: dict[str, dict[str, Excerpt]] = {}  # the compiler's, by package and file
         self._building = ""
+        # Of packages that have ended. `gotestsum --rerun-fails` then runs them again.
+        self._failures: dict[tuple[str, str], int] = {}
 
     def read_text(self, line: str) -> None:
         """Before Go 1.24, the compiler's errors are plain text."""
@@ -108,6 +111,12 @@ class _Reader:
         if subtest_failed is None or (failed and not subtest_failed):
             message = "" if result is Result.PASSED else str(output or "")
             self._collector.add(name, test, result, message, seconds=seconds)
+            index = len(self._collector.cases) - 1
+            if result is not Result.SKIPPED and (name, test) in self._failures:
+                index = self._failures.pop((name, test))
+                self._collector.replace_try(index)
+            if failed:
+                package.failures[test] = index
 
     def _end_package(self, name: str, package: _Package, result: Result) -> None:
         # A timeout, a crash or os.Exit ends the process while tests are running.
@@ -115,6 +124,7 @@ class _Reader:
             if not test.startswith("Benchmark"):
                 self._add_output(package, test, "The process ended during this test.")
                 self._end_test(name, package, test, Result.FAILED, 0)
+        self._failures |= {(name, test): index for test, index in package.failures.items()}
         if result is not Result.FAILED or package.has_failure:
             return
         if package.has_tests:

@@ -25,6 +25,7 @@ class _Assertion(NamedTuple):
     message: str
     line: int
     seconds: float
+    retried: bool
 
 
 def read_jest(pieces: Iterable[str], collector: Collector) -> None:
@@ -67,6 +68,8 @@ def _reduce(value: dict[str, Any]) -> object:
         "\n".join(line for line in messages.split("\n") if not _is_foreign_frame(line)),
         as_count((value.get("location") or {}).get("line")),
         as_seconds(value.get("duration"), per_second=1000),
+        # Jest counts the tries. Vitest keeps the messages of those that failed.
+        as_count(value.get("invocations")) > 1 or bool(messages),
     )
 
 
@@ -83,7 +86,10 @@ def _add_report(report: dict[str, Any], collector: Collector) -> None:
         if not isinstance(file, str):
             raise TypeError(file)
         for each in assertions:
-            collector.add(file, each.name, each.result, each.message, file, each.line, each.seconds)
+            message = "" if each.result is Result.PASSED else each.message
+            collector.add(
+                file, each.name, each.result, message, file, each.line, each.seconds, retried=each.retried
+            )
         failed = any(each.result is Result.FAILED for each in assertions)
         if suite.get("status") == "failed" and not failed:
             result = Result.FAILED if assertions else Result.UNLOADED

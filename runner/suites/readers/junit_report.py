@@ -1,5 +1,6 @@
 """JUnit XML, read as a stream: a tree of the whole report would take ten times its size in memory."""
 
+import re
 from collections.abc import Iterable
 from xml.parsers import expat
 
@@ -15,14 +16,20 @@ from runner.suites.readers.collector import (
     as_count,
     as_seconds,
 )
+from runner.suites.readers.xml_text import without_control_characters
 
 _LONGEST_TAG = 16 << 20
 _SUITES = ("testsuites", "testsuite")
 # GoogleTest and CTest give the result in an attribute.
 _STATUSES = {
-    **dict.fromkeys(("notrun", "disabled", "skipped"), Result.SKIPPED),
+    **dict.fromkeys(("notrun", "disabled", "skipped", "suppressed"), Result.SKIPPED),
     **dict.fromkeys(("fail", "failed", "error"), Result.FAILED),
 }
+# unittest reports a module or a class whose tests could not start as if it were a test.
+_LOADER_STAND_IN = re.compile(r"unittest\.loader\.(?:_FailedTest|ModuleImportFailure|ModuleSkipped)\.?(.*)")
+_SET_UP_STAND_IN = re.compile(r"setUp(?:Class|Module) \(([\w.]+)\)")
+# A class has one such method, so a second case with its name is a second try.
+_JAVA_METHOD = re.compile(r"(?:\w+\.)+[A-Z][\w$]*::\w+(?:\(\))?")
 
 
 class _Suite(Struct):
@@ -30,11 +37,13 @@ class _Suite(Struct):
     declared_failures: int
     failures_before: int
     cases_before: int
+    tries: dict[str, int] = {}  # by id, the index of each case that a later try would replace
 
 
 class _Case(Struct):
     attributes: dict[str, str]
     failed: bool = False
+    retried: bool = False
     skip: dict[str, str] | None = None
     headline: str = ""
     details: list[str] = []
@@ -46,7 +55,7 @@ def read_junit(pieces: Iterable[str], collector: Collector) -> None:
     position = pending = 0
     started = False
     try:
-        for piece in pieces:
+        for piece in without_control_characters(pieces):
             if not started:
                 piece = piece.lstrip()
                 started = bool(piece)
@@ -67,6 +76,7 @@ class _Reader:
         self._depth = self._failures = self._detail_size = 0
         self._suites: list[_Suite] = []
         self._case: _Case | None = None
+        self._is_pytest = False
         parser.buffer_text = True
         parser.StartElementHandler = self._start
         parser.EndElementHandler = self._end
@@ -88,11 +98,14 @@ class _Reader:
         elif tag in _SUITES:
             declared = as_count(attributes.get("failures")) + as_count(attributes.get("errors"))
             name = attributes.get("name", "")[:MAX_MESSAGE]
+            self._is_pytest |= name in ("pytest", "pytest tests")
             self._suites.append(_Suite(name, declared, self._failures, len(self._collector.cases)))
         elif tag in ("failure", "error"):
             self._start_failure(attributes.get("message", ""))
         elif tag == "skipped" and self._case:
             self._case.skip = attributes
+        elif tag in ("flakyFailure", "flakyError") and self._case:  # Surefire, Gradle and nextest
+            self._case.retried = True
 
     def _start_failure(self, headline: str) -> None:
         self._failures += 1
@@ -138,6 +151,10 @@ class _Reader:
             suite, name, result = f"{suite}.{name}".lstrip("."), "", Result.UNLOADED
         elif message == "collection skipped":  # pytest
             suite, name = f"{suite}.{name}".lstrip("."), ""
+        elif module := _stand_in_for(suite, name):
+            suite, name, file = module, "", ""
+            if result is Result.FAILED:
+                result = Result.UNLOADED
         elif suite in (name, "test") and SCRIPT_FILE.fullmatch(name):  # Vitest and node:test
             suite, name = name, ""
             if result is Result.FAILED and not self._has_cases_of(suite):
@@ -149,11 +166,36 @@ class _Reader:
         elif not suite and case.skip is None:
             suite = self._suites[-1].name
         line, seconds = as_count(attributes.get("line")), as_seconds(attributes.get("time", 0))
-        self._collector.add(suite, name, result, message, file, line, seconds, expected_failure)
+        self._collector.add(suite, name, result, message, file, line, seconds, expected_failure, case.retried)
+        self._join_tries()
+
+    def _join_tries(self) -> None:
+        """pytest writes a failed try as a test that passed, and Gradle as one that failed."""
+        cases, tries = self._collector.cases, self._suites[-1].tries
+        last, index = cases[-1], len(cases) - 1
+        if not (self._is_pytest or tries or last.is_failure):
+            return
+        test = last.id
+        if test in tries and (self._is_pytest or last.result is not Result.SKIPPED):
+            index = tries.pop(test)
+            self._collector.replace_try(index)
+        if self._is_pytest:
+            may_be_a_try = last.result is Result.PASSED
+        else:
+            may_be_a_try = last.is_failure and _JAVA_METHOD.fullmatch(test) is not None
+        if may_be_a_try:
+            tries[test] = index
 
     def _has_cases_of(self, file: str) -> bool:
         suite = self._suites[-1]
         return suite.name == file and len(self._collector.cases) > suite.cases_before
+
+
+def _stand_in_for(suite: str, name: str) -> str | None:
+    if found := _LOADER_STAND_IN.fullmatch(suite):
+        return f"{found[1]}.{name}".lstrip(".")
+    found = _SET_UP_STAND_IN.fullmatch(name)
+    return found[1] if found else None
 
 
 def _result(case: _Case) -> tuple[Result, bool]:
@@ -165,7 +207,8 @@ def _result(case: _Case) -> tuple[Result, bool]:
         return Result.FAILED, False
     if case.skip is not None:
         return Result.SKIPPED, kind == "pytest.xfail"
-    return _STATUSES.get(case.attributes.get("status", ""), Result.PASSED), False
+    status, result = case.attributes.get("status", ""), case.attributes.get("result", "")
+    return _STATUSES.get(status) or _STATUSES.get(result, Result.PASSED), False
 
 
 def _message(case: _Case) -> str:
