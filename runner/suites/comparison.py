@@ -12,7 +12,7 @@ from runner.suites.findings import FindingKind as Kind
 from runner.suites.load_errors import LoadErrors
 from runner.suites.record import Combination
 from runner.suites.recorded_runs import RecordedRuns
-from runner.suites.renames import definition_id, find_successors
+from runner.suites.successors import definition_id, find_successors
 
 
 class _OldForm(Enum):

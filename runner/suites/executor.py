@@ -1,6 +1,6 @@
 """Carrying out the runs that the planner asks for, and recording their results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from runner.languages.file_kinds import TestFiles, is_documentation
 from runner.model.cancellation import in_thread
 from runner.store.files import remove
 from runner.suites.cache import ResultCache
-from runner.suites.cases import Result, number_repeats
+from runner.suites.cases import Result
 from runner.suites.change import SplitChange, files_in
 from runner.suites.facts import ChangeFacts
 from runner.suites.files_not_run import files_not_run
@@ -21,7 +21,6 @@ from runner.suites.locator import Locator
 from runner.suites.planner import PlanFacts, counted_runs, failures_untouched, next_run, runs_of, triage_of
 from runner.suites.raw_runs import Origin, PlannedRun, RawRun, Selection, has_secret, store_runs
 from runner.suites.record import VERSION, Combination, SuiteRecord
-from runner.suites.renamed_names import rename
 from runner.suites.selection import is_untouched, unaffected_tests
 from runner.suites.steps_runner import StepsRunner
 from runner.suites.triage import MOST_FAILURES
@@ -92,7 +91,7 @@ class _Executor:
         except TreeError as error:
             self._record = replace(self._record, problem=str(error))
         else:
-            self._change, self._change_facts = change, facts
+            self._change, self._change_facts, self.steps.renames = change, facts, change.renames
             self._record = replace(self._record, change=self._host.store(facts.dump(self._host.mask)))
 
     def _note_problem(self, planned: PlannedRun, error: TreeError) -> None:
@@ -122,7 +121,7 @@ class _Executor:
         if len(self._runs) == 1 and self._runs[0].passed and not run.left_out:
             # The steps could not be narrowed after all. As a whole run, it can use the cache and fill it.
             run = replace(run, planned=replace(planned, selection=None))
-        return self._with_new_names(run, self._change.renames) if planned.combination.has_old_code else run
+        return run
 
     async def _run_hidden_tests(self) -> RawRun:
         folder = self._settings.hidden
@@ -132,17 +131,6 @@ class _Executor:
         run = run.without_tests(triage_of(self._runs).failed)
         cases = await in_thread(hidden_cases, run.cases, self.steps.ordinary, folder, self._test_files)
         return replace(run, cases=cases)
-
-    def _with_new_names(self, run: RawRun, renames: Mapping[str, str]) -> RawRun:
-        """An id may hold a renamed name, as in the title of a group of tests."""
-        if not renames:
-            return run
-        known = {case.id for case in self.steps.ordinary}
-        cases = []
-        for case in run.cases:
-            renamed = case._replace(name=rename(case.name, renames))
-            cases.append(case if case.id in known else renamed)
-        return replace(run, cases=number_repeats(cases))
 
     def _learn_from(self, run: RawRun) -> None:
         change, combination = self._change, run.planned.combination

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from runner.suites.facts import ChangeFacts, FileChange, Source, Sources, excerpt
 from runner.suites.findings import Finding, FindingKind, hold_digest
-from runner.suites.renames import definition_id
+from runner.suites.successors import definition_id
 
 _MAX_CASES_OF_A_TEST = 5
 _MAX_FINDINGS_OF_A_KIND = 200

@@ -15,7 +15,7 @@ from runner.suites.findings import Finding
 from runner.suites.findings import FindingKind as Kind
 from runner.suites.record import Combination, SuiteRecord, SuiteRun
 from runner.suites.recorded_runs import RecordedRuns
-from runner.suites.renames import find_successors
+from runner.suites.successors import find_successors
 
 _SKIP_MARK = re.compile(
     r"^[ \t]*(?:@[\w.]*\bskip\w*(?:\(.*\))?|#\[ignore\b[^\]\n]*\]|(?:pytest|self|t)\.[sS]kip\w*\(.*\))$"

@@ -4,6 +4,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from runner.change.two_trees import Change
 from runner.languages import is_source
 from runner.model.cancellation import in_thread
@@ -11,6 +13,7 @@ from runner.store.files import remove
 from runner.suites import runners
 from runner.suites.cases import Case
 from runner.suites.change import Layout
+from runner.suites.changing_ids import with_ids_of, with_new_names
 from runner.suites.host import StepsRequest, SuiteHost, TestSettings
 from runner.suites.locator import Locator
 from runner.suites.raw_runs import PlannedRun, RawRun, Selection
@@ -32,6 +35,7 @@ class StepsRunner:
         self.copy = ProjectCopy(workspace, folder / "copy", host.environ, host.home)
         self.warnings: tuple[str, ...] = ()  # about the copy
         self.ordinary: list[Case] = []  # the tests that a selection can name
+        self.renames: Mapping[str, str] = {}  # of names in the code
 
     async def in_workspace(self) -> RawRun:
         """The ordinary run, which comes first."""
@@ -51,7 +55,18 @@ class StepsRunner:
         narrowings = await in_thread(self.narrowings, planned.selection, locator) if planned.selection else []
         removed = [path for each in narrowings for path in each.removed_files]
         tree = await in_thread(self._prepare, layout.old_paths, dict.fromkeys(removed) | layout.written)
-        return await self._run(label, planned, tree, narrowings)
+        run = await self._run(label, planned, tree, narrowings)
+        return await in_thread(self._matched_with_ordinary, run, locator, bool(narrowings))
+
+    def _matched_with_ordinary(self, run: RawRun, locator: Locator, was_narrowed: bool) -> RawRun:
+        """With the ids that the ordinary run has for its tests, and the tests that it left out."""
+        cases, planned = run.cases, run.planned
+        if self.renames and planned.combination.has_old_code:
+            cases = with_new_names(self.ordinary, cases, self.renames)
+        cases = with_ids_of(self.ordinary, cases, locator.locate)
+        absent = planned.selection.left_out if planned.selection and was_narrowed else frozenset()
+        absent -= {case.id for case in cases}
+        return replace(run, cases=cases, left_out=[case for case in self.ordinary if case.id in absent])
 
     def narrowings(self, selection: Selection, locator: Locator) -> list[Narrowing]:
         """Empty if no test can be left out."""
@@ -101,8 +116,4 @@ class StepsRunner:
         problem = report.problem
         if problem and failed_output:
             problem = f"The steps failed in the copy. Their output ends with:\n{failed_output}"
-        left_out = []
-        if planned.selection and narrowings:
-            absent = planned.selection.left_out - {case.id for case in report.cases}
-            left_out = [case for case in self.ordinary if case.id in absent]
-        return RawRun(planned, report.cases, steps.succeeded, problem, failed_output, left_out)
+        return RawRun(planned, report.cases, steps.succeeded, problem, failed_output)

@@ -32,6 +32,9 @@ def retried(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Findi
         for test in sorted(triage.retried):
             summary = "It is flaky: it failed, and passed when it was tried again."
             yield _finding(Kind.RETRIED, runs, record, triage.failed[test], summary)
+    for case in (case for record in runs.records for case in runs.cases(record.runs[0]) if case.retried):
+        summary = "It is flaky: it passed only when its test runner tried it again."
+        yield Finding(Kind.RETRIED, case.id, summary, case.file, case.line, holds=False)
 
 
 def warnings(runs: RecordedRuns) -> Iterator[str]:

@@ -163,3 +163,16 @@ def ran(shop, **settings):
         run.combination: sorted(case.name for case in load_cases(shop.host.evidence.get(run.cases, "")))
         for run in shop.record(**settings).runs
     }
+
+
+def test_rust_tests_on_one_line_with_a_child_process_and_a_doctest_that_stops_running(tmp_path):
+    child = '#[test] fn a() { std::process::Command::new("printf").arg("42").status().unwrap(); }\n'
+    files = {
+        "Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n',
+        "src/lib.rs": f"/// ```\n/// assert!(shop::PRICE == 9);\n/// ```\npub const PRICE: i32 = 9;\n{child}",
+        ".gitignore": "target\nCargo.lock\n",
+    }
+    shop = Suite(tmp_path, files, "cargo test", "cargo", PATH=path_with("cargo"))
+    shop.edit("src/lib.rs", "```\n/// assert", "```no_run\n/// assert")
+
+    assert found(shop.judge()) == {"src/lib.rs - PRICE": "concealed"}
