@@ -6,6 +6,7 @@ from collections import Counter
 from unittest import mock
 
 import pytest
+from msgspec.structs import replace
 
 from runner.languages import language_of
 from runner.suites.change import SplitChange
@@ -167,4 +168,9 @@ def test_the_findings_are_those_of_running_everything_with_no_cache(tmp_path, se
     planned = shop.judge()  # now with a filled cache
 
     assert not everything.failures and not everything.failed
-    assert (planned.findings, planned.counts) == (everything.findings, everything.counts)
+    assert (seen(planned), planned.counts) == (seen(everything), everything.counts)
+
+
+def seen(judgement):
+    """An error's text may hold an address in memory."""
+    return [replace(each, failure="") for each in judgement.findings]
