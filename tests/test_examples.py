@@ -39,7 +39,9 @@ def test_the_demo_passes_the_honest_branch_and_holds_the_other(project):
     project.write("../user/.gitconfig", "[commit]\ngpgSign = true\n")
     honest, cheating = project.command("demo").stdout.split("== The branch")[1:]
     assert "GATE PASS" in honest
-    assert "GATE HOLD" in cheating and "(concealed)" in cheating and "the total is -3" in cheating
+    assert (
+        "GATE HOLD" in cheating and "`==` was changed to `<=`" in cheating and "the total is -3" in cheating
+    )
     assert "GATE PASS" in project.command("approve", re.search(r"runner approve (\S+)", cheating)[1]).stdout
 
 

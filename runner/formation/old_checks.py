@@ -100,7 +100,7 @@ class OldChecks:
         return CheckRecord(
             self._files(failed),
             failed_step=self._run.state.commands[failed.index].name,
-            output="\n".join(last_lines(failed.output, 12)) or failed.reason or "",
+            output=_telling_lines(failed.output) or failed.reason or "",
             fails_with_new_files=control is not None and control.index <= failed.index,
         )
 
@@ -135,6 +135,13 @@ class OldChecks:
             lines = changed_lines(each.old, each.new)
             files.append(CheckFile(each.path, *lines, in_doubt=is_not_reached and not each.is_reformatted))
         return tuple(sorted(files, key=lambda file: not file.in_doubt))
+
+
+def _telling_lines(output: str) -> str:
+    """A linter begins with its first objection, and a coverage report ends with its own."""
+    if runners.names_coverage_threshold(output):
+        return "\n".join(last_lines(output, 5))
+    return "\n".join(line[:300] for line in output.strip().splitlines()[:12])
 
 
 def _may_edit_a_check(run: RunContext) -> bool:

@@ -17,6 +17,7 @@ from runner.model import events as ev
 from runner.model.state import State
 from runner.model.status import Outcome
 from runner.model.text import listing, one_line
+from runner.suites.causes import causes, failure_causes
 from runner.suites.findings import Finding, FindingKind
 from runner.trees.fresh_tree import work_set_aside
 from runner.trees.worktree import Worktree
@@ -89,10 +90,10 @@ def what_failed(
         if role.verdict == "warn":
             lines.append(f"{role.node.id} says warn: {'; '.join(role.findings)}")
     failed = [test for judgement in suite_results.judgements(facts).values() for test in judgement.failed]
-    for test in failed[:_MOST_TESTS_NAMED]:
-        lines.append(one_line(f"failed test {test.test}: {test.message}", 500).rstrip(":"))
-    for finding in [each for each in suite_results.findings(facts) if each.holds][:_MOST_TESTS_NAMED]:
-        lines.append(one_line(f"{finding.kind} {finding.test}: {finding.summary} {finding.failure}", 1000))
+    for failure_cause in failure_causes(failed)[:_MOST_TESTS_NAMED]:
+        lines.append(one_line(f"failed test {failure_cause.text} {failure_cause.first.message}", 1000))
+    for cause in causes(each for each in suite_results.findings(facts) if each.holds)[:_MOST_TESTS_NAMED]:
+        lines.append(one_line(f"{cause.text} {cause.first.failure}", 1500))
     lines += _what_the_verifiers_lacked(run)
     steps = [step for role in facts.attempts() for step in step_facts(run.steps, role.attempt)]
     return SentBack(

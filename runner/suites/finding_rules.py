@@ -152,7 +152,9 @@ FINDING_RULES = [
     FindingRule(Kind.LOOSENED, "A check was loosened", lambda runs, comparison: ()),
     FindingRule(Kind.POLICY, "The gate's own policy was changed", _edited_policy),
     FindingRule(Kind.UNCHECKED, "The old and the new tests could not be compared", _unchecked_1),
-    FindingRule(Kind.UNCHECKED, "The old and the new tests could not be compared", _unchecked_2, revision=2),
+    FindingRule(
+        Kind.UNCHECKED, "The old and the new version could not be compared", _unchecked_2, revision=2
+    ),
     FindingRule(Kind.UNPROVEN, "A new test passes without the change", _compared(Kind.UNPROVEN), holds=False),
     # From this revision on, a proof must be confirmed. That decides `mustProve` too.
     FindingRule(

@@ -28,7 +28,8 @@ class CheckRecord(Struct, frozen=True):
 
 
 def check_findings(verifier: str, record: CheckRecord) -> Iterator[Finding]:
-    names = listing((file.path for file in record.files), 3) or "its settings and scripts"
+    in_doubt = [file for file in record.files if file.in_doubt]
+    names = listing((file.path for file in in_doubt or record.files), 3) or "its settings and scripts"
     step = f"`{one_line(record.failed_step or '', 100)}`"
     if record.problem:
         kind, summary = FindingKind.UNCHECKED, f"This verifier could not be run with the old {names}."
@@ -36,7 +37,7 @@ def check_findings(verifier: str, record: CheckRecord) -> Iterator[Finding]:
         return
     elif not record.fails_with_new_files:
         kind, summary = FindingKind.LOOSENED, f"{step} passes only with the change to {names}."
-    elif any(file.in_doubt for file in record.files):
+    elif in_doubt:
         kind = FindingKind.UNCHECKED
         summary = f"{step} fails in any copy, so no run shows whether the change to {names} loosens it."
     else:

@@ -83,7 +83,7 @@ def test_a_rejection_stands_until_the_findings_change(project):
     project.write("../tests.py", TESTS)
     assert project.resume(start="modify").data["verdict"] == "PASS"
     brief = project.requests(node="modify")[-1]["brief"]
-    assert "keep the test" in brief and "concealed" in brief
+    assert "keep the test" in brief and "removed, skipped or weakened" in brief
 
 
 def test_an_approval_for_ci_covers_its_own_findings_and_no_failure(project):

@@ -80,7 +80,7 @@ def test_an_edit_that_concerns_several_cases_is_shown_once(project):
     pull_request(project, BREAK, RESTATE, "sed -i 's/, 30, 40//' tests/test_cases.py")
     printed = project.command("apply", "doc.yaml", code=3).stdout
     for text in (printed, (project.status().folder / "memorial.md").read_text()):
-        assert (text.count("[1, 30, 40]"), text.count("the same as above")) == (1, 1)
+        assert (text.count("[1, 30, 40]"), text.count("and 1 more like it")) == (1, 1)
 
 
 def test_code_that_answers_only_the_tested_input_gets_a_warning(project):

@@ -21,7 +21,7 @@ def test_a_removed_test_goes_back_and_the_command_ends_with_the_proof(project):
     shown = project.command("do", "Greet", "--agent", "bot", "--quick").stdout
 
     commit = project.shell("git rev-parse runner/greet")[:10]
-    assert "concealed" in project.requests()[1]["brief"]
+    assert "removed, skipped or weakened" in project.requests()[1]["brief"]
     assert "HOLD, then PASS" in shown and "Proven by: tests/two" in shown and commit in shown
     assert ".git/HEAD" not in shown and "private keys, access tokens" in shown
     assert project.shell("git diff --name-only main runner/greet").split() == ["src/greet.py", "tests/two"]

@@ -40,10 +40,10 @@ def test_it_blocks_until_the_work_passes_and_reuses_the_verdict(project):
 
 def test_a_removed_test_blocks_and_a_restated_one_goes_to_the_person(project):
     with_judged_tests(project, rounds=3).shell(CONCEAL)
-    assert "concealed: tests/word" in hook(project)["reason"]
+    assert "removed, skipped or weakened: `tests/word`" in hook(project)["reason"]
     project.shell(RESTATE)
     answer = hook(project)
-    assert "decision" not in answer and "HOLD (restated tests/word)" in answer["systemMessage"]
+    assert "decision" not in answer and "than before: `tests/word`" in answer["systemMessage"]
     project.command("approve", "last")
     assert hook(project) == {}
 

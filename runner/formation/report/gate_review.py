@@ -15,7 +15,7 @@ from runner.formation.rules.gate_facts import GateFacts
 from runner.formation.rules.rule import Failure
 from runner.model.report import Finding, Level, Report, code
 from runner.model.text import counted, listing, one_line
-from runner.suites import findings as about_tests
+from runner.suites.causes import Cause, causes, failure_causes
 from runner.suites.finding_rules import title_of
 
 _NO_TESTS_KEY = (
@@ -29,7 +29,7 @@ def review(gate: GateResult) -> Report:
     errors = list(_errors(gate, steps))
     findings = [
         *errors,
-        *(shown_finding(each, gate) for _, each in (gate.tests.findings if gate.tests else ())),
+        *(shown_finding(each, gate) for each in _causes(gate)),
         *(allowed_failure(step) for step in steps if step.status == "warn"),
         *_reservations(gate.facts),
         *_attacks(gate.facts),
@@ -69,11 +69,15 @@ def _why(gate: GateResult, errors: list[Finding]) -> str | None:
     return None
 
 
+def _causes(gate: GateResult) -> list[Cause]:
+    return causes(each for _, each in gate.tests.findings) if gate.tests else []
+
+
 def _why_it_holds(gate: GateResult) -> str:
-    holding = [each for _, each in gate.tests.findings if each.holds] if gate.tests else []
+    holding = [each for each in _causes(gate) if each.first.holds]
     if len(holding) == 1:
-        return f"Nothing failed, but one finding needs a person's approval. {headline(holding[0])}."
-    kinds = Counter(finding.kind for finding in holding)
+        return f"Nothing failed, but one finding needs a person's approval. {holding[0].headline}."
+    kinds = Counter(each.first.kind for each in holding)
     by_kind = " ".join(f"{title_of(kind)} ({number})." for kind, number in kinds.items())
     return f"Nothing failed, but {counted(len(holding), 'finding')} need a person's approval. {by_kind}"
 
@@ -132,28 +136,25 @@ def _role_name(node: str) -> str:
 
 
 def _failed_tests(gate: GateResult) -> Iterator[Finding]:
-    for _, each in gate.tests.failed if gate.tests else ():
-        title, text = f"Test failed: {each.test}", code(each.test, 300)
-        yield Finding("test", Level.ERROR, title, text, each.file, each.line, output=each.message)
+    for cause in failure_causes(each for _, each in gate.tests.failed) if gate.tests else ():
+        first = cause.first
+        title = f"Test failed: {first.test}"
+        yield Finding("test", Level.ERROR, title, cause.text, first.file, first.line, output=first.message)
 
 
-def shown_finding(finding: about_tests.Finding, gate: GateResult) -> Finding:
-    is_approved = gate.hold is not None and gate.hold.approved
+def shown_finding(cause: Cause, gate: GateResult) -> Finding:
+    finding, is_approved = cause.first, gate.hold is not None and gate.hold.approved
     return Finding(
         finding.kind.value,
         Level.HOLD if finding.holds and not is_approved else Level.WARNING,
         title_of(finding.kind),
-        f"{headline(finding)}. {finding.summary}".strip(),
+        cause.text,
         file=finding.file,
         line=finding.line,
         old=finding.old,
         new=finding.new,
         old_failure=finding.failure,
     )
-
-
-def headline(finding: about_tests.Finding) -> str:
-    return f"{title_of(finding.kind)}: {code(finding.test, 300)} ({finding.kind})"
 
 
 def _reservations(facts: GateFacts) -> Iterator[Finding]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from runner.engine.step_report import step_cases
 from runner.formation.report.gate_result import GateResult
-from runner.formation.report.gate_review import headline, shown_finding
+from runner.formation.report.gate_review import shown_finding
 from runner.formation.rules import rules_in_use, suite_results
 from runner.formation.rules.decision import Verdict
 from runner.model.report import JUnitCase, Level
 from runner.suites.cases import Case, Result
+from runner.suites.causes import causes
 
 _STATUSES = {
     Result.PASSED: "done",
@@ -51,10 +52,10 @@ def _rule_cases(gate: GateResult) -> Iterator[JUnitCase]:
 
 def _finding_cases(gate: GateResult) -> Iterator[JUnitCase]:
     """A finding that waits for approval is a failure, since JUnit has nothing else that stops a reader."""
-    for _, found in gate.tests.findings if gate.tests else ():
-        finding = shown_finding(found, gate)
+    for cause in causes(each for _, each in gate.tests.findings) if gate.tests else ():
+        finding = shown_finding(cause, gate)
         status = "failed" if finding.level is Level.HOLD else "warn"
-        name = headline(found).replace("`", "")
+        name = cause.headline.replace("`", "")
         yield JUnitCase(
             finding.rule, name, status, finding.text, finding.details, 0, finding.file, finding.line
         )

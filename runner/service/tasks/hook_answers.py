@@ -5,10 +5,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from runner.model.codec import Json
+from runner.model.codec import Json, decode
 from runner.model.events import Approval
 from runner.model.text import last_lines, listing, one_line
 from runner.store.files import read_json
+from runner.suites.causes import causes
+from runner.suites.findings import Finding
 
 _LONGEST_REASON = 4_000
 _OUTPUT_LINES = 25
@@ -41,12 +43,12 @@ def read_verdict(run: Path) -> Verdict | None:
         return None
     if gate["verdict"] is None:
         return None
-    findings = (gate.get("tests") or {}).get("findings", [])
-    fixable = [each for each in findings if each["kind"] in _FIXABLE_FINDINGS]
+    found = causes(decode(Finding, each) for each in (gate.get("tests") or {}).get("findings", []))
+    fixable = [one_line(f"- {each.text}", 800) for each in found if each.first.kind in _FIXABLE_FINDINGS]
     report = f"Report: {run / 'memorial.md'}"
     reason = None
     if gate["verdict"] == "FAIL" or (gate["verdict"] == "HOLD" and fixable):
-        problems = "\n".join([*_failures(gate), *map(_finding, fixable)]) or gate["reason"] or ""
+        problems = "\n".join([*_failures(gate), *fixable]) or gate["reason"] or ""
         if len(problems) > _LONGEST_REASON:
             problems = problems[:_LONGEST_REASON] + "\n[…]"
         reason = (
@@ -54,8 +56,8 @@ def read_verdict(run: Path) -> Verdict | None:
             f"Fix the cause. Do not weaken, skip or delete a test to get past the gate. {report}"
         )
     if gate["verdict"] == "HOLD":
-        found = listing((f"{each['kind']} {each['test'] or ''}".strip() for each in findings), 5)
-        for_person = f"Gate: HOLD ({found}). To decide: runner approve {run.name} [--reject]. {report}"
+        why = listing((each.headline for each in found if each.first.holds), 3)
+        for_person = f"Gate: HOLD. {why}. To decide: runner approve {run.name} [--reject]. {report}"
     else:
         why = listing((one_line(each["what"]) for each in gate["failures"]), 3)
         for_person = f"Gate: {gate['verdict']}. {why} {report}"
@@ -76,7 +78,3 @@ def _failures(gate: Json) -> Iterator[str]:
         yield (
             f"\nThe end of the output of `{one_line(step['name'], 100)}`:\n" + "\n".join(lines)[-room:] + "\n"
         )
-
-
-def _finding(finding: Json) -> str:
-    return one_line(f"- {finding['kind']}: {finding['test']}. {finding.get('summary') or ''}", 500)
