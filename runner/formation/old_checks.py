@@ -1,12 +1,10 @@
 """Running a verifier again, in a copy that has the old versions of its settings and scripts."""
 
-import asyncio
 import contextlib
 import os
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -22,7 +20,7 @@ from runner.git.command import ask_git
 from runner.git.queries import top_of
 from runner.languages.file_kinds import TestFiles
 from runner.model import events as ev
-from runner.model.cancellation import run_to_completion
+from runner.model.cancellation import in_thread
 from runner.model.status import Outcome
 from runner.model.text import last_lines
 from runner.suites import runners
@@ -33,8 +31,6 @@ from runner.suites.host import REPORT_VARIABLE
 from runner.suites.loosened import CheckFile, CheckRecord
 from runner.trees.copies import ProjectCopy, Tree
 from runner.trees.files import TreeError, clear_path, tree_errors
-
-T = TypeVar("T")
 
 
 class OldChecks:
@@ -52,11 +48,11 @@ class OldChecks:
         is_used = policy.tested and FindingKind.LOOSENED in policy.findings
         try:
             if is_used and self._role.role == VERIFIER and self._steps and _may_edit_a_check(self._run):
-                await _in_thread(self._begin)
+                await in_thread(self._begin)
             yield self
         finally:
             if self._copy:
-                await _in_thread(self._copy.remove)
+                await in_thread(self._copy.remove)
 
     async def run(self) -> None:
         if not (self._edited or self._problem):
@@ -89,20 +85,27 @@ class OldChecks:
 
     async def _compare(self) -> CheckRecord:
         assert self._copy
-        failed = await self._failed_step("old-checks", await _in_thread(self._with_old_files))
+        failed = await self._failed_step("old-checks", await in_thread(self._with_old_files))
         if failed is None:
             return CheckRecord(self._files())
-        # New tests may need the new settings for other reasons. The run of the old tests judges those.
-        only_test_settings = self._role.tests and all(each.is_test_setting for each in self._edited)
-        if only_test_settings and not runners.names_coverage_threshold(failed.output):
+        if self._is_left_to_the_old_tests(failed):
             return CheckRecord(self._files())
-        control = await self._failed_step("new-checks", await _in_thread(self._copy.prepare))
+        control = await self._failed_step("new-checks", await in_thread(self._copy.prepare))
         return CheckRecord(
             self._files(failed),
             failed_step=self._run.state.commands[failed.index].name,
             output=_telling_lines(failed.output) or failed.reason or "",
             fails_with_new_files=control is not None and control.index <= failed.index,
         )
+
+    def _is_left_to_the_old_tests(self, failed: ev.StepEnded) -> bool:
+        """New tests may need the new settings of their runner, for other reasons than a threshold."""
+        if not (self._role.tests and all(each.is_test_setting for each in self._edited)):
+            return False
+        # After an excused failure, no run has reached a threshold that a later step checks.
+        ordinary = self._run.state.current[self._role.node].all(ev.StepEnded)
+        is_red = any(step.status is Outcome.FAILED for step in ordinary)
+        return not is_red and not runners.names_coverage_threshold(failed.output)
 
     def _with_old_files(self) -> Tree:
         assert self._copy
@@ -154,8 +157,3 @@ def _may_edit_a_check(run: RunContext) -> bool:
         file.status == "renamed" or may_steer_a_check(os.path.relpath(top / file.path, run.workspace))
         for file in measured.files
     )
-
-
-async def _in_thread(work: Callable[[], T]) -> T:
-    """A cancelled run waits for the thread, which would otherwise write to a copy that is being removed."""
-    return await run_to_completion(asyncio.to_thread(work))

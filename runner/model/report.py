@@ -58,7 +58,7 @@ class Finding(Struct, frozen=True):
 
     @property
     def failure_label(self) -> str:
-        return "The old form now gives" if self.file else "Cause"
+        return "The old form now gives" if self.file and (self.old or self.new) else "Cause"
 
     @property
     def details(self) -> str:
