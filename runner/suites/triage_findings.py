@@ -20,9 +20,9 @@ def preexisting(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[F
         for test, before in triage.preexisting.items():
             case = triage.failed[test]
             if _cause(before) == _cause(case):
-                yield _finding(Kind.PREEXISTING, runs, record, case, "It fails on the base too.")
+                yield _finding(Kind.PREEXISTING, runs, record, case, "The change did not cause that.")
             else:
-                summary = "It fails on the base too, but with another error."
+                summary = "Its error there is another, so the change may have broken it further."
                 yield _finding(Kind.PREEXISTING, runs, record, case, summary, excusable=False)
 
 
@@ -30,10 +30,10 @@ def retried(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Findi
     for record in filter(runs.failures_are_explained, runs.records):
         triage = runs.triage(record)
         for test in sorted(triage.retried):
-            summary = "It is flaky: it failed, and passed when it was tried again."
+            summary = "It passed when it was tried again."
             yield _finding(Kind.RETRIED, runs, record, triage.failed[test], summary)
     for case in (case for record in runs.records for case in runs.cases(record.runs[0]) if case.retried):
-        summary = "It is flaky: it passed only when its test runner tried it again."
+        summary = "It passed when its test runner tried it again."
         yield Finding(Kind.RETRIED, case.id, summary, case.file, case.line, holds=False)
 
 

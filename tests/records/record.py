@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.gating import branch_off, commit
 from support.project import Project
 from support.records import ACTOR, cast
+from support.tasks import FIX, do, with_policy
 
 
 def pipeline(project):
@@ -100,11 +101,21 @@ def rounds(project):
     project.apply(project.formation(agent=ACTOR, rounds=3, work=work, tokenBudget=1000))
 
 
+def task(project):
+    """Its tests fail until the file `go` exists, so its worktree is kept."""
+    project.shell("git init -q -b main --template=")
+    tests = TAP | {"steps": ['test -e "$TEST_ROOT/go"', *TAP["steps"]]}
+    project.write("tests/run.sh", "echo 1..1\n" + TEST.format("print"))
+    with_policy(project, agents={"bot": ACTOR}, verifiers=[tests, LINT])
+    project.cue({"modify": {"run": FIX}})
+    do(project, rounds=1)
+
+
 def anonymous(member):
     return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-for scenario in (pipeline, formation, passed, court, pull_request, signed, held, merged, rounds):
+for scenario in (pipeline, formation, passed, court, pull_request, signed, held, merged, rounds, task):
     path = Path(__file__).with_name(VERSION) / f"{scenario.__name__}.tar.xz"
     if path.exists():
         continue

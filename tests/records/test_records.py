@@ -185,6 +185,17 @@ def test_a_hold_keeps_its_digest_and_can_still_be_approved(project, unpack):
 
 
 @since_0_2
+@pytest.mark.parametrize("start, greeting", [(None, "hi"), ("modify", "hey")])
+def test_a_failed_task_resumes_to_a_branch(project, unpack, start, greeting):
+    folder = unpack("task")
+    project.write("../go", "")
+    project.cue({"modify": {"run": "sed -i s/hi/hey/ src/greet.py"}})
+    result = runner.resume("last", start=start, cwd=project.workspace, env=project.env)
+    assert result.data["verdict"] == "PASS" and verify(folder).passed
+    assert project.shell(f"git show {result.data['branch']}:src/greet.py") == f"print('{greeting}')\n"
+
+
+@since_0_2
 def test_a_merged_run_verifies_and_its_parts_merge_again(project, unpack):
     assert verify(unpack("merged")).passed
     again = runner.merge([project.home / "runs"], cwd=project.workspace, env=project.env)

@@ -98,6 +98,7 @@ def _tests(gate: GateResult) -> Json:
             "failed": [asdict(test) | {"verifier": name} for name, test in tests.failed],
             "proven": tests.proven,
             "counts": asdict(tests.counts),
+            "renames": tests.renames,
         }
     if hold := gate.hold:
         sections["hold"] = {

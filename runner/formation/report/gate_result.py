@@ -25,6 +25,7 @@ class JudgedTests(Struct, frozen=True):
     failed: list[tuple[str, FailedTest]]
     proven: list[str]
     counts: Counts
+    renames: dict[str, str]  # names in the code, which the tests follow
 
 
 class GateResult(Struct, frozen=True):
@@ -75,6 +76,7 @@ def _judged_tests(facts: GateFacts) -> JudgedTests:
         failed=[(name, test) for name, each in judgements.items() for test in each.failed],
         proven=[test for each in judgements.values() for test in each.proven],
         counts=Counts(*map(sum, columns)),
+        renames={old: new for each in judgements.values() for old, new in each.renames},
     )
 
 

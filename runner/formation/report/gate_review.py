@@ -40,7 +40,7 @@ def review(gate: GateResult) -> Report:
         why=_why(gate, errors),
         next_steps=tuple(dict.fromkeys(_next_steps(gate, steps))),
         facts=tuple(overview(gate, steps)),
-        failed_tests=tuple(_failed_tests(gate)) or tests_named_in(steps),
+        failed_tests=tuple(_failed_tests(gate)) or (tests_named_in(steps) if gate.failures else ()),
         findings=tuple(findings),
         warnings=tuple(warning for warning in gate.warnings if warning not in shown),
         notes=(_NO_TESTS_KEY,) if _lacks_tests_key(gate, steps) else (),

@@ -88,6 +88,9 @@ def _tests(tests: JudgedTests) -> Iterator[Fact]:
     results = ", ".join(f"{number:,} {word}" for word, number in numbers.items() if number)
     changes = f"{counts.added:,} added, {counts.removed:,} removed, {counts.proven:,} proven"
     yield Fact("Tests", f"{counts.run:,} run ({results}), {changes}")
+    if tests.renames:
+        renames = (f"{code(old)} to {code(new)}" for old, new in tests.renames.items())
+        yield Fact("Renamed", f"in the code and its tests: {listing(renames, 5)}")
     if tests.proven:
         yield Fact("Proven", f"failing without the change: {listing(map(code, tests.proven), 5)}")
 

@@ -70,7 +70,7 @@ class WorktreeRun(RunHooks):
         assert loaded.origin.worktree
         self._home, self._loaded, self._environ = home, loaded, environ
         self._origin, self._document = loaded.origin.worktree, loaded.procedure.document
-        self._checkout = Path(self._origin.checkout)
+        self._checkout = Path(self._origin.checkout).resolve()  # a link may lead to it by now
         self.worktree = Worktree(home, run_id)
         self._is_new = False
         self._backup: Backup | None = None
