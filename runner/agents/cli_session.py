@@ -15,7 +15,7 @@ from runner.agents.protocol import AgentContext, AgentError, Observer, Turn
 from runner.agents.provider_errors import agent_error
 from runner.agents.spec import AgentSpec
 from runner.model.codec import Json
-from runner.store.files import as_bytes
+from runner.model.text import encode_escaped
 from runner.terminal.program import run_program
 from runner.terminal.shell import find_program
 
@@ -90,7 +90,7 @@ class CliTurn(ABC):
         with closing(self.tools):
             try:
                 return await run_program(
-                    self.context.supervisor, launch, as_bytes(turn.brief), stdout.feed, stderr.feed
+                    self.context.supervisor, launch, encode_escaped(turn.brief), stdout.feed, stderr.feed
                 )
             finally:
                 self.observer.said(self.text)

@@ -13,7 +13,7 @@ from runner.agents.protocol import AgentContext, AgentError, Observer, Session, 
 from runner.agents.reply_buffer import ReplyBuffer
 from runner.agents.spec import AgentSpec
 from runner.model.budget import Usage
-from runner.store.files import as_bytes
+from runner.model.text import encode_escaped
 from runner.terminal.plain_text import Cleaner, clean
 from runner.terminal.program import run_program
 from runner.terminal.shell import find_program
@@ -81,7 +81,7 @@ class _CommandSession(Struct, frozen=True):
 
     def _request(self, turn: Turn) -> bytes:
         if self.spec.stdin == "text":
-            return as_bytes(turn.brief)
+            return encode_escaped(turn.brief)
         context = self.context
         request = {
             "run": context.run,

@@ -6,6 +6,7 @@ from runner.agents.program_output import Tail
 from runner.agents.protocol import AgentError
 from runner.agents.replies import MAX_REPLY, identifying_keys
 from runner.model.codec import Json
+from runner.model.text import decode_lossy
 from runner.terminal.masker import Masker
 
 _OVERLAP = 128  # more than the longest match, which may be split between two pieces of output
@@ -37,7 +38,7 @@ class ReplyBuffer:
     @property
     def text(self) -> str:
         """The dropped fields come first, so that a refusal among them still counts."""
-        dropped = "".join(f"{field.decode(errors='replace')},\n" for field in self._dropped_fields())
+        dropped = "".join(f"{decode_lossy(field)},\n" for field in self._dropped_fields())
         return dropped + self._tail.text
 
     def check_size(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from runner.model.globs import is_git_metadata
+from runner.model.text import encode_lossless
 
 # Each workspace-relative path with its version, `MODE:DIGEST`. The digest of a file too large to
 # hash is of a sample, and is followed by `~` and the file's times. `.git/HEAD` has `0:COMMIT`.
@@ -74,5 +75,5 @@ def tree_digest(snapshot: Snapshot) -> str:
             mode, _, content = snapshot[path].partition("~")[0].partition(":")
             if mode not in kinds:
                 kinds[mode] = f"{int(mode, 8) & 0o170100:o}"
-            digest.update(f"{kinds[mode]} {content} {path}\0".encode("utf-8", "surrogateescape"))
+            digest.update(encode_lossless(f"{kinds[mode]} {content} {path}\0"))
     return digest.hexdigest()

@@ -11,6 +11,7 @@ from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
 from runner.model.caches import is_cache
+from runner.model.text import encode_lossless
 
 # pathspec lets a pattern match all that is below a folder too, so `!src` would bring back src/a.o.
 # Git matches one level at a time, as the walk does.
@@ -72,7 +73,7 @@ def is_ignored(folder: str, name: str, is_directory: bool, rules: IgnoreRules | 
 
 def _bytewise(text: str) -> str:
     """One character for each byte, which is what git's `?` and `[…]` match."""
-    return text.encode("utf-8", "surrogateescape").decode("ascii", "surrogateescape")
+    return encode_lossless(text).decode("ascii", "surrogateescape")
 
 
 @cache

@@ -13,18 +13,10 @@ from runner.audit.originals import NotKept, Originals
 from runner.git.command import Stopped
 from runner.model.codec import Mask
 from runner.model.globs import is_git_metadata
+from runner.model.text import decode_lossless, encode_lossless
 
 _LARGEST_SHOWN = 16 << 20
 _MASKED = b"# A secret in this file is shown as ***, so the patch does not reproduce the file\n"
-
-
-def as_text(content: bytes) -> str:
-    """For the masker. `as_bytes` gives the same bytes back, also if they are not UTF-8."""
-    return content.decode("utf-8", "surrogateescape")
-
-
-def as_bytes(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
 
 
 def shown_content(version: str | None, originals: Originals) -> bytes:
@@ -56,7 +48,9 @@ class PatchWriter(Struct):
             if self.stop.is_set():
                 raise Stopped
             if is_git_metadata(name):  # no patch can hold these, and git's configuration may hold a token
-                yield as_bytes(f"# {_quoted(self._masked(name))} {_describe_git_file(before, after)}\n")
+                yield encode_lossless(
+                    f"# {_quoted(self._masked(name))} {_describe_git_file(before, after)}\n"
+                )
             elif before and after and stat.S_IFMT(mode_of(before)) != stat.S_IFMT(mode_of(after)):
                 yield self._patch(name, before, None)
                 yield self._patch(name, None, after)
@@ -66,7 +60,7 @@ class PatchWriter(Struct):
     def _patch(self, name: str, before: str | None, after: str | None) -> bytes:
         shown_name = self._masked(name)
         old_name, new_name = _quoted(f"a/{shown_name}"), _quoted(f"b/{shown_name}")
-        patch = as_bytes(f"diff --git {old_name} {new_name}\n{_mode_lines(before, after)}")
+        patch = encode_lossless(f"diff --git {old_name} {new_name}\n{_mode_lines(before, after)}")
         is_altered = shown_name != name
         if not (before and after and digest_of(before) == digest_of(after)):
             old_name = old_name if before else "/dev/null"
@@ -75,11 +69,13 @@ class PatchWriter(Struct):
                 body, has_secret = self._hunks(name, before, after)
             except NotKept as why:
                 # In these words, `git apply` refuses the patch instead of making an empty file.
-                patch += as_bytes(f"Binary files {old_name} and {new_name} differ\n# Not shown: {why}\n")
+                patch += encode_lossless(
+                    f"Binary files {old_name} and {new_name} differ\n# Not shown: {why}\n"
+                )
             else:
                 is_altered |= has_secret
                 if body:
-                    patch += as_bytes(f"--- {old_name}\n+++ {new_name}\n") + body
+                    patch += encode_lossless(f"--- {old_name}\n+++ {new_name}\n") + body
         if is_altered:
             self.masked.append(shown_name)
             patch += _MASKED
@@ -94,7 +90,7 @@ class PatchWriter(Struct):
             raise NotKept(self.why_withheld)
         old, new = shown_content(before, self.originals), shown_content(after, self.originals)
         exact = hunks(old, new, self.environ, self.stop)
-        masked_old, masked_new = (as_bytes(self._masked(as_text(each))) for each in (old, new))
+        masked_old, masked_new = (encode_lossless(self._masked(decode_lossless(each))) for each in (old, new))
         if (masked_old, masked_new) == (old, new):
             return exact, False
         masked = hunks(masked_old, masked_new, self.environ, self.stop)

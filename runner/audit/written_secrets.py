@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable
 from runner.audit.changes import Difference
 from runner.audit.ledger import Ledger
 from runner.audit.originals import NotKept, Originals
-from runner.audit.patch import as_text, shown_content
+from runner.audit.patch import shown_content
+from runner.model.text import decode_lossless
 
 FindSecrets = Callable[[str], list[tuple[int, int]]]  # the start and end of each in a text
 _FILE = "secrets.json"
@@ -38,7 +39,7 @@ class WrittenSecrets:
                 in_names[name] = places
             for version in filter(None, (before, after)):
                 with contextlib.suppress(NotKept):
-                    places = find(as_text(shown_content(version, self._originals)))
+                    places = find(decode_lossless(shown_content(version, self._originals)))
                     if places:
                         found[version] = places
         if found or in_names:
@@ -50,7 +51,7 @@ class WrittenSecrets:
         values = {name[start:end] for name, places in self._in_names.items() for start, end in places}
         for version, places in self._in_files.items():
             with contextlib.suppress(NotKept):
-                text = as_text(shown_content(version, self._originals))
+                text = decode_lossless(shown_content(version, self._originals))
                 values.update(text[start:end] for start, end in places)
         return values
 

@@ -7,7 +7,7 @@ import click
 
 from runner.cli.printer import complain, out
 from runner.model.errors import Refused
-from runner.model.text import one_line
+from runner.model.text import decode_lossy, one_line
 
 _folder_argument = click.argument("folder", type=Path)
 _ROOM_FOR_OUR_TEXT = 2_000
@@ -68,7 +68,7 @@ def comment(folder: Path, job_result: str) -> None:
     report = fitted(ci_comment.report(folder, COMMENT_LIMIT), COMMENT_LIMIT - _ROOM_FOR_OUR_TEXT)
     heading = ci_comment.heading(folder, request, job_result)
     try:
-        request.post_report(f"{heading}\n\n{report.decode(errors='replace')}")
+        request.post_report(f"{heading}\n\n{decode_lossy(report)}")
     except HostError as error:
         if error.status != 403:
             raise

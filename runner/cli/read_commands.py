@@ -5,7 +5,7 @@ import click
 from runner.cli import options
 from runner.cli.options import json_option, run_argument
 from runner.cli.printer import Printer, complain, is_terminal, out, style_of
-from runner.model.text import listing, one_line, printable
+from runner.model.text import decode_escaped, listing, one_line, printable
 
 _LISTED = 20
 _LINE_STYLES = {"+": "good", "-": "bad", "d": "strong", "@": "dim"}  # by a patch line's first character
@@ -90,7 +90,7 @@ def diff(run: str) -> None:
 
 def _print_in_colour(printer: Printer, patch: bytes) -> None:
     lines = []
-    for line in patch.decode("utf-8", "backslashreplace").removesuffix("\n").split("\n"):
+    for line in decode_escaped(patch).removesuffix("\n").split("\n"):
         text, style = line.rstrip("\r"), _LINE_STYLES.get(line[:1])
         lines.append(printer.paint(text, style) if style else printable(text))
     printer.line("\n".join(lines))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from runner.model.codec import Json
 from runner.model.errors import Refused
-from runner.model.text import suggestion
+from runner.model.text import encode_lossy, suggestion
 
 REFERENCE = re.compile(r"\$\{\{\s*inputs\.([^\s{}]+)\s*\}\}")
 ENV_REFERENCE = re.compile(r"\$\{\{\s*env\.([^\s{}]+)\s*\}\}")
@@ -48,7 +48,7 @@ def resolve_inputs(declared: Json, given: Mapping[str, str], required: bool) -> 
             errors.append(f"the input '{name}' is still the placeholder '…'; write its real value there")
         if "\0" in values[name]:
             errors.append(f"the input '{name}' holds a NUL character, which no variable can")
-        if len(values[name].encode(errors="replace")) > MAX_BYTES:
+        if len(encode_lossy(values[name])) > MAX_BYTES:
             errors.append(f"the input '{name}' is past the limit of {MAX_BYTES:,} bytes; give a file's path")
     if errors:
         raise Refused("\n".join(errors))

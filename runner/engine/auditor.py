@@ -30,7 +30,7 @@ from runner.model.cancellation import run_to_completion
 from runner.model.errors import Refused
 from runner.model.globs import Scope, is_git_metadata
 from runner.model.state import State
-from runner.model.text import counted, listing
+from runner.model.text import counted, decode_escaped, listing
 from runner.store.home import Home
 from runner.terminal.process_tree import MARKER
 from runner.trees.worktree import project_of
@@ -196,7 +196,7 @@ class Auditor:
             patch = await asyncio.to_thread(self._tracker.diff, self._recorder.masker or None, stop)
         finally:
             stop.set()  # cancelling the wait does not end the thread
-        return patch.decode("utf-8", "backslashreplace")
+        return decode_escaped(patch)
 
     @property
     def _find_secrets(self) -> FindSecrets | None:

@@ -18,7 +18,7 @@ from runner.model import events as ev
 from runner.model.clock import running_time, timestamp
 from runner.model.status import Outcome
 from runner.model.step import Expect, Step
-from runner.model.text import for_system
+from runner.model.text import encode_escaped, for_system
 from runner.terminal.attempt import Exit, failure
 from runner.terminal.output import Log, Output
 from runner.terminal.supervisor import Launch
@@ -209,7 +209,7 @@ class StepExecution:
         self._mask(result.secrets)
         for warning in result.warnings:
             self._recorder.warn(warning)
-        output.feed(result.output.encode("utf-8", "backslashreplace"), final=True)
+        output.feed(encode_escaped(result.output), final=True)
         return result.summary
 
     def _show(self, text: str) -> None:

@@ -12,6 +12,7 @@ from mcp.server.stdio import stdio_server
 from runner.mcp.declarations import INSTRUCTIONS, TOOLS, check_arguments
 from runner.mcp.tools import Call, Tools
 from runner.model.errors import RunnerError
+from runner.model.text import encode_lossy
 from runner.model.version import VERSION
 from runner.service.caller import Caller
 from runner.service.errors import describe
@@ -61,4 +62,4 @@ def build_server(caller: Caller, default_agent: str | None) -> Server[Any]:
 
 def _sendable(text: str) -> str:
     """A file name that is not UTF-8 arrives as lone surrogates, which the SDK cannot send."""
-    return text.encode(errors="replace").decode()
+    return encode_lossy(text).decode()

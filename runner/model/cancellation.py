@@ -22,11 +22,6 @@ async def run_to_completion(work: Coroutine[Any, Any, T]) -> T:
     return result
 
 
-def within(seconds: float) -> asyncio.Timeout:
-    """A timeout for which 0 is no limit."""
-    return asyncio.timeout(seconds or None)
-
-
 async def in_thread(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
     """A cancelled caller waits for the thread, which may be writing to files that the caller removes."""
     return await run_to_completion(asyncio.to_thread(work, *arguments, **options))

@@ -31,6 +31,16 @@ def encode_lossy(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
+def decode_escaped(data: bytes) -> str:
+    """For text that is kept. A byte that is not UTF-8 becomes an escape, such as `\\xff`."""
+    return data.decode("utf-8", "backslashreplace")
+
+
+def encode_escaped(text: str) -> bytes:
+    """Always valid UTF-8. A lone surrogate becomes an escape, which is also valid in JSON."""
+    return text.encode("utf-8", "backslashreplace")
+
+
 def printable(text: str) -> str:
     """`text` with nothing that a terminal would obey. Newlines and tabs stay."""
     return _CONTROLS.sub("\ufffd", text)

@@ -14,13 +14,13 @@ from starlette.routing import Route
 from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.status import Status
+from runner.model.text import encode_escaped
 from runner.panel.context import PanelContext
 from runner.panel.controls import Arguments, control, dismiss
 from runner.service.runs import power, run_index
 from runner.service.runs.ask import questions
 from runner.service.runs.logs import read_logs
 from runner.service.runs.office_documents import ALL, documents_of, resolve_scope
-from runner.store.files import as_bytes
 
 LARGEST_BODY = 256 << 10
 _RECENT = 20
@@ -48,7 +48,7 @@ def branch(panel: PanelContext, given: Arguments) -> Json | Response:
     documents = documents_of(loaded.state, scope)
     text = "\n".join(f"## {each.title}\n\n{each.text}\n" for each in documents)
     if given.text("format") == "text":
-        return Response(as_bytes(text), media_type="text/plain")
+        return Response(encode_escaped(text), media_type="text/plain")
     return {
         "id": loaded.folder.id,
         "scope": scope,
@@ -96,7 +96,9 @@ def routes(panel: PanelContext) -> list[Route]:
 
 
 def _json(status: int, content: Json) -> Response:
-    return Response(as_bytes(json.dumps(content, ensure_ascii=False)), status, media_type="application/json")
+    return Response(
+        encode_escaped(json.dumps(content, ensure_ascii=False)), status, media_type="application/json"
+    )
 
 
 async def _body(request: Request) -> Json:

@@ -12,6 +12,7 @@ from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.patches import FilePatch, split_patch
 from runner.model.report import Finding, Level
+from runner.model.text import decode_lossy
 from runner.panel import diffs, log_views
 from runner.panel.context import LoadedRun, identity
 from runner.store.evidence import Evidence
@@ -142,6 +143,6 @@ def _patches(directory: Path, digest: str, version: object) -> dict[str, list[Fi
         raise Refused("the run's copy of the diff is missing, or was changed after the run")
     found = defaultdict(list)
     # As bytes, so that a carriage return stays where it is.
-    for patch in split_patch(evidence.path(digest).read_bytes().decode(errors="replace")):
+    for patch in split_patch(decode_lossy(evidence.path(digest).read_bytes())):
         found[patch.path].append(patch)
     return found

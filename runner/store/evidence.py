@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from runner.store.files import as_bytes
+from runner.model.text import encode_escaped
 
 CHUNK = 1 << 20
 
@@ -37,7 +37,7 @@ class Evidence:
         digest, draft = hashlib.sha256(), self.directory / f".{os.urandom(8).hex()}.tmp"
         try:
             with draft.open("wb") as file:
-                for data in map(as_bytes, pieces):
+                for data in map(encode_escaped, pieces):
                     digest.update(data)
                     file.write(data)
             draft.replace(self.path(digest.hexdigest()))

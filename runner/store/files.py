@@ -9,10 +9,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-
-def as_bytes(text: str) -> bytes:
-    # A file name that is not UTF-8 arrives as lone surrogates. Their escapes are also valid JSON.
-    return text.encode("utf-8", "backslashreplace")
+from runner.model.text import encode_escaped
 
 
 def as_json(value: Any) -> str:
@@ -22,7 +19,7 @@ def as_json(value: Any) -> str:
 def write_text(path: Path, text: str) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}.tmp")
     try:
-        draft.write_bytes(as_bytes(text))
+        draft.write_bytes(encode_escaped(text))
         draft.replace(path)
     except OSError as error:
         draft.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from runner.model.codec import Mask, decode, encode
-from runner.model.text import printable
+from runner.model.text import encode_lossy, printable
 from runner.suites.suspects import Suspect
 
 _MAX_LINES = 200
@@ -20,7 +20,7 @@ def excerpt(text: str) -> str:
     lines = text[:_MAX_CHARACTERS].split("\n")
     if len(text) <= _MAX_CHARACTERS and len(lines) <= _MAX_LINES:
         return printable(text)
-    digest = hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
+    digest = hashlib.sha256(encode_lossy(text)).hexdigest()
     # Whole lines only: half of a secret would not be masked.
     return printable("\n".join([*lines[:-1][:_MAX_LINES], f"… and more (SHA-256 {digest[:32]})"]))
 

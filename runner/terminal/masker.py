@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
+from runner.model.text import decode_lossy, encode_lossless
 from runner.terminal.plain_text import clean
 
 MASK = "***"
@@ -15,8 +16,8 @@ _SHORTEST_FRAGMENT = 6
 
 def spellings(secret: str) -> set[str]:
     """The secret, and the forms in which programs commonly print it."""
-    data = secret.encode("utf-8", "surrogateescape")
-    text = data.decode("utf-8", "replace").replace("\r\n", "\n").strip()
+    data = encode_lossless(secret)
+    text = decode_lossy(data).replace("\r\n", "\n").strip()
     derived = {quote(data), quote(data, safe=""), quote_plus(data)}
     derived.update(json.dumps(text, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
     derived.add(text.replace("'", r"'\''"))  # as `set -x` quotes it

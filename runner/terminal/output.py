@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from runner.model.step import Step
+from runner.model.text import encode_escaped
 from runner.terminal.masker import Masker
 from runner.terminal.output_search import TIME_LIMIT, Search
 from runner.terminal.plain_text import Cleaner
@@ -23,7 +24,7 @@ class Log:
         lines = (
             f"# {key}: " + value.rstrip().replace("\n", "\n#   ") + "\n" for key, value in header.items()
         )
-        self.write((masker("".join(lines)) + HEADER_END).encode("utf-8", "backslashreplace"))
+        self.write(encode_escaped(masker("".join(lines)) + HEADER_END))
 
     @property
     def digest(self) -> str:
@@ -31,7 +32,7 @@ class Log:
 
     def remark(self, text: str) -> None:
         """A line of the runner's own between two attempts."""
-        self.write(b"\n" * self._mid_line + f"# {self.masker(text)}\n".encode("utf-8", "backslashreplace"))
+        self.write(b"\n" * self._mid_line + encode_escaped(f"# {self.masker(text)}\n"))
 
     def write(self, data: bytes) -> None:
         self._digest.update(data)

@@ -18,7 +18,7 @@ from runner.change.git_change import GitChange
 from runner.git.command import NO_HOOKS, ask_git, git, git_bytes
 from runner.git.queries import common_folder, is_top
 from runner.git.repository import Repository
-from runner.model.text import listing
+from runner.model.text import encode_lossy, listing
 from runner.store.files import remove
 from runner.trees.files import TreeError, tree_errors
 from runner.trees.index import new_files, submodules
@@ -133,9 +133,7 @@ class Committer:
     ) -> str:
         options = [word for parent in parents for word in ("-p", parent)]
         command = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", *options, tree)
-        return self.git(
-            *command, stdin=message.encode(errors="replace").decode(), variables=variables
-        ).strip()
+        return self.git(*command, stdin=encode_lossy(message).decode(), variables=variables).strip()
 
     def check_out(self, commit: str, changed: Collection[str]) -> None:
         """Make the commit of the stored tree the private HEAD, with its files as a clone would have them."""

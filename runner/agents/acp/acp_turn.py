@@ -11,7 +11,7 @@ from runner.agents.protocol import AgentContext, AgentError, Observer, Turn
 from runner.agents.provider_errors import cannot_restrict
 from runner.agents.reply_buffer import ReplyBuffer
 from runner.model.codec import Json
-from runner.store.files import as_bytes
+from runner.model.text import encode_escaped
 
 _EDITING_KINDS = ("edit", "delete", "move")
 # The protocol has no kind of tool for starting an agent, so these tools are recognised by name or title.
@@ -74,7 +74,7 @@ class AcpTurn:
     def _on_update(self, update: Json) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
-                self.reply.feed(as_bytes(text))
+                self.reply.feed(encode_escaped(text))
                 self._observer.activity(text)
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": _}:
                 call = self._call(update)

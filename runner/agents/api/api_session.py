@@ -20,7 +20,7 @@ from runner.agents.provider_errors import agent_error
 from runner.agents.replies import identifying_keys, parse_reply
 from runner.agents.strict_schema import strict_schema, without_nulls
 from runner.model.budget import Usage
-from runner.store.files import as_bytes
+from runner.model.text import encode_escaped
 from runner.terminal.supervisor import CannotStart
 
 MAX_REQUESTS = 500  # in one turn: without a budget, a model in a loop would never stop spending
@@ -169,4 +169,4 @@ def _new_text(event: m.ModelResponseStreamEvent) -> str:
 
 
 def _encodable(text: str) -> str:
-    return as_bytes(text).decode()
+    return encode_escaped(text).decode()

@@ -11,6 +11,7 @@ from runner.agents.permissions import may_write, real_path
 from runner.agents.program_output import Tail
 from runner.agents.protocol import AgentContext
 from runner.model.globs import Globs
+from runner.model.text import decode_lossy
 from runner.terminal.program import run_program
 from runner.terminal.shell import find_program
 
@@ -161,7 +162,7 @@ def _content(file: Path) -> bytes:
 
 
 def _lines(data: bytes) -> list[str]:
-    return [line.decode(errors="replace") for line in data.splitlines()]
+    return [decode_lossy(line) for line in data.splitlines()]
 
 
 def _cut(text: str, limit: int) -> str:

@@ -17,8 +17,9 @@ from runner.model.events import Published
 from runner.model.report import Report
 from runner.model.state import State
 from runner.model.status import Status
+from runner.model.text import encode_escaped
 from runner.service.caller import Caller
-from runner.store.files import as_bytes, as_json, write_text
+from runner.store.files import as_json, write_text
 from runner.store.folder import RunFolder
 from runner.store.journal import Journal
 
@@ -95,7 +96,9 @@ def publish(folder: RunFolder, journal: Journal, environ: Mapping[str, str] = {}
     # state.json comes last, so that once it says that a run has ended, all files do.
     texts |= {name: as_json(content) for name, content in files.items()}
     if state.ended:
-        journal.append(Published({name: hashlib.sha256(as_bytes(texts[name])).hexdigest() for name in texts}))
+        journal.append(
+            Published({name: hashlib.sha256(encode_escaped(texts[name])).hexdigest() for name in texts})
+        )
         journal.sync()
     for name, text in texts.items():
         write_text(folder.path / name, text)

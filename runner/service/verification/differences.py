@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.model.codec import Json
-from runner.model.text import listing
+from runner.model.text import decode_lossy, listing
 
 # The sentences that a release writes when it reads a journal, by their path. A list's entries add
 # nothing to a path. Any other text was recorded as it is, and counts as a fact.
@@ -75,7 +75,7 @@ def json_problems(path: Path, recomputed: Json) -> Iterator[str]:
 def report_problems(path: Path, verdict: str | None) -> Iterator[str]:
     """Every release has ended the built-in report's first line with the verdict."""
     with path.open("rb") as file:
-        heading = file.readline().decode(errors="replace").rstrip()
+        heading = decode_lossy(file.readline()).rstrip()
     stated = next((each for each in ("PASS", "FAIL", "HOLD") if heading.endswith(f"GATE {each}")), None)
     if stated != verdict:
         yield f"{path.name} is not what the journal gives: its heading names another verdict"

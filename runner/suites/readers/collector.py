@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.languages.javascript import SCRIPT_SUFFIXES
-from runner.model.text import first_lines, printable
+from runner.model.text import encode_lossy, first_lines, printable
 from runner.suites.cases import Case, Result
 
 MAX_REPORT_BYTES = 128 << 20
@@ -70,7 +70,7 @@ class Collector:
         if "/" in text:
             text = self._relative(text)
         if len(text) > _MAX_NAME:
-            digest = hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
+            digest = hashlib.sha256(encode_lossy(text)).hexdigest()
             text = f"{text[: _MAX_NAME - 20]}…{digest[:12]}{text[-1]}"
         if not text.isprintable() or "#x1B" in text:
             text = " ".join(printable(_COLOUR.sub("", text)).split())
