@@ -18,7 +18,7 @@ from runner.model.caches import is_cache
 from runner.suites.facts import ChangeFacts, FileChange, excerpt
 from runner.suites.locator import Locator
 from runner.suites.raw_runs import PlannedRun
-from runner.suites.renamed_names import find_renames, rename
+from runner.suites.renamed_names import find_renames, rename, replaced_as_text
 from runner.suites.runners.interface import SourceFiles
 from runner.suites.special_cases import special_cases
 from runner.suites.suspects import Version, suspect_code, suspect_test_code
@@ -52,11 +52,7 @@ class SplitChange:
         for path in self.paths:
             self._classify(path)
         self._added_names, self._removed_names = self._defined_names()
-        self.renames = find_renames(
-            map(self._test_version, (*self.tests, *self.mixed)),
-            {*self._removed_names, *self._modules(in_new=False)},
-            {*self._added_names, *self._modules(in_new=True)},
-        )
+        self.renames = self._find_renames()
         # A file whose tests only follow the renames has the version that the code has.
         self._following = [path for path in (*self.tests, *self.mixed) if self._only_follows_renames(path)]
         self.code += [path for path in self._following if path in self.mixed]
@@ -73,6 +69,13 @@ class SplitChange:
             added |= new_names - old_names
             removed |= old_names - new_names
         return added, removed
+
+    def _find_renames(self) -> dict[str, str]:
+        tests = list(map(self._test_version, (*self.tests, *self.mixed)))
+        gone = {*self._removed_names, *self._modules(in_new=False)}
+        added = {*self._added_names, *self._modules(in_new=True)}
+        moved = self._removed_names & self._added_names
+        return find_renames(tests, gone - moved - replaced_as_text(self._code_versions, tests), added - moved)
 
     def _modules(self, in_new: bool) -> list[str]:
         """The names of the source files that only the new code has, or only the old."""

@@ -1,11 +1,14 @@
 """Names that a change renames in the code, and that the tests follow."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from runner.suites.suspects import Version
 
 _WORD = re.compile(r"\w+")
+_QUOTED_WORD = re.compile(r"""(["'])(\w+)\1""")
+_EXPORT_LIST = re.compile(r"__all__ *\+?= *[\[(][^\])]*")
 
 
 def find_renames(tests: Iterable[Version], gone: Collection[str], added: Collection[str]) -> dict[str, str]:
@@ -25,7 +28,22 @@ def find_renames(tests: Iterable[Version], gone: Collection[str], added: Collect
     successors: dict[str, list[str]] = {}
     for old, new in sorted(pairs):
         successors.setdefault(old, []).append(new)
-    return {old: names[0] for old, names in successors.items() if len(names) == 1}
+    # Tests that told two names apart no longer do once both have become one.
+    uses = Counter(new for _, new in pairs)
+    return {old: names[0] for old, names in successors.items() if len(names) == uses[names[0]] == 1}
+
+
+def replaced_as_text(code: Sequence[Version], tests: Sequence[Version]) -> set[str]:
+    """The words that both lose as a whole string. Such a word is data too, such as a key of some JSON."""
+    in_code, in_tests = (
+        {word for file in files for word in _quoted_words(file.old) - _quoted_words(file.new)}
+        for files in (code, tests)
+    )
+    return in_code & in_tests
+
+
+def _quoted_words(source: str) -> set[str]:
+    return {word for _, word in _QUOTED_WORD.findall(_EXPORT_LIST.sub("", source))}
 
 
 def rename(text: str, renames: Mapping[str, str], other_version: str = "") -> str:

@@ -1,5 +1,7 @@
 """A name that the code and the tests rename together is no finding."""
 
+import pytest
+
 from runner.suites.renamed_names import find_renames, rename
 from runner.suites.suspects import Version
 
@@ -54,3 +56,31 @@ def test_a_name_that_is_split_in_two_is_not_renamed():
 
 def test_a_line_that_the_new_tests_keep_is_not_renamed():
     assert rename("label = 1\nlabel()", {"label": "caption"}, "label = 1") == "label = 1\ncaption()"
+
+
+def test_two_names_that_become_one_are_not_renamed():
+    tests = Version(FILE, "check(Missing)\nprint(Denied)", "check(Error)\nprint(Error)")
+    assert find_renames([tests], {"Missing", "Denied"}, {"Error"}) == {}
+
+
+def test_a_name_that_has_moved_is_not_renamed(tmp_path):
+    code = "def status():\n    return OPEN\n"
+    tests = "import shop\n\ndef test_status():\n    assert shop.status() == shop.OPEN\n"
+    shop = Suite(tmp_path, {"shop.py": f"OPEN = 1\n{code}", FILE: tests})
+    shop.write({"states.py": "OPEN = 1\nSHUT = 2\n", FILE: tests.replace("OPEN", "SHUT")})
+    shop.write({"shop.py": "from states import OPEN, SHUT\n" + code.replace("OPEN", "SHUT")})
+    assert found(shop.judge()) == {"test_status": "restated"}
+
+
+@pytest.mark.parametrize(
+    "code, check, findings",
+    [
+        ('KEYS = {"label": 1}', 'shop.KEYS["label"]', {"test_key": "restated"}),
+        ('__all__ = [\n    "label",\n]', 'hasattr(shop, "label")', {}),
+    ],
+)
+def test_a_name_that_is_data_too_is_not_renamed(tmp_path, code, check, findings):
+    files = {"shop.py": CODE + code, FILE: f"import shop\n\ndef test_key():\n    assert {check}\n"}
+    shop = Suite(tmp_path, files)
+    shop.write({name: text.replace("label", "caption") for name, text in files.items()})
+    assert found(shop.judge()) == findings
