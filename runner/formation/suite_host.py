@@ -62,6 +62,7 @@ async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> Non
         role.tests.retries,
         role.tests.excuse,
         runtime.document.data.get("task") or "",
+        role.matrix is not None,
     )
     with run.processes.scratch() as logs:
         host = VerifierHost(run, role, scratch, logs)

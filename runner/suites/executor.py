@@ -161,7 +161,7 @@ class _Executor:
             new=change.new_locator,
             changed_code=frozenset([*change.code, *change.mixed]),
             changed_tests=frozenset([*change.tests, *change.mixed]),
-            unaffected=unaffected if can_narrow else frozenset(),
+            unaffected=unaffected if can_narrow and not self._settings.is_cell else frozenset(),
             cached_before=RawRun(PlannedRun(Combination.BEFORE, Origin.CACHE), cached) if cached else None,
             must_prove=self._settings.must_prove,
             can_be_proven=not self._change_facts.only_documentation,

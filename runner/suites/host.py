@@ -34,6 +34,7 @@ class TestSettings(Struct, frozen=True):
     retries: int = 0
     excuse: tuple[str, ...] = ()
     task: str = ""  # what the change is meant to do
+    is_cell: bool = False  # of a matrix. If it is a shard, leaving tests out would move others between cells
 
 
 class StepsRequest(Struct, frozen=True):

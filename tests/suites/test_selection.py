@@ -86,6 +86,14 @@ def test_a_step_that_fails_when_it_is_narrowed_gets_the_whole_suite(tmp_path):
     assert shop.host.labels == ["ordinary", "before", "before-2"]
 
 
+def test_a_shard_has_the_same_tests_in_every_run(tmp_path):
+    shard = "def pytest_collection_modifyitems(items):\n    del items[1::2]\n"
+    shop = Suite(tmp_path, {"shop.py": CODE, "conftest.py": shard, FILE: TESTS + NEW_TEST})
+    shop.append("shop.py", "# a comment\n")
+
+    assert found(shop.judge(is_cell=True)) == {}
+
+
 def test_a_required_proof_may_be_a_test_that_the_change_does_not_touch(tmp_path):
     shop = Suite(tmp_path, {"shop.py": CODE.replace("* 2", "* 3"), FILE: TESTS})
     shop.write({"shop.py": CODE})
