@@ -22,6 +22,7 @@ from runner.suites.renamed_names import find_renames, rename, replaced_as_text
 from runner.suites.runners.interface import SourceFiles
 from runner.suites.special_cases import special_cases
 from runner.suites.suspects import Version, suspect_code, suspect_test_code
+from runner.trees.manifests import manifests_among
 
 _MAX_SOURCE_BYTES = 8 << 20
 _FOREIGN_FOLDERS = {".git", *(name for language in LANGUAGES for name in language.foreign_folders)}
@@ -220,6 +221,7 @@ class SplitChange:
             test_suspects=tuple(suspect_test_code(tests)),
             added_names=tuple(sorted(self._added_names)),
             removed_names=tuple(sorted(self._removed_names - self.renames.keys())),
+            dependencies=tuple(manifests_among((*self.code, *self.mixed))),
             renames=self.renames,
             removed_modules=tuple(self._modules(in_new=False)),
             warnings=tuple(special_cases(code, test_texts)),

@@ -52,6 +52,7 @@ class ChangeFacts(Struct, frozen=True):
     only_documentation: bool = False  # among the files that are not test files
     renames: dict[str, str] = {}  # from the old name to the new; the old tests ran with the new
     removed_modules: tuple[str, ...] = ()  # the names of the source files that are gone, without suffixes
+    dependencies: tuple[str, ...] = ()  # changed manifests and lock files
     warnings: tuple[str, ...] = ()
 
     def dump(self, mask: Mask) -> Iterator[str]:

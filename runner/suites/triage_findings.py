@@ -19,11 +19,18 @@ def preexisting(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[F
         triage = runs.triage(record)
         for test, before in triage.preexisting.items():
             case = triage.failed[test]
-            if _cause(before) == _cause(case):
-                yield _finding(Kind.PREEXISTING, runs, record, case, "The change did not cause that.")
-            else:
-                summary = "Its error there is another, so the change may have broken it further."
-                yield _finding(Kind.PREEXISTING, runs, record, case, summary, excusable=False)
+            doubt = _doubt(runs, case, before)
+            summary = doubt or "The change did not cause that."
+            yield _finding(Kind.PREEXISTING, runs, record, case, summary, excusable=not doubt)
+
+
+def _doubt(runs: RecordedRuns, case: Case, before: Case) -> str | None:
+    """Why the change may be the cause, although the test fails on the old code too."""
+    if _cause(before) != _cause(case):
+        return "Its error there is another, so the change may have broken it further."
+    if files := runs.change.dependencies:
+        return f"But it ran there with the packages installed now, and the change edits {listing(files, 3)}."
+    return None
 
 
 def retried(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
@@ -48,7 +55,8 @@ def warnings(runs: RecordedRuns) -> Iterator[str]:
         elif len(triage.failed) > MOST_FAILURES:
             yield f"More than {MOST_FAILURES} tests failed, so none was tried again. Check the environment."
         elif others := sorted(triage.retried | triage.preexisting.keys()):
-            yield f"The change did not cause {counted(len(others), 'failure')}: {listing(others, 5)}."
+            what = "changed code" if runs.change.dependencies else "change"
+            yield f"The {what} did not cause {counted(len(others), 'failure')}: {listing(others, 5)}."
             if remaining and remaining.failed_output:
                 yield f"Without the failing tests, the steps still fail:\n{remaining.failed_output}"
 

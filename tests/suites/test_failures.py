@@ -86,6 +86,13 @@ def test_a_test_that_now_fails_with_another_error_is_not_excused(tmp_path):
     assert holding(shop.judge(excuse=BOTH)) == [("preexisting", True)]
 
 
+@pytest.mark.parametrize("manifest", ["requirements.txt", "web/package-lock.json"])
+def test_a_failure_that_new_packages_may_cause_is_not_excused(tmp_path, manifest):
+    shop = red_shop(tmp_path)
+    shop.write({manifest: "{}"})
+    assert holding(shop.judge(excuse=BOTH)) == [("preexisting", True)]
+
+
 def test_steps_that_cannot_leave_the_test_out_excuse_nothing(tmp_path):
     shop = red_shop(tmp_path, command=f"PYTEST_ADDOPTS= {PYTEST}")
     assert holding(shop.judge(excuse=BOTH)) == [("preexisting", True)]
