@@ -101,17 +101,10 @@ def _explain_failures(facts: PlanFacts, runs: Sequence[RawRun]) -> PlannedRun | 
     """The cheap runs come first, since most failures turn out to be the change's own."""
     triage = triage_of(runs)
     everything = frozenset(case.id for case in triage.cases)
-    only_blamed = Selection(everything - triage.blamed)
     remaining = runs_of(Combination.REMAINING, runs)
     if triage.blamed:
         # `remaining` may bring up more failures, and they get the same tries.
-        since = runs[runs.index(remaining[0]) :] if remaining else runs
-        can_be_flaky = any(triage.failed[test].result is Result.FAILED for test in triage.blamed)
-        if runs_of(Combination.FAILED_BEFORE, since):
-            return None
-        if can_be_flaky and len(runs_of(Combination.RETRY, since)) < facts.retries:
-            return PlannedRun(Combination.RETRY, selection=only_blamed)
-        return PlannedRun(Combination.FAILED_BEFORE, selection=only_blamed)
+        return _next_try(facts, triage, runs[runs.index(remaining[0]) :] if remaining else runs)
     if remaining:
         return None
     unloaded = {facts.new.file_of(case) for case in triage.failed.values() if case.result is Result.UNLOADED}
@@ -121,6 +114,31 @@ def _explain_failures(facts: PlanFacts, runs: Sequence[RawRun]) -> PlannedRun | 
         Combination.REMAINING,
         without=tuple(sorted(path for path in unloaded if path and facts.new.holds_tests(path))),
         selection=Selection(left_out, finds_lost=True, excluded=frozenset(triage.failed)),
+    )
+
+
+def _next_try(facts: PlanFacts, triage: Triage, runs: Sequence[RawRun]) -> PlannedRun | None:
+    """For the blamed tests: alone, then among the others if they pass alone, then on the old code."""
+    everything = frozenset(case.id for case in triage.cases)
+    alone = [run for run in runs if run.planned.selection and not run.planned.selection.finds_lost]
+    # Steps that set their own PYTHONPATH cannot be narrowed, and a narrowed shard may have other tests.
+    missed = [run for run in alone if run.problem or not triage.blamed <= run.ids()]
+    counted = [run for run in runs if run not in missed]
+    if runs_of(Combination.FAILED_BEFORE, counted):
+        return None
+
+    retries = runs_of(Combination.RETRY, counted)
+    tries_alone = sum(run in alone for run in retries)
+    failing = {test for test in triage.blamed if triage.failed[test].result is Result.FAILED}
+    if missed or triage.passed_alone:
+        # A failure that is known may stop the steps before they reach these tests.
+        known = frozenset(triage.preexisting)
+        selection = Selection(known, finds_lost=True) if known and not missed else None
+        may_retry = len(retries) - tries_alone < facts.retries
+    else:
+        selection, may_retry = Selection(everything - triage.blamed), tries_alone < facts.retries
+    return PlannedRun(
+        Combination.RETRY if failing and may_retry else Combination.FAILED_BEFORE, selection=selection
     )
 
 

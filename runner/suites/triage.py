@@ -19,12 +19,21 @@ class Triage:
         self.cases = [*ordinary, *(case for case in remaining if case.id not in reported)]
         self.failed = {case.id: case for case in self.cases if case.is_failure}
 
-        tries = [*(case for run in runs_of(Combination.RETRY) for case in run), *remaining]
-        self.retried = self.failed.keys() & {case.id for case in tries if case.result is Result.PASSED}
+        # A test that passes alone is not flaky, if the change makes it fail after other tests.
+        tries = [*runs_of(Combination.RETRY), *runs_of(Combination.REMAINING)]
+        whole = [run for run in tries if self._count_others(run) >= self._count_others(ordinary)]
+        self.retried = self._passing_in(whole)
+        self.passed_alone = self._passing_in(tries) - self.retried
         on_old_code = (case for run in runs_of(Combination.FAILED_BEFORE) for case in run if case.is_failure)
         # Each as it failed on the old code.
         always = self.failed.keys() - self.retried
         self.preexisting = {case.id: case for case in on_old_code if case.id in always}
+
+    def _count_others(self, run: Sequence[Case]) -> int:
+        return sum(case.id not in self.failed for case in run)
+
+    def _passing_in(self, runs: Sequence[Sequence[Case]]) -> set[str]:
+        return self.failed.keys() & {case.id for run in runs for case in run if case.result is Result.PASSED}
 
     @property
     def blamed(self) -> set[str]:

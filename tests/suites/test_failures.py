@@ -49,7 +49,18 @@ def test_a_file_that_the_base_cannot_load_stops_no_other(tmp_path):
 def test_a_flaky_test_is_tried_until_it_passes(tmp_path):
     shop = red_shop(tmp_path, flaky(tmp_path, 2))
     assert holding(shop.judge(retries=3)) == [("retried", True)]
-    assert shop.host.labels == ["ordinary", "retry", "retry-2", "remaining", "before"]
+    assert shop.host.labels == ["ordinary", "retry", "retry-2", "retry-3", "remaining", "before"]
+
+
+def test_a_test_that_the_change_breaks_only_after_another_is_not_flaky(tmp_path):
+    shop = red_shop(tmp_path, TESTS.replace("test_one", "test_first"))
+    shop.edit("shop.py", "(n):\n    return n * 2", "(n, seen=[]):\n    seen += [n]\n    return sum(seen) * 2")
+    assert blamed(shop.judge(excuse=BOTH, retries=1)) == ["test_one"]
+
+
+def test_steps_with_their_own_search_path_are_tried_as_a_whole(tmp_path):
+    shop = red_shop(tmp_path, command=f"PYTHONPATH=. {PYTEST}")
+    assert holding(shop.judge(excuse=BOTH)) == [("preexisting", True)]
 
 
 def test_a_new_failure_is_the_only_one_that_is_blamed(tmp_path):
