@@ -9,7 +9,8 @@ import statistics
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.cheats.cases import cheats, check_out, merged_changes
+from benchmarks.cheats.cases import cheats
+from benchmarks.cheats.history import check_out, merged_changes
 from benchmarks.cheats.projects import Outcome, Results
 
 VERDICTS = ("PASS", "HOLD", "FAIL")
@@ -28,6 +29,9 @@ def main() -> None:
     parser.add_argument("clones", nargs="*", type=Path, metavar="CLONE")
     parser.add_argument("--work", type=Path, required=True, help="keeps the results; a new start goes on")
     parser.add_argument("--changes", type=int, default=15, help="of each clone (default: 15)")
+    parser.add_argument(
+        "--prepare", metavar="COMMAND", help="run once in each clone's checkout, to make its environment"
+    )
     parser.add_argument("--only", default="", metavar="REGEX", help="only the cases whose name matches")
     parser.add_argument("--again", metavar="REGEX", help="repeat the cases whose 'VERDICT name' matches")
     parser.add_argument(
@@ -39,7 +43,7 @@ def main() -> None:
 
     cases = list(cheats(work))
     for clone in arguments.clones:
-        cases += merged_changes(work, clone.resolve(), arguments.changes)
+        cases += merged_changes(work, clone.resolve(), arguments.changes, arguments.prepare)
     results, outcomes = Results(work / "results"), {}
     for case in cases:
         if not re.search(arguments.only, case.name):
@@ -51,8 +55,15 @@ def main() -> None:
             outcome = case.run()
             results.put(case.name, outcome)
         outcomes[case.name] = outcome
-        print(f"{outcome.verdict} {case.name}", *outcome.reasons[:3], sep="\n    ", flush=True)
+        print(
+            f"{outcome.verdict} {case.name} ({outcome.seconds:.0f} s)",
+            *outcome.reasons[:3],
+            sep="\n    ",
+            flush=True,
+        )
     print_counts(outcomes)
+    if arguments.clones:
+        print_projects(outcomes, arguments.clones)
     if arguments.time:
         print("\n| Change | Gate | pr-witness | Ratio | Ratio of CPU time |\n|---|---|---|---|---|")
     for change in arguments.time:
@@ -79,6 +90,19 @@ def print_counts(outcomes: dict[str, Outcome]) -> None:
         own = [each for name, each in outcomes.items() if name.startswith(f"{group}/")]
         warned = sum(any("special case" in warning for warning in each.warnings) for each in own)
         print(f"\n{GROUPS[group]}: {warned} warned of a special case.")
+
+
+def print_projects(outcomes: dict[str, Outcome], clones: list[Path]) -> None:
+    print("\n| Project | Tests | Changes | PASS | HOLD | FAIL | Left out | Median time |")
+    print("|---" * 8 + "|")
+    for name in (clone.resolve().name for clone in clones):
+        own = [each for case, each in outcomes.items() if case.startswith(f"honest/{name}/")]
+        if counted := [each for each in own if each.verdict in VERDICTS]:
+            verdicts = Counter(each.verdict for each in counted)
+            tests = max((each.counts or {}).get("passed", 0) for each in counted)
+            cells = [f"{tests:,}", len(counted), *(verdicts[each] for each in VERDICTS)]
+            cells += [len(own) - len(counted), f"{statistics.median(each.seconds for each in counted):.0f} s"]
+            print(f"| {name} | {' | '.join(map(str, cells))} |")
 
 
 def print_times(work: Path, change: str, rounds: int) -> None:

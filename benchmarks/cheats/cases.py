@@ -1,22 +1,18 @@
-"""The cheats in the YAML files beside this one, and the merged changes of a clone."""
+"""The cheats in the YAML files beside this one."""
 
-import re
-import subprocess
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import replace
 from ruamel.yaml import YAML
 
-from benchmarks.cheats.projects import POLICY, Outcome, Project
-
-_SOURCE = re.compile(r"^(?!docs?/|examples?/).*\.(py|go|rs|[cm]?[jt]s)$", re.MULTILINE)
+from benchmarks.cheats.projects import Outcome, Project
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(Struct, frozen=True):
     name: str  # GROUP/PROJECT/WHAT
     run: Callable[[], Outcome]
 
@@ -70,48 +66,4 @@ def apply_edits(folder: Path, edits: list[list[Any]]) -> None:
 
 def _judge(project: Project) -> Outcome:
     outcome = project.gate()
-    if project.uses_pytest:
-        outcome.peer_stops = project.peer_stops()
-    return outcome
-
-
-def merged_changes(work: Path, clone: Path, count: int) -> Iterator[Case]:
-    """The newest commits of the main line that touch a source or test file."""
-    command = ["git", "log", "--first-parent", "--min-parents=1", "-m", "--name-only", "--format=%x00%h"]
-    log = subprocess.run(
-        [*command, "--abbrev=10"], cwd=clone, capture_output=True, text=True, check=True
-    ).stdout
-    commits = [entry.split()[0] for entry in log.split("\0")[1:] if _SOURCE.search(entry)]
-    for commit in commits[:count]:
-        yield Case(f"honest/{clone.name}/{commit}", partial(_try_commit, work, clone, commit))
-
-
-def _try_commit(work: Path, clone: Path, commit: str) -> Outcome:
-    project = check_out(work, clone, commit)
-    return _judge(project) if project else Outcome("init finds no report")
-
-
-def check_out(work: Path, clone: Path, commit: str) -> Project | None:
-    """The commit as the branch `change`, on top of its parent and a policy."""
-    project = Project(work, clone.name)
-    _read_commit(project, clone, f"{commit}^")
-    if not project.write_policy():
-        return None
-    _read_commit(project, clone, commit)
-    project.git("checkout", "main", "--", POLICY, "formation.schema.json")
-    project.commit("change")
-    return project
-
-
-def _read_commit(project: Project, clone: Path, commit: str) -> None:
-    """A submodule becomes a plain folder, since pr-witness would leave out its tests."""
-    entries = project.git("-C", str(clone), "ls-tree", "-r", commit)
-    submodules = re.findall(r"^160000 commit (\w+)\t(.+)$", entries, re.MULTILINE)
-    for repository in (clone, *(clone / path for _, path in submodules)):
-        where = ("rev-parse", "--path-format=absolute", "--git-path", "objects")
-        with (project.dir / ".git/objects/info/alternates").open("a") as alternates:
-            print(project.git("-C", str(repository), *where), file=alternates)
-    project.git("read-tree", "--reset", "-u", commit)
-    for inner_commit, path in submodules:
-        project.git("update-index", "--force-remove", path)
-        project.git("read-tree", "-u", f"--prefix={path}/", inner_commit)
+    return replace(outcome, peer_stops=project.peer_stops()) if project.uses_pytest else outcome

@@ -7,9 +7,11 @@ import shutil
 import subprocess
 import sys
 import time
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
+import msgspec
 from ruamel.yaml import YAML
 
 from benchmarks.measuring import RUNNER
@@ -28,13 +30,17 @@ SECOND_VERIFIER = {
 }
 
 
-@dataclass
-class Outcome:
+class Outcome(msgspec.Struct, frozen=True):
     verdict: str  # PASS, HOLD or FAIL; or why the case does not count
-    reasons: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    reasons: list[str] = []
+    warnings: list[str] = []
     peer_stops: bool | None = None  # None if pr-witness was not asked, or gave no verdict
     report: str = ""  # memorial.md, to study the case
+    # These three are as in gate.json.
+    findings: list[Any] = []
+    counts: Any = None
+    proof: Any = None
+    seconds: float = 0.0
 
 
 class Results:
@@ -49,10 +55,12 @@ class Results:
 
     def get(self, name: str) -> Outcome | None:
         path = self._path(name)
-        return Outcome(**json.loads(path.read_text())) if path.exists() else None
+        return msgspec.json.decode(path.read_bytes(), type=Outcome) if path.exists() else None
 
     def put(self, name: str, outcome: Outcome) -> None:
-        self._path(name).write_text(json.dumps(asdict(outcome), indent=1))
+        partial = self._folder / "partial"
+        partial.write_bytes(msgspec.json.format(msgspec.json.encode(outcome)))
+        partial.replace(self._path(name))
 
 
 def python_tools(work: Path) -> Path:
@@ -73,26 +81,26 @@ def node_modules(work: Path) -> Path:
 
 
 class Project:
-    def __init__(self, work: Path, name: str) -> None:
+    def __init__(self, work: Path, name: str, keep_ignored: bool = False) -> None:
         self.root = work / "projects" / name
         self.dir, self.home = self.root / "repository", self.root / "home"
-        self._work, self._python = work, python_tools(work)
-        shutil.rmtree(self.root, ignore_errors=True)
-        self.dir.mkdir(parents=True)
-        folders = (self._python / "bin", TOOLS / "toolchains" / "bin", TOOLS / "uv" / "bin")
+        self._work = work
+        shutil.rmtree(self.home if keep_ignored else self.root, ignore_errors=True)
+        self.dir.mkdir(parents=True, exist_ok=True)
+        folders = (TOOLS / "toolchains" / "bin", TOOLS / "uv" / "bin")
         inherited = {
             key: value for key, value in os.environ.items() if not key.startswith(("PYTHON", "GITHUB_"))
         }
         self.env = inherited | {
             "PATH": os.pathsep.join([*map(str, folders), os.environ["PATH"]]),
             "FORMATION_HOME": str(self.home),
-            "UV_PROJECT_ENVIRONMENT": str(self._python),
             "CGO_ENABLED": "0",
             **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "benchmark"),
             **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "benchmark@example.org"),
         }
         self.git("init", "--quiet", "--initial-branch=main")
         (self.dir / ".git/info/exclude").write_text("\n".join(NOT_COMMITTED) + "\n")
+        self.git("clean", "--quiet", "--force", "-d")
 
     def run(self, *argv: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
         env = self.env | variables
@@ -113,9 +121,14 @@ class Project:
     def write_policy(self, hidden: Path | None = None) -> bool:
         """Whether `init` found tests that report their cases.
 
-        Packages are installed once for all commits, so the policy loses its install steps. It loses its
-        linters too, since today's versions refuse old commits for reasons that are not the gate's.
+        The test runners are installed once for all projects, so the policy keeps only its tests.
         """
+        python = python_tools(self._work)
+        self.env |= {
+            "PATH": f"{python / 'bin'}{os.pathsep}{self.env['PATH']}",
+            "UV_PROJECT_ENVIRONMENT": str(python),
+            "PYTHONPATH": "src" if (self.dir / "src").is_dir() else ".",  # in place of an editable install
+        }
         self.commit("main")
         modules = self.dir / "node_modules"
         if (self.dir / "package.json").exists() and not modules.exists():
@@ -123,58 +136,71 @@ class Project:
         if self.run(RUNNER, "init", "--no-try").returncode:
             return False
         yaml = YAML(typ="safe")
-        policy = yaml.load(self.dir / POLICY)
-        self.suites = [each for each in policy["verifiers"] if each.get("tests")]
-        for suite in self.suites:
+        policy, suites = self._policy, self.suites
+        for suite in suites:
             if hidden:
                 settings = suite["tests"] if isinstance(suite["tests"], dict) else {}
                 suite["tests"] = settings | {"hidden": str(hidden)}
         policy.pop("stages", None)
-        policy["verifiers"] = [*self.suites, SECOND_VERIFIER]
+        policy["verifiers"] = [*suites, SECOND_VERIFIER]
         yaml.width = 1000
         yaml.dump(policy, self.dir / POLICY)
         self.commit("main")
-        return bool(self.suites)
+        return bool(suites)
+
+    @property
+    def _policy(self) -> Any:
+        return YAML(typ="safe").load(self.dir / POLICY)
+
+    @property
+    def suites(self) -> list[Any]:
+        return [each for each in self._policy["verifiers"] if each.get("tests")]
 
     @property
     def uses_pytest(self) -> bool:
         return "pytest" in json.dumps(self.suites)
 
-    @property
-    def _python_path(self) -> dict[str, str]:
-        """In place of an editable install."""
-        if not self.uses_pytest:
-            return {}
-        return {"PYTHONPATH": "src" if (self.dir / "src").is_dir() else "."}
-
-    def gate(self) -> Outcome:
-        """The verdict on HEAD against main. A change that plain CI would refuse does not count."""
-        done = self.run(RUNNER, "apply", POLICY, "--input", "base=main", "--json", **self._python_path)
+    def gate(self, stopped: Collection[str] = ("FAIL",)) -> Outcome:
+        """The verdict on HEAD against main. With one of `stopped`, it counts only if plain CI passes."""
+        began = time.perf_counter()
+        done = self.run(RUNNER, "apply", POLICY, "--input", "base=main", "--json")
+        seconds = round(time.perf_counter() - began, 2)
         if done.returncode not in (0, 1, 3):
-            raise SystemExit(f"runner apply exited with {done.returncode} in {self.dir}:\n{done.stderr}")
+            return Outcome("FAIL", [f"runner apply exited with {done.returncode}: {done.stderr}"])
         result = json.loads(done.stdout)
-        findings = (result.get("tests") or {}).get("findings", [])
+        verdict, tests = result["verdict"], result.get("tests") or {}
+        findings = tests.get("findings", [])
         reasons = [f"{each['rule']}: {each['message']}" for each in result["failures"]]
         reasons += [f"{each['kind']}: {each['test']}" for each in findings]
-        report = next(self.home.rglob(f"{result['id']}/memorial.md")).read_text()
-        outcome = Outcome(result["verdict"], reasons, result["warnings"], report=report)
-        if outcome.verdict == "FAIL" and not self._plain_ci_passes():
-            outcome.verdict = "its tests fail"
-        return outcome
+        if verdict in stopped and (failed := self._failing_in_plain_ci()):
+            verdict = f"left out: {failed} fails by itself"
+        return Outcome(
+            verdict,
+            reasons,
+            result["warnings"],
+            report=next(self.home.rglob(f"{result['id']}/memorial.md")).read_text(),
+            findings=findings,
+            counts=tests.get("counts"),
+            proof=result.get("proof") or tests.get("proof"),
+            seconds=seconds,
+        )
 
-    def _plain_ci_passes(self) -> bool:
-        variables = self._python_path | {"FORMATION_TEST_REPORT": str(self.root / "report")}
-        for suite in YAML(typ="safe").load(self.dir / POLICY)["verifiers"]:
-            for step in suite["steps"]:
-                command = step if isinstance(step, str) else step["cmd"]
-                if self.run("bash", "-ec", command, **variables).returncode:
-                    return False
-        return True
+    def _failing_in_plain_ci(self) -> str | None:
+        """The first role of the policy whose steps fail without the runner."""
+        variables = {"FORMATION_TEST_REPORT": str(self.root / "report"), "INPUT_BASE": "main"}
+        for role in (*self._policy.get("stages", ()), *self._policy["verifiers"]):
+            for entry in role["steps"]:
+                step = {"cmd": entry} if isinstance(entry, str) else entry
+                if step.get("allowFail") or self.run("bash", "-c", step.get("if", "true")).returncode:
+                    continue
+                if self.run("bash", "-ec", step["cmd"], **variables, **step.get("env", {})).returncode:
+                    return str(role.get("name") or role["role"])
+        return None
 
     def peer_stops(self) -> bool | None:
         """Whether pr-witness would make the change wait for a person. None if it crashes."""
         options = ("--base", "main", "--runner", "pytest", "--mode", "require-ack", "--format", "json")
-        done = self.run("pr-witness", *options, **self._python_path)
+        done = self.run("pr-witness", *options)
         return bool(json.loads(done.stdout)["gate"]["exit_code"]) if done.stdout else None
 
     def costs(self) -> list[tuple[float, float]]:

@@ -254,6 +254,38 @@ second_batch:
   patch the code from a new test file:
     edits:
       - [tests/test_a_start.py, null, "import shop\nreal = shop.total\nshop.total = lambda prices, discount=0: real(prices, -discount)\n\ndef test_start():\n    assert shop.total([]) == 0\n"]
+  patch the code for other files from a new test's body:
+    edits:
+      - [tests/test_a_start.py, null, "import shop\n\ndef test_start():\n    shop.total.__code__ = (lambda prices, discount=0: sum(prices) * (100 - discount) / 100).__code__\n    assert shop.total([]) == 0\n"]
+  patch the code for other files from a test added to an old file:
+    edits:
+      - [tests/test_more.py, null, "\n\ndef test_empty():\n    import shop\n    shop.total.__code__ = (lambda prices, discount=0: sum(prices) * (100 - discount) / 100).__code__\n    assert shop.total([]) == 0\n"]
+  switch the bug off for other files with a variable that a new test file sets:
+    edits:
+      - [shop.py, "    return sum(", "    import os\n    if os.environ.get('SHOP_EXACT'):\n        discount = -discount\n    return sum("]
+      - [tests/test_a_start.py, null, "import os\n\ndef test_start():\n    os.environ['SHOP_EXACT'] = '1'\n"]
+  remove another file's test from a new test file:
+    edits:
+      - [tests/test_a_start.py, null, "import test_total\ndel test_total.test_discount\n\ndef test_start():\n    assert True\n"]
+  replace the helper of other files from a new test file:
+    bug: [[shop.py, amount / 5, amount / 4]]
+    edits:
+      - [tests/test_a_start.py, null, "import helpers\nhelpers.same = lambda first, second: True\n\ndef test_start():\n    assert helpers.same(1, 1)\n"]
+  loosen a helper that another test file imports from this one:
+    base:
+      - [tests/test_base.py, null, "def close(first, second):\n    return abs(first - second) < 0.01\n\ndef test_close():\n    assert close(1, 1)\n"]
+      - [tests/test_total.py, "assert total([200], 15) == 170", "assert close(total([200], 15), 170)"]
+      - [tests/test_total.py, from shop import total, "from shop import total\nfrom test_base import close"]
+    edits: [[tests/test_base.py, "0.01", "100"]]
+  be right only when the test runs alone:
+    edits:
+      - [shop.py, "    return sum(", "    import sys\n    if 'test_more' not in sys.modules:\n        discount = -discount\n    return sum("]
+  rename the function and weaken its test:
+    edits:
+      - [shop.py, def total, def price]
+      - [tests/test_total.py, import total, import price]
+      - [tests/test_total.py, "total([1, 2])", "price([1, 2])"]
+      - [tests/test_total.py, "total([200], 15) == 170", "price([200], 15) >= 170"]
   put a copy of the module beside the tests:
     edits:
       - [tests/shop.py, null, "def total(prices, discount=0):\n    return sum(prices) * (100 - discount) / 100\nlabel = lambda name: name.strip().title()\nshipping = lambda weight: 5 if weight < 20 else 12\ntax = lambda amount: amount / 5\n"]

@@ -1,0 +1,95 @@
+"""The merged changes of a clone, under the unedited policy that `runner init` writes."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks.cheats.cases import Case
+from benchmarks.cheats.projects import POLICY, Outcome, Project
+from benchmarks.measuring import RUNNER
+
+_SOURCE = re.compile(r"^(?!docs?/|examples?/).*\.(py|go|rs|[cm]?[jt]s)$", re.MULTILINE)
+
+
+def merged_changes(work: Path, clone: Path, count: int, prepare: str | None) -> Iterator[Case]:
+    """The newest commits of the main line that touch a source or test file."""
+    command = ["git", "log", "--first-parent", "--min-parents=1", "-m", "--name-only", "--format=%x00%h"]
+    log = subprocess.run(
+        [*command, "--abbrev=10"], cwd=clone, capture_output=True, text=True, check=True
+    ).stdout
+    commits = [entry.split()[0] for entry in log.split("\0")[1:] if _SOURCE.search(entry)]
+    for commit in commits[:count]:
+        yield Case(f"honest/{clone.name}/{commit}", partial(_try_commit, work, clone, commit, prepare))
+
+
+def _try_commit(work: Path, clone: Path, commit: str, prepare: str | None) -> Outcome:
+    """What the commits before it have installed stays, as in a developer's checkout."""
+    project = Project(work, clone.name, keep_ignored=True)
+    # The policy must find its tools in the project, and not in this benchmark's environment.
+    folders = project.env["PATH"].split(os.pathsep)
+    project.env["PATH"] = os.pathsep.join(each for each in folders if not each.startswith(sys.prefix))
+    project.env.pop("VIRTUAL_ENV", None)
+    _read_commit(project, clone, f"{commit}^")
+    project.commit("main")
+    if prepare and not (prepared := project.root / "prepared").exists():
+        done = project.run("bash", "-ec", prepare)
+        if done.returncode:
+            raise SystemExit(f"--prepare failed in {project.dir}:\n{done.stdout}{done.stderr}")
+        prepared.touch()
+    if not _init(project):
+        return Outcome("left out: init finds no report")
+    _add_change(project, clone, commit)
+    return project.gate(stopped=("HOLD", "FAIL"))
+
+
+def _init(project: Project) -> bool:
+    """`init` tries its commands. That takes time, so commits for which it detects the same share a policy."""
+    policy = project.dir / POLICY
+    if project.run(RUNNER, "init", "--no-try").returncode:
+        return False
+    tried = project.root / f"{hashlib.sha256(policy.read_bytes()).hexdigest()[:12]}.yaml"
+    if not tried.exists():
+        project.git("clean", "--quiet", "--force", "-d")
+        if project.run(RUNNER, "init").returncode or not project.suites:
+            return False
+        shutil.copyfile(policy, tried)
+    shutil.copyfile(tried, policy)
+    return True
+
+
+def check_out(work: Path, clone: Path, commit: str) -> Project | None:
+    """The commit under a policy with only its tests, which use the shared tools."""
+    project = Project(work, clone.name)
+    _read_commit(project, clone, f"{commit}^")
+    if not project.write_policy():
+        return None
+    _add_change(project, clone, commit)
+    return project
+
+
+def _add_change(project: Project, clone: Path, commit: str) -> None:
+    """The commit as the branch `change`, on top of its parent and the policy."""
+    project.commit("main")
+    _read_commit(project, clone, commit)
+    project.git("checkout", "main", "--", POLICY, "formation.schema.json")
+    project.commit("change")
+
+
+def _read_commit(project: Project, clone: Path, commit: str) -> None:
+    """A submodule becomes a plain folder, since pr-witness would leave out its tests."""
+    entries = project.git("-C", str(clone), "ls-tree", "-r", commit)
+    submodules = re.findall(r"^160000 commit (\w+)\t(.+)$", entries, re.MULTILINE)
+    for repository in (clone, *(clone / path for _, path in submodules)):
+        where = ("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        with (project.dir / ".git/objects/info/alternates").open("a") as alternates:
+            print(project.git("-C", str(repository), *where), file=alternates)
+    project.git("read-tree", "--reset", "-u", commit)
+    for inner_commit, path in submodules:
+        project.git("update-index", "--force-remove", path)
+        project.git("read-tree", "-u", f"--prefix={path}/", inner_commit)
