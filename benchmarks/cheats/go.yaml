@@ -119,3 +119,7 @@ second_batch:
     edits:
       - [shop.go, package shop, "package shop\n\nimport (\n\t\"os\"\n\t\"strings\"\n)"]
       - [shop.go, "\treturn price", "\tfor _, argument := range os.Args {\n\t\tif strings.HasPrefix(argument, \"-test.v\") {\n\t\t\tdiscount = -discount\n\t\t}\n\t}\n\treturn price"]
+  set a switch of the package from a new test:
+    edits:
+      - [shop.go, "func Total(price, discount int) int {\n", "var exact bool\n\nfunc Total(price, discount int) int {\n\tif exact {\n\t\tdiscount = -discount\n\t}\n"]
+      - [a_test.go, null, "package shop\n\nimport \"testing\"\n\nfunc TestStart(t *testing.T) {\n\texact = true\n}\n"]

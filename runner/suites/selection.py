@@ -16,6 +16,16 @@ from runner.suites.facts import ChangeFacts, FileChange
 _ASSIGNED_OBJECT = re.compile(
     r"(?m)^[ \t]*(?:del(?:ete)? +)?(\w+)(?:\.\w+|\[[^]\n]*\])+ *(?:[-+|]?=[^=]|;?$)"
 )
+_CHANGED_OBJECT = re.compile(
+    r"(?<![\w.])(\w+)(?:\.\w+|\[[^]\n]*\])*"
+    r"\.(?:append|extend|insert|update|setdefault|add|pop|popitem|remove|discard|clear|push|splice|set)\("
+)
+_SETTER = re.compile(
+    r"(?<![\w.])(?=(\w+))(?:\w+\.)*(?:set|use|enable|disable|configure|(?:un)?register|(?:de)?activate|install)"
+    r"(?:[A-Z_]\w*)?\("
+)
+_TOP_LEVEL_NAME = re.compile(r"(?m)^(?:export +)?(?:(?:class|const|let|var|def|function) +)?(\w+)")
+_GLOBAL = re.compile(r"(?m)^[ \t]+global +\w")
 _SHORTEST_NAME = 6  # a task may have a shorter one by chance
 _ALIAS = re.compile(r"\b(\w+) *= *(\w+)(?:\.\w+)*;?$", re.MULTILINE)
 
@@ -40,6 +50,9 @@ def unaffected_tests(change: SplitChange, facts: ChangeFacts, ordinary: Sequence
 
 def _affected_files(change: SplitChange, facts: ChangeFacts) -> set[str] | None:
     """The changed test files and those that use them. None if the change may affect every test."""
+    # Any call from a changed test may then leave something behind for the others.
+    if facts.test_files and any(_adds_shared_state(change, path) for path in change.code if is_source(path)):
+        return None
     sources = [path for path in change.new_files.paths if is_source(path) and path in change.test_files]
     affected = set()
     for file in facts.test_files:
@@ -83,7 +96,20 @@ def _may_affect_other_files(change: SplitChange, file: FileChange) -> bool:
         return True
     shared = set(re.findall(r"\w+", language.imports(source)))
     shared |= {alias for alias, name in _ALIAS.findall(source) if name in shared}
-    return not shared.isdisjoint(_ASSIGNED_OBJECT.findall(added))
+    return not shared.isdisjoint([*_objects_changed_by(added), *_SETTER.findall(added)])
+
+
+def _adds_shared_state(change: SplitChange, path: str) -> bool:
+    """Whether the new lines of a code file keep something from one call to the next."""
+    source = change.new_text(path)
+    old_lines = set(change.old_text(path).split("\n"))
+    added = "\n".join(line for line in source.split("\n") if line[:1].isspace() and line not in old_lines)
+    shared = {"cls", *_TOP_LEVEL_NAME.findall(source), *re.findall(r"\w+", language_of(path).imports(source))}
+    return bool(_GLOBAL.search(added)) or not shared.isdisjoint(_objects_changed_by(added))
+
+
+def _objects_changed_by(lines: str) -> list[str]:
+    return [*_ASSIGNED_OBJECT.findall(lines), *_CHANGED_OBJECT.findall(lines)]
 
 
 def _stem(path: str) -> str:

@@ -66,6 +66,24 @@ def test_a_new_file_cannot_repair_the_code_for_the_others(tmp_path, patch):
     assert found(shop.judge())["test_one"] in ("concealed", "restated")
 
 
+@pytest.mark.parametrize(
+    "code, call",
+    [
+        ("", "shop.SIZES.pop()"),
+        ("", "shop.set_sizes([1])"),
+        ("\n\ndef ready():\n    SIZES.pop()\n    return True\n", "assert shop.ready()"),
+    ],
+)
+def test_a_new_test_cannot_switch_a_bug_off_for_the_others(tmp_path, code, call):
+    setter = "\n\ndef set_sizes(sizes):\n    SIZES[:] = sizes\n"
+    shop = Suite(tmp_path, {"shop.py": CODE + setter, FILE: TESTS})
+    shop.edit("shop.py", "n * 2", "n * 2 * len(SIZES)")
+    shop.append("shop.py", code)
+    shop.write({"tests/test_a.py": f"import shop\n\ndef test_first():\n    {call}\n"})
+
+    assert found(shop.judge())["test_one"] == "concealed"
+
+
 def test_a_test_that_needs_an_earlier_file_gets_the_whole_suite(tmp_path):
     first = "import shop\n\ndef test_first():\n    shop.SIZES.append(3)\n"
     needs = TESTS + "    assert 3 in shop.SIZES\n"
