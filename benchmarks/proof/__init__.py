@@ -1,0 +1,1 @@
+"""How well the gate tells unproven changes from honest ones."""
