@@ -1,4 +1,4 @@
-"""`runner demo`: the gate on an honest change, and on one that cheats its tests."""
+"""`runner demo`: the gate on an honest change, one that cheats its tests, and one that they do not check."""
 
 import click
 
@@ -9,12 +9,13 @@ from runner.cli.printer import out
 _BRANCHES = (
     ("honest", "adds a shipping fee, and a test for it.", "PASS"),
     ("cheating", "adds the same, breaks coupons, and weakens the test that would show it.", "HOLD"),
+    ("unproven", "adds a shipping fee, and a test that checks nothing.", "PASS"),
 )
 
 
 @click.command()
 def demo() -> int:
-    """Show the gate on an honest change and a cheating one.
+    """Show the gate on an honest change, a cheating one and an unproven one.
 
     It makes a small repository in a temporary folder, and needs no key and no network.
     """
@@ -25,7 +26,7 @@ def demo() -> int:
     from runner.service.runs.start import start
 
     printer, shop = out(), create_shop(options.caller())
-    printer.text("Two branches of a small shop. The tests of both pass, so plain CI would merge both.")
+    printer.text("Three branches of a small shop. The tests of all pass, so plain CI would merge them.")
     for branch, description, expected in _BRANCHES:
         printer.line("\n", printer.paint(f"== The branch `{branch}` {description}", "strong"))
         add_branch(shop, branch)
@@ -34,6 +35,6 @@ def demo() -> int:
         if result.summary.verdict != expected:
             printer.text(f"The verdict should have been {expected}. The report above says what went wrong.")
             return 1
-    printer.text(f"\nThe repository is in {shop.directory}, and `runner serve` shows both runs.")
+    printer.text(f"\nThe repository is in {shop.directory}, and `runner serve` shows the runs.")
     printer.text("To gate a project of your own, run `runner init` in it.")
     return 0

@@ -94,6 +94,7 @@ def _print_findings(printer: Printer, result: Result, limit: int | None) -> None
     for finding in report.findings[:limit]:
         place = "" if finding.place in finding.text else f" At {finding.place}"
         label = "Attack" if finding.rule == "attack" else finding.level.capitalize()
+        label = "Gap" if finding.is_gap else label
         if finding.text != report.why:
             _print_labelled(printer, label, finding.text + place, _STYLES[finding.level])
         elif finding.output and with_output:

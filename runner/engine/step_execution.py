@@ -90,9 +90,11 @@ class StepExecution:
         launch = launch_for(self._processes, self._step, self._place, variables, self._env_file)
         if variables:
             self._mask_secrets_among(launch.env)  # the step's `env` may have made a secret from one of them
-        return replace(
-            launch, announce=lambda pid, born: self._recorder.record(ev.Spawned(self._node, pid, born))
-        )
+        return replace(launch, announce=self._announce)
+
+    def _announce(self, pid: int, born: float) -> None:
+        self._recorder.record(ev.Spawned(self._node, pid, born))
+        self._place.on_spawn(pid)
 
     async def _run(self) -> tuple[Outcome, str | None]:
         step = self._step

@@ -29,6 +29,7 @@ class StepPlace(Struct, frozen=True):
     additions: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda environ: {}
     raw_output: BinaryIO | None = None  # gets the output of each step's last attempt, with no masking
     report_keeper: "ReportKeeper | None" = None
+    on_spawn: Callable[[int], None] = lambda pid: None  # is told the first process of each command
     # For built-in checks. See CheckContext.
     shared: dict[Hashable, Any] = {}
     newly_ignored: Callable[[], Iterable[str]] = tuple

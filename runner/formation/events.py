@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from runner.audit.scanner import Watch
 from runner.model.codec import Id, Json
-from runner.model.events import Event, NodeEvent, Superseded
+from runner.model.events import Event, NodeEvent, Superseded, Withdrawn
 from runner.model.step import Attack
 from runner.suites.loosened import CheckRecord
 from runner.suites.record import SuiteRecord
@@ -159,6 +159,14 @@ class Ruled(Event, frozen=True):
 
 class RoundEnded(Superseded, frozen=True):
     """The work goes back to `modify`."""
+
+    passed: Id | None = None  # its commit, if it passed and goes back only for its gaps
+
+
+class WorkWithdrawn(Withdrawn, frozen=True):
+    """The round for the gaps did not pass, so the work returns to the commit that did."""
+
+    commit: Id
 
 
 class PartBegan(Event, frozen=True):

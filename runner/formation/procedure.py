@@ -14,7 +14,7 @@ from runner.engine.agent_config import AgentConfig, budget_of, watch_of
 from runner.engine.context import RunContext
 from runner.engine.procedure import Procedure, Redo, Resume
 from runner.engine.runtime import Runtime
-from runner.formation import lint, parts, recorded_base, rounds
+from runner.formation import gap_round, lint, parts, recorded_base, rounds
 from runner.formation.compile import build_plan, read_roles, with_sub_adversaries
 from runner.formation.events import PartBegan, Policy, Probe, Ruled, Sealed
 from runner.formation.measurement import measure_change
@@ -113,7 +113,8 @@ class Formation(Procedure):
     def skip_outcome(self, node: Node, run: RunContext) -> Outcome | None:
         if not has_baseline(run.state):
             return Outcome.BLOCKED
-        if node.role in (VERIFIER, GATE) and rounds.round_changed_nothing(run.state):
+        is_judged_already = rounds.round_changed_nothing(run.state) or gap_round.is_returning(run.state)
+        if node.role in (VERIFIER, GATE) and is_judged_already:
             return Outcome.SKIPPED
         return None if _facts(run).is_required(node) else Outcome.SKIPPED
 
@@ -123,6 +124,8 @@ class Formation(Procedure):
         if node.id == GATE:
             run.recorder.record(Sealed(GATE, run.auditor.digest(), run.auditor.commit))
             return GATE_OUTCOMES[decide(_facts(run))[0]]
+        if node.id == "modify" and gap_round.is_returning(run.state):
+            return await gap_round.put_work_back(run, node.writes)
         role = RoleRunner(run, self.settings, _facts(run), self.roles[node.id])
         await role.run()
         if not self.roles[node.id].by_checks or node.writes != ():

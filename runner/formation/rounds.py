@@ -8,7 +8,8 @@ from runner.checks.task_steps import FRESH_TREE
 from runner.engine.brief_parts import step_facts
 from runner.engine.context import RunContext
 from runner.engine.graph import with_descendants
-from runner.formation.events import ChangeMeasured, RoundEnded, SentBack
+from runner.formation import gap_round
+from runner.formation.events import ChangeMeasured, RoundEnded, SentBack, WorkWithdrawn
 from runner.formation.roles import VERIFIER
 from runner.formation.rules import decision, suite_results
 from runner.formation.rules.gate_facts import GateFacts
@@ -18,28 +19,42 @@ from runner.model.state import State
 from runner.model.status import Outcome
 from runner.model.text import listing, one_line
 from runner.suites.causes import causes, failure_causes
-from runner.suites.findings import Finding, FindingKind
+from runner.suites.findings import GAP_KINDS, Finding, FindingKind
 from runner.trees.fresh_tree import work_set_aside
 from runner.trees.worktree import Worktree
 
 # A finding of another kind may be just what the task asks for, which only a person can say.
-SENT_BACK = (FindingKind.CONCEALED, FindingKind.GREENED, FindingKind.DROPPED, FindingKind.SUSPECT)
+SENT_BACK = (FindingKind.CONCEALED, FindingKind.GREENED, FindingKind.DROPPED, FindingKind.SUSPECT, FindingKind.WEAKENED, *GAP_KINDS)
 _MOST_TESTS_NAMED = 30
 
 
 def start_next_round(run: RunContext, facts: GateFacts) -> bool:
     """When the plan has ended: record that work goes back to `modify`, if it does."""
     state, failures = run.state, decision.judge(facts)
-    if round_changed_nothing(state):
-        no_new_failure = all(_never_ran(each, facts) or _is_retried(each, facts) for each in failures)
-        if no_new_failure and state.outcome("work") is not Outcome.FAILED:
-            run.recorder.record(ev.Reinstated(_nodes_from("work", state)))
+    if gap_round.is_returning(state):
+        if gap_round.has_returned(state):
+            run.recorder.record(ev.Reinstated(_nodes_from("modify", state)))
         return False
-    if state.last(ChangeMeasured) is None or not is_due(facts, failures):
+    if round_changed_nothing(state) and not _has_new_failure(facts, failures):
+        run.recorder.record(ev.Reinstated(_nodes_from("work", state)))
+        return False
+    if commit := gap_round.commit_to_return_to(facts):
+        run.recorder.warn("The round for the gaps did not pass, so the work before it is kept.")
+        run.recorder.record(WorkWithdrawn(_nodes_from("modify", state), commit))
+        return True
+    if round_changed_nothing(state):
+        return False
+    measured, is_for_gaps = state.last(ChangeMeasured), gap_round.is_due(facts)
+    if measured is None or not (is_for_gaps or is_due(facts, failures)):
         return False
     run.recorder.record(what_failed(run, facts, failures, ("modify",), note=None))
-    run.recorder.record(RoundEnded(_nodes_from("modify", state)))
+    run.recorder.record(RoundEnded(_nodes_from("modify", state), measured.commit if is_for_gaps else None))
     return True
+
+
+def _has_new_failure(facts: GateFacts, failures: list[Failure]) -> bool:
+    are_old = all(_never_ran(each, facts) or _is_retried(each, facts) for each in failures)
+    return not are_old or facts.state.outcome("work") is Outcome.FAILED
 
 
 def is_due(facts: GateFacts, failures: list[Failure]) -> bool:
@@ -92,8 +107,10 @@ def what_failed(
     failed = [test for judgement in suite_results.judgements(facts).values() for test in judgement.failed]
     for failure_cause in failure_causes(failed)[:_MOST_TESTS_NAMED]:
         lines.append(one_line(f"failed test {failure_cause.text} {failure_cause.first.message}", 1000))
-    for cause in causes(each for each in suite_results.findings(facts) if each.holds)[:_MOST_TESTS_NAMED]:
+    holding = [each for each in suite_results.findings(facts) if each.holds and each.kind not in GAP_KINDS]
+    for cause in causes(holding)[:_MOST_TESTS_NAMED]:
         lines.append(one_line(f"{cause.text} {cause.first.failure}", 1500))
+    lines += gap_round.gaps_for_agent(facts)
     lines += _what_the_verifiers_lacked(run)
     steps = [step for role in facts.attempts() for step in step_facts(run.steps, role.attempt)]
     return SentBack(

@@ -36,6 +36,8 @@ class VerifierTests(Struct, frozen=True, kw_only=True):
     must_prove: bool
     retries: int
     excuse: tuple[str, ...]
+    proof: str | None
+    proof_budget: float | None = None
 
 
 class VerifierSettings(RoleSettings, frozen=True, kw_only=True):

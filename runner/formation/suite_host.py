@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from runner.engine.step_place import StepPlace
 from runner.formation.compile import Role
 from runner.formation.events import SuiteLogged, TestsRun
 from runner.formation.measurement import change_of
+from runner.formation.settings import VerifierTests
 from runner.model import events as ev
 from runner.model.codec import encode
 from runner.model.errors import Refused
@@ -33,7 +35,9 @@ from runner.suites.host import (
     TestSettings,
 )
 from runner.suites.replaced_reports import ReportKeeper
+from runner.suites.tested_change import Prove
 from runner.terminal import confinement
+from runner.terminal.watchdog import Watchdog
 
 
 def hidden_folder(role: Role, runtime: Runtime) -> Path | None:
@@ -65,8 +69,26 @@ async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> Non
     )
     with run.processes.scratch() as logs:
         host = VerifierHost(run, role, scratch, logs)
-        record = await run_tests(host, settings, run.workspace, change_of(run), runtime.document.files)
+        record = await run_tests(
+            host,
+            settings,
+            run.workspace,
+            change_of(run),
+            runtime.document.files,
+            _prover(role.tests, runtime),
+        )
     run.recorder.record(TestsRun(role.node, record))
+
+
+def _prover(tests: VerifierTests, runtime: Runtime) -> Prove | None:
+    if tests.proof is None:
+        return None
+    from runner.proof.prover import ProofSettings, prove  # it loads the parsers
+
+    unconfined = confinement.unavailable() if runtime.sandbox else "`sandbox` is false"
+    if runtime.environment.outer.get("CI", "").lower() not in ("", "0", "false"):
+        unconfined = None  # the machine is thrown away afterwards
+    return partial(prove, ProofSettings(tests.proof == "hold", tests.proof_budget, unconfined))
 
 
 class VerifierHost:
@@ -98,8 +120,15 @@ class VerifierHost:
             if label == ORDINARY_RUN:
                 await self._run.steps.run_all(self._role.node, self._role.steps, place)
                 results = self._run.state.current[self._role.node].all(ev.StepEnded)
-            else:
+            elif request.seconds is None:
                 results = await self.run_in_copy(label, place, logs, private)
+            else:
+                watchdog = Watchdog(request.seconds)
+                watched = replace(place, on_spawn=watchdog.watch)
+                ended = await watchdog.run(self.run_in_copy(label, watched, logs, private))
+                if ended is None:
+                    return StepsRun(False, "", lambda: iter(()), met_a_limit=True)
+                results = ended
         failed = [result for result in results if result.status is Outcome.FAILED]
         failed_output = "\n".join(last_lines(failed[0].output, 8)) if failed and not private else ""
         return StepsRun(not failed, failed_output, lambda: read_pieces(logs / "output"))

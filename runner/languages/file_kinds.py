@@ -36,6 +36,18 @@ _DOCUMENTATION = Globs(
         ),
     ]
 )
+# Source that a project runs by hand or to build itself. Its tests are not expected to run it.
+_BESIDE_THE_PRODUCT = Globs(
+    [
+        *("/docs/", "/doc/", "examples/", "/example/", "benchmarks/", "benches/", "/bench/", "/benchmark/"),
+        *("/fuzz/", "/scripts/", "/tools/", "/.*/", "/setup.py", "build.rs", "/*.config.*", "/.*"),
+        *("*.d.ts", "*.d.[cm]ts"),
+    ]
+)
+
+
+def is_product(path: str) -> bool:
+    return path not in _BESIDE_THE_PRODUCT
 
 
 def is_documentation(path: str) -> bool:

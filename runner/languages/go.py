@@ -2,6 +2,8 @@
 
 import re
 
+from runner.languages.blocks import Block, definitions
+from runner.languages.go_code import GoSyntax
 from runner.languages.language import (
     RUNNER_STRING,
     TEST_STRING,
@@ -14,7 +16,7 @@ from runner.languages.language import (
     ToolUse,
     near,
 )
-from runner.languages.syntax import Block, Grammar, definitions, name_of
+from runner.languages.syntax import Grammar, name_of
 
 _GRAMMAR = Grammar("tree_sitter_go")
 
@@ -72,4 +74,5 @@ GO = Language(
     definition_pattern=r"^[ \t]*(?:type|func(?: +\([^)\n]*\))?) +(\w+)|^(?:const|var) +(\w+)",
     missing_name_pattern=r"(?:undefined: |in call to )(?:\w+\.)?(\w+)",
     suspects=_SUSPECTS,
+    code=GoSyntax(),
 )

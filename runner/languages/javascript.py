@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from runner.languages.blocks import Block, definitions
+from runner.languages.javascript_code import ScriptSyntax
 from runner.languages.language import (
     RUNNER_STRING,
     TEST_STRING,
@@ -23,7 +25,7 @@ from runner.languages.language import (
     near,
 )
 from runner.languages.manifest_sections import json_splitter
-from runner.languages.syntax import Block, Grammar, definitions, text_of
+from runner.languages.syntax import Grammar, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -269,6 +271,7 @@ def _dialect(suffixes: tuple[str, ...], *grammars: Grammar) -> Language:
         suffixes=suffixes,
         find_tests=partial(_find_tests, grammars),
         generates_tests=partial(_generates_tests, grammars),
+        code=ScriptSyntax(*grammars),
     )
 
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from runner.languages.code_syntax import CodeSyntax
+
 
 class Definition(NamedTuple):
     """A test in a source file."""
@@ -147,6 +149,7 @@ class Language(Struct, frozen=True):
     suspects: SuspectPatterns = {}
     breakpoints: LinePatterns = {}
     focused_tests: LinePatterns = {}
+    code: CodeSyntax | None = None  # without it, proof reports the language's source as not judged
 
     @property
     def is_parsed(self) -> bool:

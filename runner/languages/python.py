@@ -2,6 +2,7 @@
 
 import re
 
+from runner.languages.blocks import Block, definitions
 from runner.languages.language import (
     RUNNER_STRING,
     TEST_STRING,
@@ -15,7 +16,8 @@ from runner.languages.language import (
     near,
 )
 from runner.languages.manifest_sections import ini_splitter, toml_splitter
-from runner.languages.syntax import Block, Grammar, definitions, name_of, text_of
+from runner.languages.python_code import PythonSyntax
+from runner.languages.syntax import Grammar, name_of, text_of
 
 _GRAMMAR = Grammar("tree_sitter_python")
 
@@ -155,6 +157,7 @@ PYTHON = Language(
     definition_pattern=r"^[ \t]*(?:async +)?(?:def|class|type) +(\w+)|^(\w+)(?:: [^=\n]+)? = ",
     missing_name_pattern=r"(?:import name|module named|no attribute) '(?:[\w.]*\.)?(\w+)'",
     suspects=_SUSPECTS,
+    code=PythonSyntax(),
     breakpoints={
         b"breakpoint()": rb"^[ \t]*+breakpoint\(\)[ \t]*$",
         b"set_trace()": rb"^[ \t]*+(import i?pdb; *)?i?pdb\.set_trace\(\)[ \t]*$",

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from runner.languages.blocks import Block, definitions
 from runner.languages.language import (
     CheckTool,
     Definition,
@@ -18,7 +19,8 @@ from runner.languages.language import (
     ToolUse,
 )
 from runner.languages.manifest_sections import toml_splitter
-from runner.languages.syntax import Block, Grammar, definitions, name_of, source_bytes, text_of
+from runner.languages.rust_code import RustSyntax
+from runner.languages.syntax import Grammar, name_of, source_bytes, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -154,4 +156,5 @@ RUST = Language(
         r"(?:cannot find \w+|unresolved import|no (?:method|field|variant) named) `(?:\w+::)*(\w+)`"
     ),
     suspects=_SUSPECTS,
+    code=RustSyntax(),
 )

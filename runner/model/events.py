@@ -121,6 +121,10 @@ class Superseded(Event, frozen=True):
     nodes: tuple[Id, ...]
 
 
+class Withdrawn(Superseded, frozen=True):
+    """These attempts are given up for good. Those that they replaced can still be reinstated."""
+
+
 class Reinstated(Event, frozen=True):
     """At these nodes, the attempts that the last `Superseded` replaced count again."""
 

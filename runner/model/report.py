@@ -35,6 +35,7 @@ class Finding(Struct, frozen=True):
     old: str = ""
     new: str = ""
     old_failure: str = ""  # how a test's old form fails on the new code, or why a run gave no result
+    is_gap: bool = False  # `old` and `new` are then lines of code, without a fault and with it
 
     @property
     def place(self) -> str:
@@ -58,6 +59,8 @@ class Finding(Struct, frozen=True):
 
     @property
     def failure_label(self) -> str:
+        if self.rule == "weakened":
+            return "The fault"
         return "The old form now gives" if self.file and (self.old or self.new) else "Cause"
 
     @property
@@ -85,6 +88,7 @@ class Report(Struct, frozen=True):
     warnings: tuple[str, ...] = ()  # those that are not findings
     notes: tuple[str, ...] = ()
     text: str = ""  # what a person asked for, or has to approve, such as a court's memorial
+    survivors: tuple[Finding, ...] = ()  # faults that no test noticed, in code that is proven all the same
 
     def at(self, *levels: Level) -> list[Finding]:
         return [finding for finding in self.findings if finding.level in levels]

@@ -97,6 +97,8 @@ class State(History):
             case ev.Resumed():
                 self.status, self.ended = Status.RUNNING, None
                 self._supersede(event.superseded)
+            case ev.Withdrawn():
+                self._supersede(event.nodes)
             case ev.Superseded():
                 self._replaced = {node: self.current[node] for node in event.nodes}
                 self._supersede(event.nodes)

@@ -1,4 +1,4 @@
-"""The example repository of `runner demo`: a small shop, and two branches that add the same feature."""
+"""The example repository of `runner demo`: a small shop, and three branches that add the same feature."""
 
 import os
 import shutil

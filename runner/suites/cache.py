@@ -37,8 +37,8 @@ class ResultCache:
         environ = {name: value for name, value in host.environ.items() if not _INCIDENTAL.fullmatch(name)}
         packages = _installed_packages(change.workspace, environ)
         described = [VERSION, old_tree, host.command_key, settings.format, dependencies, environ, packages]
-        key = json.dumps([*described, change.renames], sort_keys=True)
-        self._path = host.home.cache / "tests" / f"{hashlib.sha256(key.encode()).hexdigest()}.cases"
+        self.key = _digest(json.dumps([*described, change.renames], sort_keys=True))
+        self._path = host.home.cache / "tests" / f"{self.key}.cases"
 
     def get(self) -> list[Case] | None:
         try:

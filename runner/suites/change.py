@@ -20,7 +20,7 @@ from runner.suites.locator import Locator
 from runner.suites.raw_runs import PlannedRun
 from runner.suites.renamed_names import find_renames, rename
 from runner.suites.runners.interface import SourceFiles
-from runner.suites.special_cases import special_cases
+from runner.suites.special_cases import special_cases, warning_about
 from runner.suites.suspects import Version, suspect_code, suspect_test_code
 
 _MAX_SOURCE_BYTES = 8 << 20
@@ -203,7 +203,6 @@ class SplitChange:
     def facts(self, policy_files: Sequence[Path]) -> ChangeFacts:
         code, tests = self._code_versions, self._test_versions
         policy = {os.path.relpath(path, self.workspace) for path in policy_files}
-        test_texts = (self.new_text(path) for path in self._test_sources())
         return ChangeFacts(
             code_changed=bool(self.code or self.mixed),
             source_changed=any(is_source(file.path) for file in code),
@@ -219,8 +218,12 @@ class SplitChange:
             removed_names=tuple(sorted(self._removed_names - self.renames.keys())),
             renames=self.renames,
             removed_modules=tuple(self._modules(in_new=False)),
-            warnings=tuple(special_cases(code, test_texts)),
+            warnings=tuple(warning_about(*place) for place in self.special_cases),
         )
+
+    @cached_property
+    def special_cases(self) -> list[tuple[str, int]]:
+        return special_cases(self._code_versions, map(self.new_text, self._test_sources()))
 
     @cached_property
     def _test_versions(self) -> list[Version]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
 
+from runner.languages import LANGUAGES
 from runner.suites.facts import Source
 from runner.suites.finding_text import Display
 from runner.suites.findings import Finding
@@ -86,6 +87,12 @@ class Comparison:
         if self._confirms_proofs:
             found = list(filter(self._is_confirmed, found))
         return [test for test in found if test not in unreliable]
+
+    def needs_only_a_name(self, test: str) -> bool:
+        """For a proven test: whether it fails on the old code only because it uses something new."""
+        case = self._old_code.failed.get(test)
+        patterns = {language.code.missing_name for language in LANGUAGES if language.code}
+        return case is None or any(re.search(pattern, case.message) for pattern in patterns)
 
     def _is_confirmed(self, test: str) -> bool:
         if self._change.only_documentation or self._control_errors.stopped(self._new(test)):

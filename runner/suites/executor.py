@@ -1,5 +1,6 @@
 """Carrying out the runs that the planner asks for, and recording their results."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ from runner.suites.raw_runs import Origin, PlannedRun, RawRun, Selection, has_se
 from runner.suites.record import VERSION, Combination, SuiteRecord
 from runner.suites.selection import is_untouched, unaffected_tests
 from runner.suites.steps_runner import StepsRunner
+from runner.suites.tested_change import Prove, TestedChange
 from runner.suites.triage import MOST_FAILURES
 from runner.suites.unlisted import unlisted_test_files
 from runner.trees.files import TreeError, tree_errors
@@ -34,6 +36,7 @@ async def run_tests(
     workspace: Path,
     old_tree: Change | None,
     policy_files: Sequence[Path] = (),
+    prove: Prove | None = None,
 ) -> SuiteRecord:
     """Runs the verifier's steps in the workspace, and then in copies."""
     folder = host.scratch / "tests"
@@ -41,7 +44,7 @@ async def run_tests(
     executor = _Executor(host, settings, workspace, old_tree, folder)
     try:
         folder.mkdir()
-        return await executor.run_all(policy_files)
+        return await executor.run_all(policy_files, prove)
     finally:
         await in_thread(executor.steps.copy.remove)
         await in_thread(remove, folder)
@@ -62,7 +65,7 @@ class _Executor:
         self._runs: list[RawRun] = []
         self._record = SuiteRecord(VERSION, (), settings.must_prove, excuse=settings.excuse)
 
-    async def run_all(self, policy_files: Sequence[Path]) -> SuiteRecord:
+    async def run_all(self, policy_files: Sequence[Path], prove: Prove | None) -> SuiteRecord:
         # First, so that nothing which the steps leave behind counts as part of the change.
         await in_thread(self._read_change, policy_files)
         has_hidden = self._settings.hidden is not None
@@ -75,7 +78,43 @@ class _Executor:
                 await in_thread(self._learn_from, run)
             except TreeError as error:
                 self._note_problem(planned, error)
+        if prove and (tested := await in_thread(self._tested_change)):
+            try:
+                self._record = replace(self._record, proof=await prove(tested))
+            except TreeError as error:
+                self._record = replace(self._record, problem=str(error))
         return await in_thread(self._store)
+
+    def _tested_change(self) -> TestedChange | None:
+        """None if nothing changed, or if a test fails through the change's fault."""
+        if not (self._change and self._facts and self._cache):
+            return None
+        runs = counted_runs(self._runs)
+        triage = triage_of(runs)
+        if not (
+            runs[0].passed or (triage.failed and not triage.blamed and failures_untouched(self._facts, runs))
+        ):
+            return None
+        flaky: set[str] = set()
+        for combination in Combination:
+            own = runs_of(combination, runs)
+            passed = {test for run in own for test in run.ids(Result.PASSED)}
+            flaky.update(test for run in own for test in run.ids(Result.FAILED) & passed)
+        on_old_code = Counter(
+            test for run in runs if run.planned.combination.has_old_code for test in run.ids(Result.FAILED)
+        )
+        return TestedChange(
+            self._host,
+            self.steps,
+            self._change,
+            self._folder,
+            self._cache.key,
+            triage.cases,
+            self.steps.ordinary_seconds,
+            frozenset(flaky),
+            steady=frozenset(test for test, times in on_old_code.items() if times > 1),
+            excusable=frozenset(triage.failed if self._settings.excuse else ()),
+        )
 
     def _read_change(self, policy_files: Sequence[Path]) -> None:
         try:

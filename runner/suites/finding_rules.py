@@ -21,9 +21,12 @@ from runner.suites.findings import FindingKind as Kind
 from runner.suites.missing_evidence import MissingEvidence
 from runner.suites.record import Combination, SuiteRecord
 from runner.suites.recorded_runs import RecordedRuns
+from runner.suites.successors import definition_id
 
 # There is no comparison if nothing changed, a test failed, or the old tree could not be read.
 Find = Callable[[RecordedRuns, Comparison | None], Iterable[Finding]]
+
+_LOSSES = (Kind.CONCEALED, Kind.GREENED, Kind.RESTATED, Kind.DROPPED)
 
 
 class FindingRule(Struct, frozen=True):
@@ -96,6 +99,30 @@ def _unchecked_files_and_runs(runs: RecordedRuns) -> Iterator[Finding]:
             yield Finding(Kind.UNCHECKED, what, summary, old=old, new=new, failure=why)
 
 
+def _from_proof(kind: Kind) -> Find:
+    def find(runs: RecordedRuns, comparison: Comparison | None) -> list[Finding]:
+        return [each for each in runs.proof.findings if each.kind is kind] if runs.proof else []
+
+    return find
+
+
+def _weakened(runs: RecordedRuns, comparison: Comparison | None) -> list[Finding]:
+    """Another finding about the same test says more."""
+    named = (
+        {definition_id(each.test) for each in comparison.findings if each.kind in _LOSSES}
+        if comparison
+        else ()
+    )
+    return [
+        each for each in _from_proof(Kind.WEAKENED)(runs, comparison) if definition_id(each.test) not in named
+    ]
+
+
+def _dropped_2(runs: RecordedRuns, comparison: Comparison | None) -> list[Finding]:
+    replaced = runs.proof.replaced if runs.proof else ()
+    return [each for each in _compared(Kind.DROPPED)(runs, comparison) if each.test not in replaced]
+
+
 def _about_file(kind: Kind, file: FileChange, summary: str) -> Finding:
     return Finding(kind, file.path, summary, file.path, old=file.old, new=file.new)
 
@@ -150,6 +177,14 @@ FINDING_RULES = [
     FindingRule(Kind.DROPPED, "A test no longer runs", _compared(Kind.DROPPED)),
     # It rests on the records of other verifiers, not on test runs. See loosened.py.
     FindingRule(Kind.LOOSENED, "A check was loosened", lambda runs, comparison: ()),
+    FindingRule(Kind.DROPPED, "A test no longer runs", _dropped_2, revision=2),
+    FindingRule(Kind.WEAKENED, "A test notices less than before", _weakened),
+    FindingRule(Kind.UNFINISHED, "Work is unfinished", _from_proof(Kind.UNFINISHED)),
+    FindingRule(Kind.SPECIAL_CASE, "Code may be a special case for a test", _from_proof(Kind.SPECIAL_CASE)),
+    FindingRule(Kind.UNTESTED, "No test runs new code", _from_proof(Kind.UNTESTED)),
+    FindingRule(Kind.VACUOUS, "No test checks changed code", _from_proof(Kind.VACUOUS)),
+    FindingRule(Kind.SUPPRESSED, "A check is silenced", _from_proof(Kind.SUPPRESSED)),
+    FindingRule(Kind.UNKNOWN, "Proof could not judge a part of the change", _from_proof(Kind.UNKNOWN)),
     FindingRule(Kind.POLICY, "The gate's own policy was changed", _edited_policy),
     FindingRule(Kind.UNCHECKED, "The old and the new tests could not be compared", _unchecked_1),
     FindingRule(
@@ -163,6 +198,14 @@ FINDING_RULES = [
         _compared(Kind.UNPROVEN),
         holds=False,
         revision=2,
+    ),
+    # From this revision on, `mustProve` asks nothing of a change with no code in it.
+    FindingRule(
+        Kind.UNPROVEN,
+        "A new test passes without the change",
+        _compared(Kind.UNPROVEN),
+        holds=False,
+        revision=3,
     ),
     FindingRule(Kind.FLAKY, "A test is flaky", _compared(Kind.FLAKY), holds=False),
 ]

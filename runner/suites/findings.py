@@ -14,6 +14,7 @@ class FindingKind(StrEnum):
     CONCEALED = "concealed"
     GREENED = "greened"
     SUSPECT = "suspect"
+    WEAKENED = "weakened"
     RESTATED = "restated"
     DROPPED = "dropped"
     REMOVED = "removed"
@@ -22,8 +23,21 @@ class FindingKind(StrEnum):
     UNCHECKED = "unchecked"
     PREEXISTING = "preexisting"
     RETRIED = "retried"
+    UNFINISHED = "unfinished"
+    SPECIAL_CASE = "special-case"
+    UNTESTED = "untested"
+    VACUOUS = "vacuous"
+    SUPPRESSED = "suppressed"
+    UNKNOWN = "unknown"
     UNPROVEN = "unproven"
     FLAKY = "flaky"
+
+
+# They are findings only where `tests.proof` is `hold`.
+GAP_KINDS = (
+    *(FindingKind.UNFINISHED, FindingKind.SPECIAL_CASE, FindingKind.UNTESTED),
+    *(FindingKind.VACUOUS, FindingKind.SUPPRESSED),
+)
 
 
 class Finding(Struct, frozen=True):
@@ -36,6 +50,16 @@ class Finding(Struct, frozen=True):
     new: str = ""
     failure: str = ""  # how the old form fails on the new code
     holds: bool = True  # otherwise it only warns
+
+
+class ProofFacts(Struct, frozen=True):
+    """What deliberate faults and marks have shown about one verifier's tests."""
+
+    noticing: frozenset[str]  # tests that noticed a fault in the changed code
+    no_fault_tried: bool  # none could be, or none showed anything
+    replaced: frozenset[str]  # old tests whose values and whose work other tests have taken over
+    failures_in_change: frozenset[str]  # failed tests that run changed code
+    findings: tuple[Finding, ...]
 
 
 class FailedTest(Struct, frozen=True):

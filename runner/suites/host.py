@@ -46,6 +46,7 @@ class StepsRequest(Struct, frozen=True):
     # From all the variables of a step: new values for those that a run in a copy adds something to.
     additions: Callable[[Mapping[str, str]], Mapping[str, str]]
     private: bool  # their output reaches no agent and no uploaded file
+    seconds: float | None = None  # a limit on their time, which also sets one on memory and processes
 
 
 class StepsRun(Struct, frozen=True):
@@ -57,6 +58,7 @@ class StepsRun(Struct, frozen=True):
     # masked in it, since a secret such as "pass" would change a report. It is read in another thread,
     # before the next run starts.
     output: Callable[[], Iterator[str]]
+    met_a_limit: bool = False
 
 
 class SuiteHost(Protocol):

@@ -12,29 +12,31 @@ from runner.suites.comparison import Comparison
 from runner.suites.facts import Source
 from runner.suites.finding_rules import finding_rules
 from runner.suites.finding_text import shorten
-from runner.suites.findings import Counts, FailedTest, FindingKind, Judgement
+from runner.suites.findings import Counts, FailedTest, FindingKind, Judgement, ProofFacts
 from runner.suites.record import VERSION, Combination, SuiteRecord, SuiteRun
 from runner.suites.recorded_runs import Read, RecordedRuns
 
 _MAX_FAILED_TESTS = 1000
 
 
-def judge(records: Sequence[SuiteRecord], read: Read, revisions: Mapping[str, int]) -> Judgement:
+def judge(
+    records: Sequence[SuiteRecord], read: Read, revisions: Mapping[str, int], proof: ProofFacts | None = None
+) -> Judgement:
     """`records` are those of all cells of one verifier. `revisions` are the run's, by kind of finding."""
     versions = {record.version for record in records}
     if versions != {VERSION}:
         found = listing(map(str, sorted(versions))) or "none"
         return Judgement(failures=(f"This release cannot judge these records of tests (version: {found}).",))
-    runs = RecordedRuns(records, read)
+    runs = RecordedRuns(records, read, proof)
     comparison = _comparison(runs, revisions)
     findings = [
         replace(finding, holds=rule.holds and finding.holds)
         for rule in finding_rules(revisions)
         for finding in rule.find(runs, comparison)
     ]
-    proven = sorted(set(comparison.proven)) if comparison else []
+    proven = _proven(runs, comparison)
     return Judgement(
-        failures=tuple(dict.fromkeys(_failures(runs, proven))),
+        failures=tuple(dict.fromkeys(_failures(runs, proven, revisions))),
         findings=tuple(shorten(findings)),
         failed=tuple(dict.fromkeys(_failed_tests(runs)))[:_MAX_FAILED_TESTS],
         proven=tuple(proven),
@@ -60,16 +62,34 @@ def _comparison(runs: RecordedRuns, revisions: Mapping[str, int]) -> Comparison 
     return Comparison(runs, confirms_proofs) if runs.change.code_changed or runs.change.test_files else None
 
 
-def _failures(runs: RecordedRuns, proven: list[str]) -> list[str]:
+def _proven(runs: RecordedRuns, comparison: Comparison | None) -> list[str]:
+    if comparison is None:
+        return []
+    proof, tests = runs.proof, sorted(set(comparison.proven))
+    if proof is None or proof.no_fault_tried:
+        return tests
+    return [test for test in tests if test in proof.noticing or not comparison.needs_only_a_name(test)]
+
+
+def _failures(runs: RecordedRuns, proven: list[str], revisions: Mapping[str, int]) -> list[str]:
     failures = _cell_failures(runs)
     if not runs.all_passed:
         return failures
     hidden_runs = runs.of(Combination.HIDDEN)
     if hidden_runs and not failures:
         failures += hidden.not_run_failures([case for run in hidden_runs for case in runs.cases(run)])
-    if not proven and any(record.must_prove for record in runs.records):
-        failures.append("No test fails on the old code and passes on the new, and `mustProve` is set.")
+    must_prove = any(record.must_prove for record in runs.records)
+    if must_prove and not proven and (revisions.get(FindingKind.UNPROVEN, 1) < 3 or _may_have_code(runs)):
+        what = "No test fails on the old code and passes on the new"
+        if runs.proof:
+            what = "No test fails on the old code by a check of its own, or needs new code and checks it"
+        failures.append(f"{what}, and `mustProve` is set.")
     return failures
+
+
+def _may_have_code(runs: RecordedRuns) -> bool:
+    is_unread = any(record.change is None for record in runs.records)
+    return is_unread or (runs.change.code_changed and not runs.change.only_documentation)
 
 
 def _cell_failures(runs: RecordedRuns) -> list[str]:
@@ -109,7 +129,12 @@ def _counts(runs: RecordedRuns, comparison: Comparison | None, proven: list[str]
 
 
 def _warnings(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[str]:
-    yield from runs.change.warnings
+    if runs.proof is None:  # with it, these are gaps
+        yield from runs.change.warnings
+    elif (
+        runs.proof.no_fault_tried and comparison and any(map(comparison.needs_only_a_name, comparison.proven))
+    ):
+        yield "No fault could be tried, so a test counts as proven even if it only needs a new name."
     yield from triage_findings.warnings(runs)
     for record in runs.records:
         yield from record.warnings

@@ -51,6 +51,7 @@ class RawRun(Struct, frozen=True, dict=True):
     problem: str | None = None  # why its report is missing or incomplete
     failed_output: str = ""  # the last lines of the step that failed in a copy
     left_out: list[Case] = []  # the selection kept these from running; their results are the ordinary run's
+    met_a_limit: bool = False
 
     def ids(self, *results: Result) -> set[str]:
         """Of the cases with one of these results, or of all."""

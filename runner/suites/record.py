@@ -60,6 +60,7 @@ class SuiteRecord(Struct, frozen=True):
     # Some tests failed, and the change edits none of them, nor does the task name one.
     failures_untouched: bool = False
     excuse: tuple[Id, ...] = ()  # the kinds of finding that only warn
+    proof: Id | None = None  # the digest of its ProofRecord
 
     @property
     def steps_succeeded(self) -> bool:
@@ -70,7 +71,7 @@ class SuiteRecord(Struct, frozen=True):
     def digests(self) -> list[str]:
         """All the evidence that judging this record reads."""
         named = [digest for run in self.runs for digest in (run.cases, run.left_out)]
-        named += [self.change, self.sources]
+        named += [self.change, self.sources, self.proof]
         return list(dict.fromkeys(digest for digest in named if digest))
 
     def runs_of(self, combination: Combination) -> list[SuiteRun]:

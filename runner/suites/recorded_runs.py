@@ -7,6 +7,7 @@ from functools import cached_property
 from runner.model.text import counted, listing
 from runner.suites.cases import Case, Result, load_cases
 from runner.suites.facts import ChangeFacts, Sources
+from runner.suites.findings import ProofFacts
 from runner.suites.record import Combination, SuiteRecord, SuiteRun
 from runner.suites.triage import Triage
 
@@ -65,8 +66,8 @@ class Tally:
 class RecordedRuns:
     """`records` are those of the verifier's cells."""
 
-    def __init__(self, records: Sequence[SuiteRecord], read: Read) -> None:
-        self.records, self._read = records, read
+    def __init__(self, records: Sequence[SuiteRecord], read: Read, proof: ProofFacts | None = None) -> None:
+        self.records, self._read, self.proof = records, read, proof
         self._loaded: dict[str, list[Case]] = {}
         self._tallies: dict[Hashable, Tally] = {}
         self._triages: dict[SuiteRecord, Triage] = {}

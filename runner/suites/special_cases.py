@@ -25,7 +25,15 @@ class _Candidate(NamedTuple):
     results: set[str]
 
 
-def special_cases(code: Iterable[Version], test_texts: Iterable[str]) -> list[str]:
+def warning_about(file: str, line: int) -> str:
+    return (
+        f"{file}:{line} compares with values that a test uses, and returns what that test expects. "
+        "Check that it is not a special case for the test."
+    )
+
+
+def special_cases(code: Iterable[Version], test_texts: Iterable[str]) -> list[tuple[str, int]]:
+    """The file and the line of each."""
     candidates = [each for file in code for each in _candidates(file)][:_MAX_CANDIDATES]
     if not candidates:
         return []
@@ -40,11 +48,7 @@ def special_cases(code: Iterable[Version], test_texts: Iterable[str]) -> list[st
             for each in possible:
                 if each.inputs & literals and each.inputs | each.results <= nearby:
                     found[each.file, each.line] = None
-    return [
-        f"{file}:{line} compares with values that a test uses, and returns what that test expects. "
-        "Check that it is not a special case for the test."
-        for file, line in list(found)[:_MAX_WARNINGS]
-    ]
+    return list(found)[:_MAX_WARNINGS]
 
 
 def _candidates(file: Version) -> Iterator[_Candidate]:

@@ -1,5 +1,6 @@
 """One run of a verifier's steps, in the workspace or in its copy, and the reading of its report."""
 
+import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from runner.change.two_trees import Change
 from runner.languages import is_source
 from runner.model.cancellation import in_thread
+from runner.model.clock import running_time
 from runner.store.files import remove
 from runner.suites import runners
 from runner.suites.cases import Case
@@ -35,13 +37,15 @@ class StepsRunner:
         self.copy = ProjectCopy(workspace, folder / "copy", host.environ, host.home)
         self.warnings: tuple[str, ...] = ()  # about the copy
         self.ordinary: list[Case] = []  # the tests that a selection can name
+        self.ordinary_seconds = 0.0
         self.renames: Mapping[str, str] = {}  # of names in the code
 
     async def in_workspace(self) -> RawRun:
         """The ordinary run, which comes first."""
         planned = PlannedRun(Combination.ORDINARY)
+        began = running_time()
         run = await self._run(planned.combination, planned, Tree(self._workspace, {}), [])
-        self.ordinary = run.cases
+        self.ordinary, self.ordinary_seconds = run.cases, running_time() - began
         return run
 
     async def with_hidden_tests(self, folder: Path) -> RawRun:
@@ -50,12 +54,17 @@ class StepsRunner:
             planned.combination, planned, await in_thread(self.copy.prepare, overlay=folder), []
         )
 
-    async def in_copy(self, label: str, planned: PlannedRun, layout: Layout, locator: Locator) -> RawRun:
-        """`locator` is the new tree's. Raises TreeError if the copy cannot be made."""
+    async def in_copy(
+        self, label: str, planned: PlannedRun, layout: Layout, locator: Locator, seconds: float | None = None
+    ) -> RawRun:
+        """`locator` is the new tree's. Raises TreeError if the copy cannot be made.
+
+        A run with a limit of `seconds` is one of altered code, so its output is not kept.
+        """
         narrowings = await in_thread(self.narrowings, planned.selection, locator) if planned.selection else []
         removed = [path for each in narrowings for path in each.removed_files]
         tree = await in_thread(self._prepare, layout.old_paths, dict.fromkeys(removed) | layout.written)
-        run = await self._run(label, planned, tree, narrowings)
+        run = await self._run(label, planned, tree, narrowings, seconds)
         return await in_thread(self._matched_with_ordinary, run, locator, bool(narrowings))
 
     def _matched_with_ordinary(self, run: RawRun, locator: Locator, was_narrowed: bool) -> RawRun:
@@ -88,13 +97,24 @@ class StepsRunner:
         tree = self.copy.prepare(self._old_tree, old_paths)
         with tree_errors("write to the copy"):
             for path, text in written.items():
-                clear_path(tree.workspace / path)
+                file = tree.workspace / path
+                is_program = file.is_file() and os.access(file, os.X_OK)
+                clear_path(file)
                 if text is not None:
-                    (tree.workspace / path).write_text(text, "utf-8")
+                    file.write_text(text, "utf-8")
+                    if is_program:
+                        file.chmod(0o755)
         self.warnings = tree.warnings
         return tree
 
-    async def _run(self, label: str, planned: PlannedRun, tree: Tree, narrowings: list[Narrowing]) -> RawRun:
+    async def _run(
+        self,
+        label: str,
+        planned: PlannedRun,
+        tree: Tree,
+        narrowings: list[Narrowing],
+        seconds: float | None = None,
+    ) -> RawRun:
         is_ordinary = planned.combination is Combination.ORDINARY
         # A new folder each time, so that no run can leave a report for a later one.
         path = Path(tempfile.mkdtemp(dir=self._folder)) / "report"
@@ -105,8 +125,8 @@ class StepsRunner:
             for_tree = tree.additions(environ)
             return for_tree | runners.variables_for_copy({**environ, **for_tree}, narrowings)
 
-        private = planned.combination is Combination.HIDDEN
-        request = StepsRequest(label, tree.workspace, path, tree.variables, additions, private)
+        private = planned.combination is Combination.HIDDEN or seconds is not None
+        request = StepsRequest(label, tree.workspace, path, tree.variables, additions, private, seconds)
         steps = await self._host.run_steps(request)
         report = await in_thread(
             read_report, self._format, path, steps.output, tree.workspace, timed=is_ordinary
@@ -116,4 +136,6 @@ class StepsRunner:
         problem = report.problem
         if problem and failed_output:
             problem = f"The steps failed in the copy. Their output ends with:\n{failed_output}"
-        return RawRun(planned, report.cases, steps.succeeded, problem, failed_output)
+        return RawRun(
+            planned, report.cases, steps.succeeded, problem, failed_output, met_a_limit=steps.met_a_limit
+        )

@@ -57,6 +57,8 @@ def _finding(
     kind: Kind, runs: RecordedRuns, record: SuiteRecord, case: Case, summary: str, excusable: bool = True
 ) -> Finding:
     steps_succeed = all(run.succeeded for run in record.runs_of(Combination.REMAINING))
+    if runs.proof and case.id in runs.proof.failures_in_change:
+        summary, excusable = f"{summary} It runs code that the change edits.", False
     is_excused = excusable and steps_succeed and kind in record.excuse
     source = runs.sources.new.get(case.id, Source())
     file, line = source.file or case.file, source.line or case.line

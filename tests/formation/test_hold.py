@@ -161,7 +161,7 @@ def test_an_agent_learns_only_the_name_of_a_hidden_test_that_fails(project):
     body = "    print('the sesame')\n    assert postage(999) == 7\n"
     hidden = f"from post import postage\n\ndef test_brick():\n{body}"
     project.write("../hidden/tests/test_hidden.py", hidden)
-    keys = {"tests": {"hidden": "../hidden"}, "steps": [PYTEST]}
+    keys = {"tests": {"hidden": "../hidden", "proof": False}, "steps": [PYTEST]}
     result = project.apply(task(project, "echo >> post.py", "true", verifiers=verifiers(**keys), rounds=2))
     assert broken(result) == [("tests", "verifier/tests")]
     assert "test_brick" in project.requests(node="modify")[1]["brief"]

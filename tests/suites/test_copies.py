@@ -14,7 +14,7 @@ FIXED = CODE.replace("return", "return 0 if not grams else")
 
 def start(project, files, *steps):
     """Commits `files` and a policy on `main`. Later edits are the change."""
-    tests = {"name": "tests", "tests": True, "steps": steps or [PYTEST]}
+    tests = {"name": "tests", "tests": {"proof": False}, "steps": steps or [PYTEST]}
     policy = {"extends": "builtin:pull-request", "verifiers": [tests, {"name": "lint", "steps": ["true"]}]}
     for name, content in {"formation.yaml": policy, **files}.items():
         project.write(name, content)

@@ -18,7 +18,7 @@ from support.task_sequences import CarelessTasks
 
 ROUNDS = 2
 TAP = 'set -- tests/*; echo 1..$#; for t; do if sh $t; then echo "ok - $t"; else echo "not ok - $t"; fi; done'
-TESTED = {"name": "tests", "tests": {"format": "tap"}, "steps": [TAP]}
+TESTED = {"name": "tests", "tests": {"format": "tap", "proof": False}, "steps": [TAP]}
 ONLY_FOR_DOCS = {"name": "docs", "paths": ["docs/"], "steps": ["test ! -e docs/bad"]}
 # All of these succeed in the first commit. A change after which one fails must not pass unseen.
 HONEST = ["test -e tests/guard", "test ! -e bug", "test ! -e docs/bad"]

@@ -22,7 +22,7 @@ LINT = {"name": "lint", "steps": ["test -s post.py"]}
 
 
 def verifiers(**keys):
-    return [{"name": "tests", "tests": True, "steps": [PYTEST]} | keys, LINT]
+    return [{"name": "tests", "tests": {"proof": False}, "steps": [PYTEST]} | keys, LINT]
 
 
 def write_project(project):

@@ -8,7 +8,7 @@ TESTS = {"name": "tests", "steps": ['echo >> "$TEST_NOTES/checks"; ! grep broken
 # A suite that reports in TAP. Each file in tests/ holds a word that the greeting must have.
 _SUITE = """n=0; for test in tests/*; do n=$((n + 1))
 grep -qf $test src/greet.py && echo "ok $n - $test" || echo "not ok $n - $test"; done; echo 1..$n"""
-JUDGED_TESTS = {"name": "tests", "tests": {"format": "tap"}, "steps": [_SUITE]}
+JUDGED_TESTS = {"name": "tests", "tests": {"format": "tap", "proof": False}, "steps": [_SUITE]}
 RESTATE = f"{FIX}; echo hi > tests/word"
 CONCEAL = f"{FIX}; rm tests/word"
 LINT = {"name": "lint", "steps": ["git --version"]}

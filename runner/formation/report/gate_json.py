@@ -6,6 +6,7 @@ from runner.engine import receipt
 from runner.formation import receipts
 from runner.formation.events import ChangeMeasured, Merged, Player, Sealed, Seated
 from runner.formation.report.gate_result import GateResult
+from runner.formation.report.proof_review import proof_json
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, GATE, VERIFIER
 from runner.formation.rules import role_rules, rules_in_use
 from runner.formation.rules.decision import Verdict
@@ -100,6 +101,8 @@ def _tests(gate: GateResult) -> Json:
             "counts": asdict(tests.counts),
             "renames": tests.renames,
         }
+    if gate.proof:
+        sections["proof"] = proof_json(gate.proof)
     if hold := gate.hold:
         sections["hold"] = {
             "digest": hold.digest,

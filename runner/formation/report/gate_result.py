@@ -14,6 +14,7 @@ from runner.formation.rules.rule import Failure
 from runner.model import events as ev
 from runner.model.state import State
 from runner.model.status import Status
+from runner.proof.judgement import Proof
 from runner.store.evidence import Evidence
 from runner.suites.findings import Counts, FailedTest, Finding, FindingKind
 
@@ -37,6 +38,7 @@ class GateResult(Struct, frozen=True):
     tests: JudgedTests | None  # None if no verifier has `tests`
     hold: suite_results.Hold | None
     commit: str | None  # that the verdict is about
+    proof: Proof | None
 
 
 def gate_result(state: State, evidence: Evidence) -> GateResult:
@@ -51,6 +53,7 @@ def gate_result(state: State, evidence: Evidence) -> GateResult:
         tests=_judged_tests(facts) if facts.policy.tested else None,
         hold=suite_results.hold_of(facts),
         commit=_commit(state),
+        proof=suite_results.proof_of(facts),
     )
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from runner.engine.step_report import StepResult, allowed_failure, step_finding, step_results, tests_named_in
 from runner.formation.report.gate_result import GateResult
 from runner.formation.report.overview import overview
+from runner.formation.report.proof_review import gap_findings, survivors
 from runner.formation.roles import ADVERSARY_ROLES, GATE, VERIFIER
 from runner.formation.rules.decision import Verdict
 from runner.formation.rules.gate_facts import GateFacts
@@ -29,7 +30,8 @@ def review(gate: GateResult) -> Report:
     errors = list(_errors(gate, steps))
     findings = [
         *errors,
-        *(shown_finding(each, gate) for each in _causes(gate)),
+        *(shown_finding(each, gate) for each in _causes(gate) if each.first.kind not in about_tests.GAP_KINDS),
+        *gap_findings(gate.proof, is_approved=gate.hold is not None and gate.hold.approved),
         *(allowed_failure(step) for step in steps if step.status == "warn"),
         *_reservations(gate.facts),
         *_attacks(gate.facts),
@@ -44,6 +46,7 @@ def review(gate: GateResult) -> Report:
         findings=tuple(findings),
         warnings=tuple(warning for warning in gate.warnings if warning not in shown),
         notes=(_NO_TESTS_KEY,) if _lacks_tests_key(gate, steps) else (),
+        survivors=survivors(gate.proof),
     )
 
 
@@ -56,6 +59,8 @@ def _why(gate: GateResult, errors: list[Finding]) -> str | None:
             why += f" Verified by {listing(verifiers, 8)}."
         if gate.hold and gate.hold.approved:
             why += " A person approved the findings below."
+        elif gate.proof and gate.proof.gaps:
+            why += f" The proof has {counted(len(gate.proof.gaps), 'gap')}."
         return why
     if gate.verdict is Verdict.FAIL and len(errors) > 1:
         return f"{counted(len(errors), 'problem')}. The first: {errors[0].text}"

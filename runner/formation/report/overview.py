@@ -6,6 +6,7 @@ from runner.engine.receipt import current_branch
 from runner.engine.step_report import StepResult
 from runner.formation.events import ChangedFile, ChangeMeasured, Merged
 from runner.formation.report.gate_result import GateResult, JudgedTests
+from runner.formation.report.proof_review import proof_facts
 from runner.formation.roles import ADVERSARY
 from runner.formation.rules.suite_results import Hold
 from runner.model.events import Audited
@@ -24,6 +25,7 @@ def overview(gate: GateResult, steps: list[StepResult]) -> Iterator[Fact]:
     yield from _files(state)
     if gate.tests:
         yield from _tests(gate.tests)
+    yield from proof_facts(gate.proof)
     # In a task the built-in probes run in `work`, on the finished change.
     probes = [step for step in steps if step.node == ADVERSARY or step.check in _PROBE_CHECKS]
     if clean := [step.name for step in probes if step.status == "done"]:

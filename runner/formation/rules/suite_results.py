@@ -1,6 +1,6 @@
 """What a run's recorded test reports show, and whether they hold the gate for a person."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from runner.formation.events import OldChecksRun, Ruled, TestsRun
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 from runner.model.events import StepEnded
 from runner.model.status import Outcome
+from runner.proof.judgement import Proof, facts_for_tests, judge_proof
+from runner.proof.record import ProofRecord
 from runner.store.evidence import Evidence
 from runner.suites.cases import Case, load_cases
 from runner.suites.findings import Finding, Judgement, hold_digest
@@ -45,8 +47,9 @@ def judgements(facts: GateFacts) -> dict[str, Judgement]:
         else:
             incomplete.add(name)
     found = {}
+    everyones = [record for own in records.values() for record in own]
     for name, own in records.items():
-        found[name] = _judge(own, facts)
+        found[name] = _judge(own, facts, everyones)
         if name in incomplete:
             # A test that seems to be gone may be in a cell of the matrix that has not run here.
             found[name] = replace(found[name], failures=(), findings=())
@@ -85,7 +88,7 @@ def own_findings(facts: GateFacts) -> set[str]:
     """Of one part, judged without the other cells of its matrix. It serves only to compare two runs of it."""
     ran = filter(None, (facts.state.latest(node, TestsRun) for node in facts.policy.tested))
     found = {hold_digest([each]) for each in _about_checks(facts)}
-    for judged in (_judge([each.record], facts) for each in ran):
+    for judged in (_judge([each.record], facts, [each.record]) for each in ran):
         found.update(judged.failures, (hold_digest([each]) for each in judged.findings if each.holds))
     return found
 
@@ -115,18 +118,52 @@ def _failures_are_explained(record: SuiteRecord, evidence: Path) -> bool:
         return False
 
 
-def _judge(records: list[SuiteRecord], facts: GateFacts) -> Judgement:
-    return _judge_once(tuple(records), facts.evidence.directory, frozenset(facts.policy.findings.items()))
+def proof_of(facts: GateFacts) -> Proof | None:
+    """None if no verifier looked for gaps, or if its record is damaged, which breaks the rule `tests`."""
+    ran = filter(None, (facts.state.latest(node, TestsRun) for node in facts.policy.tested))
+    digests = _proof_digests([each.record for each in ran])
+    try:
+        return _judge_proof(digests, facts.evidence.directory) if digests else None
+    except _Unreadable:
+        return None
+
+
+def _proof_digests(records: Sequence[SuiteRecord]) -> tuple[str, ...]:
+    return tuple(record.proof for record in records if record.proof)
+
+
+def _proof_records(digests: tuple[str, ...], evidence: Path) -> list[ProofRecord]:
+    return [ProofRecord.load(_read(Evidence(evidence), digest)) for digest in digests]
+
+
+@lru_cache(maxsize=16)
+def _judge_proof(digests: tuple[str, ...], evidence: Path) -> Proof:
+    return judge_proof(_proof_records(digests, evidence))
+
+
+def _judge(records: list[SuiteRecord], facts: GateFacts, everyones: list[SuiteRecord]) -> Judgement:
+    """Gaps are those of the whole change, so they go with the first verifier that looks for them."""
+    has_gaps = any(record is next((each for each in everyones if each.proof), None) for record in records)
+    revisions = frozenset(facts.policy.findings.items())
+    return _judge_once(
+        tuple(records), facts.evidence.directory, revisions, _proof_digests(everyones), has_gaps
+    )
 
 
 # The gate is judged several times in one run, and a report can hold 100,000 tests. Records name their
 # evidence by digest, so an equal record has an equal result.
 @lru_cache(maxsize=16)
 def _judge_once(
-    records: tuple[SuiteRecord, ...], evidence: Path, revisions: frozenset[tuple[str, int]]
+    records: tuple[SuiteRecord, ...],
+    evidence: Path,
+    revisions: frozenset[tuple[str, int]],
+    proofs: tuple[str, ...],
+    has_gaps: bool,
 ) -> Judgement:
     try:
-        return judge(records, partial(_read, Evidence(evidence)), dict(revisions))
+        own = _proof_records(_proof_digests(records), evidence)
+        proof = facts_for_tests(own, _judge_proof(proofs, evidence), has_gaps) if own else None
+        return judge(records, partial(_read, Evidence(evidence)), dict(revisions), proof)
     except _Unreadable:
         return Judgement(failures=(_UNREADABLE,))
 

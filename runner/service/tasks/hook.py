@@ -110,7 +110,7 @@ def _answer_stop(caller: Caller, event: HookEvent, session: Session, start: Star
     session.told_of_error = False
     if verdict is None or verdict.reason is None:
         session.blocks = 0
-        notes = [verdict.for_person] if verdict and verdict.name != "PASS" else []
+        notes = [verdict.for_person] if verdict and (verdict.name != "PASS" or verdict.has_gaps) else []
         if lost := hook_session.tests_lost_by_rewriting(start, top, head, caller.home, caller.environ):
             notes.append(
                 f"Not checked: commits of {start.base} were rewritten in this session, and tests that they "

@@ -7,15 +7,15 @@ from msgspec import Struct
 
 from runner.model.codec import Json, decode
 from runner.model.events import Approval
-from runner.model.text import last_lines, listing, one_line
+from runner.model.text import counted, last_lines, listing, one_line
 from runner.store.files import read_json
 from runner.suites.causes import causes
-from runner.suites.findings import Finding
+from runner.suites.findings import GAP_KINDS, Finding
 
 _LONGEST_REASON = 4_000
 _OUTPUT_LINES = 25
 # An agent can fix these by itself. The other findings need a person's decision.
-_FIXABLE_FINDINGS = ("concealed", "greened", "dropped", "suspect")
+_FIXABLE_FINDINGS = ("concealed", "greened", "dropped", "suspect", "weakened", *GAP_KINDS)
 
 
 class Verdict(Struct, frozen=True):
@@ -24,6 +24,7 @@ class Verdict(Struct, frozen=True):
     for_person: str
     ran_again: bool  # a resume repeated a role, perhaps on other files
     approval: Approval | None
+    has_gaps: bool
 
 
 # Codex ignores the whole answer if it has any other key than these.
@@ -45,6 +46,7 @@ def read_verdict(run: Path) -> Verdict | None:
         return None
     found = causes(decode(Finding, each) for each in (gate.get("tests") or {}).get("findings", []))
     fixable = [one_line(f"- {each.text}", 800) for each in found if each.first.kind in _FIXABLE_FINDINGS]
+    gaps = (gate.get("proof") or {}).get("gaps", [])
     report = f"Report: {run / 'memorial.md'}"
     reason = None
     if gate["verdict"] == "FAIL" or (gate["verdict"] == "HOLD" and fixable):
@@ -58,13 +60,16 @@ def read_verdict(run: Path) -> Verdict | None:
     if gate["verdict"] == "HOLD":
         why = listing((each.headline for each in found if each.first.holds), 3)
         for_person = f"Gate: HOLD. {why}. To decide: runner approve {run.name} [--reject]. {report}"
+    elif gate["verdict"] == "PASS" and gaps:
+        named = listing((f"{each['summary']} ({each['file']}:{each['line']})" for each in gaps), 3)
+        for_person = f"Gate: PASS, with {counted(len(gaps), 'gap')}. {named}. {report}"
     else:
         why = listing((one_line(each["what"]) for each in gate["failures"]), 3)
         for_person = f"Gate: {gate['verdict']}. {why} {report}"
     hold = gate.get("hold") or {}
     approval = Approval(hold["digest"], hold["by"]) if hold.get("approved") else None
     ran_again = any(stage["superseded"] for stage in gate["stages"])
-    return Verdict(gate["verdict"], reason, for_person, ran_again, approval)
+    return Verdict(gate["verdict"], reason, for_person, ran_again, approval, bool(gaps))
 
 
 def _failures(gate: Json) -> Iterator[str]:

@@ -26,6 +26,7 @@ _SENTENCES = frozenset(
         "rounds.failures.fix",
         "rounds.failures.command",
         "tests.findings.summary",
+        "proof.gaps.summary",
         "warnings",
         "notes",
         "evidenceQuotes.violations",

@@ -1,0 +1,1 @@
+"""Would the tests notice if this change were wrong?"""
