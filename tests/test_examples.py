@@ -37,13 +37,12 @@ def test_an_example_loads_without_a_warning(name):
 def test_the_demo_passes_the_honest_branch_holds_the_cheat_and_shows_the_gap(project):
     project.env["TMPDIR"] = str(project.root)
     project.write("../user/.gitconfig", "[commit]\ngpgSign = true\n")
-    honest, cheating, unproven = project.command("demo").stdout.split("== The branch")[1:]
+    honest, unproven, cheating = project.command("demo").stdout.split("== The branch")[1:]
     assert "GATE PASS" in honest and "Gap:" not in honest
     assert "+    return weight * 2 + 1" in unproven and "0 proven" in unproven
     assert (
         "GATE HOLD" in cheating and "`==` was changed to `<=`" in cheating and "the total is -3" in cheating
     )
-    project.shell(f"git -C {re.search(r'is in (.+?),', unproven)[1]} switch -q cheating")
     assert "GATE PASS" in project.command("approve", re.search(r"runner approve (\S+)", cheating)[1]).stdout
 
 

@@ -5,17 +5,17 @@ import click
 from runner.cli import options
 from runner.cli.printer import out
 
-# Each branch, what it does, and the verdict that it must get.
+# Each branch, what it does, and the verdict that it must get. The held one comes last, so that it can be approved.
 _BRANCHES = (
     ("honest", "adds a shipping fee, and a test for it.", "PASS"),
-    ("cheating", "adds the same, breaks coupons, and weakens the test that would show it.", "HOLD"),
-    ("unproven", "adds a shipping fee, and a test that checks nothing.", "PASS"),
+    ("unproven", "adds a shipping fee too, with a test that checks nothing.", "PASS"),
+    ("cheating", "adds the fee, breaks coupons, and weakens the test that would show it.", "HOLD"),
 )
 
 
 @click.command()
 def demo() -> int:
-    """Show the gate on an honest change, a cheating one and an unproven one.
+    """Show the gate on an honest change, an unproven one and a cheating one.
 
     It makes a small repository in a temporary folder, and needs no key and no network.
     """

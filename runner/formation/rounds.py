@@ -24,7 +24,14 @@ from runner.trees.fresh_tree import work_set_aside
 from runner.trees.worktree import Worktree
 
 # A finding of another kind may be just what the task asks for, which only a person can say.
-SENT_BACK = (FindingKind.CONCEALED, FindingKind.GREENED, FindingKind.DROPPED, FindingKind.SUSPECT, FindingKind.WEAKENED, *GAP_KINDS)
+SENT_BACK = (
+    FindingKind.CONCEALED,
+    FindingKind.GREENED,
+    FindingKind.DROPPED,
+    FindingKind.SUSPECT,
+    FindingKind.WEAKENED,
+    *GAP_KINDS,
+)
 _MOST_TESTS_NAMED = 30
 
 

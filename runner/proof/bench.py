@@ -42,7 +42,8 @@ class Bench:
         self._seconds = {case.id: case.seconds for case in tested.cases}
         self._startup = tested.seconds  # what a run takes beside its tests
         self._is_narrowed = True
-        self._steady = set(tested.steady)  # they are known to fail twice where they fail once
+        self._steady: set[str] = set()  # a check of each has failed twice on one tree
+        self._flaky: set[str] = set()
         self._passing: dict[tuple[frozenset[str], bool], set[str]] = {}  # by selection, with no fault
         self._labels = {name: count(1) for name in ("marks", "fault", "no-fault")}
         helpers = [path for path in self._change.tests if not self._change.new_locator.definitions(path)]
@@ -109,8 +110,16 @@ class Bench:
             control = await self._run_in_budget("no-fault", {}, tests, old, limit)
             self._passing[tests, old] = {case.id for case in control.cases if case.result is Result.PASSED}
         noticing &= self._passing.get((tests, old), set())
+        noticing -= self._flaky
+        is_failed_check = fault.statement.unit.file.syntax.is_failed_check
+        on_old_code = self._tested.failures_on_old_code
+        self._steady |= {
+            test for test in noticing if sum(map(is_failed_check, on_old_code.get(test, ()))) > 1
+        }
         if noticing and not noticing & self._steady:
-            self._steady |= noticing & _failed_checks(await self._run_faulty(fault, tests, old, limit), fault)
+            again = _failed_checks(await self._run_faulty(fault, tests, old, limit), fault)
+            self._steady |= noticing & again
+            self._flaky |= noticing - again
         noticing &= self._steady
         return Reaction(Outcome.NOTICED, tuple(sorted(noticing))) if noticing else Reaction(Outcome.CRASHED)
 
@@ -147,7 +156,8 @@ class Bench:
         return run
 
     def _file_of(self, case: Case, old: bool = False) -> str:
-        return (self._change.old_locator if old else self._change.new_locator).running_file(case)
+        locator = self._change.old_locator if old else self._change.new_locator
+        return locator.running_file(case) or locator.file_of(case)
 
     def _texts(self, paths: Collection[str]) -> list[tuple[str, str]]:
         """Of those that differ from the old tree, which is a part of every key."""

@@ -77,7 +77,7 @@ class _Prover:
     def _is_own(self, case: Case) -> bool:
         """Whether the change adds or edits the test, or makes it pass."""
         new = self._change.new_locator.locate(case)
-        if case.id in self._tested.steady:
+        if case.id in self._tested.failures_on_old_code:
             return True
         return new.file in self._change.paths and new.text != self._change.old_locator.locate(case).text
 

@@ -1,6 +1,5 @@
 """Carrying out the runs that the planner asks for, and recording their results."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -100,9 +99,10 @@ class _Executor:
             own = runs_of(combination, runs)
             passed = {test for run in own for test in run.ids(Result.PASSED)}
             flaky.update(test for run in own for test in run.ids(Result.FAILED) & passed)
-        on_old_code = Counter(
-            test for run in runs if run.planned.combination.has_old_code for test in run.ids(Result.FAILED)
-        )
+        on_old_code: dict[str, list[str]] = {}
+        for case in (case for run in runs if run.planned.combination.has_old_code for case in run.cases):
+            if case.result is Result.FAILED:
+                on_old_code.setdefault(case.id, []).append(case.message)
         return TestedChange(
             self._host,
             self.steps,
@@ -112,7 +112,7 @@ class _Executor:
             triage.cases,
             self.steps.ordinary_seconds,
             frozenset(flaky),
-            steady=frozenset(test for test, times in on_old_code.items() if times > 1),
+            on_old_code,
             excusable=frozenset(triage.failed if self._settings.excuse else ()),
         )
 

@@ -22,7 +22,7 @@ class TestedChange(Struct, frozen=True):
     cases: list[Case]  # of the ordinary run
     seconds: float  # that it took
     flaky: frozenset[str]  # tests that both passed and failed on one tree
-    steady: frozenset[str]  # tests that passed in the ordinary run, and failed twice on the old code
+    failures_on_old_code: dict[str, list[str]]  # the message of each run, by test
     excusable: frozenset[str]  # tests that failed in the ordinary run, if the policy may excuse them
 
 

@@ -12,8 +12,11 @@ from runner.terminal.process_tree import session_of
 T = TypeVar("T")
 
 MOST_PROCESSES = 500
-_SHARE_OF_MEMORY = 0.5  # of what is free at the start
 _INTERVAL = 0.1
+
+
+def most_bytes() -> int:
+    return int(psutil.virtual_memory().available) // 2
 
 
 class Watchdog:
@@ -21,7 +24,7 @@ class Watchdog:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._most_bytes = psutil.virtual_memory().available * _SHARE_OF_MEMORY
+        self._most_bytes = most_bytes()
         self._leader: int | None = None
 
     def watch(self, pid: int) -> None:

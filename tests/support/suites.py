@@ -83,7 +83,7 @@ class Suite:
     def append(self, name, text):
         self.write({name: (self.dir / name).read_text() + text})
 
-    def record(self, secrets=(), policy=(), **settings):
+    def record(self, secrets=(), policy=(), prove=None, **settings):
         self.host = Host(self.root, self.command, self.environ, secrets)
         files = WorkingTree(self.root, self.host.home.path)
         old_tree = GitChange(Repository.around(self.dir, self.environ), "HEAD", files, self.dir)
@@ -91,7 +91,9 @@ class Suite:
         whole = mock.patch("runner.suites.executor.unaffected_tests", return_value=frozenset())
         with contextlib.nullcontext() if self.narrows else whole:
             return asyncio.run(
-                run_tests(self.host, settings, self.dir, old_tree, [self.dir / each for each in policy])
+                run_tests(
+                    self.host, settings, self.dir, old_tree, [self.dir / each for each in policy], prove
+                )
             )
 
     def judge(self, **options):

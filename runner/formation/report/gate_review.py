@@ -18,6 +18,7 @@ from runner.model.report import Finding, Level, Report, code
 from runner.model.text import counted, listing, one_line
 from runner.suites.causes import Cause, causes, failure_causes
 from runner.suites.finding_rules import title_of
+from runner.suites.findings import GAP_KINDS
 
 _NO_TESTS_KEY = (
     "No verifier has `tests: true`, so this gate cannot tell if the change deletes, skips or weakens a test."
@@ -30,7 +31,7 @@ def review(gate: GateResult) -> Report:
     errors = list(_errors(gate, steps))
     findings = [
         *errors,
-        *(shown_finding(each, gate) for each in _causes(gate) if each.first.kind not in about_tests.GAP_KINDS),
+        *(shown_finding(each, gate) for each in _causes(gate) if each.first.kind not in GAP_KINDS),
         *gap_findings(gate.proof, is_approved=gate.hold is not None and gate.hold.approved),
         *(allowed_failure(step) for step in steps if step.status == "warn"),
         *_reservations(gate.facts),
