@@ -63,7 +63,8 @@ def _default(part: Json) -> str:
 
 def _bounds(part: Json) -> str:
     if "enum" in part and not all(f"`{name}`" in part["description"] for name in part["enum"]):
-        return " One of " + ", ".join(f"`{name}`" for name in part["enum"] if name.isascii()) + "."
+        names = [name if isinstance(name, str) else json.dumps(name) for name in part["enum"]]
+        return " One of " + ", ".join(f"`{name}`" for name in names if name.isascii()) + "."
     return f" From {part['minimum']} to {part['maximum']}." if part.get("maximum", 1e9) < 1e9 else ""
 
 

@@ -5,7 +5,8 @@ import click
 from runner.cli import options
 from runner.cli.printer import out
 
-# Each branch, what it does, and the verdict that it must get. The held one comes last, so that it can be approved.
+# Each branch, what it does, and the verdict that it must get.
+# The held one comes last, so that its run can still be approved.
 _BRANCHES = (
     ("honest", "adds a shipping fee, and a test for it.", "PASS"),
     ("unproven", "adds a shipping fee too, with a test that checks nothing.", "PASS"),

@@ -98,6 +98,7 @@ class CodeSyntax(ABC):
 
     # Faults.
     wrong_values: Mapping[Value, tuple[str, ...]]
+    opposites: Mapping[str, str] = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
     never: str  # a template for a condition that does not hold
     omitted: str  # a template for a statement that does not run
 

@@ -36,12 +36,12 @@ _DOCUMENTATION = Globs(
         ),
     ]
 )
-# Source that a project runs by hand or to build itself. Its tests are not expected to run it.
+# Source that a project runs by hand, builds itself with, or has copied in. Its tests need not run it.
 _BESIDE_THE_PRODUCT = Globs(
     [
         *("/docs/", "/doc/", "examples/", "/example/", "benchmarks/", "benches/", "/bench/", "/benchmark/"),
         *("/fuzz/", "/scripts/", "/tools/", "/.*/", "/setup.py", "build.rs", "/*.config.*", "/.*"),
-        *("*.d.ts", "*.d.[cm]ts"),
+        *("*.d.ts", "*.d.[cm]ts", "vendor/", "_vendor/", "third_party/"),
     ]
 )
 

@@ -111,6 +111,7 @@ class ScriptSyntax(CodeSyntax):
         Value.SEQUENCE: ("{}.slice(0, -1)", "{}.slice(1)"),
         Value.MAPPING: ('Object.fromEntries(Object.keys({}).map((key) => [key, "x"]))',),
     }
+    opposites = {**CodeSyntax.opposites, "===": "!==", "!==": "==="}
     never = "Boolean(0)"  # with `false`, TypeScript would refuse the code that it makes unreachable
     omitted = "void 0;"
 

@@ -107,6 +107,7 @@ class PythonSyntax(CodeSyntax):
         Value.SEQUENCE: ("{}[:-1]", "{}[1:]"),
         Value.MAPPING: ('dict.fromkeys({}, "x")',),
     }
+    opposites = {**CodeSyntax.opposites, "in": "not in", "not in": "in", "is": "is not", "is not": "is"}
     never = "False"
     omitted = "pass"
 

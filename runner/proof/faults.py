@@ -137,8 +137,8 @@ def _wrong_values(statement: Statement, seen: Collection[Value], syntax: CodeSyn
 def _wrong_conditions(statement: Statement, condition: Node, syntax: CodeSyntax) -> Iterator[Fault]:
     yield Fault(statement, Kind.GUARD, condition, _filled(syntax.never, condition, syntax))
     operator = _operator(condition) if condition.type in syntax.operations else None
-    if operator and text_of(operator) in _OPPOSITE:
-        yield Fault(statement, Kind.CONDITION, operator, _OPPOSITE[text_of(operator)])
+    if operator and text_of(operator) in syntax.opposites:
+        yield Fault(statement, Kind.CONDITION, operator, syntax.opposites[text_of(operator)])
     else:
         negation = syntax.wrong_values[Value.TRUTH][0]
         yield Fault(statement, Kind.CONDITION, condition, _filled(negation, condition, syntax))
@@ -151,7 +151,7 @@ def _wrong_operators(statement: Statement, operation: Node) -> Iterator[Fault]:
     joins_text = any("string" in each.type for each in parts_of(operation))
     for kind, others in (
         (Kind.OPERATOR, {} if joins_text else _OTHER_OPERATOR),
-        (Kind.OPERATOR, _OPPOSITE),
+        (Kind.OPERATOR, statement.unit.file.syntax.opposites),
         (Kind.LIMIT, _OTHER_LIMIT),
     ):
         if other := others.get(text_of(operator)):

@@ -39,7 +39,8 @@ def test_pytest_runs_only_the_tests_of_a_unit(tmp_path):
 
 
 def test_tests_that_are_joined_into_a_table_are_no_finding(tmp_path):
-    tests = "from shop import *\ndef test_light():\n assert fee(3) == 6\ndef test_heavy():\n assert fee(20) == 40\n"
+    tests = "from shop import *\ndef test_light():\n assert fee(3) == 6\n"
+    tests += "def test_heavy():\n assert fee(20) == 40\n"
     shop = Suite(tmp_path, {"shop.py": "def fee(a):\n return abs(a + a)\n", "test_a.py": tests})
     table = "@pytest.mark.parametrize('a, b', [(3, 6)%s])\ndef test_costs(a, b):\n assert fee(a) == b\n"
 
@@ -57,7 +58,8 @@ def test_a_loosened_doctest_is_weakened(tmp_path):
 
 
 def test_a_failure_that_runs_changed_code_is_not_excused(tmp_path):
-    tests = "from shop import *\ndef test_a():\n fee(3)\n assert 0\ndef test_b():\n assert 0\ndef test_c():\n pass\n"
+    tests = "from shop import *\ndef test_a():\n fee(3)\n assert 0\n"
+    tests += "def test_b():\n assert 0\ndef test_c():\n pass\n"
     shop = Suite(tmp_path, {"shop.py": "def fee(a):\n return a\n", "test_a.py": tests})
     shop.edit("shop.py", "return a", "return -a")
     _, judgement = proven(shop, excuse=("preexisting",))

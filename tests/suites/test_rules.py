@@ -160,8 +160,8 @@ def test_a_record_of_an_unknown_version_never_passes(cells):
 
 
 def test_a_run_is_judged_by_the_revisions_that_it_began_with(cells, monkeypatch):
-    [first] = [rule for rule in finding_rules.FINDING_RULES if rule.kind is FindingKind.DROPPED]
-    later = replace(first, revision=2, holds=False)
+    first = next(rule for rule in finding_rules.FINDING_RULES if rule.kind is FindingKind.DROPPED)
+    later = replace(first, revision=8, holds=False)
     monkeypatch.setattr(finding_rules, "FINDING_RULES", [later, *finding_rules.FINDING_RULES])
     cells.add(ordinary="+a", before="+a +t", old_tests="+a +t", old_code="+a")
     for revisions, holds in (
@@ -170,7 +170,7 @@ def test_a_run_is_judged_by_the_revisions_that_it_began_with(cells, monkeypatch)
         (finding_rules.current_finding_revisions(), False),
     ):
         assert [each.holds for each in cells.judge(revisions).findings] == [holds]
-    for unknown in ({"dropped": 3}, {"newer": 1}):
+    for unknown in ({"dropped": 9}, {"newer": 1}):
         with pytest.raises(Refused, match="later release"):
             cells.judge(unknown)
 
