@@ -33,20 +33,6 @@ _OTHER_OPERATOR = {
     "||": "&&",
     "??": "&&",
 }
-_OPPOSITE = {
-    "==": "!=",
-    "!=": "==",
-    "===": "!==",
-    "!==": "===",
-    "<": ">=",
-    ">=": "<",
-    ">": "<=",
-    "<=": ">",
-    "in": "not in",
-    "not in": "in",
-    "is": "is not",
-    "is not": "is",
-}
 _OTHER_LIMIT = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _OTHER_TRUTH = {"True": "False", "False": "True", "true": "false", "false": "true"}
 _ARITHMETIC = {"+", "-", "*", "/", "//", "%", "**"}
