@@ -36,6 +36,18 @@ _DOCUMENTATION = Globs(
         ),
     ]
 )
+# Source that a project runs by hand, builds itself with, or has copied in. Its tests need not run it.
+_BESIDE_THE_PRODUCT = Globs(
+    [
+        *("/docs/", "/doc/", "examples/", "/example/", "benchmarks/", "benches/", "/bench/", "/benchmark/"),
+        *("/fuzz/", "/scripts/", "/tools/", "/.*/", "/setup.py", "build.rs", "/*.config.*", "/.*"),
+        *("*.d.ts", "*.d.[cm]ts", "vendor/", "_vendor/", "third_party/"),
+    ]
+)
+
+
+def is_product(path: str) -> bool:
+    return path not in _BESIDE_THE_PRODUCT
 
 
 def is_documentation(path: str) -> bool:
