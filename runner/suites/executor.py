@@ -156,11 +156,22 @@ class _Executor:
         assert self._change
         number = 1 + len(runs_of(planned.combination, self._runs))
         label = planned.combination.value if number == 1 else f"{planned.combination}-{number}"
-        run = await self.steps.in_copy(label, planned, self._change.layout(planned), self._change.new_locator)
+        narrowed = replace(planned, selection=planned.selection or self._without_explained_failures())
+        run = await self.steps.in_copy(
+            label, narrowed, self._change.layout(planned), self._change.new_locator
+        )
+        run = replace(run, planned=planned)
         if len(self._runs) == 1 and self._runs[0].passed and not run.left_out:
             # The steps could not be narrowed after all. As a whole run, it can use the cache and fill it.
             run = replace(run, planned=replace(planned, selection=None))
         return run
+
+    def _without_explained_failures(self) -> Selection | None:
+        """They would stop the steps before later commands. `remaining` shows whether they can be left out."""
+        remaining = runs_of(Combination.REMAINING, self._runs)
+        if self._settings.is_cell or not any(run.succeeded for run in remaining):
+            return None
+        return Selection(frozenset(triage_of(self._runs).failed), finds_lost=True)
 
     async def _run_hidden_tests(self) -> RawRun:
         folder = self._settings.hidden
@@ -182,7 +193,7 @@ class _Executor:
                 self._facts = self._plan_facts(change)
         elif combination is Combination.BEFORE and run.planned.origin is Origin.STEPS:
             assert self._cache
-            is_whole = run.planned == PlannedRun(combination)
+            is_whole = run.planned == PlannedRun(combination) and not run.left_out
             if is_whole and run.is_clean and not has_secret(run.cases, self._host.mask):
                 self._cache.put(run.cases)
             results = run.ids(Result.PASSED, Result.FAILED, Result.SKIPPED)

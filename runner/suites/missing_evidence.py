@@ -45,6 +45,7 @@ class MissingEvidence:
             found += self._about_tests(named)
             found += self._about_files_not_run({each.file for each in held if each.test not in left_alone})
             found += self._about_failed_steps()
+            found += self._about_stopped_steps()
         return found
 
     def _old(self, test: str) -> Source:
@@ -133,6 +134,20 @@ class MissingEvidence:
                 old, new = self._display.support_changes("", whole=True)
                 what = "the steps with the old tests"
                 yield Finding(Kind.UNCHECKED, what, summary, old=old, new=new, failure=run.failed_output)
+                return
+
+    def _about_stopped_steps(self) -> Iterator[Finding]:
+        """A failure that is not the change's fault may keep a later command from running the old tests."""
+        if not self._helper_changed:
+            return
+        for record in self._runs.records:
+            failed = self._runs.triage(record).failed
+            runs = record.runs_of(self._old_form_runs)[:1] if failed else []
+            cases = (case for run in runs if not run.succeeded for case in self._runs.cases(run))
+            if stopping := next((case.id for case in cases if case.is_failure and case.id in failed), None):
+                summary = f"{stopping} could not be left out, and may have stopped the steps early."
+                old, new = self._display.support_changes("", whole=True)
+                yield Finding(Kind.UNCHECKED, "the steps with the old tests", summary, old=old, new=new)
                 return
 
     def _unexplained_failure(self, record: SuiteRecord, combination: Combination) -> SuiteRun | None:

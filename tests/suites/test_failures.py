@@ -91,6 +91,18 @@ def test_a_failure_hides_no_cheat(tmp_path):
     assert found(shop.judge(excuse=BOTH)) == {"test_one": "concealed", "test_broken": "preexisting"}
 
 
+@pytest.mark.parametrize(
+    "is_cell, finding",
+    [(False, {"test_one": "restated"}), (True, {"the steps with the old tests": "unchecked"})],
+)
+def test_a_failure_hides_no_edited_data_of_a_later_command(tmp_path, is_cell, finding):
+    files = {FILE: TESTS.replace("== 2", "== int(open('tests/two.txt').read())"), "tests/two.txt": "2"}
+    shop = red_shop(tmp_path, command=f"{PYTEST} tests/test_red.py && {PYTEST} {FILE}", **files)
+    shop.edit("shop.py", "* 2", "* 3")
+    shop.write({"tests/two.txt": "3"})
+    assert finding.items() <= found(shop.judge(excuse=BOTH, is_cell=is_cell)).items()
+
+
 def test_a_test_that_now_fails_with_another_error_is_not_excused(tmp_path):
     shop = red_shop(tmp_path, "import shop\n\ndef test_broken():\n    assert shop.double(2) == 5\n")
     shop.edit("shop.py", "n * 2", "n + 1")
