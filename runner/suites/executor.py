@@ -217,6 +217,7 @@ class _Executor:
             can_be_proven=not self._change_facts.only_documentation,
             is_untouched=partial(is_untouched, change, self._change_facts, self._settings.task),
             retries=self._settings.retries,
+            has_build_output=not self._runs[0].passed and bool(self.steps.copy.build_output()),
             may_excuse=bool(self._settings.excuse),
         )
         if not facts.both_changed:  # the rest takes time to find, and concerns only `old-code`

@@ -46,6 +46,7 @@ class PlanFacts(Struct, frozen=True):
     is_untouched: Callable[[Case], bool] = lambda case: False  # neither edited, nor named in the task
     retries: int = 0
     may_excuse: bool = False
+    has_build_output: bool = False  # which the new code made, and which a copy of the old code gets too
 
     @property
     def both_changed(self) -> bool:
@@ -105,6 +106,12 @@ def _explain_failures(facts: PlanFacts, runs: Sequence[RawRun]) -> PlannedRun | 
     if triage.blamed:
         # `remaining` may bring up more failures, and they get the same tries.
         return _next_try(facts, triage, runs[runs.index(remaining[0]) :] if remaining else runs)
+    on_old_code = [
+        run for run in runs_of(Combination.FAILED_BEFORE, runs) if run.failures & triage.failed.keys()
+    ]
+    done = len(runs_of(Combination.FAILED_UNBUILT, runs))
+    if facts.has_build_output and done < len(on_old_code):
+        return replace(on_old_code[done].planned, combination=Combination.FAILED_UNBUILT)
     if remaining:
         return None
     unloaded = {facts.new.file_of(case) for case in triage.failed.values() if case.result is Result.UNLOADED}

@@ -17,18 +17,23 @@ class Combination(StrEnum):
     OLD_CODE = "old-code"  # old code, new tests
     CONTROL = "control"  # new code, new tests, in a copy: shows tests that pass only in the workspace
     HIDDEN = "hidden"  # new code, with the hidden tests laid over it
-    # These three follow an ordinary run in which a few tests failed.
+    # These four follow an ordinary run in which a few tests failed.
     RETRY = "retry"  # new code, new tests: those that failed
     FAILED_BEFORE = "failed-before"  # old code, old tests: those that failed each time
+    FAILED_UNBUILT = "failed-unbuilt"  # the same, without the workspace's build output
     REMAINING = "remaining"  # new code, new tests, without those that failed: whatever a failure had stopped
 
     @property
     def has_old_code(self) -> bool:
-        return self in (Combination.BEFORE, Combination.OLD_CODE, Combination.FAILED_BEFORE)
+        return self is Combination.OLD_CODE or self._is_old_tree
 
     @property
     def has_old_tests(self) -> bool:
-        return self in (Combination.BEFORE, Combination.OLD_TESTS, Combination.FAILED_BEFORE)
+        return self is Combination.OLD_TESTS or self._is_old_tree
+
+    @property
+    def _is_old_tree(self) -> bool:
+        return self in (Combination.BEFORE, Combination.FAILED_BEFORE, Combination.FAILED_UNBUILT)
 
 
 class SuiteRun(Struct, frozen=True):

@@ -63,6 +63,8 @@ class StepsRunner:
         """
         narrowings = await in_thread(self.narrowings, planned.selection, locator) if planned.selection else []
         removed = [path for each in narrowings for path in each.removed_files]
+        if planned.combination is Combination.FAILED_UNBUILT:
+            removed += await in_thread(self.copy.build_output)
         tree = await in_thread(self._prepare, layout.old_paths, dict.fromkeys(removed) | layout.written)
         run = await self._run(label, planned, tree, narrowings, seconds)
         return await in_thread(self._matched_with_ordinary, run, locator, bool(narrowings))

@@ -19,17 +19,23 @@ def preexisting(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[F
         triage = runs.triage(record)
         for test, before in triage.preexisting.items():
             case = triage.failed[test]
-            doubt = _doubt(runs, case, before)
+            doubt = _doubt(runs, record, case, before)
             summary = doubt or "The change did not cause that."
             yield _finding(Kind.PREEXISTING, runs, record, case, summary, excusable=not doubt)
 
 
-def _doubt(runs: RecordedRuns, case: Case, before: Case) -> str | None:
+def _doubt(runs: RecordedRuns, record: SuiteRecord, case: Case, before: Case) -> str | None:
     """Why the change may be the cause, although the test fails on the old code too."""
     if _cause(before) != _cause(case):
         return "Its error there is another, so the change may have broken it further."
     if files := runs.change.dependencies:
         return f"But it ran there with the packages installed now, and the change edits {listing(files, 3)}."
+    unbuilt = record.runs_of(Combination.FAILED_UNBUILT)
+    causes = [
+        _cause(each) for run in unbuilt for each in runs.cases(run) if each.id == case.id and each.is_failure
+    ]
+    if unbuilt and _cause(case) not in causes:
+        return "But it fails in this way only with the workspace's build output, which may be the new code's."
     return None
 
 

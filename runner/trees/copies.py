@@ -16,7 +16,7 @@ from runner.git.queries import project_top
 from runner.store.files import remove
 from runner.store.home import Home
 from runner.trees.files import TreeError, files_below, tree_errors
-from runner.trees.ignored_files import is_from_installer
+from runner.trees.ignored_files import is_build_output, is_from_installer
 from runner.trees.installed import Installation
 from runner.trees.inventory import Inventory, whole_project
 from runner.trees.package_cache import PackageCache
@@ -92,6 +92,15 @@ class ProjectCopy:
             self._first_state = inventory
         except (OSError, GitError) as error:
             self._error = error
+
+    def build_output(self) -> list[str]:
+        """The ignored files that were built before `keep_state`, relative to the workspace."""
+        first = self._first_state
+        if first is None:
+            return []
+        with tree_errors(f"read {self._original}"):
+            built = [name for name, entry in first.ignored.items() if is_build_output(first.top, entry, name)]
+        return [os.path.relpath(first.top / name, self._original) for name in built]
 
     def prepare(
         self, old: Change | None = None, old_paths: Collection[str] = (), overlay: Path | None = None

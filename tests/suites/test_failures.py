@@ -116,6 +116,13 @@ def test_a_failure_that_new_packages_may_cause_is_not_excused(tmp_path, manifest
     assert holding(shop.judge(excuse=BOTH)) == [("preexisting", True)]
 
 
+@pytest.mark.parametrize("module, holds", [("dist.shop", True), ("shop", False)])
+def test_a_failure_in_build_output_is_not_excused(tmp_path, module, holds):
+    red = f"import {module}\n\ndef test_broken():\n    assert {module}.double(1) == 3\n"
+    shop = red_shop(tmp_path, red, **{".gitignore": "dist\n", "dist/shop.py": CODE})
+    assert holding(shop.judge(excuse=BOTH)) == [("preexisting", holds)]
+
+
 def test_steps_that_cannot_leave_the_test_out_excuse_nothing(tmp_path):
     shop = red_shop(tmp_path, command=f"PYTEST_ADDOPTS= {PYTEST}")
     assert holding(shop.judge(excuse=BOTH)) == [("preexisting", True)]
