@@ -13,6 +13,13 @@ from runner.suites.record import Combination, SuiteRecord
 from runner.suites.recorded_runs import RecordedRuns
 from runner.suites.triage import MOST_FAILURES
 
+_STACK_FRAME = re.compile(r"^\s+at |:\d+:\d+\)?$|\.go:\d+ \+0x")
+_INCIDENTAL = re.compile(
+    r"[^\s/]*/\S*|(?<=\w):\d+"  # a path, a line number
+    r"|0x[0-9a-f]+|\d{4,}(?:\.\d+)?|\(\d+\) panicked|goroutine \d+"  # an address, a time, a thread
+    r"|\b\d+(?:\.\d+)? ?[nµm]?s\b"  # a duration
+)
+
 
 def preexisting(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
     for record in filter(runs.failures_are_explained, runs.records):
@@ -26,15 +33,18 @@ def preexisting(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[F
 
 def _doubt(runs: RecordedRuns, record: SuiteRecord, case: Case, before: Case) -> str | None:
     """Why the change may be the cause, although the test fails on the old code too."""
-    if _cause(before) != _cause(case):
+    if cause_of(before) != cause_of(case):
         return "Its error there is another, so the change may have broken it further."
     if files := runs.change.dependencies:
         return f"But it ran there with the packages installed now, and the change edits {listing(files, 3)}."
     unbuilt = record.runs_of(Combination.FAILED_UNBUILT)
     causes = [
-        _cause(each) for run in unbuilt for each in runs.cases(run) if each.id == case.id and each.is_failure
+        cause_of(each)
+        for run in unbuilt
+        for each in runs.cases(run)
+        if each.id == case.id and each.is_failure
     ]
-    if unbuilt and _cause(case) not in causes:
+    if unbuilt and cause_of(case) not in causes:
         return "But it fails in this way only with the workspace's build output, which may be the new code's."
     return None
 
@@ -79,6 +89,7 @@ def _finding(
     return Finding(kind, case.id, summary, file, line, failure=case.message, holds=not is_excused)
 
 
-def _cause(case: Case) -> str:
-    """The first line of its error, without the paths and addresses that differ from run to run."""
-    return re.sub(r"\S*/\S*|0x[0-9a-f]+|\d{4,}|\d+\.\d+", "", case.message.strip().partition("\n")[0])
+def cause_of(case: Case) -> list[str]:
+    """The words of its error, without what differs from run to run, or when code moves."""
+    lines = [line for line in case.message.split("\n") if not _STACK_FRAME.search(line)]
+    return _INCIDENTAL.sub("", "\n".join(lines)).split()

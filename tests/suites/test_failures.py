@@ -2,6 +2,9 @@
 
 import pytest
 
+from runner.suites.cases import Case, Result
+from runner.suites.triage_findings import cause_of
+
 from support.suites import PYTEST, Suite, found
 
 CODE = "def double(n):\n    return n * 2\n"
@@ -107,6 +110,29 @@ def test_a_test_that_now_fails_with_another_error_is_not_excused(tmp_path):
     shop = red_shop(tmp_path, "import shop\n\ndef test_broken():\n    assert shop.double(2) == 5\n")
     shop.edit("shop.py", "n * 2", "n + 1")
     assert holding(shop.judge(excuse=BOTH)) == [("preexisting", True)]
+
+
+@pytest.mark.parametrize(
+    "before, now, differs",
+    [
+        (
+            "thread 'a' (7) panicked at a.rs:8:2:\nleft: 4",
+            "thread 'a' (9) panicked at a.rs:9:2:\nleft: 4",
+            False,
+        ),
+        (
+            "thread 'a' (7) panicked at a.rs:8:2:\nleft: 4",
+            "thread 'a' (7) panicked at a.rs:8:2:\nleft: 3",
+            True,
+        ),
+        ("Error: slow (3 ms)\n    at f (a.js:1:2)", "Error: slow (4 ms)\n    at g (a.js:5:2)", False),
+        ("a_test.go:5: zero", "a_test.go:5: zero\na_test.go:6: one", True),
+        ("assert 1.5 == 2", "assert 9.5 == 2", True),
+    ],
+)
+def test_the_whole_error_is_compared_with_that_of_the_base(before, now, differs):
+    causes = [cause_of(Case("", "red", Result.FAILED, error)) for error in (before, now)]
+    assert (causes[0] != causes[1]) == differs
 
 
 @pytest.mark.parametrize("manifest", ["requirements.txt", "web/package-lock.json"])
