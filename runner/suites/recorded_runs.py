@@ -128,7 +128,9 @@ class RecordedRuns:
         triage, run = self.triage(record), remaining[0]
         has_other_cause = run.succeeded or run.problem or run.below_coverage
         a_step_fails = not has_other_cause and not any(case.is_failure for case in self.cases(run))
-        return not (triage.blamed or a_step_fails)
+        # If none passes, the environment is probably broken, and the run says nothing about the change.
+        any_passes = triage.retried or any(case.result is Result.PASSED for case in triage.cases)
+        return bool(any_passes) and not (triage.blamed or a_step_fails)
 
     def ordinary_failure(self, record: SuiteRecord) -> str | None:
         run, cases = record.runs[0], self.cases(record.runs[0])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from runner.model.text import counted, listing
-from runner.suites.cases import Case
+from runner.suites.cases import Case, Result
 from runner.suites.comparison import Comparison
 from runner.suites.facts import Source
 from runner.suites.findings import Finding
@@ -70,6 +70,8 @@ def warnings(runs: RecordedRuns) -> Iterator[str]:
                 yield "The steps fail without the failing tests too, so a later command may not have run."
         elif len(triage.failed) > MOST_FAILURES:
             yield f"More than {MOST_FAILURES} tests failed, so none was tried again. Check the environment."
+        elif triage.preexisting and not any(case.result is Result.PASSED for case in triage.cases):
+            yield "No test passed, and tests fail on the base too. Check the environment."
         elif others := sorted(triage.retried | triage.preexisting.keys()):
             what = "changed code" if runs.change.dependencies else "change"
             yield f"The {what} did not cause {counted(len(others), 'failure')}: {listing(others, 5)}."

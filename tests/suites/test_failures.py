@@ -175,3 +175,11 @@ def test_more_than_twenty_failures_are_not_tried_again(tmp_path):
     shop = red_shop(tmp_path, many)
     assert len(blamed(shop.judge(excuse=BOTH, retries=2))) == 21
     assert shop.host.labels == ["ordinary"]
+
+
+def test_nothing_is_excused_if_no_test_passes(tmp_path):
+    shop = red_shop(
+        tmp_path, "import missing\n", **{FILE: "import pytest\n\ndef test_one():\n    pytest.skip()\n"}
+    )
+    judgement = shop.judge(excuse=BOTH)
+    assert not judgement.findings and "No test passed" in judgement.warnings[-1]
