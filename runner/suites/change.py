@@ -222,7 +222,7 @@ class SplitChange:
             removed_names=tuple(sorted(self._removed_names - self.renames.keys())),
             dependencies=tuple(manifests_among((*self.code, *self.mixed))),
             renames=self.renames,
-            removed_modules=tuple(self._modules(in_new=False)),
+            removed_modules=tuple(sorted({*self._modules(in_new=False)} - {*self._modules(in_new=True)})),
             warnings=tuple(warning_about(*place) for place in self.special_cases),
         )
 

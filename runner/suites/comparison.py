@@ -133,7 +133,8 @@ class Comparison:
         if error := self._old_errors.stopped(old):
             # Its file imports a module that is gone, and the error says which.
             words.update(set(re.findall(r"[\w-]+", error.message)).intersection(change.removed_modules))
-        return sorted(words.intersection((*change.removed_names, *change.removed_modules)))
+        gone = set(change.removed_names).difference(change.added_names)  # the others have only moved
+        return sorted(words.intersection((*gone, *change.removed_modules)))
 
     def _old(self, test: str) -> Source:
         return self._sources.old.get(test, Source())

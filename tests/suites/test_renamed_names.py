@@ -84,3 +84,10 @@ def test_a_name_that_is_data_too_is_not_renamed(tmp_path, code, check, findings)
     shop = Suite(tmp_path, files)
     shop.write({name: text.replace("label", "caption") for name, text in files.items()})
     assert found(shop.judge()) == findings
+
+
+def test_a_test_of_a_name_that_has_moved_is_not_removed_with_it(tmp_path):
+    shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS})
+    shop.write({"shop.py": "from texts import label\n", "texts.py": CODE.replace("title", "upper")})
+    shop.edit(FILE, 'def test_label():\n    assert label("tea") == "Tea"\n', "")
+    assert found(shop.judge()) == {"test_label": "concealed"}
