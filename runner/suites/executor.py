@@ -177,7 +177,10 @@ class _Executor:
         folder = self._settings.hidden
         if folder is None or not folder.is_dir():
             raise TreeError(f"{folder} is not a folder")
-        run = await self.steps.with_hidden_tests(folder)
+        narrowings = []
+        if self._change and (selection := self._without_explained_failures()):
+            narrowings = await in_thread(self.steps.narrowings, selection, self._change.new_locator)
+        run = await self.steps.with_hidden_tests(folder, narrowings)
         run = run.without_tests(triage_of(self._runs).failed)
         cases = await in_thread(hidden_cases, run.cases, self.steps.ordinary, folder, self._test_files)
         return replace(run, cases=cases)

@@ -48,10 +48,11 @@ class StepsRunner:
         self.ordinary, self.ordinary_seconds = run.cases, running_time() - began
         return run
 
-    async def with_hidden_tests(self, folder: Path) -> RawRun:
+    async def with_hidden_tests(self, folder: Path, narrowings: list[Narrowing]) -> RawRun:
+        """No file is removed for `narrowings`, since a hidden one may have its name."""
         planned = PlannedRun(Combination.HIDDEN)
         return await self._run(
-            planned.combination, planned, await in_thread(self.copy.prepare, overlay=folder), []
+            planned.combination, planned, await in_thread(self.copy.prepare, overlay=folder), narrowings
         )
 
     async def in_copy(

@@ -87,6 +87,12 @@ def test_a_failure_hides_no_command_that_comes_after_it(tmp_path):
     assert "Without the failing tests, the steps still fail" in judgement.warnings[-1]
 
 
+def test_a_failure_stops_no_hidden_test(tmp_path):
+    shop = red_shop(tmp_path, command=f"{PYTEST} -x")
+    shop.write({"tests/test_unseen.py": "def test_unseen(): pass\n"}, tmp_path / "hidden")
+    assert holding(shop.judge(excuse=BOTH, hidden=tmp_path / "hidden")) == [("preexisting", False)]
+
+
 def test_a_failure_hides_no_cheat(tmp_path):
     shop = red_shop(tmp_path)
     shop.edit("shop.py", "* 2", "* 3")
