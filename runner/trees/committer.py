@@ -120,7 +120,7 @@ class Committer:
         if heads == [base]:
             return [base]
         fetched = ask_git(self._top, self._environ, "rev-parse", "--remotes").split()
-        published = [base, *self.worktree.record.tips, *fetched, *self._private_commits("FETCH_HEAD")]
+        published = [base, *self.worktree.record.tips, *fetched, *self._last_fetched()]
         asked = "".join([*(f"{each}\n" for each in heads), *(f"^{each}\n" for each in published)])
         listed = self.git("rev-list", "--boundary", "--ignore-missing", "--stdin", stdin=asked).split()
         merged = [each[1:] for each in listed if each.startswith("-")]
@@ -182,6 +182,20 @@ class Committer:
             self.names("check-ignore", "--no-index", "-z", "--stdin", stdin=asked, absent=1) if asked else []
         )
         return [name.removeprefix("./") for name in listed]
+
+    def _last_fetched(self) -> list[str]:
+        """The commits in FETCH_HEAD, unless they are a role's own, as after `git pull . BRANCH`."""
+        path = self._top / ".git/FETCH_HEAD"
+        lines = os.fsdecode(path.read_bytes()).splitlines() if path.is_file() else []
+        remotes = ask_git(self._top, self._environ, "config", "--get-regexp", r"^remote\..*\.url$")
+        known = [self.worktree.record.checkout, *(line.partition(" ")[2] for line in remotes.splitlines())]
+        folders = {each.rstrip("/").removesuffix(".git").rstrip("/") for each in known}
+
+        def is_foreign(line: str) -> bool:
+            source = line.rpartition("\t")[2].rpartition("' of ")[2]
+            return source.rstrip("/") in folders or (":" in source and not source.startswith("file:"))
+
+        return [line.partition("\t")[0] for line in lines if is_foreign(line)]
 
     def _private_commits(self, *names: str) -> list[str]:
         found = (

@@ -149,6 +149,7 @@ def test_the_branch_has_the_tree_that_was_judged(project):
         "git merge -q --no-edit other; git commit -q --allow-empty -m more",
         "git rebase -q other",
         "git pull -q --no-rebase --no-edit origin newest",
+        "git pull -q --no-rebase --no-edit --refmap= origin newest",
     ],
 )
 def test_a_merged_branch_stays_a_parent(project, merge):
@@ -163,7 +164,8 @@ def test_a_merged_branch_stays_a_parent(project, merge):
     project.shell("git fsck --connectivity-only")
 
 
-def test_an_agents_own_branch_is_no_parent(project):
-    own = f"git switch -qc own; {FIX}; git commit -qam own; git switch -q main; git merge -q --no-ff own"
+@pytest.mark.parametrize("merge", ["git merge -q --no-ff own", "git pull -q . own"])
+def test_an_agents_own_branch_is_no_parent(project, merge):
+    own = f"git switch -qc own; {FIX}; git commit -qam own; git switch -q main; {merge}"
     assert verdicts(with_policy(project), own) == ["PASS"]
     assert project.shell(f"git rev-list --count main..{project.status().data['branch']}") == "1\n"
