@@ -40,6 +40,10 @@ def require_publishable(committer: Committer, parents: Sequence[str], changed: S
         path = worktree.top / name
         if path.is_symlink() and path.readlink().is_relative_to(worktree.folder):
             raise TreeError(f"the link {name} names the worktree, which will be removed. Make it relative")
+        if path.is_symlink() and path.readlink().is_relative_to(worktree.record.checkout):
+            raise TreeError(
+                f"the link {name} names the user's checkout, which a clone lacks. Make it relative"
+            )
         if not path.is_symlink() and path.is_file() and bytes(worktree.folder) in path.read_bytes():
             raise TreeError(f"the file {name} names the worktree, which will be removed. Use a relative path")
 

@@ -157,6 +157,12 @@ def test_a_link_or_file_that_names_the_worktree_goes_back(project, naming):
     assert "link names the worktree" in project.requests(role="modify")[1]["brief"]
 
 
+def test_a_link_into_the_checkout_goes_back(project):
+    linking = [{"run": f"ln -s {project.workspace}/src/greet.py link"}, {"run": "ln -sf src/greet.py link"}]
+    with_policy(project).cue({"modify": linking})
+    assert [each["verdict"] for each in do(project).data["rounds"]] == ["FAIL", "PASS"]
+
+
 def test_a_file_above_the_folder_that_the_policy_extends_is_protected(project):
     policy = {"extends": "builtin:pull-request", "agents": {"bot": project.actor}}
     project.write("common [1].yaml", policy)
