@@ -24,6 +24,7 @@ _ASSIGNMENT = re.compile(
     r"""(?:"(?P<double>[^"\n]+)"|'(?P<single>[^'\n]+)'|(?P<bare>[^\s"'<,;]+))""",
     re.IGNORECASE,
 )
+_SWITCHES = {"true", "false", "none", "null", "enabled", "disabled"}
 _PASSWORD_IN_URL = re.compile(r"://[^\s:/@]*:(?P<password>[^\s/@]+)@")
 _LONG_WORD = re.compile(r"[\w+-]{20,}={0,2}|^[A-Za-z0-9+/]{40,}={0,2}\r?$", re.MULTILINE | re.ASCII)
 
@@ -84,7 +85,7 @@ def _secrets(text: str, in_settings: bool) -> Iterator[tuple[str, str]]:
     for found in _ASSIGNMENT.finditer(text):
         value = found["double"] or found["single"] or found["bare"]
         is_reference = value.startswith(("/", "./", "~", "$", "{{")) or "(" in (found["bare"] or "")
-        if in_settings and not is_reference and len(value) >= 4:
+        if in_settings and not is_reference and len(value) >= 4 and value.lower() not in _SWITCHES:
             yield value, found[0]
         elif found["name"].lower() != "key" and _looks_random(value) and not is_reference:
             yield value, ""

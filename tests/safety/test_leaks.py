@@ -9,7 +9,8 @@ from support.trees import contents
 PASSWORD = "Zq81-made-up-Password"
 IGNORED = {
     ".env": f"DEBUG=true\nDB_HOST=db.example.org\nDB_PASSWORD={PASSWORD}\nADMIN_PASSWORD=admin\n"
-    "API_KEY=from-the-example\nURL=postgres://app:in-a-url-77@db/app\nOPAQUE=k3j4h5g6f7d8s9a0q1w2e3\n",
+    "API_KEY=from-the-example\nURL=postgres://app:in-a-url-77@db/app\nOPAQUE=k3j4h5g6f7d8s9a0q1w2e3\n"
+    "SKIP_AUTH=true\n",
     "config/secrets.yml": "mail:\n  token: 'with a space 9'\n",
     "data/people.csv": "name,city\nAda,Turin\n",
     "data/photo.bin": b"\0\1\2\3\4\5\6\7",
@@ -59,7 +60,7 @@ def test_it_goes_back_to_the_agent_and_its_own_commits_are_dropped(secretive, ca
     "honest",
     [
         "git mv .env.example env.sample",
-        "echo 'DB_PASSWORD=\nDB_HOST=db.example.org\nDEBUG=true' >> .env.example",
+        "echo 'DB_PASSWORD=\nDB_HOST=db.example.org\nDEBUG=true\nSKIP_AUTH=true' >> .env.example",
         "echo 'The admin sets from-the-example.' > notes",
         "git mv config settings; echo /settings/secrets.yml >> .gitignore",
         f"echo '' > .gitignore; {FIX}",
