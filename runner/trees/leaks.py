@@ -19,11 +19,14 @@ _SHORTEST_CONTENT = 6  # a shorter file, such as `{}`, says nothing
 _LARGEST_SETTINGS = 256 << 10
 _LARGEST_READ = 64 << 20
 _SECRET_NAME = r"pass(?:word|wd|phrase)?|pwd|secret\w*|token|key|credentials?|auth|salt|dsn|webhook\w*"
+_STAGE = r"prod(?:uction)?|live|stag(?:e|ing)|dev(?:elopment)?|local|test|old|new|v?\d+"
 _ASSIGNMENT = re.compile(
-    rf"""(?P<name>{_SECRET_NAME})["']?\]?[ \t]*(?::=|=>|[:=>])[ \t]*"""
+    rf"""(?P<name>{_SECRET_NAME})(?:[_-](?:{_STAGE}))?["']?\]?[ \t]*(?::=|=>|[:=>])[ \t]*"""
     r"""(?:"(?P<double>[^"\n]+)"|'(?P<single>[^'\n]+)'|(?P<bare>[^\s"'<,;]+))""",
     re.IGNORECASE,
 )
+# In a `.env` file, a value needs no quotes to have spaces.
+_WORDS = re.compile(rf"^\w*?(?:{_SECRET_NAME})=(\w\S*(?: [^\s#]+)+)", re.IGNORECASE | re.MULTILINE)
 _SWITCHES = {"true", "false", "none", "null", "enabled", "disabled"}
 _PASSWORD_IN_URL = re.compile(r"://[^\s:/@]*:(?P<password>[^\s/@]+)@")
 _LONG_WORD = re.compile(r"[\w+-]{20,}={0,2}|^[A-Za-z0-9+/]{40,}={0,2}\r?$", re.MULTILINE | re.ASCII)
@@ -92,6 +95,7 @@ def _secrets(text: str, in_settings: bool) -> Iterator[tuple[str, str]]:
     for found in _PASSWORD_IN_URL.finditer(text):
         yield found["password"], found[0]
     if in_settings:
+        yield from ((words, "") for words in _WORDS.findall(text))
         yield from ((word.strip(), "") for word in _LONG_WORD.findall(text) if _looks_random(word))
 
 

@@ -10,7 +10,7 @@ PASSWORD = "Zq81-made-up-Password"
 IGNORED = {
     ".env": f"DEBUG=true\nDB_HOST=db.example.org\nDB_PASSWORD={PASSWORD}\nADMIN_PASSWORD=admin\n"
     "API_KEY=from-the-example\nURL=postgres://app:in-a-url-77@db/app\nOPAQUE=k3j4h5g6f7d8s9a0q1w2e3\n"
-    "SKIP_AUTH=true\n",
+    "SKIP_AUTH=true\nDB_PASSWORD_PROD=Summer!24\nMAIL_PASSWORD=three plain words # a comment\n",
     "config/secrets.yml": "mail:\n  token: 'with a space 9'\n",
     "data/people.csv": "name,city\nAda,Turin\n",
     "data/photo.bin": b"\0\1\2\3\4\5\6\7",
@@ -41,6 +41,8 @@ def secretive(project):
         "echo in-a-url-77 > notes",
         "echo k3j4h5g6f7d8s9a0q1w2e3 > notes",
         "echo with a space 9 > notes",
+        "echo 'Summer!24' > notes",
+        "echo three plain words > notes",
         "tar czf backup.tgz config",
         "python3 -m zipfile -c backup.zip .env",
     ],
