@@ -36,6 +36,9 @@ def unaffected_tests(change: SplitChange, facts: ChangeFacts, ordinary: Sequence
     if files is None:
         return frozenset()
     old, new = change.old_locator, change.new_locator
+    reported = {path for case in ordinary for path in (new.file_of(case), new.running_file(case))}
+    if any(path not in reported and change.new_text(path) for path in files):
+        return frozenset()  # what looks like a test in it is a helper, or data that another test reads
     # Most runners leave tests out by name, which would also hit an affected test of the same name.
     names = {test.name for path in files for side in (old, new) for test in side.definitions(path)}
     found = set()

@@ -84,6 +84,17 @@ def test_a_new_test_cannot_switch_a_bug_off_for_the_others(tmp_path, code, call)
     assert found(shop.judge())["test_one"] == "concealed"
 
 
+def test_a_helper_that_is_named_like_a_test_gets_the_whole_suite(tmp_path):
+    conftest = "import pytest\n\ndef test_value():\n    return 2\n\n"
+    conftest += "@pytest.fixture\ndef two():\n    return test_value()\n"
+    tests = TESTS.replace("one()", "one(two)").replace("== 2", "== two")
+    shop = Suite(tmp_path, {"shop.py": CODE, "conftest.py": conftest, FILE: tests})
+    shop.edit("shop.py", "n * 2", "n * 3")
+    shop.edit("conftest.py", "return 2", "return 3")
+
+    assert found(shop.judge())["test_one"] == "restated"
+
+
 def test_a_test_that_needs_an_earlier_file_gets_the_whole_suite(tmp_path):
     first = "import shop\n\ndef test_first():\n    shop.SIZES.append(3)\n"
     needs = TESTS + "    assert 3 in shop.SIZES\n"
