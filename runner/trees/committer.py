@@ -94,8 +94,10 @@ class Committer:
             by_role = set(ask_git(top, self._environ, "ls-files", "-z").split("\0")[:-1])
 
             untracked = (name.rstrip("/") for name in new_files(top, self._environ, self._variables))
-            new = set(filter(is_watched, untracked)).difference(record.installed)
-            new = {name for name in new if not _lies_in(name, record.packages)}
+            new = {name for name in filter(is_watched, untracked) if not _lies_in(name, record.packages)}
+            if judged is None:
+                self._require_unedited(new.intersection(record.installed))
+            new.difference_update(record.installed)
             committed = {name for name in by_role - tracked if _can_be_stored(top / name)}
             dropped = set(filter(is_leftover, committed))
             new |= committed - dropped
@@ -169,6 +171,20 @@ class Committer:
         """Against the commit that the worktree began with."""
         arguments = ("diff-tree", "-p", "--binary", self.worktree.record.commit, tree)
         return git_bytes(self._top, self._environ, *arguments, variables=self._variables)
+
+    def _require_unedited(self, names: Collection[str]) -> None:
+        """These are copies of the user's ignored files, which the change no longer ignores."""
+        pairs = {name: (self.worktree.original(name), self._top / name) for name in sorted(names)}
+        edited = [
+            name
+            for name, (theirs, ours) in pairs.items()
+            if theirs.is_file() and ours.is_file() and not filecmp.cmp(theirs, ours, shallow=False)
+        ]
+        if edited:
+            raise TreeError(
+                f"the change edits files that git ignores in the user's checkout, and stops ignoring them: "
+                f"{listing(edited, 5)}. They may hold secrets, so no commit can have them. Use other names"
+            )
 
     def _update_index(self, names: Collection[str], *options: str) -> None:
         if names:

@@ -169,3 +169,12 @@ def test_an_agents_own_branch_is_no_parent(project, merge):
     own = f"git switch -qc own; {FIX}; git commit -qam own; git switch -q main; {merge}"
     assert verdicts(with_policy(project), own) == ["PASS"]
     assert project.shell(f"git rev-list --count main..{project.status().data['branch']}") == "1\n"
+
+
+def test_a_file_of_the_user_that_the_change_rewrites_and_stops_ignoring_goes_back(project):
+    project.write(".gitignore", "settings.json\n")
+    project.write("settings.json", "[1]")
+    with_policy(project).cue({"modify": {"run": "echo '' > .gitignore; echo '[2]' > settings.json"}})
+    result = do(project, rounds=1)
+    assert result.data["verdict"] == "FAIL"
+    assert "stops ignoring them: settings.json" in result.data["failures"][0]["what"]
