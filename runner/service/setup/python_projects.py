@@ -74,7 +74,7 @@ def detect(files: ProjectFiles) -> Toolchain | None:
     if not manager and files.has("/tox.ini", "/tox.toml"):
         tox = Command(f"{_MAKE_VENV}\n{_ADD_PIP}\n{_PIP} tox", condition=_missing("tox"))
         checks.append(Check(TESTS, Command(f"{_IN_VENV}tox run -e py"), install=(tox,)))
-    checks += [Check(LINT, Command(prefix + _LINTERS[name])) for name in linters]
+    checks += [Check(LINT, Command(prefix + _lint_command(name, files))) for name in linters]
     return Toolchain("python", (install,), tuple(checks), manager, outputs=outputs, notes=tuple(notes))
 
 
@@ -96,6 +96,14 @@ def _configured_linters(files: ProjectFiles) -> Iterator[str]:
         yield "ruff"
     if files.has("/.flake8") or "[flake8]" in files.text("setup.cfg") + files.text("tox.ini"):
         yield "flake8"
+
+
+def _lint_command(linter: str, files: ProjectFiles) -> str:
+    """On the paths that tox gives the linter: a project may never have linted its other files."""
+    found = re.search(rf"(?m)^(?:commands *=)?[ \t]*{linter}(?: check)? (.+)", files.text("tox.ini"))
+    words = [word.rstrip("/") for word in found[1].split() if word != "{posargs}"] if found else []
+    are_paths = all(re.fullmatch(r"\w[\w./-]*", word) and (files.root / word).exists() for word in words)
+    return " ".join([_LINTERS[linter], *words]) if are_paths else _LINTERS[linter]
 
 
 def _list_with(package: str, lists: list[RequirementList]) -> RequirementList | None:
