@@ -1,9 +1,7 @@
 """The merged changes of a clone, under the unedited policy that `runner init` writes."""
 
-import hashlib
 import os
 import re
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -42,25 +40,10 @@ def _try_commit(work: Path, clone: Path, commit: str, prepare: str | None) -> Ou
         if done.returncode:
             raise SystemExit(f"--prepare failed in {project.dir}:\n{done.stdout}{done.stderr}")
         prepared.touch()
-    if not _init(project):
+    if project.run(RUNNER, "init", "--no-try").returncode or not project.suites:
         return Outcome("left out: init finds no report")
     _add_change(project, clone, commit)
     return project.gate(stopped=("HOLD", "FAIL"))
-
-
-def _init(project: Project) -> bool:
-    """`init` tries its commands. That takes time, so commits for which it detects the same share a policy."""
-    policy = project.dir / POLICY
-    if project.run(RUNNER, "init", "--no-try").returncode:
-        return False
-    tried = project.root / f"{hashlib.sha256(policy.read_bytes()).hexdigest()[:12]}.yaml"
-    if not tried.exists():
-        project.git("clean", "--quiet", "--force", "-d")
-        if project.run(RUNNER, "init").returncode or not project.suites:
-            return False
-        shutil.copyfile(policy, tried)
-    shutil.copyfile(tried, policy)
-    return True
 
 
 def check_out(work: Path, clone: Path, commit: str) -> Project | None:
