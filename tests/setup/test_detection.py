@@ -211,3 +211,10 @@ def test_a_byte_order_mark_and_crlf_change_nothing(project):
         policies.append(detected_policy(project.caller))
     assert policies[0] == policies[1]
     assert "ruff==1" in policies[0]
+
+
+@pytest.mark.parametrize("arguments, paths", [("tests {posargs}", " tests"), ("--select E9 tests", "")])
+def test_a_linter_gets_the_paths_that_tox_gives_it(project, arguments, paths):
+    tox = f"[flake8]\n[testenv:lint]\ndeps = flake8\ncommands = flake8 {arguments}\n"
+    policy, _ = detect(project, PYTEST | {"tox.ini": tox, "tests/__init__.py": ""})
+    assert policy["verifiers"][1]["steps"][0].endswith(f"flake8 --extend-exclude .venv{paths}")
