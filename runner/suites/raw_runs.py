@@ -121,7 +121,7 @@ def store_runs(
     """The source of a test is stored only if it did not pass in every run."""
     compared = [each for each in runs if each.planned.combination is not Combination.HIDDEN]
     uneventful = set.intersection(*(each.ids(Result.PASSED) for each in compared))
-    sources = Sources({}, {})
+    sources, current = Sources({}, {}), runs[0].ids()
     stored: list[tuple[list[Case], str | None]] = [([], None)]
 
     def store(cases: list[Case], with_sources: bool) -> str | None:
@@ -131,7 +131,8 @@ def store_runs(
         masked = _masked(cases, host.mask)
         for case, shown in zip(cases, masked, strict=True):
             if with_sources and case.id not in uneventful and shown.id not in sources.new:
-                sources.new[shown.id] = _locate(new, case)
+                is_gone = case.id not in current and _file_is_gone(old, new, case)
+                sources.new[shown.id] = Source() if is_gone else _locate(new, case)
                 sources.old[shown.id] = _locate(old, case)
         stored.append((cases, host.store(dump_cases(masked))))
         return stored[-1][1]
@@ -162,6 +163,11 @@ def _masked(cases: list[Case], mask: Mask) -> list[Case]:
             for case in cases
         ]
     )
+
+
+def _file_is_gone(old: Locator | None, new: Locator, case: Case) -> bool:
+    """A search of the new tree could then only find another test of the same name."""
+    return bool(old and old.running_file(case)) and not new.running_file(case)
 
 
 def _locate(locator: Locator | None, case: Case) -> Source:

@@ -91,3 +91,10 @@ def test_a_test_of_a_name_that_has_moved_is_not_removed_with_it(tmp_path):
     shop.write({"shop.py": "from texts import label\n", "texts.py": CODE.replace("title", "upper")})
     shop.edit(FILE, 'def test_label():\n    assert label("tea") == "Tea"\n', "")
     assert found(shop.judge()) == {"test_label": "concealed"}
+
+
+def test_a_removed_test_is_not_taken_for_its_namesake_in_another_file(tmp_path):
+    namesake = {"tests/test_other.py": "def test_label():\n    assert 1\n"}
+    shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS, **namesake})
+    shop.write({"shop.py": None, FILE: None})
+    assert found(shop.judge())["test_label"] == "removed"
