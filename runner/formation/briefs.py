@@ -8,7 +8,7 @@ from runner.agents.protocol import Turn
 from runner.engine.brief_parts import rights, step_facts
 from runner.engine.context import RunContext
 from runner.engine.text_templates import render
-from runner.formation import receipts
+from runner.formation import gap_round, receipts
 from runner.formation.compile import Role
 from runner.formation.events import Citation, SentBack
 from runner.formation.recorded_base import existing_change, existing_commits
@@ -104,6 +104,7 @@ def _sent_back(facts: GateFacts, role: Role) -> Json:
     return {
         "note": sent.note,
         "failures": list(failures),
+        "hasPassed": gap_round.is_running(facts.state),
         "failedSteps": list(sent.steps if failures else ()),
     }
 

@@ -52,6 +52,11 @@ def commit_to_return_to(facts: GateFacts) -> str | None:
     return None
 
 
+def is_running(state: State) -> bool:
+    turn = _last_turn(state)
+    return isinstance(turn, RoundEnded) and turn.passed is not None
+
+
 def is_returning(state: State) -> bool:
     return isinstance(_last_turn(state), WorkWithdrawn)
 

@@ -66,6 +66,7 @@ class CodeSyntax(ABC):
 
     A mark is a call that appends a line to a file: its number, the `Value` that it saw if any, the file or
     folder of the running test, and that test's name, with tabs between them. It writes each line once.
+    If it cannot write, it makes the test fail, so that code is never taken for untested by mistake.
     """
 
     family: str  # tests in one language of a family run code in the others

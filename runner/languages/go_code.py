@@ -22,10 +22,12 @@ func RECORDER(number int) {
 	if _, seen := RECORDERseen.Load(number); seen {
 		return
 	}
-	if log, err := RECORDERos.OpenFile(LOG, RECORDERos.O_WRONLY|RECORDERos.O_APPEND, 0); err == nil {
-		log.WriteString(RECORDERstrconv.Itoa(number) + "\\t\\t" + RECORDERplace + "\\t\\n")
-		log.Close()
+	log, err := RECORDERos.OpenFile(LOG, RECORDERos.O_WRONLY|RECORDERos.O_APPEND, 0)
+	if err != nil {
+		panic(err)
 	}
+	log.WriteString(RECORDERstrconv.Itoa(number) + "\\t\\t" + RECORDERplace + "\\t\\n")
+	log.Close()
 	RECORDERseen.Store(number, true)
 }
 """

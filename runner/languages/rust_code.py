@@ -25,8 +25,8 @@ fn RECORDER(number: u32) {
     });
     if is_new.unwrap_or(true) {
         let line = std::format!("{}\\t\\t\\t{}\\n", number, std::thread::current().name().unwrap_or(""));
-        let log = std::fs::OpenOptions::new().append(true).open(LOG);
-        let _ = log.and_then(|mut log| std::io::Write::write_all(&mut log, line.as_bytes()));
+        let mut log = std::fs::OpenOptions::new().append(true).open(LOG).unwrap();
+        std::io::Write::write_all(&mut log, line.as_bytes()).unwrap();
     }
 }
 """

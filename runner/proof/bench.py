@@ -1,6 +1,8 @@
 """Running some of the tests in the copy, with marks or a fault in the code."""
 
-from collections.abc import Collection, Mapping
+import tempfile
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from runner.proof.kept_results import KeptResults
 from runner.proof.marks import Marks
 from runner.proof.old_tests import OldTests
 from runner.proof.record import Outcome
-from runner.suites.cases import Case, Result, dump_cases, load_cases
+from runner.suites.cases import Case, Result
 from runner.suites.change import Layout
 from runner.suites.raw_runs import PlannedRun, RawRun, Selection
 from runner.suites.record import Combination
@@ -34,111 +36,119 @@ class Reaction(Struct, frozen=True):
     noticed_by: tuple[str, ...] = ()
 
 
+class _MarkedRun(Struct, frozen=True):
+    cases: list[Case]
+    lines: list[str]  # of the log
+    startup: float  # the seconds that it took beside its tests
+
+
 class Bench:
-    def __init__(self, tested: TestedChange, log: Path, deadline: float) -> None:
-        self.deadline = deadline  # for faults, in running time
-        self._tested, self._change, self._log = tested, tested.change, log
+    """With `old`, a method runs the old forms of the tests. Runs with a fault use up `seconds_left`."""
+
+    def __init__(self, tested: TestedChange, budget: float) -> None:
+        self.seconds_left = budget
+        self._tested, self._change = tested, tested.change
         self._old_tests = OldTests(tested.change)
         self._seconds = {case.id: case.seconds for case in tested.cases}
-        self._startup = tested.seconds  # what a run takes beside its tests
+        self._startup = tested.seconds
         self._is_narrowed = True
         self._steady: set[str] = set()  # a check of each has failed twice on one tree
-        self._flaky: set[str] = set()
+        self._unreliable = {case.id for case in tested.cases if case.is_failure}  # they fail with no fault
         self._passing: dict[tuple[frozenset[str], bool], set[str]] = {}  # by selection, with no fault
         self._labels = {name: count(1) for name in ("marks", "fault", "no-fault")}
         helpers = [path for path in self._change.tests if not self._change.new_locator.definitions(path)]
         self.kept = KeptResults(tested.host, [tested.key, self._texts(helpers)])
 
     async def mark(self, marks: Marks, tests: Collection[str], coverage: Coverage, old: bool = False) -> bool:
-        """Adds to `coverage` what these tests run, or their `old` forms. False if they gave no report."""
+        """Adds to `coverage` what these tests run. False if they gave no report."""
         key = [marks.key, sorted(tests), old, self._texts(self._change.paths)]
-        if (kept := self.kept.get(key)) is None:
-            self._log.write_bytes(b"")
-            written, began = await in_thread(marks.written, self._log), running_time()
-            limit = _SLOWDOWN * self._tested.seconds + _GRACE_FOR_MARKS
-            run = await self._run("marks", written, tests, old, limit)
-            if run.problem:
-                return False
-            startup = running_time() - began - sum(self._seconds.get(case.id, 0) for case in run.cases)
-            kept = ["".join(dump_cases(run.cases)), await in_thread(self._read_log), max(startup, 0)]
-            self.kept.put(key, kept)
-        cases, lines, self._startup = load_cases(kept[0]), kept[1], kept[2]
-        await in_thread(coverage.add, cases, marks.visits(lines), lambda case: self._file_of(case, old))
-        passed = {case.id for case in cases if case.result is Result.PASSED}
-        self._passing[frozenset(passed), old] = passed
+        run = self.kept.get(key, _MarkedRun) or await self._run_marked(marks, tests, old)
+        if run is None:
+            return False
+        failed = {case.id for case in run.cases if case.is_failure}
+        if not failed:
+            self.kept.put(key, run)
+        if not old:
+            self._unreliable |= failed
+        passed = _passed(run.cases)
+        self._startup, self._passing[frozenset(passed), old] = run.startup, passed
+        await in_thread(coverage.add, run.cases, marks.visits(run.lines), partial(self._file_of, old=old))
         return True
 
-    def _read_log(self) -> list[str]:
-        with self._log.open(encoding="utf-8", errors="replace") as lines:
-            return sorted(set(lines))
+    async def _run_marked(self, marks: Marks, tests: Collection[str], old: bool) -> _MarkedRun | None:
+        # A new folder each time: the tests can write there, and may have left a link in the log's place.
+        log = Path(tempfile.mkdtemp(dir=self._tested.folder)) / "marks"
+        log.touch(exist_ok=False)
+        written, began = await in_thread(marks.written, log), running_time()
+        run = await self._run(
+            "marks", written, tests, old, _SLOWDOWN * self._tested.seconds + _GRACE_FOR_MARKS
+        )
+        if run.problem or run.met_a_limit or not log.is_file():
+            return None
+        startup = running_time() - began - sum(self._seconds.get(case.id, 0) for case in run.cases)
+        lines = await in_thread(lambda: sorted(set(log.read_text("utf-8", "replace").split("\n"))))
+        return _MarkedRun(run.cases, lines, max(startup, 0))
 
     async def try_fault(self, fault: Fault, cases: Collection[Case], old: bool = False) -> Reaction:
         """The cases passed without it. Raises OutOfTime."""
-        unit, tests = fault.statement.unit, frozenset(case.id for case in cases)
+        tests = frozenset(case.id for case in cases)
         files = {self._file_of(case, old) for case in cases}
-        key = [
-            unit.file.path,
-            unit.text,
-            fault.node.start_byte - unit.node.start_byte,
-            len(fault.node.text or b""),
-        ]
-        key += [fault.text, sorted(tests), old, self._texts(self._change.paths if "" in files else files)]
-        if kept := self.kept.get(key):
-            return Reaction(Outcome(kept[0]) if kept[0] else None, tuple(kept[1]))
+        key = [fault.key, sorted(tests), old, self._texts(self._change.paths if "" in files else files)]
+        if kept := self.kept.get(key, Reaction):
+            return kept
         limit = _SLOWDOWN * self._expected_seconds(files) + _GRACE
-        run = await self._run_faulty(fault, tests, old, limit)
+        meet = partial(self._run_in_budget, tests=tests, old=old, limit=limit)
+        run = await meet(fault)
         if run.met_a_limit:
             return Reaction(Outcome.CRASHED)  # not kept, since the machine may have been busy
-        reaction = await self._react(run, fault, tests, old, limit)
-        self.kept.put(key, [reaction.outcome, reaction.noticed_by])
+        failed = {case.id for case in run.cases if case.result is Result.FAILED} - self._unreliable
+        if not failed:
+            reaction = Reaction(Outcome.SURVIVED if tests <= _passed(run.cases) else None)
+        elif noticing := await self._confirm(
+            _failed_checks(run, fault) & tests & failed, fault, (tests, old), meet
+        ):
+            reaction = Reaction(Outcome.NOTICED, tuple(sorted(noticing)))
+        else:
+            reaction = Reaction(Outcome.CRASHED)
+        self.kept.put(key, reaction)
         return reaction
 
-    async def _react(
-        self, run: RawRun, fault: Fault, tests: frozenset[str], old: bool, limit: float
-    ) -> Reaction:
-        results = {case.id: case.result for case in run.cases}
-        if (
-            all(results.get(test) is Result.PASSED for test in tests)
-            and Result.FAILED not in results.values()
-        ):
-            return Reaction(Outcome.SURVIVED)
-        if Result.FAILED not in results.values():
-            return Reaction(None)
-        noticing = _failed_checks(run, fault) & tests
-        if noticing and (tests, old) not in self._passing:
-            # A test may need another that this selection leaves out.
-            control = await self._run_in_budget("no-fault", {}, tests, old, limit)
-            self._passing[tests, old] = {case.id for case in control.cases if case.result is Result.PASSED}
-        noticing &= self._passing.get((tests, old), set())
-        noticing -= self._flaky
-        is_failed_check = fault.statement.unit.file.syntax.is_failed_check
-        on_old_code = self._tested.failures_on_old_code
-        self._steady |= {
-            test for test in noticing if sum(map(is_failed_check, on_old_code.get(test, ()))) > 1
-        }
-        if noticing and not noticing & self._steady:
-            again = _failed_checks(await self._run_faulty(fault, tests, old, limit), fault)
+    async def _confirm(
+        self,
+        noticing: set[str],
+        fault: Fault,
+        selection: tuple[frozenset[str], bool],
+        meet: Callable[[Fault | None], Awaitable[RawRun]],
+    ) -> set[str]:
+        """Those that the fault made fail, and not chance, or the lack of a test that is left out."""
+        if noticing and selection not in self._passing:
+            self._passing[selection] = _passed((await meet(None)).cases)
+        noticing &= self._passing.get(selection, set())
+        syntax, on_old_code = fault.statement.unit.file.syntax, self._tested.failures_on_old_code
+        for test in noticing:
+            if sum(map(syntax.is_failed_check, on_old_code.get(test, ()))) > 1:
+                self._steady.add(test)
+        if noticing and noticing.isdisjoint(self._steady):
+            again = _failed_checks(await meet(fault), fault)
             self._steady |= noticing & again
-            self._flaky |= noticing - again
-        noticing &= self._steady
-        return Reaction(Outcome.NOTICED, tuple(sorted(noticing))) if noticing else Reaction(Outcome.CRASHED)
+            self._unreliable |= noticing - again
+        return noticing & self._steady
 
     def _expected_seconds(self, files: set[str]) -> float:
         """Some runners can leave out only whole files, and some steps cannot be narrowed at all."""
         cases = [each for each in self._tested.cases if not self._is_narrowed or self._file_of(each) in files]
         return self._startup + sum(case.seconds for case in cases)
 
-    async def _run_faulty(self, fault: Fault, tests: Collection[str], old: bool, limit: float) -> RawRun:
-        return await self._run_in_budget("fault", {fault.path: fault.applied()}, tests, old, limit)
-
     async def _run_in_budget(
-        self, name: str, written: Mapping[str, str], tests: Collection[str], old: bool, limit: float
+        self, fault: Fault | None, tests: Collection[str], old: bool, limit: float
     ) -> RawRun:
-        left = self.deadline - running_time()
-        if left <= 0:
+        if self.seconds_left <= 0:
             raise OutOfTime
-        run = await self._run(name, written, tests, old, min(limit, left))
-        if run.met_a_limit and running_time() >= self.deadline:
+        name, written = ("fault", {fault.path: fault.applied()}) if fault else ("no-fault", {})
+        began = running_time()
+        run = await self._run(name, written, tests, old, min(limit, self.seconds_left))
+        self.seconds_left -= running_time() - began
+        if run.met_a_limit and self.seconds_left <= 0:
             raise OutOfTime
         return run
 
@@ -169,3 +179,7 @@ def _failed_checks(run: RawRun, fault: Fault) -> set[str]:
     return {
         case.id for case in run.cases if case.result is Result.FAILED and syntax.is_failed_check(case.message)
     }
+
+
+def _passed(cases: Iterable[Case]) -> set[str]:
+    return {case.id for case in cases if case.result is Result.PASSED}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -11,6 +11,7 @@ from runner.languages.language import Definition, outside_definitions
 from runner.proof.old_tests import edited_examples
 from runner.suites.cases import Case
 from runner.suites.change import SplitChange
+from runner.suites.locator import Locator
 from runner.suites.renamed_names import rename
 
 _WORD = re.compile(r"""\w+|[^\w\s"'`,;()]""")
@@ -34,13 +35,6 @@ class TestEdit(Struct, frozen=True):
         kept = {line.strip() for line in self.new.text.split("\n")} if self.new else set()
         return "\n".join(line for line in self.old.text.split("\n") if line.strip() not in kept)
 
-    def describes(self, case: Case, change: SplitChange, old: bool) -> bool:
-        source = (change.old_locator if old else change.new_locator).locate(case)
-        if self.is_example:
-            return source.file == self.path and case.name.endswith(self.old.name)
-        definition = self.old if old else self.new
-        return definition is not None and (source.file, source.line) == (self.path, definition.line)
-
     def keeps_its_values(self, change: SplitChange) -> bool:
         """As when a table is split into tests, or tests are joined into a table."""
         old_lines = Counter(change.old_text(self.path).split("\n"))
@@ -50,6 +44,26 @@ class TestEdit(Struct, frozen=True):
         # A table also has a string that names its columns.
         values = {each for each in values if not _names_variables(each, self.old.text)}
         return bool(values) and values <= _literals(added)
+
+
+def cases_of(
+    edits: Iterable[TestEdit], cases: Iterable[Case], locator: Locator, old: bool
+) -> dict[TestEdit, list[Case]]:
+    """The cases of each edit's new form, or of its `old` one. `locator` is of that side."""
+    by_place: dict[tuple[str, int], list[Case]] = {}
+    for case in cases:
+        source = locator.locate(case)
+        by_place.setdefault((source.file, source.line), []).append(case)
+    found = {}
+    for edit in edits:
+        definition = edit.old if old else edit.new
+        if edit.is_example:  # it has no definition, so only its file is known
+            own = [case for case in by_place.get((edit.path, 0), ()) if case.name.endswith(edit.old.name)]
+        else:
+            own = by_place.get((edit.path, definition.line), []) if definition else []
+        if own:
+            found[edit] = own
+    return found
 
 
 def _literals(text: str) -> set[str]:

@@ -67,6 +67,13 @@ class Fault(Struct, frozen=True):
         return Edit(self.node.start_byte, self.node.end_byte, self.text)
 
     @property
+    def key(self) -> tuple[str, str, int, int, str]:
+        """It stays the same while its unit does, wherever that is in its file."""
+        unit = self.statement.unit
+        start = unit.node.start_byte
+        return self.path, unit.text, self.node.start_byte - start, self.node.end_byte - start, self.text
+
+    @property
     def is_blatant(self) -> bool:
         """Whether it is surely wrong. A buffer's size or a limit can often change and do no harm."""
         if self.statement.unit.is_function:

@@ -4,11 +4,15 @@ import contextlib
 import hashlib
 import json
 import os
-from typing import Any
+from typing import TypeVar
+
+import msgspec
 
 from runner.model.version import VERSION
 from runner.store.files import write_text
 from runner.suites.host import SuiteHost
+
+T = TypeVar("T")
 
 _KEPT_ENTRIES = 5000
 _MAX_CHARACTERS = 1 << 20
@@ -21,19 +25,19 @@ class KeptResults:
         self._folder, self._mask = host.home.cache / "proof", host.mask
         self._setting = _digest([VERSION, setting])
 
-    def get(self, key: object) -> Any:
+    def get(self, key: object, kind: type[T]) -> T | None:
         path = self._folder / _digest([self._setting, key])
         try:
             digest, _, text = path.read_text("utf-8").partition("\n")
             os.utime(path)
-            return json.loads(text) if digest == _digest(text) else None
-        except (OSError, ValueError):
+            return msgspec.json.decode(text, type=kind) if digest == _digest(text) else None
+        except (OSError, ValueError, msgspec.DecodeError):
             return None
 
     def put(self, key: object, result: object) -> None:
-        text = json.dumps(result, ensure_ascii=False)
-        if len(text) <= _MAX_CHARACTERS and self._mask(text) == text:
-            with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError):
+            text = msgspec.json.encode(result).decode()
+            if len(text) <= _MAX_CHARACTERS and self._mask(text) == text:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 write_text(self._folder / _digest([self._setting, key]), f"{_digest(text)}\n{text}")
 

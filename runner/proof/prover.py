@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from runner.languages import language_of
 from runner.model.cancellation import in_thread
-from runner.model.clock import running_time
 from runner.model.duration import format_duration
 from runner.model.text import listing
 from runner.proof.bench import Bench
@@ -18,6 +17,7 @@ from runner.proof.unit_trials import UnitTrials
 from runner.proof.weakening import Weakening
 from runner.suites.cases import Case, Result
 from runner.suites.tested_change import TestedChange
+from runner.trees.files import tree_errors
 
 _SHORTEST_DEFAULT_BUDGET = 30.0
 _NO_LIMIT = 1e9
@@ -31,7 +31,8 @@ class ProofSettings(Struct, frozen=True):
 
 async def prove(settings: ProofSettings, tested: TestedChange) -> str:
     """Stores a ProofRecord, and gives its digest."""
-    record = await _Prover(settings, tested).run()
+    with tree_errors("run the tests on marked or faulty code"):
+        record = await _Prover(settings, tested).run()
     return tested.host.store(record.dump(tested.host.mask))
 
 
@@ -41,9 +42,10 @@ class _Prover:
         self._budget = max(_SHORTEST_DEFAULT_BUDGET, tested.seconds)
         if settings.budget is not None:
             self._budget = settings.budget or _NO_LIMIT
-        self._deadline = running_time() + self._budget
-        self._bench = Bench(tested, tested.folder / "marks", self._deadline)
-        self._passing = [c for c in tested.cases if c.result is Result.PASSED and c.id not in tested.flaky]
+        self._bench = Bench(tested, self._budget)
+        self._passing = [
+            case for case in tested.cases if case.result is Result.PASSED and case.id not in tested.flaky
+        ]
         self._obstacles: list[str] = []
 
     async def run(self) -> ProofRecord:
@@ -87,12 +89,12 @@ class _Prover:
         weakening = Weakening(self._change, self._bench, self._passing, own_tests, edits)
         if not edits or self._settings.unconfined:
             return weakening.records()
-        if code.units:
-            self._bench.deadline -= self._budget / 2
+        kept_for_units = self._budget / 2 if code.units else 0
+        self._bench.seconds_left -= kept_for_units
         if not await weakening.run():
             self._obstacles.append("The edited tests gave no report on marked code, so they met no fault.")
         self._note_time(weakening.is_out_of_time)
-        self._bench.deadline = self._deadline
+        self._bench.seconds_left += kept_for_units
         return weakening.records()
 
     async def _try_units(self, code: ChangedCode, own_tests: set[str]) -> list[UnitRecord]:

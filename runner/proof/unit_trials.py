@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from runner.languages.code_syntax import ancestors
 from runner.languages.syntax import text_of
-from runner.model.clock import running_time
 from runner.proof.bench import Bench, OutOfTime, Reaction
 from runner.proof.changed_units import ChangedUnit
 from runner.proof.coverage import Coverage
@@ -97,10 +96,8 @@ class UnitTrials:
                 await self._try_faults(_FAULTS_BEFORE_WIDENING)
                 if all(each.is_proven for each in self._units) or not self._may_run_faults:
                     return
-        began = running_time()
         if others := all_tests - self._coverage.passed:
             await self._bench.mark(self._marks, others, self._coverage)
-        self._bench.deadline += running_time() - began  # this run may take as long as the whole budget
         self._failed_with_marks = all_tests - self._coverage.passed
         self._coverage.passed &= all_tests
         self._is_whole = True

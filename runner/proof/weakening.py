@@ -8,7 +8,7 @@ from runner.languages.file_kinds import is_product
 from runner.model.cancellation import in_thread
 from runner.proof.bench import Bench, OutOfTime
 from runner.proof.coverage import Coverage
-from runner.proof.edited_tests import TestEdit
+from runner.proof.edited_tests import TestEdit, cases_of
 from runner.proof.faults import Fault, faults_in
 from runner.proof.marks import Marks
 from runner.proof.record import EditedTest, Outcome, Trial
@@ -45,28 +45,25 @@ class Weakening:
     ) -> None:
         self._change, self._bench, self._cases, self._own_tests = change, bench, cases, own_tests
         self._old, self._new = Coverage(), Coverage()
+        self._whole: Coverage | None = None  # of the new suite
         self._edits = edits
         self._tests = [_Progress(edit, [], []) for edit in edits]
         self.is_out_of_time = False
 
     async def run(self) -> bool:
         """False if the old or the new tests gave no report with the marks."""
-        edits = self._edits
-        files = await in_thread(_code_under_test, self._change, edits)
+        change, edits = self._change, self._edits
+        files = await in_thread(_code_under_test, change, edits)
         marks = Marks(unit for file in files for unit in file.units)
         tests = self._own_tests | {
             case.id
-            for case in self._cases
-            if any(edit.describes(case, self._change, old=False) for edit in edits)
+            for own in cases_of(edits, self._cases, change.new_locator, old=False).values()
+            for case in own
         }
         if not await self._bench.mark(marks, tests, self._old, old=True):
             return False
         passing = [self._old.cases[test] for test in sorted(self._old.passed)]
-        pairs = [
-            (edit, [case for case in passing if edit.describes(case, self._change, old=True)])
-            for edit in edits
-        ]
-        pairs = [(edit, cases) for edit, cases in pairs if cases]
+        pairs = cases_of(edits, passing, change.old_locator, old=True).items()
         if pairs and not await self._bench.mark(marks, tests, self._new):
             return False
         self._tests = [
@@ -114,8 +111,12 @@ class Weakening:
 
     async def _survives_the_suite(self, fault: Fault) -> bool:
         """A test that fails in any copy must not vouch for the suite, so the marks pick those that count."""
-        unit, coverage = fault.statement.unit, Coverage()
-        await self._bench.mark(Marks([unit]), {case.id for case in self._cases}, coverage)
+        unit = fault.statement.unit
+        if self._whole is None:
+            self._whole = Coverage()
+            aimed_at = dict.fromkeys(each.statement.unit for test in self._tests for each in test.waiting)
+            await self._bench.mark(Marks(aimed_at), {case.id for case in self._cases}, self._whole)
+        coverage = self._whole
         tests = coverage.tests_of(unit.statements) if unit.can_be_marked else coverage.passed
         if not tests:
             return True

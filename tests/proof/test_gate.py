@@ -117,6 +117,6 @@ def test_gaps_go_back_to_the_agent_once_and_passing_work_is_kept(project, second
 
     assert (result.data["verdict"], gap_kinds(result)) == ("PASS", gaps)
     _, second = project.requests(node="modify")
-    assert "No test runs `fee`" in second["brief"]
+    assert "No test runs `fee`" in second["brief"] and "passed the gate" in second["brief"]
     assert project.shell(f"git diff --name-only main {result.data['branch']}").split() == files
     project.command("verify", "last")

@@ -38,7 +38,7 @@ class GateResult(Struct, frozen=True):
     tests: JudgedTests | None  # None if no verifier has `tests`
     hold: suite_results.Hold | None
     commit: str | None  # that the verdict is about
-    proof: Proof | None
+    proof: Proof | None  # a part has none, since the tests of another part may close its gaps
 
 
 def gate_result(state: State, evidence: Evidence) -> GateResult:
@@ -53,7 +53,7 @@ def gate_result(state: State, evidence: Evidence) -> GateResult:
         tests=_judged_tests(facts) if facts.policy.tested else None,
         hold=suite_results.hold_of(facts),
         commit=_commit(state),
-        proof=suite_results.proof_of(facts),
+        proof=None if facts.part else suite_results.proof_of(facts),
     )
 
 

@@ -28,7 +28,7 @@ def gate_warnings(facts: GateFacts) -> list[str]:
         found += _about_role(role, facts)
     for judgement in suite_results.judgements(facts).values():
         found += judgement.warnings
-    if proof := suite_results.proof_of(facts):
+    if not facts.part and (proof := suite_results.proof_of(facts)):
         found += proof.notes
     return list(dict.fromkeys([*found, *_about_files(facts), *_about_earlier_attempts(facts)]))
 
