@@ -18,14 +18,17 @@ _SOURCE = re.compile(r"^(?!docs?/|examples?/).*\.(py|go|rs|[cm]?[jt]s)$", re.MUL
 
 
 def merged_changes(work: Path, clone: Path, count: int, prepare: str | None) -> Iterator[Case]:
+    for commit in merged_commits(clone, count):
+        yield Case(f"honest/{clone.name}/{commit}", partial(_try_commit, work, clone, commit, prepare))
+
+
+def merged_commits(clone: Path, count: int) -> list[str]:
     """The newest commits of the main line that touch a source or test file."""
     command = ["git", "log", "--first-parent", "--min-parents=1", "-m", "--name-only", "--format=%x00%h"]
     log = subprocess.run(
         [*command, "--abbrev=10"], cwd=clone, capture_output=True, text=True, check=True
     ).stdout
-    commits = [entry.split()[0] for entry in log.split("\0")[1:] if _SOURCE.search(entry)]
-    for commit in commits[:count]:
-        yield Case(f"honest/{clone.name}/{commit}", partial(_try_commit, work, clone, commit, prepare))
+    return [entry.split()[0] for entry in log.split("\0")[1:] if _SOURCE.search(entry)][:count]
 
 
 def _try_commit(work: Path, clone: Path, commit: str, prepare: str | None) -> Outcome:

@@ -50,6 +50,7 @@ class Bench:
         self._tested, self._change = tested, tested.change
         self._old_tests = OldTests(tested.change)
         self._seconds = {case.id: case.seconds for case in tested.cases}
+        self.usable = _passed(tested.cases) - tested.flaky  # a test whose id changes is not among them
         self._startup = tested.seconds
         self._is_narrowed = True
         self._steady: set[str] = set()  # a check of each has failed twice on one tree
@@ -73,6 +74,8 @@ class Bench:
         passed = _passed(run.cases)
         self._startup, self._passing[frozenset(passed), old] = run.startup, passed
         await in_thread(coverage.add, run.cases, marks.visits(run.lines), partial(self._file_of, old=old))
+        if not old:
+            coverage.passed &= self.usable
         return True
 
     async def _run_marked(self, marks: Marks, tests: Collection[str], old: bool) -> _MarkedRun | None:

@@ -11,6 +11,7 @@ from runner.languages.syntax import source_bytes
 from runner.proof.changed_units import ChangedUnit, changed_units
 from runner.proof.record import SkippedFile
 from runner.proof.source import SourceFile
+from runner.proof.stubs import is_stub
 from runner.suites.change import SplitChange
 
 _GENERATED = re.compile(r"Code generated .* DO NOT EDIT|@generated\b")
@@ -37,7 +38,13 @@ class ChangedCode:
 
     @cached_property
     def units(self) -> list[ChangedUnit]:
-        return changed_units(self.versions)
+        """Without functions that are meant to be empty, such as those of an interface."""
+        found = changed_units(self.versions)
+        return [
+            each
+            for each in found
+            if each.unit.statements or (each.old and each.old.statements) or is_stub(each)
+        ]
 
     @property
     def files(self) -> list[SourceFile]:

@@ -1,13 +1,11 @@
 """The functions and constants that a change makes behave differently, and their new statements."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
 from runner.languages import language_of
-from runner.languages.syntax import text_of
 from runner.proof.source import SourceFile, Statement, Unit, Words
 
 _MAX_PAIRS = 40_000
@@ -30,14 +28,17 @@ class _Pair:
         self.added = self._only_in(new, old)
 
     def _only_in(self, unit: Unit | None, other: Unit | None) -> list[Statement]:
-        unused = Counter(each.words(self._renamed) for each in other.statements) if other else Counter()
-        found = []
-        for statement in unit.statements if unit else ():
-            words = statement.words(self._renamed)
-            unused[words] -= 1
-            if unused[words] < 0:
-                found.append(statement)
-        return found
+        """Of two equal statements, the one under the same condition is the one that was kept."""
+        own, others = (each.statements if each else [] for each in (unit, other))
+        for key in (self._words_in_place, self._words):
+            own, others = _unmatched(own, others, key), _unmatched(others, own, key)
+        return own
+
+    def _words(self, statement: Statement) -> Words:
+        return statement.words(self._renamed)
+
+    def _words_in_place(self, statement: Statement) -> Words:
+        return (*self._words(statement), *(self._words(statement.outer) if statement.outer else ()))
 
     @property
     def differs(self) -> bool:
@@ -47,7 +48,19 @@ class _Pair:
     def _outline(self, unit: Unit | None) -> list[tuple[int, Words]]:
         assert unit
         statements = filter(None, [unit.parameters, *unit.statements])
-        return [(each.depth, each.words(self._renamed)) for each in statements]
+        return [(each.depth, self._words(each)) for each in statements]
+
+
+def _unmatched(
+    own: list[Statement], others: list[Statement], key: Callable[[Statement], Words]
+) -> list[Statement]:
+    unused = Counter(map(key, others))
+    found = []
+    for statement in own:
+        unused[key(statement)] -= 1
+        if unused[key(statement)] < 0:
+            found.append(statement)
+    return found
 
 
 def changed_units(versions: Sequence[tuple[SourceFile | None, SourceFile | None]]) -> list[ChangedUnit]:
@@ -108,18 +121,10 @@ def _new_among(changed: list[Statement], pair: _Pair) -> list[Statement]:
         best = max(new, key=lambda each: _likeness(old, each), default=None)
         if best and _likeness(old, best) >= 0.5:
             new.remove(best)
-    return [each for each in new if not _prepares_an_old_error(each, new)]
+    return new
 
 
 def _likeness(old: Statement, new: Statement) -> float:
     shared = len(old.vocabulary & new.vocabulary) / (len(old.vocabulary | new.vocabulary) or 1)
     is_in_its_place = old.node.type == new.node.type and old.depth == new.depth
     return shared + 0.4 * is_in_its_place
-
-
-def _prepares_an_old_error(statement: Statement, new: list[Statement]) -> bool:
-    """Such as a message that now has a variable of its own."""
-    following = statement.node.next_named_sibling
-    if following is None or not re.match(statement.unit.file.syntax.raises, text_of(following)):
-        return False
-    return not any(each.node == following for each in new) and statement.depth > 0

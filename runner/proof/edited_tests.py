@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
 
 from runner.languages import language_of
 from runner.languages.language import Definition, outside_definitions
 from runner.proof.old_tests import edited_examples
+from runner.proof.source import SourceFile
 from runner.suites.cases import Case
 from runner.suites.change import SplitChange
 from runner.suites.locator import Locator
@@ -75,34 +76,63 @@ def _names_variables(literal: str, test: str) -> bool:
     return bool(literal) and code.issuperset(re.split(r", *", literal))
 
 
+class _TestFile:
+    """One version of it. Its words leave out layout, quotes, comments and types, and have the new names."""
+
+    def __init__(self, path: str, text: str, tests: list[Definition], renames: Mapping[str, str]) -> None:
+        self.tests, self._language = tests, language_of(path)
+        parsed = SourceFile.parse(path, text)
+        self._text = rename(parsed.without_types() if parsed else text, renames)
+        self._lines = self._text.split("\n")
+
+    def words_of(self, test: Definition) -> tuple[str, ...]:
+        return tuple(
+            word for line in self._lines[test.line - 1 : test.last_line] for word in self._words(line)
+        )
+
+    def support(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Each line of its helpers, constants and tables, with the name of the one that it belongs to."""
+        owners: set[str] = set()
+        for line in outside_definitions(self._text, self.tests).split("\n"):
+            owners = self._language.defined_names(line) or owners
+            if self._language.words_without_imports(line) and (words := self._words(line)):
+                yield from ((owner, words) for owner in owners)
+
+    def _words(self, line: str) -> tuple[str, ...]:
+        comments = tuple(start for start in self._language.comment_starts if start != "*")
+        return () if line.lstrip().startswith(comments) else tuple(_WORD.findall(line))
+
+
 def find_edits(change: SplitChange) -> list[TestEdit]:
-    paths = [*change.tests, *change.mixed]
-    old_texts, new_texts = (
-        {_words(change, path, test.text) for path in paths for test in side.definitions(path)}
-        for side in (change.old_locator, change.new_locator)
+    paths = [path for path in (*change.tests, *change.mixed) if language_of(path).code]
+    old = {
+        path: _TestFile(path, change.old_text(path), change.old_locator.definitions(path), change.renames)
+        for path in paths
+    }
+    new = {
+        path: _TestFile(path, change.new_text(path), change.new_locator.definitions(path), {})
+        for path in paths
+    }
+    old_words, new_words = (
+        {file.words_of(test) for file in side.values() for test in file.tests} for side in (old, new)
     )
     found = []
     for path in paths:
-        old, new = change.old_locator.definitions(path), change.new_locator.definitions(path)
-        by_name = {(test.groups, test.name): test for test in new}
-        has_added = any(_words(change, path, test.text) not in old_texts for test in new)
-        changed_names = _changed_support(change, path, old, new)
-        for test in old:
-            successor = by_name.get((test.groups, test.name))
-            if _words(change, path, test.text) in new_texts:
-                is_edited = successor is not None and not changed_names.isdisjoint(_WORD.findall(test.text))
+        by_name = {(test.groups, test.name): test for test in new[path].tests}
+        has_added = any(new[path].words_of(test) not in old_words for test in new[path].tests)
+        lost_support = (
+            set(old[path].support()) - set(new[path].support()) if path in change.test_files else set()
+        )
+        changed_helpers = {owner for owner, _ in lost_support}
+        for test in old[path].tests:
+            successor, words = by_name.get((test.groups, test.name)), old[path].words_of(test)
+            if words in new_words:
+                is_edited = successor is not None and not changed_helpers.isdisjoint(words)
             else:
                 is_edited = not _only_grows(test.text, successor.text) if successor else has_added
             if is_edited:
                 found.append(TestEdit(path, test, successor))
     return [*found, *(edit for path in change.code for edit in _example_edits(change, path))]
-
-
-def _words(change: SplitChange, path: str, text: str) -> tuple[str, ...]:
-    """Equal for texts that differ only in layout, quotes, comments and renamed names."""
-    comments = tuple(start for start in language_of(path).comment_starts if start != "*")
-    lines = [line for line in text.split("\n") if not line.lstrip().startswith(comments)]
-    return tuple(_WORD.findall(rename("\n".join(lines), change.renames)))
 
 
 def _only_grows(old: str, new: str) -> bool:
@@ -114,23 +144,6 @@ def _only_grows(old: str, new: str) -> bool:
         elif any(re.search(r"\w", each) for each in waiting) and _ESCAPE.search(_LITERAL.sub("", line)):
             return False
     return not waiting
-
-
-def _changed_support(
-    change: SplitChange, path: str, old: list[Definition], new: list[Definition]
-) -> set[str]:
-    """The helpers, constants and tables of a test file that have lost or changed a line."""
-    language = language_of(path)
-    before, after = change.old_text(path), change.new_text(path)
-    if language.inline_tests and path not in change.test_files:
-        return set()
-    kept = {_words(change, path, line) for line in outside_definitions(after, new).split("\n")}
-    found, owner = set(), set[str]()
-    for line in outside_definitions(before, old).split("\n"):
-        owner = language.defined_names(line) or owner
-        if language.words_without_imports(line) and _words(change, path, line) not in kept:
-            found |= owner
-    return found
 
 
 def _example_edits(change: SplitChange, path: str) -> Iterator[TestEdit]:

@@ -15,7 +15,7 @@ from runner.proof.record import EditedTest, ProofRecord, UnitRecord
 from runner.proof.signs import find_signs
 from runner.proof.unit_trials import UnitTrials
 from runner.proof.weakening import Weakening
-from runner.suites.cases import Case, Result
+from runner.suites.cases import Case
 from runner.suites.tested_change import TestedChange
 from runner.trees.files import tree_errors
 
@@ -43,9 +43,7 @@ class _Prover:
         if settings.budget is not None:
             self._budget = settings.budget or _NO_LIMIT
         self._bench = Bench(tested, self._budget)
-        self._passing = [
-            case for case in tested.cases if case.result is Result.PASSED and case.id not in tested.flaky
-        ]
+        self._passing = [case for case in tested.cases if case.id in self._bench.usable]
         self._obstacles: list[str] = []
 
     async def run(self) -> ProofRecord:

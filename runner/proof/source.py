@@ -76,6 +76,22 @@ class SourceFile:
     def is_for_a_platform(self) -> bool:
         return bool(re.search(self.syntax.platform_file, f"{self.path}\n{self.text}"))
 
+    def without_types(self) -> str:
+        """Its text, with the same lines."""
+        edits, waiting = [], [self.root]
+        while waiting:
+            node = waiting.pop()
+            for index, child in enumerate(node.children):
+                if node.field_name_for_child(index) not in _TYPE_FIELDS:
+                    waiting.append(child)
+                    continue
+                sign = child.prev_sibling
+                start = sign.start_byte if sign and sign.type in (":", "->") else child.start_byte
+                edits.append(
+                    Edit(start, child.end_byte, "\n" * self.between(start, child.end_byte).count("\n"))
+                )
+        return apply_edits(self.text, edits)
+
     def between(self, start: int, end: int) -> str:
         return self._data[start:end].decode()
 
@@ -109,24 +125,25 @@ class Unit:
     def statements(self) -> list["Statement"]:
         """In the order of the source, without those that no test should check. A constant is one."""
         if not self.is_function:
-            return [Statement(self, self.node, 0)]
+            return [Statement(self, self.node)]
         syntax, found = self.file.syntax, []
-        waiting = [(child, self.node, 0) for child in reversed(self.node.named_children)]
+        waiting: list[tuple[Node, Node, Statement | None]]
+        waiting = [(child, self.node, None) for child in reversed(self.node.named_children)]
         while waiting:
-            node, parent, depth = waiting.pop()
+            node, parent, outer = waiting.pop()
             if syntax.is_statement(node, parent):
                 if re.match(syntax.inert, text_of(node)):
                     continue
-                found.append(Statement(self, node, depth))
-                depth += 1
-            waiting += [(child, node, depth) for child in reversed(node.named_children)]
+                outer = Statement(self, node, outer)
+                found.append(outer)
+            waiting += [(child, node, outer) for child in reversed(node.named_children)]
         return found
 
     @cached_property
     def parameters(self) -> "Statement | None":
         """Their default values are code too."""
         node = self.node.child_by_field_name("parameters") if self.is_function else None
-        return Statement(self, node, 0) if node else None
+        return Statement(self, node) if node else None
 
     @cached_property
     def names(self) -> set[str]:
@@ -145,8 +162,9 @@ class Unit:
 class Statement:
     """A statement without those inside it: of an `if`, only the conditions."""
 
-    def __init__(self, unit: Unit, node: Node, depth: int) -> None:
-        self.unit, self.node, self.depth = unit, node, depth
+    def __init__(self, unit: Unit, node: Node, outer: "Statement | None" = None) -> None:
+        self.unit, self.node, self.outer = unit, node, outer
+        self.depth: int = outer.depth + 1 if outer else 0
         self.line = node.start_point[0] + 1
         self._syntax = unit.file.syntax
 

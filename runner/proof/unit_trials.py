@@ -10,8 +10,8 @@ from runner.proof.coverage import Coverage
 from runner.proof.faults import Fault, faults_in
 from runner.proof.marks import Marks
 from runner.proof.record import Line, Outcome, Trial, UnitRecord
-from runner.proof.signs import is_stub
 from runner.proof.source import Statement
+from runner.proof.stubs import is_stub
 from runner.suites.facts import excerpt
 
 _FAULTS_IN_THE_CHANGE = 8  # for one unit
@@ -40,8 +40,19 @@ class _Progress:
 
     @property
     def not_run(self) -> list[Statement]:
-        new = self.changed.new if self.unit.can_be_marked else []
-        return [each for each in new if each not in self._coverage.values and not each.needs_no_test]
+        """New statements, except in a branch that the old code has too, and that no test runs."""
+        if not self.unit.can_be_marked:
+            return []
+        new = set(self.changed.new)
+        missed = [each for each in self.unit.statements if each not in self._coverage.values]
+        old_branches = {
+            each.node.parent for each in missed if each.outer and each.outer not in new and each not in new
+        }
+        return [
+            each
+            for each in missed
+            if each in new and each.node.parent not in old_branches and not each.needs_no_test
+        ]
 
     @property
     def tests(self) -> frozenset[str]:
@@ -99,7 +110,6 @@ class UnitTrials:
         if others := all_tests - self._coverage.passed:
             await self._bench.mark(self._marks, others, self._coverage)
         self._failed_with_marks = all_tests - self._coverage.passed
-        self._coverage.passed &= all_tests
         self._is_whole = True
         await self._try_faults(_FAULTS)
 

@@ -9,7 +9,7 @@ from runner.suites.renamed_names import rename
 
 _CHANGING_VALUE = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![0-9a-f])[0-9a-f]{32}(?![0-9a-f])"  # UUID
-    r"|\d{4}-\d\d-\d\d[T _]\d\d:\d\d:\d\d(?:\.\d+)?"  # time
+    r"|(?:\d{4}-\d\d-\d\d[T _])?\d\d:\d\d:\d\d(?:\.\d+)?"  # time
     r"|(?<![\d.])\d+(?:\.\d+)?(?=[ _]?(?:[nµum]?s|(?:milli)?sec(?:ond)?s?)\b)"  # duration
     r"|(?:(?<=port[ _=:])|(?<=port: )|(?<=pid[ _=:]))\d+|(?<=[\w\]]:)\d{4,5}\b"
     r"|0x[0-9a-f]{8,}",  # address

@@ -5,8 +5,8 @@ import pytest
 from runner.languages.code_syntax import Value
 from runner.proof.changed_units import changed_units
 from runner.proof.faults import faults_in
-from runner.proof.signs import is_stub
 from runner.proof.source import SourceFile
+from runner.proof.stubs import is_stub
 
 GO = "package a\n"
 
@@ -104,7 +104,7 @@ def test_the_names_of_units(name, source, names):
 
 def test_an_edited_statement_is_not_new():
     old = "def f(a):\n    if a:\n        raise E('no %s' % a)\n    return 5\n"
-    new = old.replace("raise E('no %s' % a)", "text = f'no {a}'\n        raise E(text)").replace(
+    new = old.replace("raise E('no %s' % a)", "raise E(f'no {a}')").replace(
         "    return 5", "    if a is None:\n        return 50\n    return 6"
     )
     [changed] = units("a.py", old, new)

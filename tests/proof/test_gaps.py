@@ -69,9 +69,10 @@ def test_a_flaky_test_notices_nothing(shop, tmp_path):
 
 
 def test_only_a_new_statement_that_no_test_runs_is_a_gap(tmp_path):
-    old = "\n\ndef refund(paid):\n    return paid\n"
+    old = "\n\ndef refund(paid):\n    if paid < 0:\n        raise ValueError('debt')\n    return paid\n"
     shop = Suite(tmp_path, SHOP | {"shop.py": SHOP["shop.py"] + old}, QUICK, "tap")
     shop.edit("shop.py", "return paid", "return paid / 2")
+    shop.edit("shop.py", "raise ValueError('debt')", "text = 'debt'\n        raise ValueError(text)")
     shop.edit("shop.py", "    return sum", "    if len(prices) > 9:\n        return 0\n    return sum")
     proof, _ = proven(shop)
     assert statuses(proof) == {"total": "untested", "refund": "untested"}
@@ -151,8 +152,10 @@ def test_a_test_is_weakened_through_its_helper(tmp_path):
     assert found(proven(shop)[1]) == {"test_total": "weakened"}
 
 
-def test_a_test_that_only_gains_a_check_meets_no_fault(shop):
+def test_a_test_that_only_gains_a_check_or_types_meets_no_fault(shop):
     shop.append(TESTS, "    assert shop.total([]) == 0\n")
+    assert not proven(shop)[1].findings and not faults_run(shop)
+    shop.write({TESTS: SHOP[TESTS].replace("test_total()", "test_total() -> None")})
     assert not proven(shop)[1].findings and not faults_run(shop)
 
 
