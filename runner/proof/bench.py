@@ -1,9 +1,10 @@
 """Running some of the tests in the copy, with marks or a fault in the code."""
 
 import tempfile
+from bisect import bisect
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from functools import partial
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 
 from msgspec import Struct
@@ -25,6 +26,7 @@ from runner.suites.tested_change import TestedChange
 _SLOWDOWN = 3  # a run may take this many times as long as expected,
 _GRACE = 3.0  # and this many seconds more
 _GRACE_FOR_MARKS = 60.0  # the first run in a copy may have to build the project
+_QUICK, _SLOW = 1.0, 4.0  # seconds that some tests take together
 
 
 class OutOfTime(Exception):
@@ -93,7 +95,17 @@ class Bench:
         return _MarkedRun(run.cases, lines, max(startup, 0))
 
     async def try_fault(self, fault: Fault, cases: Collection[Case], old: bool = False) -> Reaction:
-        """The cases passed without it. Raises OutOfTime."""
+        """The cases passed without it. If they are slow, the quickest meet it first. Raises OutOfTime."""
+        by_time = sorted(cases, key=lambda case: (self._seconds.get(case.id, 0), case.id))
+        totals = list(accumulate(self._seconds.get(case.id, 0) for case in by_time))
+        quickest = by_time[: bisect(totals, _QUICK)]
+        if quickest and totals[-1] > _SLOW and self._is_narrowed:
+            reaction = await self._try_fault(fault, quickest, old)
+            if reaction.outcome is Outcome.NOTICED:
+                return reaction
+        return await self._try_fault(fault, cases, old)
+
+    async def _try_fault(self, fault: Fault, cases: Collection[Case], old: bool) -> Reaction:
         tests = frozenset(case.id for case in cases)
         files = {self._file_of(case, old) for case in cases}
         key = [fault.key, sorted(tests), old, self._texts(self._change.paths if "" in files else files)]

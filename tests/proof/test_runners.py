@@ -140,3 +140,14 @@ def test_rust_with_its_tests_in_the_same_file(tmp_path):
 
     assert gaps(proof) == {"fee": "untested"} and proof.noticed == 1
     assert found(judgement) == {"a": "weakened"}
+
+
+def test_of_slow_tests_the_quickest_meet_a_fault_first(tmp_path, monkeypatch):
+    monkeypatch.setattr("runner.proof.bench._QUICK", 0.3)
+    monkeypatch.setattr("runner.proof.bench._SLOW", 0.3)
+    log = tmp_path / "log"
+    tests = "import time\nfrom shop import fee\ndef test_quick():\n assert fee(3) == 6\n"
+    tests += f"def test_slow():\n time.sleep(0.4)\n open({str(log)!r}, 'a').write(str(fee(3)))\n"
+    shop = Suite(tmp_path, {"shop.py": "def fee(a):\n return a + a\n", "test_a.py": tests})
+    shop.edit("shop.py", "a + a", "a * 2")
+    assert statuses(proven(shop)[0]) == {"fee": "proven"} and set(log.read_text()) == {"6"}
