@@ -1,7 +1,9 @@
 """From a formation document to its roles and its DAG."""
 
 import math
+import os
 from itertools import product
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +12,7 @@ from runner.agents.spec import AgentSpec
 from runner.document.load import Document
 from runner.document.steps import StepReader
 from runner.engine.agent_config import AgentConfig
+from runner.engine.runtime import Runtime
 from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB, VERIFIER, WRITERS
 from runner.formation.settings import (
     FormationSettings,
@@ -18,7 +21,7 @@ from runner.formation.settings import (
     VerifierSettings,
     VerifierTests,
 )
-from runner.model.errors import InvalidDocument
+from runner.model.errors import InvalidDocument, Refused
 from runner.model.plan import Node, Plan, Slot, Writes
 from runner.model.step import Step
 
@@ -149,3 +152,18 @@ def build_plan(roles: dict[str, Role], max_parallel: int) -> Plan:
             )
         )
     return Plan((*nodes, Node(GATE, GATE, after=layer, writes=())), {"batch": max_parallel})
+
+
+def hidden_folder(role: Role, runtime: Runtime) -> Path | None:
+    """Raises Refused if the verifier names one that cannot serve."""
+    if role.tests is None or role.tests.hidden is None:
+        return None
+    folder = Path(os.path.realpath(runtime.environment.expand(role.tests.hidden, runtime.workspace)))
+    problem = None
+    if not folder.is_dir():
+        problem = f"the hidden tests' folder {folder} does not exist"
+    elif folder.is_relative_to(runtime.workspace):
+        problem = f"the hidden tests' folder {folder} is inside the workspace, where every role can read it"
+    if problem:
+        raise Refused(str(runtime.document.problem(problem, *role.path, "tests", "hidden")))
+    return folder

@@ -14,7 +14,6 @@ from runner.engine.step_place import StepPlace
 from runner.formation.compile import Role
 from runner.formation.events import ChangeMeasured, OldChecksRun, Policy
 from runner.formation.measurement import change_of
-from runner.formation.roles import VERIFIER
 from runner.formation.suite_host import VerifierHost
 from runner.git.command import ask_git
 from runner.git.queries import top_of
@@ -45,9 +44,8 @@ class OldChecks:
     @contextlib.asynccontextmanager
     async def ready(self, policy: Policy) -> AsyncIterator["OldChecks"]:
         """Enter this before the steps run in the workspace, so that the copy starts as they did."""
-        is_used = policy.tested and FindingKind.LOOSENED in policy.findings
         try:
-            if is_used and self._role.role == VERIFIER and self._steps and _may_edit_a_check(self._run):
+            if FindingKind.LOOSENED in policy.findings and self._steps and _may_edit_a_check(self._run):
                 await in_thread(self._begin)
             yield self
         finally:

@@ -15,7 +15,7 @@ from runner.engine.context import RunContext
 from runner.engine.procedure import Procedure, Redo, Resume
 from runner.engine.runtime import Runtime
 from runner.formation import gap_round, lint, parts, recorded_base, rounds
-from runner.formation.compile import build_plan, read_roles, with_sub_adversaries
+from runner.formation.compile import build_plan, hidden_folder, read_roles, with_sub_adversaries
 from runner.formation.events import PartBegan, Policy, Probe, Ruled, Sealed
 from runner.formation.measurement import measure_change
 from runner.formation.redo_roles import roles_to_redo
@@ -25,7 +25,6 @@ from runner.formation.rules import current_revisions
 from runner.formation.rules.decision import GATE_OUTCOMES, decide, ending_of
 from runner.formation.rules.gate_facts import GateFacts
 from runner.formation.settings import FormationSettings, SubAdversarySettings
-from runner.formation.suite_host import hidden_folder
 from runner.git.queries import keeping_submodules, top_of
 from runner.model.errors import InvalidDocument
 from runner.model.events import Event, Origin, RunEnded

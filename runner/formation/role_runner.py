@@ -20,13 +20,11 @@ from runner.formation.citations import cite_files, cite_transcript, is_document,
 from runner.formation.compile import Role
 from runner.formation.events import EvidenceChecked, Player, RoundEnded, Seated
 from runner.formation.newly_ignored import newly_ignored_files
-from runner.formation.old_checks import OldChecks
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, SUB, VERIFIER
 from runner.formation.rules import decision
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 from runner.formation.rules.rule import Phase
 from runner.formation.settings import FormationSettings
-from runner.formation.suite_host import run_steps_and_tests
 from runner.git.command import GitError
 from runner.model import events as ev
 from runner.model.codec import Json, Verbatim
@@ -104,27 +102,39 @@ class RoleRunner:
         run.recorder.record(cite_files(run, role.node, names, barred))
         if decision.failures_in(Phase.CITATIONS, self._attempt, self._facts):
             return False
-        async with OldChecks(run, role, scratch).ready(self._facts.policy) as old_checks:
+        if role.role == VERIFIER and self._facts.policy.tested:
+            await self._run_with_old_checks(scratch)
+        else:
             await self._run_steps(scratch)
-            if decision.failures_in(Phase.STEPS, self._attempt, self._facts):
-                return False
-            await old_checks.run()
+        if decision.failures_in(Phase.STEPS, self._attempt, self._facts):
+            return False
         if role.steps and not role.citations:
             run.recorder.record(cite_transcript(run, role.node, role.steps))
         return not decision.failures_in(Phase.CITATIONS, self._attempt, self._facts)
 
+    async def _run_with_old_checks(self, scratch: Path) -> None:
+        # Only a policy with `tests` needs copies, parsers and report readers.
+        from runner.formation.old_checks import OldChecks
+        from runner.formation.suite_host import run_steps_and_tests
+
+        run, role = self._run, self._role
+        async with OldChecks(run, role, scratch).ready(self._facts.policy) as old_checks:
+            if role.tests:
+                await run_steps_and_tests(run, role, scratch)
+            else:
+                await self._run_steps(scratch)
+            if not decision.failures_in(Phase.STEPS, self._attempt, self._facts):
+                await old_checks.run()
+
     async def _run_steps(self, scratch: Path) -> None:
         run, role = self._run, self._role
-        if role.tests:
-            await run_steps_and_tests(run, role, scratch)
-        else:
-            place = replace(
-                run.steps.place(scratch),
-                shared=run.steps.read_by_checks,
-                newly_ignored=partial(newly_ignored_files, run),
-                task=task_of(run, role.node, role.steps),
-            )
-            await run.steps.run_all(role.node, role.steps, place)
+        place = replace(
+            run.steps.place(scratch),
+            shared=run.steps.read_by_checks,
+            newly_ignored=partial(newly_ignored_files, run),
+            task=task_of(run, role.node, role.steps),
+        )
+        await run.steps.run_all(role.node, role.steps, place)
 
     async def _get_receipt(self, seated: Seated, scratch: Path) -> None:
         run, role = self._run, self._role

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 import tempfile
 from collections.abc import Iterable
@@ -14,16 +13,16 @@ from msgspec.structs import replace
 from runner.engine.context import RunContext
 from runner.engine.runtime import Runtime
 from runner.engine.step_place import StepPlace
-from runner.formation.compile import Role
+from runner.formation.compile import Role, hidden_folder
 from runner.formation.events import SuiteLogged, TestsRun
 from runner.formation.measurement import change_of
 from runner.formation.settings import VerifierTests
 from runner.model import events as ev
 from runner.model.codec import encode
-from runner.model.errors import Refused
 from runner.model.status import Outcome
 from runner.model.step import Step
 from runner.model.text import last_lines
+from runner.proof.prover import ProofSettings, prove
 from runner.store.evidence import read_pieces
 from runner.suites.executor import run_tests
 from runner.suites.host import (
@@ -38,21 +37,6 @@ from runner.suites.replaced_reports import ReportKeeper
 from runner.suites.tested_change import Prove
 from runner.terminal import confinement
 from runner.terminal.watchdog import Watchdog
-
-
-def hidden_folder(role: Role, runtime: Runtime) -> Path | None:
-    """Raises Refused if the verifier names one that cannot serve."""
-    if role.tests is None or role.tests.hidden is None:
-        return None
-    folder = Path(os.path.realpath(runtime.environment.expand(role.tests.hidden, runtime.workspace)))
-    problem = None
-    if not folder.is_dir():
-        problem = f"the hidden tests' folder {folder} does not exist"
-    elif folder.is_relative_to(runtime.workspace):
-        problem = f"the hidden tests' folder {folder} is inside the workspace, where every role can read it"
-    if problem:
-        raise Refused(str(runtime.document.problem(problem, *role.path, "tests", "hidden")))
-    return folder
 
 
 async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> None:
@@ -84,8 +68,6 @@ async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> Non
 def _prover(tests: VerifierTests, runtime: Runtime) -> Prove | None:
     if tests.proof is None:
         return None
-    from runner.proof.prover import ProofSettings, prove  # it loads the parsers
-
     unconfined = confinement.unavailable() if runtime.sandbox else "`sandbox` is false"
     if runtime.environment.outer.get("CI", "").lower() not in ("", "0", "false"):
         unconfined = None  # the machine is thrown away afterwards

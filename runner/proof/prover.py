@@ -6,13 +6,13 @@ from runner.languages import language_of
 from runner.model.cancellation import in_thread
 from runner.model.duration import format_duration
 from runner.model.text import listing
-from runner.proof.bench import Bench
 from runner.proof.changed_code import ChangedCode
 from runner.proof.coverage import Coverage
 from runner.proof.edited_tests import TestEdit, find_edits
 from runner.proof.marks import Marks
 from runner.proof.record import EditedTest, ProofRecord, UnitRecord
 from runner.proof.signs import find_signs
+from runner.proof.trial_runner import TrialRunner
 from runner.proof.unit_trials import UnitTrials
 from runner.proof.weakening import Weakening
 from runner.suites.cases import Case
@@ -42,8 +42,8 @@ class _Prover:
         self._budget = max(_SHORTEST_DEFAULT_BUDGET, tested.seconds)
         if settings.budget is not None:
             self._budget = settings.budget or _NO_LIMIT
-        self._bench = Bench(tested, self._budget)
-        self._passing = [case for case in tested.cases if case.id in self._bench.usable]
+        self._trial_runner = TrialRunner(tested, self._budget)
+        self._passing = [case for case in tested.cases if case.id in self._trial_runner.usable]
         self._obstacles: list[str] = []
 
     async def run(self) -> ProofRecord:
@@ -58,7 +58,7 @@ class _Prover:
         edited_tests = await self._compare_edited_tests(edits, own_tests, code)
         units = await self._try_units(code, own_tests)
         failures = await self._failures_in_change(code)
-        await in_thread(self._bench.kept.remove_oldest)
+        await in_thread(self._trial_runner.kept.remove_oldest)
         return ProofRecord(
             self._settings.holds,
             tuple(units),
@@ -84,21 +84,21 @@ class _Prover:
     async def _compare_edited_tests(
         self, edits: list[TestEdit], own_tests: set[str], code: ChangedCode
     ) -> list[EditedTest]:
-        weakening = Weakening(self._change, self._bench, self._passing, own_tests, edits)
+        weakening = Weakening(self._change, self._trial_runner, self._passing, own_tests, edits)
         if not edits or self._settings.unconfined:
             return weakening.records()
         kept_for_units = self._budget / 2 if code.units else 0
-        self._bench.seconds_left -= kept_for_units
+        self._trial_runner.seconds_left -= kept_for_units
         if not await weakening.run():
             self._obstacles.append("The edited tests gave no report on marked code, so they met no fault.")
         self._note_time(weakening.is_out_of_time)
-        self._bench.seconds_left += kept_for_units
+        self._trial_runner.seconds_left += kept_for_units
         return weakening.records()
 
     async def _try_units(self, code: ChangedCode, own_tests: set[str]) -> list[UnitRecord]:
         if not code.units:
             return []
-        trials = UnitTrials(code.units, self._bench, may_run_faults=not self._settings.unconfined)
+        trials = UnitTrials(code.units, self._trial_runner, may_run_faults=not self._settings.unconfined)
         await trials.run(own_tests, {case.id for case in self._passing})
         if failed := trials.failed_with_marks:
             self._obstacles.append(
@@ -118,7 +118,7 @@ class _Prover:
         if not failed or not code.units:
             return []
         coverage = Coverage()
-        await self._bench.mark(Marks(each.unit for each in code.units), failed, coverage)
+        await self._trial_runner.mark(Marks(each.unit for each in code.units), failed, coverage)
         # A visit that a passing test may have made says nothing about these.
         groups = [group for visitors in coverage.visitors.values() for group in visitors if group <= failed]
         return sorted(set().union(*groups))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from runner.languages.code_syntax import ancestors
 from runner.languages.syntax import text_of
-from runner.proof.bench import Bench, OutOfTime, Reaction
 from runner.proof.changed_units import ChangedUnit
 from runner.proof.coverage import Coverage
 from runner.proof.faults import Fault, faults_in
@@ -12,6 +11,7 @@ from runner.proof.marks import Marks
 from runner.proof.record import Line, Outcome, Trial, UnitRecord
 from runner.proof.source import Statement
 from runner.proof.stubs import is_stub
+from runner.proof.trial_runner import OutOfTime, Reaction, TrialRunner
 from runner.suites.facts import excerpt
 
 _FAULTS_IN_THE_CHANGE = 8  # for one unit
@@ -91,8 +91,8 @@ def _entry_of(fault: Fault) -> str:
 class UnitTrials:
     """The change's own tests come first. The others run only if those leave something open."""
 
-    def __init__(self, units: Sequence[ChangedUnit], bench: Bench, may_run_faults: bool) -> None:
-        self._bench, self._may_run_faults = bench, may_run_faults
+    def __init__(self, units: Sequence[ChangedUnit], trial_runner: TrialRunner, may_run_faults: bool) -> None:
+        self._trial_runner, self._may_run_faults = trial_runner, may_run_faults
         self._coverage = Coverage()
         self._marks = Marks(each.unit for each in units)
         self._units = [_Progress(each, self._coverage) for each in units]
@@ -102,13 +102,13 @@ class UnitTrials:
 
     async def run(self, own_tests: set[str], all_tests: set[str]) -> None:
         if own_tests and own_tests != all_tests:
-            await self._bench.mark(self._marks, own_tests, self._coverage)
+            await self._trial_runner.mark(self._marks, own_tests, self._coverage)
             if all(each.tests and not each.not_run for each in self._units):
                 await self._try_faults(_FAULTS_BEFORE_WIDENING)
                 if all(each.is_proven for each in self._units) or not self._may_run_faults:
                     return
         if others := all_tests - self._coverage.passed:
-            await self._bench.mark(self._marks, others, self._coverage)
+            await self._trial_runner.mark(self._marks, others, self._coverage)
         self._failed_with_marks = all_tests - self._coverage.passed
         self._is_whole = True
         await self._try_faults(_FAULTS)
@@ -127,7 +127,9 @@ class UnitTrials:
 
     async def _try_next(self, progress: _Progress) -> None:
         fault = progress.waiting[0]
-        reaction = await self._bench.try_fault(fault, [self._coverage.cases[test] for test in progress.tests])
+        reaction = await self._trial_runner.try_fault(
+            fault, [self._coverage.cases[test] for test in progress.tests]
+        )
         del progress.waiting[0]
         if reaction.outcome:
             progress.trials.append(trial_of(fault, reaction))

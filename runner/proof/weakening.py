@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from runner.languages import language_of
 from runner.languages.file_kinds import is_product
 from runner.model.cancellation import in_thread
-from runner.proof.bench import Bench, OutOfTime
 from runner.proof.coverage import Coverage
 from runner.proof.edited_tests import TestEdit, cases_of
 from runner.proof.faults import Fault, faults_in
 from runner.proof.marks import Marks
 from runner.proof.record import EditedTest, Outcome, Trial
 from runner.proof.source import SourceFile, Statement
+from runner.proof.trial_runner import OutOfTime, TrialRunner
 from runner.proof.unit_trials import trial_of
 from runner.suites.cases import Case
 from runner.suites.change import SplitChange, changed_lines
@@ -38,12 +38,17 @@ class Weakening:
     def __init__(
         self,
         change: SplitChange,
-        bench: Bench,
+        trial_runner: TrialRunner,
         cases: Sequence[Case],
         own_tests: set[str],
         edits: Sequence[TestEdit],
     ) -> None:
-        self._change, self._bench, self._cases, self._own_tests = change, bench, cases, own_tests
+        self._change, self._trial_runner, self._cases, self._own_tests = (
+            change,
+            trial_runner,
+            cases,
+            own_tests,
+        )
         self._old, self._new = Coverage(), Coverage()
         self._whole: Coverage | None = None  # of the new suite
         self._edits = edits
@@ -60,11 +65,11 @@ class Weakening:
             for own in cases_of(edits, self._cases, change.new_locator, old=False).values()
             for case in own
         }
-        if not await self._bench.mark(marks, tests, self._old, old=True):
+        if not await self._trial_runner.mark(marks, tests, self._old, old=True):
             return False
         passing = [self._old.cases[test] for test in sorted(self._old.passed)]
         pairs = cases_of(edits, passing, change.old_locator, old=True).items()
-        if pairs and not await self._bench.mark(marks, tests, self._new):
+        if pairs and not await self._trial_runner.mark(marks, tests, self._new):
             return False
         self._tests = [
             _Progress(edit, cases, self._aimed_faults(edit, cases, files)) for edit, cases in pairs
@@ -99,12 +104,14 @@ class Weakening:
         return sorted(faults, key=aim, reverse=True)[:_FAULTS]
 
     async def _try_next(self, progress: _Progress) -> None:
-        fault, bench = progress.waiting[0], self._bench
+        fault, trial_runner = progress.waiting[0], self._trial_runner
         successors = [self._new.cases[test] for test in self._new.passed]
-        outcome = (await bench.try_fault(fault, successors)).outcome if successors else Outcome.SURVIVED
+        outcome = (
+            (await trial_runner.try_fault(fault, successors)).outcome if successors else Outcome.SURVIVED
+        )
         progress.noticed += outcome is Outcome.NOTICED
         if outcome is Outcome.SURVIVED:
-            old = await bench.try_fault(fault, progress.old_cases, old=True)
+            old = await trial_runner.try_fault(fault, progress.old_cases, old=True)
             if old.outcome is Outcome.NOTICED and await self._survives_the_suite(fault):
                 progress.lost = trial_of(fault, old)
         del progress.waiting[0]
@@ -115,12 +122,12 @@ class Weakening:
         if self._whole is None:
             self._whole = Coverage()
             aimed_at = dict.fromkeys(each.statement.unit for test in self._tests for each in test.waiting)
-            await self._bench.mark(Marks(aimed_at), {case.id for case in self._cases}, self._whole)
+            await self._trial_runner.mark(Marks(aimed_at), {case.id for case in self._cases}, self._whole)
         coverage = self._whole
         tests = coverage.tests_of(unit.statements) if unit.can_be_marked else coverage.passed
         if not tests:
             return True
-        reaction = await self._bench.try_fault(fault, [coverage.cases[test] for test in tests])
+        reaction = await self._trial_runner.try_fault(fault, [coverage.cases[test] for test in tests])
         return reaction.outcome is Outcome.SURVIVED
 
     def records(self) -> list[EditedTest]:

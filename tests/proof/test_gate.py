@@ -75,7 +75,7 @@ def test_a_fault_that_does_damage_harms_nothing(project, monkeypatch, damage):
     monkeypatch.setattr(watchdog, "MOST_PROCESSES", 20)
     monkeypatch.setattr(watchdog, "most_bytes", lambda: 100 << 20)
     # The loop alone may be ended by the clock.
-    monkeypatch.setattr("runner.proof.bench._GRACE", 0.5 if "while" in damage else 600)
+    monkeypatch.setattr("runner.proof.trial_runner._GRACE", 0.5 if "while" in damage else 600)
     damage = damage.replace("PRECIOUS", repr(str(project.workspace / "docs/first.md")))
     test = fee_test(f"import os, time\n    if shop.fee(3) != 3:\n        {damage}")
     shop_change(project, "\n\ndef fee(weight):\n    return weight\n", test)

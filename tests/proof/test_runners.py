@@ -143,8 +143,8 @@ def test_rust_with_its_tests_in_the_same_file(tmp_path):
 
 
 def test_of_slow_tests_the_quickest_meet_a_fault_first(tmp_path, monkeypatch):
-    monkeypatch.setattr("runner.proof.bench._QUICK", 0.3)
-    monkeypatch.setattr("runner.proof.bench._SLOW", 0.3)
+    monkeypatch.setattr("runner.proof.trial_runner._QUICK", 0.3)
+    monkeypatch.setattr("runner.proof.trial_runner._SLOW", 0.3)
     log = tmp_path / "log"
     tests = "import time\nfrom shop import fee\ndef test_quick():\n assert fee(3) == 6\n"
     tests += f"def test_slow():\n time.sleep(0.4)\n open({str(log)!r}, 'a').write(str(fee(3)))\n"

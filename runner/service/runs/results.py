@@ -24,7 +24,7 @@ from runner.store.folder import RunFolder
 from runner.store.journal import Journal
 
 
-class Result(Struct, frozen=True, dict=True):
+class Result(Struct, frozen=True, dict=True, eq=False):
     """`data` is the content of the run's result file: its receipt, gate or memorial."""
 
     id: str
@@ -35,6 +35,10 @@ class Result(Struct, frozen=True, dict=True):
     state: State
     signal: int | None = None
     for_agent: bool = False  # a coding agent reads it, and must not be told how to approve
+
+    def __eq__(self, other: object) -> bool:
+        """Two readings of one run are equal, although each has a `state` of its own."""
+        return isinstance(other, Result) and (self.folder, self.data) == (other.folder, other.data)
 
     def __repr__(self) -> str:
         return f"Result(id={self.id!r}, kind={self.kind!r}, status={self.status!r})"

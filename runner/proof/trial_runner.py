@@ -44,7 +44,7 @@ class _MarkedRun(Struct, frozen=True):
     startup: float  # the seconds that it took beside its tests
 
 
-class Bench:
+class TrialRunner:
     """With `old`, a method runs the old forms of the tests. Runs with a fault use up `seconds_left`."""
 
     def __init__(self, tested: TestedChange, budget: float) -> None:
