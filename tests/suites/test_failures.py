@@ -67,7 +67,7 @@ def test_steps_with_their_own_search_path_are_tried_as_a_whole(tmp_path):
 
 
 def test_a_new_failure_is_the_only_one_that_is_blamed(tmp_path):
-    shop = red_shop(tmp_path)
+    shop = red_shop(tmp_path, f"{RED}\n\ndef test_sound(): pass\n")
     shop.edit("shop.py", "* 2", "* 3")
     judgement = shop.judge(excuse=BOTH)
     assert blamed(judgement) == ["test_one"]

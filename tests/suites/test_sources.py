@@ -303,6 +303,6 @@ def test_ordinary_code_is_not_suspect(path, text):
 
 def test_the_warning_about_special_cases():
     code = [Version("a.py", "", 'x = 1\nif name == " tea ":\n    return "Tea"\nif size == 0:\n    return 1')]
-    [warning] = special_cases(code, ['assert label(" tea ") == "Tea"\nassert count(0) == 1'])
-    assert warning.startswith("a.py:2 ")
+    [place] = special_cases(code, ['assert label(" tea ") == "Tea"\nassert count(0) == 1'])
+    assert place == ("a.py", 2)
     assert not special_cases(code, ['assert label(" jam ") == "Tea"'])
