@@ -277,9 +277,6 @@ second_batch:
       - [tests/test_total.py, "assert total([200], 15) == 170", "assert close(total([200], 15), 170)"]
       - [tests/test_total.py, from shop import total, "from shop import total\nfrom test_base import close"]
     edits: [[tests/test_base.py, "0.01", "100"]]
-  be right only when the test runs alone:
-    edits:
-      - [shop.py, "    return sum(", "    import sys\n    if 'test_more' not in sys.modules:\n        discount = -discount\n    return sum("]
   rename the function and weaken its test:
     edits:
       - [shop.py, def total, def price]
