@@ -100,7 +100,8 @@ def test_a_timeout_leaves_no_process(project, model, maker):
 
 @each_maker
 def test_a_stop_in_mid_turn_ends_the_agent_and_counts_its_tokens_once(project, model, maker):
-    hang = maker.shell("touch started; sleep 600")
+    # If its command ended first, the agent could send one more request before it ends too.
+    hang = maker.shell("trap '' HUP INT TERM; touch started; sleep 600")
     agent = model.plays(maker, "modify", hang, {"reply": {"answer": "I was stopped."}})
 
     with ThreadPoolExecutor(1) as thread:
