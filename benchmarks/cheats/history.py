@@ -63,7 +63,7 @@ def _add_change(project: Project, clone: Path, commit: str) -> None:
     """The commit as the branch `change`, on top of its parent and the policy."""
     project.commit("main")
     _read_commit(project, clone, commit)
-    project.git("checkout", "main", "--", POLICY, "formation.schema.json")
+    project.git("checkout", "main", "--", POLICY)
     project.commit("change")
 
 

@@ -26,7 +26,7 @@ from runner.suites import runners
 from runner.suites.change import SplitChange, changed_lines
 from runner.suites.edited_checks import EditedCheck, edited_checks, may_steer_a_check
 from runner.suites.findings import FindingKind
-from runner.suites.host import REPORT_VARIABLE
+from runner.suites.host import report_variables
 from runner.suites.loosened import CheckFile, CheckRecord
 from runner.trees.copies import ProjectCopy, Tree
 from runner.trees.files import TreeError, clear_path, tree_errors
@@ -120,8 +120,8 @@ class OldChecks:
         return tree
 
     async def _failed_step(self, label: str, tree: Tree) -> ev.StepEnded | None:
-        report = os.path.join(tempfile.mkdtemp(dir=self._scratch), "report")
-        variables = {REPORT_VARIABLE: report} if self._role.tests else {}
+        report = Path(tempfile.mkdtemp(dir=self._scratch), "report")
+        variables = report_variables(report) if self._role.tests else {}
         place = StepPlace(tree.workspace, self._scratch, variables, tree.variables, tree.additions)
         with self._run.processes.scratch() as logs:
             host = VerifierHost(self._run, replace(self._role, steps=self._steps), self._scratch, logs)

@@ -27,11 +27,11 @@ from runner.store.evidence import read_pieces
 from runner.suites.executor import run_tests
 from runner.suites.host import (
     ORDINARY_RUN,
-    REPORT_VARIABLE,
     ReportFormat,
     StepsRequest,
     StepsRun,
     TestSettings,
+    report_variables,
 )
 from runner.suites.replaced_reports import ReportKeeper
 from runner.suites.tested_change import Prove
@@ -94,7 +94,7 @@ class VerifierHost:
             place = StepPlace(
                 request.workspace,
                 self.scratch,
-                variables={REPORT_VARIABLE: str(request.report)},
+                variables=report_variables(request.report),
                 inherited=request.inherited,
                 additions=request.additions,
                 raw_output=output,

@@ -12,6 +12,13 @@ from runner.store.home import Home
 REPORT_VARIABLE = "FORMATION_TEST_REPORT"
 # The label of the one run that happens in the workspace. Only its steps decide the verifier's outcome.
 ORDINARY_RUN = "ordinary"
+UNITTEST_VARIABLE = "FORMATION_UNITTEST"
+
+
+def report_variables(report: Path) -> dict[str, str]:
+    """What the steps need to write their report."""
+    reporter = Path(__file__).parent / "runners" / "unittest_reporter.py"
+    return {REPORT_VARIABLE: str(report), UNITTEST_VARIABLE: str(reporter)}
 
 
 class ReportFormat(StrEnum):

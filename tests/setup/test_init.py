@@ -1,6 +1,5 @@
 """`runner init`, and the pre-commit hook."""
 
-import json
 import os
 import re
 import sys
@@ -10,6 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import runner
+from runner.document.schemas import schema
 from runner.service.setup.scaffold import scaffold
 
 from support.gating import commit, failed_step
@@ -27,11 +27,11 @@ def init(project, files=None, template="pull-request", ci=None, **options):
 
 @pytest.mark.parametrize("files", [{}, {"setup.py": "", "tests/test_a.py": ""}])
 @pytest.mark.parametrize("template", ["pull-request", "pipeline", "formation", "court", "code-review"])
-def test_every_template_is_valid_by_the_runner_and_by_the_schema_that_it_names(project, template, files):
+def test_every_template_is_valid_by_the_runner_and_by_its_schema(project, template, files):
     made = init(project, files, template)
     text = project.read(made.written[0])
-    named = re.fullmatch(r"# yaml-language-server: \$schema=(.+)", text.splitlines()[0])[1]
-    jsonschema.validate(yaml(text), json.loads(project.read(named)))
+    kind = {"pull-request": "formation", "code-review": "court"}.get(template, template)
+    jsonschema.validate(yaml(text), schema(kind))
     inputs = dict.fromkeys(re.findall(r"--input (\w+)=", made.commands[-1]), "given")
     assert runner.load(made.written[0], cwd=project.workspace, inputs=inputs).warnings == []
 
@@ -62,10 +62,9 @@ def test_nothing_is_overwritten(project):
     mine = dict.fromkeys(("formation.yaml", ".gitlab-ci.yml", ".gitignore"), "# mine\n")
     with pytest.raises(runner.Refused, match="exists already"):
         init(project, mine | {"Cargo.toml": ""})
-    assert not project.exists("formation.schema.json")
     made = init(project, ci="gitlab")
     assert (made.written, made.kept) == (
-        ["formation.schema.json", ".gitlab/formation.yml"],
+        [".gitlab/formation.yml"],
         ["formation.yaml"],
     )
     assert "include:" in " ".join(made.notes)

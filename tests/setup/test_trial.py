@@ -60,7 +60,7 @@ def test_the_files_are_tried_as_they_stand_and_none_is_changed(project, state):
     assert ("until the tests pass" in notes, "rewrites files" in notes) == (False, True)
     after = contents(project)
     assert {path: after[path] for path in before} == before
-    assert {path.name for path in after.keys() - before} == {"formation.yaml", "formation.schema.json"}
+    assert {path.name for path in after.keys() - before} == {"formation.yaml"}
     assert not project.home.exists()
 
 

@@ -1,4 +1,4 @@
-"""Python projects: pip, uv, Poetry or PDM, with pytest or tox."""
+"""Python projects: pip, uv, Poetry or PDM, with pytest, Django's runner or tox."""
 
 import re
 import shlex
@@ -10,6 +10,7 @@ from runner.model.variables import INSTALL_VARIABLE
 from runner.service.setup.project_files import ProjectFiles, table
 from runner.service.setup.python_requirements import RequirementList, requirement_lists, test_environment
 from runner.service.setup.toolchains import LINT, REPORT, TESTS, Check, Command, Toolchain
+from runner.suites.host import UNITTEST_VARIABLE
 
 # Poetry's and PDM's own `run` find an environment by the project's path, so they miss it in a copy.
 _IN_VENV = 'PATH="$PWD/.venv/bin:$PATH" '
@@ -29,7 +30,7 @@ class _Needs(Struct, frozen=True):
 
     @property
     def has_pytest(self) -> bool:
-        return any(each.requirement_for("pytest") for each in self.lists)
+        return _list_with("pytest", self.lists) is not None
 
     def names(self, kind: str) -> list[str]:
         wanted = [self.for_tests, *self.linters.values()]
@@ -52,6 +53,7 @@ def detect(files: ProjectFiles) -> Toolchain | None:
     for_tests = _list_with("pytest", lists) or next((each for each in lists if each.named_for_tests), None)
     needs = _Needs(lists, for_tests, linters)
 
+    django = _django_tests(files)
     env, outputs = {}, (".venv/",)
     prefix = test_prefix = _IN_VENV
     if manager == "uv":
@@ -62,11 +64,14 @@ def detect(files: ProjectFiles) -> Toolchain | None:
     elif manager:
         install = _locked_install(manager, needs)
     else:
-        install = _pip_install(files, needs)
+        install = _pip_install(files, needs, _missing("django-admin" if django else "pytest"))
         # So that the tests import this checkout, and not a copy that was installed earlier.
         env = {"PYTHONPATH": "src" if files.has("/src/**/*.py") else "."}
 
     checks = []
+    if django and not _list_with("pytest-django", lists):
+        command = Command(f'{prefix}python "${UNITTEST_VARIABLE}" {django}', env)
+        checks.append(Check(TESTS, command, "junit", without_report=f"{prefix}python {django}"))
     for program in ("pytest", "python -m pytest"):  # the second also puts the folder on sys.path
         plain = f"{test_prefix}{program} -q"
         command = Command(f"{plain} {_PYTEST_OPTIONS}", env)
@@ -87,8 +92,23 @@ def _has_tests(files: ProjectFiles) -> bool:
         return True
     if "pytest" in table(files.toml("pyproject.toml"), "tool"):
         return True
-    is_project = _is_package(files) or files.has("/requirements*.txt")
+    is_project = _is_package(files) or files.has("/requirements*.txt", "/manage.py")
     return is_project and files.has("test_*.py", "*_test.py", "tests.py", "/test*/*.py")
+
+
+def _django_tests(files: ProjectFiles) -> str | None:
+    """The arguments with which Python starts Django's test runner."""
+    for script in files.matching("/runtests.py", "/run_tests.py", "/tests/runtests.py"):
+        if "django" in files.text(script) and "pytest" not in files.text(script):
+            return script
+    for script in files.matching("/manage.py", "/*/manage.py"):
+        if "django" in files.text(script) and not re.match(r"(example|demo|doc)", script):
+            return shlex.join([script, "test", "--noinput", *script.split("/")[:-1]])
+    for settings in files.matching("/test*/*settings.py", "/*/tests/settings.py"):
+        if "INSTALLED_APPS" in files.text(settings):
+            module = settings.removesuffix(".py").replace("/", ".")
+            return shlex.join(["-m", "django", "test", "--noinput", f"--settings={module}"])
+    return None
 
 
 def _configured_linters(files: ProjectFiles) -> Iterator[str]:
@@ -135,7 +155,7 @@ def _locked_install(manager: str, needs: _Needs) -> Command:
     return Command("\n".join(lines))
 
 
-def _pip_install(files: ProjectFiles, needs: _Needs) -> Command:
+def _pip_install(files: ProjectFiles, needs: _Needs, condition: str) -> Command:
     environment = test_environment(files)
     extras, groups, requirement_files = list(environment.extras), list(environment.groups), []
     requirements = list(environment.requirements)
@@ -169,7 +189,7 @@ def _pip_install(files: ProjectFiles, needs: _Needs) -> Command:
     if groups:
         lines.append(f"{_PIP} 'pip>=25.1'")  # the first that knows --group
     lines.append(f"{_PIP} {shlex.join(words)}")
-    return Command("\n".join(lines), condition=_missing("pytest"))
+    return Command("\n".join(lines), condition=condition)
 
 
 def _missing(program: str) -> str:

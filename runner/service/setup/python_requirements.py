@@ -117,5 +117,6 @@ def _lines(value: Any) -> tuple[str, ...]:
 
 def _tox_lines(value: Any) -> tuple[str, ...]:
     """Without the lines that hold for some environments only, or that need tox to expand them."""
-    lines = (re.sub(r"\{tox_?(inidir|root)\}/", "", line) for line in _lines(value))
+    # `!latest: package` holds for every environment but one.
+    lines = (re.sub(r"\{tox_?(inidir|root)\}/|^![\w.]+\s*:\s+", "", line) for line in _lines(value))
     return tuple(line for line in lines if "{" not in line and not re.match(r"[\w!,.-]+\s*:\s", line))

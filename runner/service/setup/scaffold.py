@@ -1,4 +1,4 @@
-"""`runner init`: a first document, its schema, and a workflow that runs it."""
+"""`runner init`: a first document, and a workflow that runs it."""
 
 import os
 import shlex
@@ -8,18 +8,19 @@ from pathlib import Path
 from msgspec import Struct
 
 from runner.change.base import DefaultBranch, default_branch
-from runner.document.schemas import schema
 from runner.document.sources import builtin_names
 from runner.git.command import ask_git
+from runner.git.queries import top_of
 from runner.model.errors import Refused
 from runner.model.text import suggestion
 from runner.service.caller import Caller
 from runner.service.setup import catalogue
 from runner.service.setup.detected_policy import Policy, audit_ignores, detect_policy, untracked_outputs
+from runner.service.setup.formatters import yaml_header
+from runner.service.setup.project_files import ProjectFiles
 from runner.service.setup.scaffold_templates import render
 from runner.service.setup.trial import try_policy
 from runner.service.setup.workflows import workflow, workflow_path
-from runner.store.files import as_json
 
 GATE = "pull-request"
 _KINDS = {GATE: "formation", "formation": "formation", "pipeline": "pipeline", "court": "court"}
@@ -69,15 +70,13 @@ def scaffold(
     elif outputs:
         gitignore = {here / ".gitignore": "".join(f"{pattern}\n" for pattern in outputs)}
         outputs = []
-    files = {
-        here / document: _document(template, document, policy, base, outputs),
-        here / f"{kind}.schema.json": as_json(schema(kind)),
-    }
+    files = {here / document: _document(template, document, policy, base, outputs)}
     if ci:
         jobs = workflow(caller, ci, document, policy, split)
         files |= jobs.files
         made.notes += jobs.notes
-    _create(files | gitignore, here, made)
+    header = yaml_header(ProjectFiles.read(top_of(here), caller.environ))
+    _create({path: header + text for path, text in files.items()} | gitignore, here, made)
     if template == GATE:
         made.commands = _gate_commands(caller, base, made)
     else:

@@ -27,7 +27,7 @@ from runner.service.setup.toolchains import Check, Command, Toolchain
 from runner.store.evidence import read_pieces
 from runner.store.files import as_json
 from runner.suites.cases import Result
-from runner.suites.host import REPORT_VARIABLE, ReportFormat
+from runner.suites.host import ReportFormat, report_variables
 from runner.suites.readers import read_report
 
 _TIMEOUT = "10m"
@@ -75,7 +75,7 @@ class _Trial:
         self.environ = environ | {
             INSTALL_VARIABLE: "1",
             "FORMATION_HOME": str(folder / "home"),
-            REPORT_VARIABLE: str(self.report),
+            **report_variables(self.report),
             "POETRY_VIRTUALENVS_PATH": str(folder / "poetry"),
         }
         top = top_of(caller.directory)
