@@ -25,8 +25,8 @@ stages:
       - {name: nothing to install, check: head}
   - role: modify
     brief: >-
-      Add or update a test that fails without your change, where the project has tests. You need not commit:
-      the runner commits the files that you leave, so remove what does not belong to the change.
+      Add or update a test that fails without your change, where the project has tests. The runner commits
+      the files that you leave, so remove what does not belong to the change.
   - role: work
     agent: checks
     steps:
@@ -48,7 +48,7 @@ verifiers:
       Review the diff against the task. Say fail if a part of the task is not done, if the change does
       something that the task does not ask for, or if it breaks a caller. Do not fail it for its style.
     steps:
-      - {name: list the changed files, cmd: 'git diff --stat=160 --summary "$INPUT_BASE" --'}
+      - {name: list the changed files, check: diff}
   - name: whitespace
     agent: checks
     steps:

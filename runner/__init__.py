@@ -6,11 +6,25 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from runner.model.errors import InvalidDocument, Refused, RunnerError
     from runner.model.status import Status
-    from runner.service.api import Loaded, apply, approve, check, do, load, merge, resume, status, stop
+    from runner.service.api import (
+        Loaded,
+        apply,
+        approve,
+        check,
+        do,
+        do_list,
+        load,
+        merge,
+        resume,
+        status,
+        stop,
+    )
     from runner.service.runs.results import Result
+    from runner.service.tasks.list_progress import ListResult
 
 __all__ = [
     "InvalidDocument",
+    "ListResult",
     "Loaded",
     "Refused",
     "Result",
@@ -20,6 +34,7 @@ __all__ = [
     "approve",
     "check",
     "do",
+    "do_list",
     "load",
     "merge",
     "resume",

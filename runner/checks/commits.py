@@ -49,6 +49,10 @@ def list_commits(context: CheckContext) -> CheckResult:
     return CheckResult(CLEAN, _one_per_line(context.commits()))
 
 
+def list_files(context: CheckContext) -> CheckResult:
+    return CheckResult(CLEAN, decode_lossy(context.change().diffstat()))
+
+
 def name_head(context: CheckContext) -> CheckResult:
     ids = context.read_once("head", lambda: context.repository.git("rev-parse", "HEAD", "HEAD^{tree}"))
     if context.working_tree:

@@ -30,7 +30,9 @@ class Task(Struct, frozen=True):
     """What the steps of `work` need in order to prepare a private worktree for its verifiers."""
 
     worktree: Worktree
-    base: str  # the commit that the branch starts from
+    base: str  # the first parent of its commit
+    merges: str | None  # the second, for an update
+    installed_for: Sequence[str]  # the commits whose manifests the checkout's packages may follow
     steps: Sequence[Step]
     has_run: Callable[[Step], bool]
     made_by_steps: Callable[[Path], bool]

@@ -8,6 +8,7 @@ from runner.checks.protocol import Check
 _ALL = (
     Check("base", "The base is one commit, and there is a change to judge.", commits.find_base),
     Check("commits", "Lists the commits of the change.", commits.list_commits),
+    Check(task_steps.DIFF, "Lists the changed files. Its verifier cites the diff.", commits.list_files),
     Check("clean-tree", "No file is uncommitted, in submodules too.", clean_tree.tree_is_clean),
     Check("hidden-edits", "No flag, filter or setting of git hides an edit.", clean_tree.no_hidden_edit),
     Check("conflict-markers", "No added line is a conflict marker.", probes.CONFLICT_MARKERS.run),

@@ -15,6 +15,7 @@ from runner.checks.protocol import CLEAN, HIT, CheckContext, CheckResult, Task
 from runner.git.command import NO_HOOKS, git
 from runner.git.queries import tracked_files
 from runner.model.codec import decode, encode
+from runner.model.state import State
 from runner.model.step import Step
 from runner.model.text import listing
 from runner.model.variables import INSTALL_VARIABLE
@@ -31,6 +32,7 @@ from runner.trees.worktree import Worktree
 COMMIT_WORK = "commit-work"
 FRESH_TREE = "fresh-tree"
 AFTER_INSTALL = "after-install"
+DIFF = "diff"
 
 TaskStep = Callable[[CheckContext, Task], CheckResult]
 
@@ -40,11 +42,17 @@ class Work(Struct, frozen=True):
 
     tree: str
     parents: tuple[str, ...]
-    changed: tuple[str, ...]
+    changed: tuple[str, ...]  # in a follow-up, also what the branch had changed before
 
     @classmethod
     def of(cls, worktree: Worktree) -> "Work":
         return decode(cls, read_json(worktree.folder / "work.json"))
+
+
+def is_task(state: State) -> bool:
+    """Whether the run commits its work in a worktree, before the verifiers judge it."""
+    commits = any(each.check == COMMIT_WORK for each in state.commands.values())
+    return commits and state.started.origin.worktree is not None
 
 
 def _in_a_worktree(step: TaskStep) -> Callable[[CheckContext], CheckResult]:
@@ -68,7 +76,7 @@ def commit_work(context: CheckContext, task: Task) -> CheckResult:
     """Verifiers then see what they see in a pull request: a clean tree, and the change in base..HEAD."""
     committer = Committer(task.worktree, context.environ)
     tree = committer.store_tree(None, lambda name: not task.is_leftover(name), task.is_leftover).id
-    parents, changed = committer.parents(task.base), committer.changed_names(task.base, tree)
+    parents, changed = committer.parents(task.base, task.merges), committer.changed_names(task.base, tree)
     require_publishable(committer, parents, changed)
 
     # A fixed name and date give the same commit for the same files. The branch gets a commit of its own.
@@ -76,7 +84,9 @@ def commit_work(context: CheckContext, task: Task) -> CheckResult:
     fields = {"NAME": "runner", "EMAIL": "runner@localhost", "DATE": date}
     identity = {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in fields.items()}
     committer.check_out(committer.commit(tree, parents, "Do the task", identity), changed)
-    write_json(task.worktree.folder / "work.json", encode(Work(tree, tuple(parents), tuple(changed))))
+    edited = {name for each in task.installed_for for name in committer.changed_names(each, tree)}
+    work = Work(tree, tuple(parents), tuple(sorted(edited.union(changed))))
+    write_json(task.worktree.folder / "work.json", encode(work))
     return CheckResult(CLEAN, committer.git("diff-tree", "-r", "--stat=160", task.base, tree))
 
 
@@ -147,7 +157,9 @@ def _dropped_requirements(context: CheckContext, task: Task, changed: list[str])
     if not edited:
         return set()
     old = (
-        git(top, context.environ, "cat-file", "blob", f"{task.base}:{name}", absent=128) for name in edited
+        git(top, context.environ, "cat-file", "blob", f"{commit}:{name}", absent=128)
+        for commit in {task.base, *task.installed_for}
+        for name in edited
     )
     paths = (top / name for name in manifests.python_manifests_among(tracked_files(top, context.environ)))
     new = (os.fsdecode(path.read_bytes()) for path in filter(Path.is_file, paths))

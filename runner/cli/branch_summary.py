@@ -15,7 +15,7 @@ def print_branch(printer: Printer, result: Result) -> None:
         return
     if not branch:
         if os.path.isdir(result.data["workspace"]):
-            earlier = worktree.get("earlierBranch")
+            earlier = worktree.get("earlierBranch") or result.data.get("followUp", {}).get("branch")
             standing = f"{earlier} still holds the earlier work" if earlier else "No branch was made"
             printer.text(f"{standing}. To see this work: runner diff {result.id}")
         return
@@ -26,6 +26,8 @@ def print_branch(printer: Printer, result: Result) -> None:
         printer.text(f"Proven by: {listing(map(one_line, proven), 10)}")
     name = shlex.quote(branch)
     printer.text(f"  Inspect: git show {name}")
-    if result.ok:
+    if url := result.data.get("pullRequest"):
+        printer.text(f"  Pull request: {url}")
+    elif result.ok:
         printer.text(f"  Merge:   git merge {name}")
         printer.text(f"  Push:    git push -u origin {name}")

@@ -19,12 +19,22 @@ from runner.service.caller import Caller
 from runner.service.runs.results import Result
 
 
-def follow(execute: Callable[[Caller], Result], as_json: bool, reports: ReportFiles | None = None) -> int:
+def follow(
+    execute: Callable[[Caller], Result], as_json: bool, reports: ReportFiles | None = None, pr: bool = False
+) -> int:
     printer = printer_for(sys.stderr if as_json else sys.stdout, essential=False)
     result = _run_with_view(execute, printer)
     asked = result.status is Status.AWAITING_APPROVAL and _can_ask(printer) and not result.for_agent
     if asked:
         result = _ask_for_approval(result, printer)
+    not_opened = None
+    if pr:
+        from runner.service.runs.pull_request import NotOpened, open_pull_request
+
+        try:
+            result = open_pull_request(options.caller(), result)
+        except NotOpened as error:
+            not_opened = error
     if isinstance(printer, GitHubPrinter):
         printer.command("".join(github.annotations(result)))
     print_summary(printer, result, already_seen=asked and result.status is Status.AWAITING_APPROVAL)
@@ -35,6 +45,8 @@ def follow(execute: Callable[[Caller], Result], as_json: bool, reports: ReportFi
         reports.write(result)
     if isinstance(printer, GitHubPrinter):
         github.write_files(result, os.environ)
+    if not_opened:
+        raise not_opened
     return result.exit_code
 
 

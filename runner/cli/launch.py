@@ -19,18 +19,19 @@ def launch(
     as_json: bool,
     junit: Path | None = None,
     sarif: Path | None = None,
+    pr: bool = False,
 ) -> int:
     """Returns the exit code."""
     reports = ReportFiles(junit, sarif)
     for warning in loaded.warnings:
         complain(warning.as_warning())
     if not detach and not loaded.procedure.document.settings.background:
-        return follow(lambda caller: start(caller, loaded, BudgetChange(budget)), as_json, reports)
+        return follow(lambda caller: start(caller, loaded, BudgetChange(budget)), as_json, reports, pr)
     from runner.service.runs.background import detach_apply
 
     if junit or sarif:
         raise Refused("--junit and --sarif are written when the run ends, so it cannot be in the background")
-    run = detach_apply(options.caller(), loaded.origin, budget)
+    run = detach_apply(options.caller(), loaded.origin, budget, pr)
     if as_json:
         out().json({"id": run})
     else:

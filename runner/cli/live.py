@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from runner.cli.plain import announce, has_roles, next_round
+from runner.cli.plain import announce, has_roles, is_bookkeeping, next_round
 from runner.cli.printer import Printer, style_of
 from runner.kinds import KINDS
 from runner.model import events as ev
@@ -22,9 +22,10 @@ from runner.model.plan import Node
 from runner.model.roster import OFFICES, ministry_of
 from runner.model.state import Attempt, State
 from runner.model.status import Outcome, Status
-from runner.model.text import last_lines, one_line
+from runner.model.text import counted, last_lines, one_line
 
 _LINES = 5
+_QUIET = (Outcome.DONE, Outcome.SKIPPED, Outcome.BLOCKED)
 _COLOURS = {"good": "green", "bad": "bold red", "busy": "yellow", "dim": "dim"}
 _MARKS = {"done": "✓", "warn": "!", "failed": "✗", "running": "●", "stopped": "■"}
 
@@ -114,13 +115,15 @@ class LiveView(Listener):
             attempt = state.current.get(node.id)
             if not has_roles(state):
                 yield from self._steps(state, node, attempt, 0)
-            elif _is_shown(state, node, attempt):
+            elif _is_shown(state, node, attempt) and not _is_folded(state, node, attempt):
                 if (ministry := ministry_of(node.office)) and ministry != shown:
                     yield _ministry_row(state, ministry)
                 shown, depth = ministry, int(ministry is not None)
                 yield Row(depth, _label(node), _status(attempt), _elapsed(attempt), _tokens(attempt))
                 if attempt:
                     yield from self._steps(state, node, attempt, depth + 1)
+        if state.started.origin.task:
+            yield _folded_checks(state)
         if RUN in state.spent:
             budget = f" of {state.budget.total:,}" if state.budget.total else ""
             yield Row(0, f"{state.spent[RUN]:,}{budget} tokens spent", " ")
@@ -130,12 +133,17 @@ class LiveView(Listener):
         ended = {step.index: step for step in attempt.all(ev.StepEnded)} if attempt else {}
         for command in node.commands:
             label = one_line(command.name, 120)
-            if step := ended.get(command.index):
+            step = ended.get(command.index)
+            if command.check and state.started.origin.task and (step is None or step.status in _QUIET):
+                continue
+            if step:
                 yield Row(depth, label, step.status, step.duration_ms / 1000 if step.log else None)
             elif command.index in began:
                 yield Row(depth, label, "running", time.time() - began[command.index])
             else:
                 yield Row(depth, label, "skipped" if attempt and attempt.outcome else "waiting")
+        if state.started.origin.task and is_bookkeeping(node):
+            return
         for line in last_lines(self._tails.get(node.id, ""), _LINES):
             yield Row(depth + bool(node.commands), line, "")
 
@@ -145,6 +153,18 @@ def _is_shown(state: State, node: Node, attempt: Attempt | None) -> bool:
     if attempt:
         return attempt.ran or (attempt.outcome is Outcome.BLOCKED and _always_runs(state, node))
     return _always_runs(state, node)
+
+
+def _is_folded(state: State, node: Node, attempt: Attempt | None) -> bool:
+    """In a task, the runner's own roles get a row only when they find something."""
+    is_quiet = attempt is None or attempt.outcome is None or attempt.outcome in _QUIET
+    return state.started.origin.task is not None and is_bookkeeping(node) and is_quiet
+
+
+def _folded_checks(state: State) -> Row:
+    steps = (step for attempt in state.current.values() for step in attempt.all(ev.StepEnded))
+    clean = sum(step.status is Outcome.DONE for step in steps if state.commands[step.index].check)
+    return Row(0, f"{counted(clean, 'built-in check')} found nothing", "done" if state.ended else " ")
 
 
 def _always_runs(state: State, node: Node) -> bool:

@@ -33,6 +33,7 @@ detach_option = click.option("--detach", is_flag=True, help="Run in the backgrou
 branch_option = click.option(
     "--branch", metavar="NAME", help="The new branch for the worktree's result. Default: runner/SLUG."
 )
+pr_option = click.option("--pr", is_flag=True, help="Push the task's branch, and open a pull request for it.")
 approve_option = click.option(
     "--approve", metavar="DIGEST", help="Turn HOLD into PASS, if its findings have this digest."
 )

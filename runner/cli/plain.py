@@ -7,6 +7,7 @@ from runner.kinds import KINDS
 from runner.model import events as ev
 from runner.model.duration import format_duration
 from runner.model.listener import Listener
+from runner.model.plan import Node
 from runner.model.state import State
 from runner.model.status import Outcome
 from runner.model.text import counted, last_lines, one_line
@@ -14,6 +15,12 @@ from runner.model.text import counted, last_lines, one_line
 
 def has_roles(state: State) -> bool:
     return KINDS[state.started.kind].has_agents
+
+
+def is_bookkeeping(node: Node) -> bool:
+    """Whether it runs built-in checks and nothing else."""
+    only_checks = bool(node.commands) and all(command.check for command in node.commands)
+    return only_checks and node.agent in (None, "checks")
 
 
 def announce(printer: Printer, state: State) -> None:
@@ -43,11 +50,16 @@ class PlainView(Listener):
     def __init__(self, printer: Printer) -> None:
         self.printer = printer
         self._clean_checks = 0
+        self._speaking: dict[str, str] = {}  # by node, the line that its agent has begun
 
     def launched(self, state: State, folder: Path) -> None:
         announce(self.printer, state)
 
     def event(self, event: ev.Event, state: State) -> None:
+        if isinstance(event, ev.TurnStarted) and state.started.origin.task:
+            self._speaking[event.node] = ""
+        elif isinstance(event, ev.TurnEnded):
+            self._speaking.pop(event.node, None)
         if self._is_about_a_clean_check(event, state):
             return
         in_roles = has_roles(state)
@@ -72,14 +84,20 @@ class PlainView(Listener):
             case ev.RunEnded() if self._clean_checks:
                 self._say("done", f"{counted(self._clean_checks, 'built-in check')} found nothing")
 
+    def output(self, node: str, text: str) -> None:
+        """What a task's agent is doing. A step's output follows when the step has ended."""
+        if node in self._speaking:
+            *lines, self._speaking[node] = (self._speaking[node] + text).split("\n")
+            self._speaking[node] = self._speaking[node][-1000:]
+            for line in filter(str.strip, lines):
+                self._say("agent", f"{node}: {one_line(line)}")
+
     def _is_about_a_clean_check(self, event: ev.Event, state: State) -> bool:
         """Built-in checks that find nothing are only counted, and so are the roles that run nothing else."""
         match event:
             case ev.NodeStarted() | ev.NodeEnded():
-                node = state.nodes[event.node]
-                only_checks = bool(node.commands) and all(command.check for command in node.commands)
                 quiet = isinstance(event, ev.NodeStarted) or event.outcome.succeeded
-                return only_checks and node.agent in (None, "checks") and quiet
+                return quiet and is_bookkeeping(state.nodes[event.node])
             case ev.StepStarted():
                 return bool(state.commands[event.index].check)
             case ev.StepEnded() if state.commands[event.index].check:

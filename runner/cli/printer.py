@@ -11,7 +11,7 @@ _STYLES = {"good": "32", "bad": "1;31", "busy": "33", "dim": "2", "strong": "1"}
 _STYLE_OF = {
     **dict.fromkeys(("done", "pass", "PASS"), "good"),
     **dict.fromkeys(("failed", "fail", "FAIL", "rejected", "interrupted"), "bad"),
-    **dict.fromkeys(("running", "warn", "stopped", "partial", "awaiting_approval"), "busy"),
+    **dict.fromkeys(("running", "warn", "stopped", "partial", "awaiting_approval", "HOLD"), "busy"),
 }
 
 

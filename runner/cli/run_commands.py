@@ -57,6 +57,7 @@ def apply(
 @run_argument
 @click.option("--from", "start", metavar="ROLE", help="Run this role or step again, and all after it.")
 @click.option("--note", metavar="TEXT", help="Tell the first role that runs again what to change.")
+@options.pr_option
 @budget_option
 @options.junit_option
 @options.sarif_option
@@ -65,19 +66,23 @@ def resume(
     run: str,
     start: str | None,
     note: str | None,
+    pr: bool,
     budget: int | None,
     junit: Path | None,
     sarif: Path | None,
     as_json: bool,
 ) -> int:
-    """Keep what finished, and run the rest under the same id."""
+    """Keep what finished, and run the rest under the same id.
+
+    On a task that has passed, --note starts a follow-up on its branch.
+    """
     from runner.cli.follow import follow
     from runner.engine.procedure import Resume
     from runner.reports.report_files import ReportFiles
-    from runner.service.runs.resume import resume as resume_run
+    from runner.service.tasks.send_back import resume_or_follow_up
 
-    request = Resume(start, note, budget)
-    return follow(lambda caller: resume_run(caller, run, request), as_json, ReportFiles(junit, sarif))
+    request, reports = Resume(start, note, budget), ReportFiles(junit, sarif)
+    return follow(lambda caller: resume_or_follow_up(caller, run, request, pr), as_json, reports, pr)
 
 
 @click.command()

@@ -55,7 +55,7 @@ def print_report(printer: Printer, result: Result, for_approval: bool = False) -
 
 
 def _style_of_result(result: Result) -> str:
-    return "busy" if result.summary.verdict == "HOLD" else style_of(result.summary.verdict or result.status)
+    return style_of(result.summary.verdict or result.status)
 
 
 def _print_next_steps(printer: Printer, result: Result) -> None:

@@ -11,22 +11,34 @@ from runner.cli.printer import complain, out
 
 
 @click.command()
-@click.argument("task")
+@click.argument("task", required=False)
 @click.option("--agent", metavar="USE[:MODEL]", help="Default: the policy's, else the first one installed.")
 @click.option("--rounds", metavar="N", type=int, help="The most tries that the agent gets. Default: 3.")
 @options.branch_option
+@click.option("--onto", metavar="BRANCH", help="Add the work to this branch, and judge all of the branch.")
+@click.option("--update", is_flag=True, help="With --onto and no TASK: merge the base into the branch.")
+@click.option("--list", "task_list", metavar="FILE", help="Do each unchecked item of this Markdown list.")
+@click.option("--jobs", metavar="N", type=int, help="With --list: how many run at once. Default: 2.")
+@options.pr_option
 @options.budget_option
 @click.option("--quick", is_flag=True, help="The agent only edits: it does not plan, attack or review.")
+@click.option("--review", is_flag=True, help="With --quick or --update: a second session reviews the diff.")
 @options.input_option
 @options.detach_option
 @options.json_option
 def do(
-    task: str,
+    task: str | None,
     agent: str | None,
     rounds: int | None,
     branch: str | None,
+    onto: str | None,
+    update: bool,
+    task_list: str | None,
+    jobs: int | None,
+    pr: bool,
     budget: int | None,
     quick: bool,
+    review: bool,
     inputs: tuple[str, ...],
     detach: bool,
     as_json: bool,
@@ -37,14 +49,25 @@ def do(
     """
     from runner.cli.launch import launch
     from runner.service.runs.kept_documents import discarded_if_refused
+    from runner.service.runs.pull_request import find_destination
     from runner.service.tasks.do import TaskRequest, prepare_task
 
-    request = TaskRequest(options.read_value(task), agent, rounds, branch, quick, options.read_inputs(inputs))
+    text, values = options.read_value(task or ""), options.read_inputs(inputs)
+    request = TaskRequest(text, agent, rounds, branch, quick, values, review, onto, update)
+    if task_list is not None:
+        from runner.cli.list_view import follow_list
+        from runner.service.tasks.backlog import ListRequest
+
+        return follow_list(ListRequest(task_list, request, jobs, budget, pr), detach, as_json)
+    if jobs is not None:
+        raise click.UsageError("--jobs goes with --list")
     prepared = prepare_task(options.caller(), request)
     for note in prepared.notes:
         complain(note)
     with discarded_if_refused(options.caller(), prepared.loaded.origin.source):
-        return launch(prepared.loaded, budget, detach, as_json)
+        if pr:
+            find_destination(options.caller(), prepared.loaded.origin)
+        return launch(prepared.loaded, budget, detach, as_json, pr=pr)
 
 
 @click.command()

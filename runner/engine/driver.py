@@ -119,6 +119,12 @@ def _handle_request(recorder: Recorder, request: Json) -> None:
             budget.adjust(recorder, decode(BudgetChange, request["change"]))
 
 
+def stop_signals() -> list[signal.Signals]:
+    """Only the main thread may set handlers, and under `nohup` a hang-up is to stay ignored."""
+    numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else []
+    return [each for each in numbers if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN]
+
+
 @contextmanager
 def halting_on_signals(recorder: Recorder) -> Iterator[None]:
     loop = asyncio.get_running_loop()
@@ -127,10 +133,8 @@ def halting_on_signals(recorder: Recorder) -> Iterator[None]:
         why = Halt(f"the runner got {signal.Signals(number).name}", signal=number)
         loop.call_soon_threadsafe(recorder.halt, why, True)
 
-    # Only the main thread may set handlers, and under `nohup` a hang-up is to stay ignored.
-    numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else []
-    wanted = [each for each in numbers if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN]
-    earlier = {number: signal.signal(number, on_signal) for number in wanted}
+    numbers = stop_signals()
+    earlier = {number: signal.signal(number, on_signal) for number in numbers}
     if numbers and sys.platform != "win32" and signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
         # Whoever started the runner left it so, and the system would throw every exit code away.
         earlier[signal.SIGCHLD] = signal.signal(signal.SIGCHLD, signal.SIG_DFL)

@@ -25,6 +25,7 @@ def heading(state: State) -> Json:
         "durationMs": round(((ended or state.events[-1]).at - started.at) * 1000),
         "runnerVersion": started.runner_version,
         **_branch(state),
+        **_relations(state),
     }
 
 
@@ -32,17 +33,29 @@ def _branch(state: State) -> Json:
     origin, made = state.started.origin.worktree, current_branch(state)
     if origin is None:
         return {}
-    newest = state.last(ev.BranchMade)
+    newest, follow_up = state.last(ev.BranchMade), state.started.origin.follow_up
     return {
         "branch": made.name if made else None,
         "worktree": {
             "checkout": origin.checkout,
-            "base": origin.commit,
+            "base": follow_up.tip if follow_up else origin.commit,
             "commit": made.commit if made else None,
             "diffstat": made.diffstat if made else None,
             "earlierBranch": newest.name if newest and not made else None,
         },
     }
+
+
+def _relations(state: State) -> Json:
+    """Of a task: to the branch that it continues, to its list, and to its pull request."""
+    task, found = state.started.origin.task, {}
+    if task and (follow_up := task.follow_up):
+        is_update = follow_up.merges is not None
+        found["followUp"] = {"branch": follow_up.branch, "run": follow_up.run, "update": is_update}
+    if task and task.item:
+        found["list"] = {"file": task.item.file, "key": task.item.key}
+    opened = state.last(ev.PullRequestOpened)
+    return found | ({"pullRequest": opened.url} if opened else {})
 
 
 def current_branch(state: State) -> ev.BranchMade | None:

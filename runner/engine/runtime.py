@@ -34,7 +34,7 @@ class Runtime:
         self.document = document
         self.settings = settings = document.settings
         self.workspace = workspace = document.workspace
-        self.agents = agents
+        self.agents, self.steps = agents, steps
         if not workspace.is_dir():
             raise Refused(str(document.problem(f"the workspace {workspace} is not a folder", "cwd")))
         self.environment = Environment(document, environ, agents.values(), document.has_agents, steps)

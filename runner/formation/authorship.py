@@ -30,9 +30,12 @@ def task_of(run: RunContext, node: str, steps: Sequence[Step]) -> Task | None:
         ended = run.state.current[node].all(ev.StepEnded)
         return any(each.index == step.index and each.attempts for each in ended)
 
-    return Task(
-        worktree, origin.commit, steps, has_run, made_by_steps(run.state), leftover_test(run, worktree)
-    )
+    base, merges, installed_for = origin.commit, None, list[str]()
+    if follow_up := run.state.started.origin.follow_up:
+        base, merges = follow_up.tip, follow_up.merges
+        installed_for = [follow_up.installed, run.state.started.origin.inputs["base"]]
+    is_leftover = leftover_test(run, worktree)
+    return Task(worktree, base, merges, installed_for, steps, has_run, made_by_steps(run.state), is_leftover)
 
 
 def made_by_steps(state: State) -> Callable[[Path], bool]:

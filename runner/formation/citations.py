@@ -6,8 +6,9 @@ import json
 import os
 from collections.abc import Container, Iterable, Iterator, Sequence
 
+from runner.checks.task_steps import DIFF
 from runner.engine.context import RunContext
-from runner.formation.events import TRANSCRIPT, Citation, Cited
+from runner.formation.events import TRANSCRIPT, ChangeMeasured, Citation, Cited
 from runner.model.events import StepEnded
 from runner.model.step import Step
 from runner.store.evidence import file_digest, read_pieces
@@ -51,6 +52,21 @@ def cite_transcript(run: RunContext, node: str, steps: Sequence[Step]) -> Cited:
     identity = transcript_identity([step for step in steps if step.index in ran])
     documents = (Citation(str(run.recorder.folder.evidence.path(blob)), identity, blob),)
     return Cited(node, documents if ran else ())
+
+
+def reviews_diff(steps: Sequence[Step]) -> bool:
+    return [step.check for step in steps] == [DIFF]
+
+
+def cite_diff(run: RunContext, node: str, steps: Sequence[Step]) -> Cited:
+    """The whole change, as `work` left it."""
+    measured = run.state.last(ChangeMeasured)
+    if measured is None or measured.diff is None:
+        return Cited(node, (), ("of the diff",))
+    if not measured.files:
+        return cite_transcript(run, node, steps)  # an empty document could not be quoted
+    path = run.recorder.folder.evidence.path(measured.diff)
+    return Cited(node, (Citation(str(path), transcript_identity(steps), measured.diff),))
 
 
 def _transcript(run: RunContext, step: StepEnded) -> Iterator[str]:

@@ -98,6 +98,7 @@ class SentBack(Event, frozen=True):
     note: str | None
     failures: tuple[str, ...]
     steps: tuple[Json, ...]  # those that failed
+    findings: tuple[str, ...] = ()  # about tests, which the task may ask for
 
 
 class Sealed(NodeEvent, frozen=True):
@@ -155,6 +156,13 @@ class Ruled(Event, frozen=True):
     approved: bool
     by: str
     note: str | None = None
+
+
+class Explained(Event, frozen=True):
+    """Why an agent kept a change to a test, as it said outside this run's receipts. It approves nothing."""
+
+    test: str
+    reason: str
 
 
 class RoundEnded(Superseded, frozen=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from runner.checks.task_steps import COMMIT_WORK
+from runner.checks.task_steps import is_task
 from runner.engine.context import RunContext
 from runner.engine.ignored_guard import Activity
 from runner.formation.events import ChangeMeasured, RoundEnded, WorkWithdrawn
@@ -26,12 +26,9 @@ def is_due(facts: GateFacts) -> bool:
     earlier = state.all(RoundEnded)
     if len(earlier) + 1 >= facts.policy.rounds or any(each.passed for each in earlier):
         return False
-    is_task = state.started.origin.worktree and any(
-        each.check == COMMIT_WORK for each in state.commands.values()
-    )
-    return (
-        bool(is_task and proof and proof.gaps and not proof.holds) and decide(facts).verdict is Verdict.PASS
-    )
+    if not is_task(state) or state.started.origin.is_update:
+        return False
+    return bool(proof and proof.gaps and not proof.holds) and decide(facts).verdict is Verdict.PASS
 
 
 def gaps_for_agent(facts: GateFacts) -> Iterator[str]:

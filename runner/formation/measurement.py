@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -74,7 +75,24 @@ async def measure_change(run: RunContext, roles: Sequence[Role], must_change: bo
     if tested.issubset(unconcerned) and not all(map(is_documentation, work)):
         # Nothing says which tests read these files, and a PASS must rest on some.
         unconcerned = [node for node in unconcerned if node not in tested]
-    return replace(measured, is_empty=not work, not_applicable=tuple(unconcerned))
+    is_empty = not work or await asyncio.to_thread(_adds_nothing_to_its_branch, run)
+    return replace(measured, is_empty=is_empty, not_applicable=tuple(unconcerned))
+
+
+def _adds_nothing_to_its_branch(run: RunContext) -> bool:
+    """A follow-up is judged with the branch's earlier work, which does not do its task."""
+    origin = run.state.started.origin
+    if origin.follow_up is None or origin.is_update:
+        return False
+    paths = _changed_paths(_since(run, origin.follow_up.tip)) or ()
+    return written_only_by_isolate(run.state).issuperset(paths)
+
+
+def policy_files(run: RunContext) -> tuple[Path, ...]:
+    """The run's own document, and for a task the policy that it was made from."""
+    task = run.state.started.origin.task
+    of_task = (run.workspace / name for name in (task.policy_files if task else ()))
+    return (*run.processes.runtime.document.files, *of_task)
 
 
 def written_only_by_isolate(state: State) -> set[str]:
@@ -98,7 +116,7 @@ def _changes_absent_submodule(run: RunContext, measured: ChangeMeasured, paths: 
 
 def _changes_policy(run: RunContext, paths: list[str]) -> bool:
     """The audit pins only files that exist, and a change may also remove one."""
-    files = (os.path.relpath(each, run.workspace) for each in run.processes.runtime.document.files)
+    files = (os.path.relpath(each, run.workspace) for each in policy_files(run))
     return not set(paths).isdisjoint((*run.auditor.watch.pinned, *files))
 
 

@@ -16,7 +16,7 @@ from runner.engine.procedure import Procedure, Redo, Resume
 from runner.engine.runtime import Runtime
 from runner.formation import gap_round, lint, parts, recorded_base, rounds
 from runner.formation.compile import build_plan, hidden_folder, read_roles, with_sub_adversaries
-from runner.formation.events import PartBegan, Policy, Probe, Ruled, Sealed
+from runner.formation.events import Explained, PartBegan, Policy, Probe, Ruled, Sealed
 from runner.formation.measurement import measure_change
 from runner.formation.redo_roles import roles_to_redo
 from runner.formation.role_runner import RoleRunner
@@ -105,9 +105,12 @@ class Formation(Procedure):
             tested=tuple(role.node for role in self._declared if role.tests),
             matrices={role.node: role.matrix for role in self._declared if role.matrix},
         )
+        events: list[Event] = [policy]
         if approval := self._origin.approval:
-            return [policy, Ruled(approval.digest, approved=True, by=approval.by)]
-        return [policy]
+            events.append(Ruled(approval.digest, approved=True, by=approval.by))
+        if follow_up := self._origin.follow_up:
+            events += [Explained(test, reason) for test, reason in follow_up.reasons.items()]
+        return events
 
     def skip_outcome(self, node: Node, run: RunContext) -> Outcome | None:
         if not has_baseline(run.state):

@@ -20,7 +20,7 @@ _FILLER = ".…。-–—_?!*<>[]():\"'`\u200b"
 Contains = Callable[[str, str], bool]
 
 
-def receipt_schema(role: str, may_dispatch: bool) -> Json:
+def receipt_schema(role: str, may_dispatch: bool, judges_tests: bool = False) -> Json:
     def record(**properties: Json) -> Json:
         return {"type": "object", "properties": properties, "required": list(properties)}
 
@@ -39,6 +39,10 @@ def receipt_schema(role: str, may_dispatch: bool) -> Json:
         required |= {"evidence": evidence, "quotes": list_of(record(doc=text, quote=text), "Exact passages.")}
     if role == ADVERSARY:
         required["attacks"] = list_of(record(target=text, failure_mode=text), "Concrete ways it fails.")
+    if role == "plan":
+        optional["answers"] = list_of(record(attack={"type": "integer"}, answer=text), "One for each attack.")
+    if role == "modify" and judges_tests:
+        optional["kept"] = list_of(record(test=text, reason=text), "Changes to tests that the task asks for.")
     if may_dispatch:
         question = record(focus=text, citations=list_of(text, "Files to start from."))
         optional |= {
@@ -59,6 +63,12 @@ def entries(receipt: Json, key: str) -> list[Any]:
 
 def _is_text(value: Any) -> bool:
     return isinstance(value, str) and bool(value.strip())
+
+
+def pairs(receipt: Json, key: str, subject: str, text: str) -> list[tuple[str, str]]:
+    """The two named fields of each entry under `key` that has both."""
+    found = (each for each in entries(receipt, key) if isinstance(each, dict) and each.get(subject))
+    return [(str(each[subject]), each[text]) for each in found if not is_placeholder(each.get(text))]
 
 
 def findings(receipt: Json) -> list[str]:

@@ -154,6 +154,8 @@ def _stale(run: RunContext, base_ref: str | None, drift: Drift) -> set[str]:
 def _began_at_the_base(state: State) -> bool:
     """As a task does. Only in a worktree is it certain that there was no uncommitted change either."""
     worktree, compared = state.started.origin.worktree, state.last(BaseCompared)
+    if state.started.origin.follow_up:
+        return True  # its planning roles judged the task, and not the branch's earlier work
     return bool(worktree and compared and compared.fork == worktree.commit)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.agents.replies import MAX_REPLY
+from runner.agents.spec import CHECKS
 from runner.engine.context import RunContext
 from runner.engine.conversation import new_session
 from runner.engine.ignored_guard import Activity
@@ -16,9 +17,16 @@ from runner.engine.turn import AgentRole, Timeouts
 from runner.formation import receipts
 from runner.formation.authorship import task_of
 from runner.formation.briefs import brief_for, reserved_documents
-from runner.formation.citations import cite_files, cite_transcript, is_document, same_document
+from runner.formation.citations import (
+    cite_diff,
+    cite_files,
+    cite_transcript,
+    is_document,
+    reviews_diff,
+    same_document,
+)
 from runner.formation.compile import Role
-from runner.formation.events import EvidenceChecked, Player, RoundEnded, Seated
+from runner.formation.events import EvidenceChecked, Player, RoundEnded, Seated, SentBack
 from runner.formation.newly_ignored import newly_ignored_files
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, SUB, VERIFIER
 from runner.formation.rules import decision
@@ -82,8 +90,18 @@ class RoleRunner:
         role = self._role
         if role.session:
             return Seated(role.node, Player.DECLARED, "declared", role.session)
+        if self._has_nothing_to_resolve():
+            return Seated(role.node, Player.CHECKS, CHECKS, new_session())
         player = Player.CHECKS if role.by_checks else Player.AGENT
         return Seated(role.node, player, role.agent.name, self._continued_session() or new_session())
+
+    def _has_nothing_to_resolve(self) -> bool:
+        """An update asks its agent only about a conflict, or when the work is sent back."""
+        origin = self._run.state.started.origin
+        if self._node != "modify" or origin.follow_up is None or not origin.is_update:
+            return False
+        is_sent_back = any(each.nodes for each in self._run.state.all(SentBack))
+        return not (origin.follow_up.conflicts or is_sent_back)
 
     def _continued_session(self) -> str | None:
         """The adversary's final turn continues its first, and `modify` keeps its session between rounds."""
@@ -109,7 +127,8 @@ class RoleRunner:
         if decision.failures_in(Phase.STEPS, self._attempt, self._facts):
             return False
         if role.steps and not role.citations:
-            run.recorder.record(cite_transcript(run, role.node, role.steps))
+            cite = cite_diff if reviews_diff(role.steps) else cite_transcript
+            run.recorder.record(cite(run, role.node, role.steps))
         return not decision.failures_in(Phase.CITATIONS, self._attempt, self._facts)
 
     async def _run_with_old_checks(self, scratch: Path) -> None:
@@ -168,7 +187,8 @@ class RoleRunner:
             "verdict": Verbatim("warn" if any(step.status is Outcome.WARN for step in steps) else "pass"),
             "findings": [
                 f"{names[s.index].name}: {s.status}" + (f" ({s.reason})" if s.reason else "") for s in steps
-            ],
+            ]
+            or ["The merge left nothing to resolve."],
             "evidence": [document.path for document in self._attempt.documents],
         }
         return ev.Replied(self._node, role, ev.Ending.REPLIED, receipt)

@@ -1,6 +1,6 @@
 """Rounds: sending failed work back to `modify`, inside one run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -8,7 +8,7 @@ from runner.checks.task_steps import FRESH_TREE
 from runner.engine.brief_parts import step_facts
 from runner.engine.context import RunContext
 from runner.engine.graph import with_descendants
-from runner.formation import gap_round
+from runner.formation import agent_words, gap_round
 from runner.formation.events import ChangeMeasured, RoundEnded, SentBack, WorkWithdrawn
 from runner.formation.roles import VERIFIER
 from runner.formation.rules import decision, suite_results
@@ -17,9 +17,9 @@ from runner.formation.rules.rule import Failure
 from runner.model import events as ev
 from runner.model.state import State
 from runner.model.status import Outcome
-from runner.model.text import listing, one_line
+from runner.model.text import first_lines, listing, one_line
 from runner.suites.causes import causes, failure_causes
-from runner.suites.findings import GAP_KINDS, Finding, FindingKind
+from runner.suites.findings import GAP_KINDS, FailedTest, FindingKind
 from runner.trees.fresh_tree import work_set_aside
 from runner.trees.worktree import Worktree
 
@@ -32,7 +32,10 @@ SENT_BACK = (
     FindingKind.WEAKENED,
     *GAP_KINDS,
 )
+# The change did not cause these failures, so the agent is not asked about them.
+NOT_THE_AGENTS = (FindingKind.PREEXISTING, FindingKind.RETRIED)
 _MOST_TESTS_NAMED = 30
+_MESSAGE_LINES = 20
 
 
 def start_next_round(run: RunContext, facts: GateFacts) -> bool:
@@ -70,7 +73,7 @@ def is_due(facts: GateFacts, failures: list[Failure]) -> bool:
         return False
     if not all(_is_retried(failure, facts) for failure in failures):
         return False
-    return bool(failures) or bool(_findings_to_fix(facts))
+    return bool(failures) or _has_findings_to_fix(facts)
 
 
 def round_changed_nothing(state: State) -> bool:
@@ -86,7 +89,7 @@ def round_changed_nothing(state: State) -> bool:
                     event.diff,
                 )
             measured = measured or event
-        elif isinstance(event, ev.Reinstated) and not is_earlier_round:
+        elif (isinstance(event, ev.Reinstated) or _is_sent_back(event)) and not is_earlier_round:
             return False
         elif isinstance(event, RoundEnded):
             if measured is None:
@@ -98,8 +101,16 @@ def round_changed_nothing(state: State) -> bool:
 def earlier_rounds(facts: GateFacts) -> list[GateFacts]:
     """The facts as they were at the end of each round but the last."""
     state = facts.state
-    ends = [position for position, event in enumerate(state.events) if isinstance(event, RoundEnded)]
+    ends = [
+        position
+        for position, event in enumerate(state.events)
+        if isinstance(event, RoundEnded) or _is_sent_back(event)
+    ]
     return [replace(facts, state=state.before(position)) for position in ends]
+
+
+def _is_sent_back(event: ev.Event) -> bool:
+    return isinstance(event, ev.Resumed) and event.sent_back
 
 
 def what_failed(
@@ -112,17 +123,29 @@ def what_failed(
         if role.verdict == "warn":
             lines.append(f"{role.node.id} says warn: {'; '.join(role.findings)}")
     failed = [test for judgement in suite_results.judgements(facts).values() for test in judgement.failed]
-    for failure_cause in failure_causes(failed)[:_MOST_TESTS_NAMED]:
-        lines.append(one_line(f"failed test {failure_cause.text} {failure_cause.first.message}", 1000))
-    holding = [each for each in suite_results.findings(facts) if each.holds and each.kind not in GAP_KINDS]
-    for cause in causes(holding)[:_MOST_TESTS_NAMED]:
-        lines.append(one_line(f"{cause.text} {cause.first.failure}", 1500))
+    lines += describe_failed_tests(failed)
+    if failures:
+        lines += _what_the_verifiers_lacked(run)
     lines += gap_round.gaps_for_agent(facts)
-    lines += _what_the_verifiers_lacked(run)
-    steps = [step for role in facts.attempts() for step in step_facts(run.steps, role.attempt)]
-    return SentBack(
-        nodes, note, tuple(lines), tuple(step for step in steps if step["status"] == Outcome.FAILED)
-    )
+    holding = (each for each in suite_results.findings(facts) if each.holds)
+    about_tests = causes(each for each in holding if each.kind not in (*GAP_KINDS, *NOT_THE_AGENTS))
+    findings = [] if _is_approved(facts) else about_tests[:_MOST_TESTS_NAMED]
+    steps = [
+        step
+        for role in facts.attempts()
+        for step in step_facts(run.steps, role.attempt)
+        if step["status"] == Outcome.FAILED and not suite_results.has_failures_of_others(role.node.id, facts)
+    ]
+    described = tuple(one_line(f"{cause.text} {cause.first.failure}", 1500) for cause in findings)
+    return SentBack(nodes, note, tuple(lines), tuple(steps), described)
+
+
+def describe_failed_tests(failed: Iterable[FailedTest]) -> Iterator[str]:
+    for cause in failure_causes(failed)[:_MOST_TESTS_NAMED]:
+        first = cause.first
+        place = f" ({first.file}:{first.line})" if first.file and first.line else ""
+        message = (f"    {line[:300]}" for line in first_lines(first.message, _MESSAGE_LINES))
+        yield "\n".join([f"failed test {cause.text}{place}", *message])
 
 
 def _what_the_verifiers_lacked(run: RunContext) -> Iterator[str]:
@@ -155,11 +178,19 @@ def _is_retried(failure: Failure, facts: GateFacts) -> bool:
     return failure.rule == "score"
 
 
-def _findings_to_fix(facts: GateFacts) -> list[Finding]:
+def _is_approved(facts: GateFacts) -> bool:
     hold = suite_results.hold_of(facts)
-    if hold and hold.approved:
-        return []
-    return [finding for finding in suite_results.findings(facts) if finding.kind in SENT_BACK]
+    return hold is not None and hold.approved
+
+
+def _has_findings_to_fix(facts: GateFacts) -> bool:
+    """One that the agent stands by is for a person. So are those of an update that needed no agent."""
+    if _is_approved(facts):
+        return False
+    if facts.state.started.origin.is_update and not agent_words.played_by_agent(facts, "modify"):
+        return False
+    found = causes(finding for finding in suite_results.findings(facts) if finding.kind in SENT_BACK)
+    return any(agent_words.reason_for(cause, facts) is None for cause in found)
 
 
 def _nodes_from(first: str, state: State) -> tuple[str, ...]:

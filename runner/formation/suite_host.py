@@ -15,7 +15,7 @@ from runner.engine.runtime import Runtime
 from runner.engine.step_place import StepPlace
 from runner.formation.compile import Role, hidden_folder
 from runner.formation.events import SuiteLogged, TestsRun
-from runner.formation.measurement import change_of
+from runner.formation.measurement import change_of, policy_files
 from runner.formation.settings import VerifierTests
 from runner.model import events as ev
 from runner.model.codec import encode
@@ -41,7 +41,7 @@ from runner.terminal.watchdog import Watchdog
 
 async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> None:
     assert role.tests
-    runtime = run.processes.runtime
+    runtime, follow_up = run.processes.runtime, run.state.started.origin.follow_up
     settings = TestSettings(
         ReportFormat(role.tests.format),
         role.tests.files,
@@ -49,7 +49,7 @@ async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> Non
         role.tests.must_prove,
         role.tests.retries,
         role.tests.excuse,
-        runtime.document.data.get("task") or "",
+        "\n".join([*(follow_up.earlier if follow_up else ()), runtime.document.data.get("task") or ""]),
         role.matrix is not None,
     )
     with run.processes.scratch() as logs:
@@ -59,7 +59,7 @@ async def run_steps_and_tests(run: RunContext, role: Role, scratch: Path) -> Non
             settings,
             run.workspace,
             change_of(run),
-            runtime.document.files,
+            policy_files(run),
             _prover(role.tests, runtime),
         )
     run.recorder.record(TestsRun(role.node, record))

@@ -46,6 +46,15 @@ def head_commit(top: Path, environ: Mapping[str, str]) -> str | None:
     return git(top, environ, "rev-parse", "--quiet", "--verify", "HEAD", absent=1).strip() or None
 
 
+def checked_out_branch(directory: Path, environ: Mapping[str, str]) -> str | None:
+    return ask_git(directory, environ, "symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/") or None
+
+
+def contains(revision: str, commit: str, directory: Path, environ: Mapping[str, str]) -> bool:
+    """Whether the commit with this full id is in the revision's history."""
+    return ask_git(directory, environ, "merge-base", "--end-of-options", revision, commit) == commit
+
+
 def tracked_files(directory: Path, environ: Mapping[str, str]) -> list[str]:
     return git(directory, environ, "ls-files", "-z").split("\0")[:-1]
 

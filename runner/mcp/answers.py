@@ -7,6 +7,7 @@ from runner.model.codec import Json
 from runner.model.report import Finding, Level
 from runner.model.status import Status
 from runner.service.runs.results import Result
+from runner.service.tasks.list_progress import ListResult
 
 _FAILED_OUTPUT = 4_000
 _OTHER_OUTPUT = 400
@@ -25,6 +26,13 @@ def answer(result: Result, limit: int | None = None) -> Json:
     if kind.has_gate:
         return shared | _gate(result)
     return shared | {"steps": list(map(_step, data["steps"]))}
+
+
+def list_answer(result: ListResult, is_going: bool) -> Json:
+    """Read afterwards, every task with a branch looks skipped, so that field is left out."""
+    tasks = [{key: value for key, value in each.items() if key != "skipped"} for each in result.data["tasks"]]
+    next_step = "It goes on in the background. Ask again with arch_status and `list`." if is_going else None
+    return {"tasks": tasks, "ok": result.ok and not is_going, "next": next_step}
 
 
 def _next(result: Result) -> str | None:

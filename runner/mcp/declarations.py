@@ -72,7 +72,9 @@ _STARTING = {
 _RESUMING = {
     "resumeFlowId": _argument("string", "Resume this run: what finished is kept, and the rest runs again."),
     "from": _argument("string", "With resumeFlowId: run this role or step again, and all after it."),
-    "note": _argument("string", "With resumeFlowId: what the first role that runs again is to change."),
+    "note": _argument(
+        "string", "With resumeFlowId: what to change. On a passed task, it starts a follow-up."
+    ),
 }
 # The arguments of the three starting tools that are not keys of a document.
 OWN_ARGUMENTS = {
@@ -115,13 +117,26 @@ _DECLARED = (
                 "rounds": _argument("integer", "How often the work may be tried.", minimum=1, maximum=10),
                 "branch": _argument("string", "The name of the new branch."),
                 "quick": _argument("boolean", "The agent only edits: no planning, adversary or review."),
-                "tokenBudget": _TOKENS | {"description": "The run stops after this many tokens."},
+                "review": _argument(
+                    "boolean", "With `quick` or `update`: a second session reviews the diff."
+                ),
+                "onto": _argument("string", "Add the work to this branch, and judge all of the branch."),
+                "update": _argument("boolean", "With `onto` and no task: merge the base into the branch."),
+                "list": _argument(
+                    "string", "Instead of `task`: a Markdown file. Each unchecked item is one."
+                ),
+                "jobs": _argument("integer", "With `list`: how many run at once.", minimum=1),
+                "tokenBudget": _TOKENS | {"description": "The run or the list stops after this many tokens."},
                 "waitMs": _WAIT,
-            },
-            "task",
+            }
         ),
     ),
-    _read_only_tool("arch_status", "A run's result so far; without `id`, the recent runs.", id=_ID),
+    _read_only_tool(
+        "arch_status",
+        "A run's result so far; without `id`, the recent runs.",
+        id=_ID,
+        list=_argument("string", "Instead of `id`: a file that arch_do was given as `list`."),
+    ),
     _read_only_tool(
         "arch_log",
         f"The end of a run's step logs, also while it runs: {LOG_BYTES >> 10} KB at most.",

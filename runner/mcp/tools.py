@@ -11,8 +11,9 @@ from collections.abc import Awaitable, Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from runner.engine.procedure import Resume
 from runner.kinds import KINDS
-from runner.mcp.answers import answer
+from runner.mcp.answers import answer, list_answer
 from runner.mcp.declarations import BRIEF_CHARACTERS, LOG_BYTES, LOG_LINES, OWN_ARGUMENTS, WAIT_MS
 from runner.model.budget import BudgetChange
 from runner.model.codec import Json
@@ -24,7 +25,10 @@ from runner.service.runs import control, logs, power, results, run_index
 from runner.service.runs.background import detach
 from runner.service.runs.submission import Submission, began, submit
 from runner.service.setup import catalogue
+from runner.service.tasks.backlog import ListRequest, detach_list
 from runner.service.tasks.do import TaskRequest, submit_task
+from runner.service.tasks.list_progress import ListResult, TaskList
+from runner.service.tasks.send_back import resume_in_background
 
 _LISTED = 20
 _PROGRESS_EVERY = 5.0
@@ -48,16 +52,27 @@ class Tools(Struct, frozen=True):
     async def arch_do(self, call: Call) -> Json:
         given = call.given
         request = TaskRequest(
-            given["task"],
+            given.get("task", ""),
             agent=given.get("agent", self.default_agent),
             rounds=_integer(call, "rounds"),
             branch=given.get("branch"),
             quick=given.get("quick", False),
+            review=given.get("review", False),
+            onto=given.get("onto"),
+            update=given.get("update", False),
         )
+        if "list" in given:
+            whole = ListRequest(given["list"], request, _integer(call, "jobs"), _integer(call, "tokenBudget"))
+            await to_thread(detach_list, self.caller, whole)
+            return await self._wait_for_list(call, WAIT_MS)
+        if "jobs" in given:
+            raise Refused("`jobs` goes with `list`")
         run = await to_thread(submit_task, self.caller, request, _integer(call, "tokenBudget"))
         return await self._wait(call, run, WAIT_MS)
 
     async def arch_status(self, call: Call) -> Json:
+        if "list" in call.given:
+            return await self._wait_for_list(call, 0)
         if "id" not in call.given:
             return {
                 "runs": list(
@@ -171,8 +186,16 @@ class Tools(Struct, frozen=True):
                 f"run {folder.id} goes on with the document, inputs and agent that it began with. "
                 "Leave them out, or start a new run."
             )
-        request = {"start": given.get("from"), "note": given.get("note"), "budget": budget}
-        return detach(self.caller, "resume", run=folder.id, **request)
+        return resume_in_background(
+            self.caller, folder.id, Resume(given.get("from"), given.get("note"), budget)
+        )
+
+    async def _wait_for_list(self, call: Call, default_ms: int) -> Json:
+        tasks = await to_thread(TaskList, self.caller, call.given["list"])
+        deadline = time.monotonic() + call.given.get("waitMs", default_ms) / 1000
+        while (is_going := await to_thread(tasks.is_going)) and time.monotonic() < deadline:
+            await sleep(0.1)
+        return list_answer(ListResult(await to_thread(tasks.rows)), is_going)
 
     async def _wait(self, call: Call, run: str, default_ms: int) -> Json:
         """The run's result once it has ended or paused, or when `waitMs` is over."""

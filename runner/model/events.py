@@ -44,6 +44,34 @@ class Approval(Struct, frozen=True):
     by: str
 
 
+class FollowUp(Struct, frozen=True):
+    """A task that continues a branch."""
+
+    branch: Id
+    tip: Id  # where the branch stood when the task began
+    installed: Id  # the commit of the user's checkout, whose packages the worktree gets
+    earlier: tuple[str, ...] = ()  # the branch's tasks, oldest first
+    run: Id | None = None  # the last one that added to the branch
+    reasons: dict[str, str] = {}  # why that run's agent kept a change to a test, by the test
+    merges: Id | None = None  # for an update: the base's commit
+    conflicts: tuple[str, ...] = ()  # of that merge, in git's words
+
+
+class ListItem(Struct, frozen=True):
+    file: Id
+    key: Id  # equal for the same task in the same project
+
+
+class TaskOrigin(Struct, frozen=True):
+    """What `runner do` knows beside the document."""
+
+    base: Id  # as the policy names it
+    checked_out: Id | None = None  # the user's branch
+    policy_files: tuple[Id, ...] = ()  # relative to the workspace
+    follow_up: FollowUp | None = None
+    item: ListItem | None = None
+
+
 class Origin(Struct, frozen=True):
     """How to load a run's document again."""
 
@@ -57,6 +85,15 @@ class Origin(Struct, frozen=True):
     base: Id | None = None  # replaces the document's
     only: tuple[Id, ...] = ()  # the steps, or the one part of a gate, that run
     approval: Approval | None = None
+    task: TaskOrigin | None = None
+
+    @property
+    def follow_up(self) -> FollowUp | None:
+        return self.task.follow_up if self.task else None
+
+    @property
+    def is_update(self) -> bool:
+        return self.follow_up is not None and self.follow_up.merges is not None
 
 
 class Stored(Struct, frozen=True):
@@ -113,6 +150,7 @@ class Resumed(Event, frozen=True):
     start: Id | None = None
     note: str | None = None
     workspace: Id | None = None  # a link may lead to it by now
+    sent_back: bool = False  # a person returned work that had a verdict, which ends a round
 
 
 class Superseded(Event, frozen=True):
@@ -147,6 +185,14 @@ class BranchMade(Event, frozen=True):
     name: Id
     commit: Id
     diffstat: str = ""
+    replies_are_private: bool = False  # an agent's reply quotes a secret, so none may be published
+
+
+class PullRequestOpened(Event, frozen=True):
+    """The branch was pushed at this commit, and has a pull request."""
+
+    commit: Id
+    url: str
 
 
 class RunEnded(Event, frozen=True):

@@ -15,6 +15,7 @@ from runner.service.runs.approval import rule_on_hold
 from runner.service.runs.background import detach
 from runner.service.runs.control import dismiss as dismiss_run
 from runner.service.runs.control import open_courts, set_budget, stop
+from runner.service.tasks.send_back import resume_in_background
 
 _ACTIONS = ("stop", "resume", "approve", "reject", "reopen", "dismiss", "budget", "power")
 
@@ -72,7 +73,7 @@ def control(panel: PanelContext, given: Arguments) -> Json:
             if quotas:
                 power.admit(caller, panel.load(run).result.kind)  # a refusal must change nothing
                 set_budget(caller, run, BudgetChange(quotas=quotas))
-            detach(caller, "resume", run=run, start=given.text("from"), note=note, budget=budget)
+            run = resume_in_background(caller, run, Resume(given.text("from"), note, budget))
         case "approve" | "reject":
             ruling = Resume(
                 note=note, budget=budget, approved=action == "approve", digest=given.text("digest")

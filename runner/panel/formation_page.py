@@ -13,6 +13,7 @@ from runner.model.status import Outcome
 from runner.panel import budget, history, review, seals
 from runner.panel.context import LoadedRun, PanelContext
 from runner.service.runs.office_documents import owner
+from runner.service.tasks.send_back import takes_follow_up
 
 
 class RoleCard(NamedTuple):
@@ -44,6 +45,7 @@ def view(panel: PanelContext, run: LoadedRun, query: QueryParams) -> Json:
         "stages": stages,
         "rules": [(rule, _rule_status(rule, rules, run, stages)) for rule in rules],
         "agent_stages": _agent_stages(stages),
+        "takes_follow_up": takes_follow_up(state),
         "accounts": accounts,
         "spent": [each for each in accounts if each.is_spent],
     }

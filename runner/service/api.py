@@ -11,9 +11,11 @@ from runner.service.caller import Caller
 from runner.service.runs import background, control, loader, results
 from runner.service.runs.approver import prior_approval
 from runner.service.runs.kept_documents import discarded_if_refused
+from runner.service.runs.pull_request import find_destination, open_pull_request
 from runner.service.runs.results import Result
 from runner.service.runs.resume import resume as resume_run
 from runner.service.runs.start import start as start_run
+from runner.service.tasks.list_progress import ListResult
 
 StrPath = str | os.PathLike[str]
 Env = Mapping[str, str]
@@ -76,12 +78,16 @@ def apply(
 
 
 def do(
-    task: str,
+    task: str = "",
     *,
     agent: str | None = None,
     rounds: int | None = None,
     branch: str | None = None,
     quick: bool = False,
+    review: bool = False,
+    onto: str | None = None,
+    update: bool = False,
+    pr: bool = False,
     inputs: Mapping[str, str] | None = None,
     budget: int | None = None,
     detach: bool = False,
@@ -92,9 +98,36 @@ def do(
     from runner.service.tasks.do import TaskRequest, prepare_task
 
     caller = _caller(cwd, env)
-    loaded = prepare_task(caller, TaskRequest(task, agent, rounds, branch, quick, inputs or {})).loaded
+    request = TaskRequest(task, agent, rounds, branch, quick, dict(inputs or {}), review, onto, update)
+    loaded = prepare_task(caller, request).loaded
     with discarded_if_refused(caller, loaded.origin.source):
-        return _launch(caller, loaded, budget, detach)
+        if pr:
+            find_destination(caller, loaded.origin)
+        return _launch(caller, loaded, budget, detach, pr)
+
+
+def do_list(
+    file: StrPath,
+    *,
+    jobs: int | None = None,
+    agent: str | None = None,
+    rounds: int | None = None,
+    quick: bool = False,
+    review: bool = False,
+    pr: bool = False,
+    inputs: Mapping[str, str] | None = None,
+    budget: int | None = None,
+    detach: bool = False,
+    cwd: StrPath | None = None,
+    env: Env | None = None,
+) -> ListResult:
+    """Do each unchecked task of a Markdown list that has no branch yet. `budget` is for all of them."""
+    from runner.service.tasks.backlog import Backlog, ListRequest, detach_list
+    from runner.service.tasks.do import TaskRequest
+
+    options = TaskRequest(agent=agent, rounds=rounds, quick=quick, inputs=dict(inputs or {}), review=review)
+    caller, request = _caller(cwd, env), ListRequest(os.fspath(file), options, jobs, budget, pr)
+    return detach_list(caller, request) if detach else Backlog(caller, request).run()
 
 
 def check(
@@ -116,10 +149,13 @@ def check(
     return _launch(caller, loaded, budget, detach=False) if loaded else None
 
 
-def _launch(caller: Caller, loaded: loader.Loaded, budget: int | None, detach: bool) -> Result:
+def _launch(
+    caller: Caller, loaded: loader.Loaded, budget: int | None, detach: bool, pr: bool = False
+) -> Result:
     if detach or loaded.procedure.document.settings.background:
-        return results.status(caller, background.detach_apply(caller, loaded.origin, budget))
-    return start_run(caller, loaded, BudgetChange(budget))
+        return results.status(caller, background.detach_apply(caller, loaded.origin, budget, pr))
+    result = start_run(caller, loaded, BudgetChange(budget))
+    return open_pull_request(caller, result) if pr else result
 
 
 def resume(
@@ -128,11 +164,16 @@ def resume(
     start: str | None = None,
     note: str | None = None,
     budget: int | None = None,
+    pr: bool = False,
     cwd: StrPath | None = None,
     env: Env | None = None,
 ) -> Result:
-    """Continue a run. `start` is the command line's --from."""
-    return resume_run(_caller(cwd, env), run, Resume(start, note, budget))
+    """Continue a run. `start` is the command line's --from. A note on a passed task starts a follow-up."""
+    from runner.service.tasks.send_back import resume_or_follow_up
+
+    caller = _caller(cwd, env)
+    result = resume_or_follow_up(caller, run, Resume(start, note, budget), pr)
+    return open_pull_request(caller, result) if pr else result
 
 
 def approve(

@@ -116,19 +116,27 @@ class Committer:
         repository = Repository(self._top, self._environ, variables=self._variables)
         return [each.name for each in GitChange(repository, base, tree).entries]
 
-    def parents(self, base: str) -> list[str]:
-        """`base`, and the commits of other branches that a role has merged. A role's own are left out."""
-        heads = self._private_commits("HEAD", "MERGE_HEAD")
+    def parents(self, base: str, merges: str | None = None) -> list[str]:
+        """`base`, and the commits of other branches that a role has merged. A role's own are left out.
+
+        `merges` is a commit that the result must contain, whatever a role did to HEAD.
+        """
+        required = [merges] if merges else []
+        heads = [*self._private_commits("HEAD", "MERGE_HEAD"), *required]
         if heads == [base]:
             return [base]
         fetched = ask_git(self._top, self._environ, "rev-parse", "--remotes").split()
-        published = [base, *self.worktree.record.tips, *fetched, *self._last_fetched()]
+        published = [base, *required, *self.worktree.record.tips, *fetched, *self._last_fetched()]
         asked = "".join([*(f"{each}\n" for each in heads), *(f"^{each}\n" for each in published)])
         listed = self.git("rev-list", "--boundary", "--ignore-missing", "--stdin", stdin=asked).split()
         merged = [each[1:] for each in listed if each.startswith("-")]
         merged += [each for each in heads if each not in listed]
-        newest = self.git("merge-base", "--independent", base, *merged).split()
-        return [base, *(each for each in newest if each != base)]
+        return self.independent(base, merged)
+
+    def independent(self, first: str, others: Iterable[str]) -> list[str]:
+        """`first`, and those of the other commits that add to its history."""
+        newest = self.git("merge-base", "--independent", first, *others).split()
+        return [first, *(each for each in newest if each != first)]
 
     def commit(
         self, tree: str, parents: Iterable[str], message: str, variables: Mapping[str, str] = {}

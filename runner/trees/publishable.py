@@ -1,9 +1,11 @@
 """What a commit from a worktree must not hold: the user's ignored content, and the worktree's own path."""
 
+import tempfile
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 
-from runner.model.text import listing
+from runner.model.text import encode_lossy, listing
 from runner.trees.committer import Committer
 from runner.trees.files import TreeError
 from runner.trees.ignored_files import is_vendored
@@ -32,7 +34,7 @@ class SecretsFound(TreeError):
 def require_publishable(committer: Committer, parents: Sequence[str], changed: Sequence[str]) -> None:
     """`changed` are the names at which the stored tree differs from its first parent. Raises TreeError."""
     stored = set(changed).intersection(committer.names("ls-files", "-z"))
-    if leaks := _leaks(committer, parents, sorted(stored)):
+    if leaks := _leaks(committer, parents, committer.worktree.top, sorted(stored)):
         raise SecretsFound(leaks)
     # Such a path works for the verifiers, and for nobody after them.
     worktree = committer.worktree
@@ -48,7 +50,14 @@ def require_publishable(committer: Committer, parents: Sequence[str], changed: S
             raise TreeError(f"the file {name} names the worktree, which will be removed. Use a relative path")
 
 
-def _leaks(committer: Committer, parents: Sequence[str], names: Sequence[str]) -> list[Leak]:
+def quotes_ignored_files(committer: Committer, parents: Sequence[str], text: str) -> bool:
+    """For an agent's words, which go into a commit's message and a pull request."""
+    with tempfile.TemporaryDirectory(dir=committer.worktree.folder) as scratch:
+        Path(scratch, "text").write_bytes(encode_lossy(f"The agent says:\n{text}\n"))
+        return bool(_leaks(committer, parents, Path(scratch), ["text"]))
+
+
+def _leaks(committer: Committer, parents: Sequence[str], top: Path, names: Sequence[str]) -> list[Leak]:
     worktree = committer.worktree
     own = [name for name in worktree.record.installed if not (is_vendored(name) or ".egg-info/" in name)]
 
@@ -70,4 +79,4 @@ def _leaks(committer: Committer, parents: Sequence[str], names: Sequence[str]) -
 
     ignored = {name: worktree.original(name) for name in own}
     searched = set(own).difference(worktree.record.built)
-    return find_leaks(worktree.top, names, ignored, sorted(searched), is_known)
+    return find_leaks(top, names, ignored, sorted(searched), is_known)

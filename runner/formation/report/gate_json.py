@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from runner.engine import receipt
-from runner.formation import receipts
+from runner.formation import agent_words, receipts
 from runner.formation.events import ChangeMeasured, Merged, Player, Sealed, Seated
 from runner.formation.report.gate_result import GateResult
 from runner.formation.report.proof_review import proof_json
@@ -100,6 +100,7 @@ def _tests(gate: GateResult) -> Json:
             "proven": tests.proven,
             "counts": asdict(tests.counts),
             "renames": tests.renames,
+            "agentReasons": agent_words.reasons(gate.facts),
         }
     if gate.proof:
         sections["proof"] = proof_json(gate.proof)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from runner.engine.step_report import StepResult, allowed_failure, step_finding, step_results, tests_named_in
+from runner.formation import agent_words
 from runner.formation.report.gate_result import GateResult
 from runner.formation.report.overview import overview
 from runner.formation.report.proof_review import gap_findings, survivors
@@ -150,11 +151,13 @@ def _failed_tests(gate: GateResult) -> Iterator[Finding]:
 
 def shown_finding(cause: Cause, gate: GateResult) -> Finding:
     finding, is_approved = cause.first, gate.hold is not None and gate.hold.approved
+    reason = agent_words.reason_for(cause, gate.facts)
     return Finding(
         finding.kind.value,
         Level.HOLD if finding.holds and not is_approved else Level.WARNING,
         title_of(finding.kind),
-        cause.text,
+        cause.text
+        + (f" The agent's reason, which approves nothing: {one_line(reason, 600)}" if reason else ""),
         file=finding.file,
         line=finding.line,
         old=finding.old,
@@ -174,10 +177,18 @@ def _reservations(facts: GateFacts) -> Iterator[Finding]:
 
 
 def _attacks(facts: GateFacts) -> Iterator[Finding]:
+    answers, has_plan = agent_words.answers(facts), agent_words.played_by_agent(facts, "plan")
     # A probe that hit is a failed step, and one that did not has nothing to report.
     for attack in facts.attacks:
         if attack not in facts.probes_run:
             text = f"{attack.target}: {attack.failure_mode}"
+            if has_plan:
+                answer = (
+                    f"The plan's answer: {answers[attack]}"
+                    if attack in answers
+                    else "The plan gives no answer."
+                )
+                text = f"{text.rstrip('.')}. {answer}"
             finding = Finding("attack", Level.NOTE, "The adversary's attack", text)
             if place := _LEADING_PLACE.match(attack.target):
                 finding = replace(finding, file=place[1], line=int(place[2]))

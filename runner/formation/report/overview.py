@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from runner.engine.receipt import current_branch
 from runner.engine.step_report import StepResult
+from runner.formation import agent_words
 from runner.formation.events import ChangedFile, ChangeMeasured, Merged
 from runner.formation.report.gate_result import GateResult, JudgedTests
 from runner.formation.report.proof_review import proof_facts
@@ -32,6 +33,8 @@ def overview(gate: GateResult, steps: list[StepResult]) -> Iterator[Fact]:
         yield Fact("Probes", f"clean: {listing((one_line(name, 60) for name in clean), 8)}")
     if len(gate.rounds) > 1:
         yield Fact("Rounds", ", then ".join(each.verdict or "no verdict" for each in gate.rounds))
+    if reply := agent_words.reply_without_edits(gate.facts):
+        yield Fact("Reply", f"The agent changed nothing, and says: {one_line(' '.join(reply), 1500)}")
     merged = state.last(Merged)
     if merged and merged.parts and not gate.facts.part:
         yield Fact("Parts", f"merged from {counted(len(merged.parts), 'part')}")
@@ -44,6 +47,10 @@ def _commit(gate: GateResult) -> Iterator[Fact]:
     change = state.last(ChangeMeasured)
     if worktree := state.started.origin.worktree:  # the commits in it are private, and end with it
         base = code(worktree.commit[:10])
+        if follow_up := state.started.origin.follow_up:
+            base = code(follow_up.tip[:10])
+            fork = code(state.started.origin.inputs["base"][:10])
+            yield Fact("Judged", f"all of {code(follow_up.branch)}, against {fork}")
         if branch := current_branch(state):
             yield Fact("Branch", code(branch.name))
             yield Fact("Commit", f"{code(branch.commit[:10])}, on top of {base}")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from runner.formation.events import OldChecksRun, Ruled, TestsRun
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
-from runner.model.events import StepEnded
+from runner.model.events import Resumed, StepEnded
 from runner.model.status import Outcome
 from runner.proof.judgement import Proof, facts_for_tests, judge_proof
 from runner.proof.record import ProofRecord
@@ -19,6 +19,7 @@ from runner.suites.findings import Finding, Judgement, hold_digest
 from runner.suites.judgement import failures_are_explained, judge, record_failures
 from runner.suites.loosened import check_findings
 from runner.suites.record import SuiteRecord
+from runner.suites.recorded_runs import RecordedRuns
 
 _UNREADABLE = "a stored test report is missing or damaged"
 
@@ -98,8 +99,13 @@ def hold_of(facts: GateFacts) -> Hold | None:
     if not holding:
         return None
     digest = hold_digest(holding)
-    rulings = [ruled for ruled in facts.state.all(Ruled) if ruled.digest == digest]
-    return Hold(digest, rulings[-1] if rulings else None)
+    ruling = None
+    for event in facts.state.events:
+        if isinstance(event, Ruled) and event.digest == digest:
+            ruling = event
+        elif isinstance(event, Resumed) and event.sent_back and ruling and not ruling.approved:
+            ruling = None  # it rejected the work that was sent back, and the new work needs a new decision
+    return Hold(digest, ruling)
 
 
 def is_step_failure(step: StepEnded, role: RoleAttempt, facts: GateFacts) -> bool:
@@ -116,6 +122,20 @@ def _failures_are_explained(record: SuiteRecord, evidence: Path) -> bool:
         return failures_are_explained(record, partial(_read, Evidence(evidence)))
     except _Unreadable:
         return False
+
+
+def has_failures_of_others(node: str, facts: GateFacts) -> bool:
+    """Whether the node's output shows tests that fail on the base too, or that passed when tried again."""
+    ran = facts.state.latest(node, TestsRun)
+    if ran is None:
+        return False
+    try:
+        triage = RecordedRuns([ran.record], partial(_read, facts.evidence)).triage(ran.record)
+    except _Unreadable:
+        return False
+    # Where the report blames no test, only the output can say why the step counts as failed.
+    is_told = triage.blamed or _failures_are_explained(ran.record, facts.evidence.directory)
+    return bool(is_told and (triage.preexisting or triage.retried))
 
 
 def proof_of(facts: GateFacts) -> Proof | None:

@@ -117,8 +117,12 @@ def load_again(caller: Caller, origin: Origin, builtins: Mapping[str, str] | Non
     """A run's document as it is now."""
     if not Path(origin.directory).is_dir():
         raise Refused(f"the run belongs to the folder {origin.directory}, which is gone")
-    inputs = {name: _with_secrets(name, value, caller.environ) for name, value in origin.inputs.items()}
-    return load_origin(caller, replace(origin, inputs=inputs), True, builtins)
+    return load_origin(caller, replace(origin, inputs=inputs_of(origin, caller.environ)), True, builtins)
+
+
+def inputs_of(origin: Origin, environ: Mapping[str, str]) -> dict[str, str]:
+    """Those of a recorded run, with their secrets put back."""
+    return {name: _with_secrets(name, value, environ) for name, value in origin.inputs.items()}
 
 
 def without_secrets_in_inputs(origin: Origin, runtime: Runtime) -> Origin:

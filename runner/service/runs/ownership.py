@@ -6,8 +6,7 @@ from pathlib import Path
 
 from runner.engine.context import RunContext
 from runner.engine.driver import RunHooks
-from runner.git.command import ask_git
-from runner.git.queries import is_top, top_of
+from runner.git.queries import checked_out_branch, is_top, top_of
 from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.state import State
@@ -30,7 +29,7 @@ class CheckoutRun(RunHooks):
 
     def _note_branch(self, run: RunContext) -> None:
         if is_top(top_of(run.workspace)):
-            branch = _current_branch(run.workspace, run.environ)
+            branch = checked_out_branch(run.workspace, run.environ)
             if all(each.name != branch for each in run.state.all(ev.OnBranch)):
                 run.recorder.record(ev.OnBranch(branch))
 
@@ -57,7 +56,7 @@ def require_own_branch(folder: RunFolder, state: State, environ: Mapping[str, st
     if state.started.origin.worktree or not branches:
         return
     top = top_of(Path(state.workspace))
-    current = _current_branch(top, environ)
+    current = checked_out_branch(top, environ)
     if current in branches:
         return
     if state.status is Status.INTERRUPTED and _may_have_switched(state) and is_top(top):
@@ -82,10 +81,6 @@ def _may_have_switched(state: State) -> bool:
         return False
     scopes = (state.nodes[attempt.node].writes for attempt in state.attempts if attempt.ran)
     return any(writes is None or {".git", ".git/", ".git/HEAD"} & set(writes) for writes in scopes)
-
-
-def _current_branch(directory: Path, environ: Mapping[str, str]) -> str | None:
-    return ask_git(directory, environ, "symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/") or None
 
 
 def _described(branch: str | None) -> str:

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
+from runner.checks.task_steps import is_task
 from runner.engine.budget import require_headroom
 from runner.engine.context import RunContext
 from runner.engine.procedure import Procedure, Resume
@@ -74,12 +75,14 @@ def _check_status(state: State, request: Resume) -> None:
     if state.started.merged:
         raise Refused(f"run {run} was merged from parts, so it has no workspace. Run the parts again")
     if state.status.succeeded:
-        raise Refused(f"run {run} succeeded, so there is nothing to resume")
+        hint = f". For one more change: runner resume {run} --note 'what to change'" if is_task(state) else ""
+        raise Refused(f"run {run} succeeded, so there is nothing to resume{hint}")
 
 
 async def _record_resume(procedure: Procedure, run: RunContext, request: Resume) -> None:
     state, limits = run.state, procedure.document.limits
     before = state.last(ev.Resumed) or state.started
+    has_verdict = state.status in (Status.FAILED, Status.AWAITING_APPROVAL)
     # What `runner budget` or --budget set stands, unless the document has changed that very limit since.
     budget = state.budget.changed(before.budget.change_to(procedure.budget))
     budget = budget_for(
@@ -111,6 +114,7 @@ async def _record_resume(procedure: Procedure, run: RunContext, request: Resume)
             start=request.start,
             note=request.note,
             workspace=str(run.workspace),
+            sent_back=has_verdict and bool(request.start or request.note),
         )
     )
 

@@ -14,6 +14,7 @@ _SUMMARY = (
     *("id", "kind", "status", "reason", "title", "workspace"),
     *("startedAt", "endedAt", "durationMs", "tokens", "door"),
 )
+_OF_A_TASK = ("branch", "followUp", "list", "pullRequest")
 
 
 class Archive(NamedTuple):
@@ -39,7 +40,8 @@ def archive(home: Home) -> Archive:
 
 def summary(run: Json) -> Json:
     """A state.json without its lists of nodes, which grow with the run."""
-    return {key: run[key] for key in _SUMMARY} | {"project": project_of(run)}
+    of_task = {key: run[key] for key in _OF_A_TASK if key in run}
+    return {key: run[key] for key in _SUMMARY} | {"project": project_of(run)} | of_task
 
 
 def project_of(run: Json) -> str:

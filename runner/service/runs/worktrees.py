@@ -43,19 +43,23 @@ from runner.trees.worktree import Worktree
 _TASK_KEYS = ("task", "edict")
 
 
-def in_worktree(caller: Caller, loaded: Loaded, branch: str | None = None) -> Loaded:
-    """The document, set to run in a worktree of HEAD. Refuses if the run could not end with a branch."""
+def in_worktree(
+    caller: Caller, loaded: Loaded, branch: str | None = None, commit: str | None = None
+) -> Loaded:
+    """The document, set to run in a worktree of `commit` or HEAD. Refuses if no branch could follow."""
     document, environ = loaded.procedure.document, caller.environ
     if not document.has_agents:
         raise Refused(f"--worktree and --branch are for formations and courts, and this is a {document.kind}")
     checkout, head = find_checkout(document.workspace, environ)
     require_identity(checkout, environ)
     with refusing_git_errors():
-        if branch is not None:
+        if follow_up := loaded.origin.follow_up:
+            branch = follow_up.branch
+        elif branch is not None:
             branches.require_free(branch, checkout, environ)
         repository = str(common_folder(checkout, environ))
         origin = replace(
-            loaded.origin, worktree=ev.WorktreeOrigin(str(checkout), head, branch, True, repository)
+            loaded.origin, worktree=ev.WorktreeOrigin(str(checkout), commit or head, branch, True, repository)
         )
         # A commit in the worktree moves HEAD, and must not move the base with it.
         if (base := document.settings.base) and re.match(r"(HEAD|@)($|[~^@])", base):
@@ -77,9 +81,10 @@ class WorktreeRun(RunHooks):
 
     def create(self) -> list[str]:
         """Returns warnings."""
-        origin = self._origin
+        origin, follow_up = self._origin, self._loaded.origin.follow_up
+        starts_from_checkout = follow_up.tip == follow_up.installed if follow_up else origin.makes_branch
         with ThreadPoolExecutor(1) as thread:  # in a large repository, both take a while
-            has_work = origin.makes_branch and thread.submit(
+            has_work = starts_from_checkout and thread.submit(
                 has_uncommitted_work, self._checkout, self._environ, self._home.path
             )
             warnings = self.worktree.create(self._document.workspace, origin.commit, self._environ)

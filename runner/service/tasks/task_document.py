@@ -22,6 +22,11 @@ _NOT_SHARED = {
 _ONLY_FOR_AGENTS = ("citations", "brief")
 _DECLARED = ("session", "receipt")
 _NO_AGENT = {"name": "no agent plays this role with --quick", "check": "head"}
+_NO_MARKERS = {
+    "name": "every conflict is resolved",
+    "check": "conflict-markers",
+    "env": {"PROBE_EXCLUDE": ""},
+}
 # An adversary without an agent needs a probe. The real probes wait for the finished change.
 _QUICK_ADVERSARY = {
     "agent": CHECKS,
@@ -36,27 +41,34 @@ _QUICK_ADVERSARY = {
 }
 
 
-def compose(policy: Document, template: Document, quick: bool) -> Json:
-    """`template` is builtin:task. With `quick`, an agent plays only `modify`."""
+def compose(policy: Document, template: Document, quick: bool, review: bool, has_conflicts: bool) -> Json:
+    """`template` is builtin:task. With `quick`, agents play `modify` and, with `review`, the reviewer."""
     keys: Json = {"extends": TASK_DOCUMENT}
     keys |= {key: item.plain() for key, item in policy.tree.entries.items() if key not in _NOT_SHARED}
     keys["inputs"] = _without(keys.get("inputs", {}), template.data["inputs"])
     # As under `runner apply`, no role may edit the policy that judges it.
-    own_files = (os.path.relpath(path, policy.workspace) for path in policy.files)
-    keys["protect"] = [*keys.get("protect", ()), *map(literal_glob, own_files)]
-    keys["stages"] = _stages(policy, template, quick)
-    keys["verifiers"] = _verifiers(policy, template, quick)
+    keys["protect"] = [*keys.get("protect", ()), *map(literal_glob, policy_files(policy))]
+    keys["stages"] = _stages(policy, template, quick, has_conflicts)
+    keys["verifiers"] = _verifiers(policy, template, quick, review)
     if quick:
         keys["adversarial"] = _QUICK_ADVERSARY
     return keys
 
 
-def _stages(policy: Document, template: Document, quick: bool) -> list[Json]:
-    install = _own_keys(policy, "isolate", ("steps",)).get("steps", [])
+def policy_files(policy: Document) -> tuple[str, ...]:
+    return tuple(os.path.relpath(path, policy.workspace) for path in policy.files)
+
+
+def _stages(policy: Document, template: Document, quick: bool, has_conflicts: bool) -> list[Json]:
+    isolate = _own_keys(policy, "isolate", ("steps", "writes"))
+    work = _work_steps(policy, template, isolate.get("steps", []))
+    if has_conflicts:
+        isolate = {}  # no installer can read a manifest with a conflict in it, so only `work` installs
+        work.append(_NO_MARKERS)
     stages = [
-        {"role": "isolate", **_own_keys(policy, "isolate", ("steps", "writes"))},
+        {"role": "isolate", **isolate},
         {"role": "modify", **_own_keys(policy, "modify", ("writes", "brief"))},
-        {"role": "work", "steps": _work_steps(policy, template, install)},
+        {"role": "work", "steps": work},
     ]
     for role in ("split", "path", "plan") if quick else ():
         stages.append({"role": role, "agent": CHECKS, "steps": [_NO_AGENT]})
@@ -83,7 +95,7 @@ def _work_steps(policy: Document, template: Document, install: list[Json]) -> li
     return [commit, fresh_tree, *install, after_install, *work, *commit_again, *probes]
 
 
-def _verifiers(policy: Document, template: Document, quick: bool) -> list[Json]:
+def _verifiers(policy: Document, template: Document, quick: bool, review: bool) -> list[Json]:
     verifiers = []
     for verifier in policy.tree.entries["verifiers"].plain():
         verifier = _without(verifier, _DECLARED)
@@ -91,9 +103,9 @@ def _verifiers(policy: Document, template: Document, quick: bool) -> list[Json]:
             verifier = _without(verifier, _ONLY_FOR_AGENTS) | {"agent": CHECKS}
         if verifier.get("steps") or verifier.get("citations"):
             verifiers.append(verifier)
-    review, whitespace = template.tree.entries["verifiers"].plain()
-    if not quick:
-        verifiers.append(_with_free_name(review, verifiers))
+    reviewer, whitespace = template.tree.entries["verifiers"].plain()
+    if review or not quick:
+        verifiers.append(_with_free_name(reviewer, verifiers))
     if len(verifiers) == 1:  # a formation needs two
         verifiers.append(_with_free_name(whitespace, verifiers))
     return verifiers

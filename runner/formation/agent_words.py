@@ -1,0 +1,75 @@
+"""What the agents said about their work, for a person to read. No verdict rests on it."""
+
+import re
+
+from runner.formation import receipts
+from runner.formation.events import Explained, Player
+from runner.formation.roles import SUB
+from runner.formation.rules import suite_results
+from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
+from runner.model import events as ev
+from runner.model.globs import is_git_metadata
+from runner.model.step import Attack
+from runner.suites.cases import without_parameters
+from runner.suites.causes import Cause, causes
+from runner.suites.findings import GAP_KINDS, Finding
+
+
+def played_by_agent(facts: GateFacts, node: str) -> RoleAttempt | None:
+    role = facts.attempt(node)
+    return role if role and role.player is not Player.CHECKS else None
+
+
+def summary(facts: GateFacts) -> list[str]:
+    """Of the change, by the agent that made it."""
+    role = played_by_agent(facts, "modify")
+    return role.findings if role else []
+
+
+def reply_without_edits(facts: GateFacts) -> list[str]:
+    """The agent's answer, if it changed no file when it was last asked."""
+    role = played_by_agent(facts, "modify")
+    if role is None or role.attempt.closing_audit is None:
+        return []
+    written = (path for audit in role.attempt.all(ev.Audited) for path in audit.paths)
+    return role.findings if all(map(is_git_metadata, written)) else []
+
+
+def names_test(text: str, finding: Finding) -> bool:
+    """By its whole id, or by its own name."""
+    own_name = without_parameters(re.split("::| > ", finding.test)[-1])
+    return any(
+        re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in (finding.test, own_name) if name
+    )
+
+
+def reason_for(cause: Cause, facts: GateFacts) -> str | None:
+    """Why the agent kept the change that these findings are about. Its latest words count."""
+    if cause.first.kind in GAP_KINDS:
+        return None
+    given = [(each.test, each.reason) for each in facts.state.all(Explained)]
+    for role in facts.all_attempts():
+        if role.node.id == "modify":
+            given += receipts.pairs(role.receipt or {}, "kept", "test", "reason")
+    for test, reason in reversed(given):
+        if any(test == each.file or names_test(test, each) for each in cause.findings):
+            return reason
+    return None
+
+
+def reasons(facts: GateFacts) -> dict[str, str]:
+    """By the test of each finding that has one."""
+    found = ((cause, reason_for(cause, facts)) for cause in causes(suite_results.findings(facts)))
+    return {each.test: reason for cause, reason in found if reason for each in cause.findings}
+
+
+def attacks_for_plan(facts: GateFacts) -> list[Attack]:
+    """The plan answers them by their number in this list, from 1."""
+    of_subs = [attack for sub in facts.attempts(SUB) for attack in receipts.stated_attacks(sub.receipt or {})]
+    return receipts.distinct_attacks(facts.attacks + of_subs)
+
+
+def answers(facts: GateFacts) -> dict[Attack, str]:
+    numbered = {str(number): attack for number, attack in enumerate(attacks_for_plan(facts), 1)}
+    given = receipts.pairs(facts.receipt_of("plan") or {}, "answers", "attack", "answer")
+    return {numbered[number]: answer for number, answer in given if number in numbered}

@@ -1,0 +1,146 @@
+"""Where each task of a list stands. It is read from the runs and the branches, so a list keeps no state."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import filelock
+from msgspec import Struct
+
+from runner.git.command import ask_git
+from runner.git.queries import common_folder
+from runner.model.codec import Json
+from runner.model.events import ListItem
+from runner.model.status import Status
+from runner.service.caller import Caller
+from runner.service.runs import run_index
+from runner.service.tasks.task_list import read_task_list
+from runner.trees import branches
+from runner.trees.checkout import POLICY, find_checkout, folders_up_to, refusing_git_errors
+from runner.trees.commit_message import LIST_ITEM, RUN, VERDICT, RunCommit, read_commits
+
+_UNDECIDED = (Status.RUNNING, Status.STOPPED, Status.INTERRUPTED)
+_VERDICTS = {Status.DONE: "PASS", Status.AWAITING_APPROVAL: "HOLD", Status.FAILED: "FAIL"}
+
+
+class TaskRow(Struct):
+    task: str
+    item: ListItem
+    id: str | None = None
+    status: Status | None = None  # None while it has no run
+    verdict: str | None = None
+    branch: str | None = None
+    skipped: bool = False
+    tokens: int = 0
+    working_on: str = ""
+    pull_request: str | None = None
+    error: str | None = None
+
+    def update(self, run: Json) -> None:
+        """From a run's state.json."""
+        self.id, self.status, self.tokens = run["id"], Status(run["status"]), run["tokens"] or 0
+        self.verdict, self.branch = _VERDICTS.get(self.status), run.get("branch")
+        self.working_on, self.pull_request = ", ".join(run["running"]), run.get("pullRequest")
+
+    def forget_run_without_branch(self) -> None:
+        """A task that failed, or whose branch was removed, starts again."""
+        if not self.skipped and self.status not in _UNDECIDED:
+            self.id, self.status, self.verdict, self.tokens, self.pull_request = None, None, None, 0, None
+
+    def as_json(self) -> Json:
+        fields = {
+            name: getattr(self, name) for name in ("task", "id", "verdict", "branch", "skipped", "error")
+        }
+        return fields | {"status": self.status and self.status.value, "pullRequest": self.pull_request}
+
+
+class ListResult(Struct, frozen=True):
+    """How the tasks of a list ended. `data` is what `--json` prints."""
+
+    tasks: list[TaskRow]
+    signal: int | None = None
+
+    @property
+    def data(self) -> Json:
+        return {"tasks": [row.as_json() for row in self.tasks]}
+
+    @property
+    def exit_code(self) -> int:
+        if self.signal:
+            return 128 + self.signal
+        if any(row.verdict == "FAIL" or row.error for row in self.tasks):
+            return 1
+        return 0 if all(row.verdict == "PASS" for row in self.tasks) else 3
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0
+
+
+class TaskList:
+    def __init__(self, caller: Caller, file: str) -> None:
+        self._caller, self.path = caller, Path(os.path.realpath(caller.directory / file))
+        self.top, self.head = find_checkout(caller.directory, caller.environ)
+        folders = folders_up_to(self.top, caller.directory)
+        project = next((each for each in folders if (each / POLICY).exists()), self.top)
+        self._tasks = read_task_list(self.path, project.relative_to(self.top).as_posix())
+
+    def lock(self) -> filelock.BaseFileLock:
+        """The process that works through the list holds it."""
+        home, name = self._caller.home, ascii((self.top, self.path))
+        return filelock.FileLock(
+            home.make(home.path / "lists") / hashlib.sha256(name.encode()).hexdigest()[:32]
+        )
+
+    def is_going(self) -> bool:
+        try:
+            with self.lock().acquire(timeout=0):
+                return False
+        except filelock.Timeout:
+            return True
+
+    def rows(self) -> list[TaskRow]:
+        """Each with its newest run. One whose commit a branch has is `skipped`."""
+        environ = self._caller.environ
+        with refusing_git_errors():
+            repository = common_folder(self.top, environ)
+            found = read_commits(self.top, environ, "--branches", f"--grep=^{LIST_ITEM}: ")
+        commits = {each.trailers.get(LIST_ITEM): each for each in reversed(found)}
+        runs = [run for run in run_index.recent(self._caller.home) if "list" in run or "followUp" in run]
+        own = {
+            each for each in set(map(run_index.project_of, runs)) if self._repository_of(each) == repository
+        }
+        runs = [run for run in runs if run_index.project_of(run) in own]
+        newest = {run["list"]["key"]: run for run in reversed(runs) if "list" in run}
+        rows = []
+        for task in self._tasks:
+            row = TaskRow(task.text, ListItem(str(self.path), task.key))
+            if task.key in newest:
+                row.update(newest[task.key])
+            if row.status not in _UNDECIDED:
+                self._find_branch(row, commits.get(task.key), runs)
+            rows.append(row)
+        return rows
+
+    def _repository_of(self, checkout: str) -> Path:
+        """The same for all linked worktrees."""
+        folder = ask_git(Path(checkout), self._caller.environ, "rev-parse", "--git-common-dir")
+        return Path(checkout, folder).resolve()
+
+    def _find_branch(self, row: TaskRow, commit: RunCommit | None, runs: list[Json]) -> None:
+        """The run's own branch. If that is gone, one that its commit was merged into."""
+        environ = self._caller.environ
+        if not (row.branch and branches.tip_of(row.branch, self.top, environ)):
+            row.branch = None
+            if commit is None:
+                return
+            options = ("--format=%(refname:lstrip=2)", "--sort=committerdate", "--contains", commit.id)
+            row.branch = ask_git(self.top, environ, "for-each-ref", *options, "refs/heads").partition("\n")[0]
+            if row.id is None:  # its run was pruned, or is another person's
+                row.id, row.verdict = commit.trailers.get(RUN), commit.trailers.get(VERDICT)
+        row.skipped = True
+        # The branch's verdict is that of its last follow-up.
+        for run in runs:
+            if "followUp" in run and run["branch"] == row.branch and run["id"] > (row.id or ""):
+                row.update(run)
+                return
