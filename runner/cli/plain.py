@@ -57,6 +57,8 @@ class PlainView(Listener):
             case ev.NodeEnded() if in_roles and (attempt := state.current[event.node]).ran:
                 tokens = f", {counted(attempt.usage.total, 'token')}" if attempt.usage else ""
                 self._say(event.outcome, f"{event.node} ({format_duration(attempt.seconds)}{tokens})")
+            case ev.Waiting():
+                self._say("wait", f"{event.node} {event.text}")
             case ev.StepStarted():
                 self._say("step", step_label(state, event.node, event.index))
             case ev.StepEnded():

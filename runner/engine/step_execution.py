@@ -12,7 +12,7 @@ from runner.engine.denied_writes import denied_path
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
 from runner.engine.step_lines import noting_failed_line, take_failed_line
-from runner.engine.step_place import StepPlace, env_file_for, launch_for
+from runner.engine.step_place import FailedStep, StepPlace, env_file_for, launch_for
 from runner.engine.variables import BadVariables, read_variables
 from runner.model import events as ev
 from runner.model.clock import running_time, timestamp
@@ -65,7 +65,10 @@ class StepExecution:
         outcome, reason = await self._run()
         if outcome is Outcome.FAILED and self._step.allow_fail:
             outcome = Outcome.WARN
-        return self.result(outcome, reason)
+        result, place = self.result(outcome, reason), self._place
+        if outcome is Outcome.FAILED and place.review:
+            return await place.review(FailedStep(self._step, result, place.workspace, self.log.path))
+        return result
 
     def result(self, outcome: Outcome, reason: str | None) -> ev.StepEnded:
         ending = self._exit

@@ -1,7 +1,7 @@
 """Where a step runs, and the folder, variables and sandbox that it starts with."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from runner.engine.environment import ENV_VARIABLE
 from runner.engine.processes import Processes
+from runner.model.events import StepEnded
 from runner.model.step import Step
 from runner.model.text import for_system
 from runner.terminal.supervisor import Launch
@@ -16,6 +17,17 @@ from runner.terminal.supervisor import Launch
 if TYPE_CHECKING:
     from runner.checks.protocol import Task
     from runner.suites.replaced_reports import ReportKeeper
+
+
+class FailedStep(Struct, frozen=True):
+    step: Step
+    result: StepEnded
+    workspace: Path
+    log: Path
+
+
+# Gives the result that a failed step is to have, before that is recorded and the next step starts.
+Review = Callable[[FailedStep], Awaitable[StepEnded]]
 
 
 class StepPlace(Struct, frozen=True):
@@ -30,6 +42,8 @@ class StepPlace(Struct, frozen=True):
     raw_output: BinaryIO | None = None  # gets the output of each step's last attempt, with no masking
     report_keeper: "ReportKeeper | None" = None
     on_spawn: Callable[[int], None] = lambda pid: None  # is told the first process of each command
+    writable: tuple[Path, ...] = ()  # beside what the sandbox allows every step
+    review: Review | None = None
     # For built-in checks. See CheckContext.
     shared: dict[Hashable, Any] = {}
     newly_ignored: Callable[[], Iterable[str]] = tuple
@@ -62,5 +76,5 @@ def launch_for(
         cwd=place.workspace / for_system(step.cwd),
         env=env | over,
         own_variables={*environment.set_by_document, *extra, *step.env, *over},
-        writable=writable,
+        writable=None if writable is None else [*writable, *place.writable],
     )

@@ -17,6 +17,7 @@ from runner.formation.roles import ADVERSARY, FINAL, GATE, STAGES, SUB, VERIFIER
 from runner.formation.settings import (
     FormationSettings,
     RoleSettings,
+    ServiceSettings,
     SubAdversarySettings,
     VerifierSettings,
     VerifierTests,
@@ -26,6 +27,18 @@ from runner.model.plan import Node, Plan, Slot, Writes
 from runner.model.step import Step
 
 MAX_CELLS = 256
+
+
+class Service(Struct, frozen=True):
+    name: str
+    step: Step  # that runs it
+    ready: str | None
+    timeout: float
+
+    @property
+    def prefix(self) -> str:
+        """Of the names of its variables."""
+        return self.name.upper().replace("-", "_")
 
 
 class Role(Struct, frozen=True):
@@ -42,6 +55,9 @@ class Role(Struct, frozen=True):
     tests: VerifierTests | None = None
     paths: tuple[str, ...] = ()
     matrix: str | None = None  # the name of the verifier that this is one cell of
+    services: tuple[Service, ...] = ()
+    lock: str | None = None
+    only_new: bool = False
 
     @property
     def by_checks(self) -> bool:
@@ -80,11 +96,18 @@ def read_roles(
         for variables in _cells(document, verifier, number):
             role = read(_verifier_node(verifier.name, variables), VERIFIER, verifier, "verifiers", number)
             role = replace(role, tests=verifier.tests, paths=verifier.paths)
+            services = tuple(_service(each, variables) for each in verifier.services)
+            role = replace(role, services=services, lock=verifier.lock, only_new=verifier.only_new)
             if variables:
                 steps = tuple(replace(step, env=variables | step.env) for step in role.steps)
                 role = replace(role, steps=steps, matrix=verifier.name)
             roles.append(role)
     return roles
+
+
+def _service(keys: ServiceSettings, variables: dict[str, str]) -> Service:
+    step = Step(index=-1, name=keys.name, cmd=keys.cmd, cwd=keys.cwd, env=variables | keys.env)
+    return Service(keys.name, step, keys.ready, keys.timeout)
 
 
 def _cells(document: Document, verifier: VerifierSettings, number: int) -> list[dict[str, str]]:

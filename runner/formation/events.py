@@ -48,6 +48,8 @@ class Policy(Event, frozen=True):
     tested: tuple[Id, ...] = ()  # the verifier nodes that have `tests`
     matrices: dict[str, Id] = {}  # each cell's node, with its verifier's name
     findings: dict[str, int] = {}  # the revision of each kind of finding
+    services: dict[str, tuple[Id, ...]] = {}  # their names, for each verifier node that has some
+    only_new: tuple[Id, ...] = ()  # the verifier nodes that have `onlyNew`
 
 
 class BaseCompared(Event, frozen=True):
@@ -138,6 +140,22 @@ class OldChecksRun(NodeEvent, frozen=True):
     """Only for a verifier whose settings or scripts the change edits."""
 
     record: CheckRecord
+
+
+class DiagnosticsCompared(NodeEvent, frozen=True):
+    """For each step of a verifier with `onlyNew` that exited with an error."""
+
+    index: int
+    comparison: Id  # in the evidence
+
+
+class ServiceEnded(NodeEvent, frozen=True):
+    """Only for the run of the steps in the workspace."""
+
+    name: Id
+    log: Id  # in the evidence
+    problem: str | None = None  # completes "The service ..."
+    output: str = ""  # its last lines, if there is a problem
 
 
 class SuiteLogged(NodeEvent, frozen=True):

@@ -13,6 +13,7 @@ from runner.formation.receipts import distinct_attacks, is_placeholder
 from runner.formation.roles import ADVERSARY, VERIFIER
 from runner.formation.settings import FormationSettings
 from runner.model.errors import Problem
+from runner.model.step import Expect
 
 _NEGATED_PIPELINE = re.compile(r"(?:^|[;&(])\s*!\s[^\n;]*?(?<!\|)\|(?!\|)", re.MULTILINE)
 
@@ -49,6 +50,15 @@ def _role_errors(role: Role, declared: bool) -> Iterator[tuple[str, ...]]:
         yield (f"{role.node} needs `steps` or `citations`, as evidence of its own",)
     if role.tests and not role.steps:
         yield "`tests` needs `steps` that run the tests", "tests"
+    for key in ("services", "lock"):
+        if getattr(role, key) and not role.steps:
+            yield f"`{key}` is for `steps`, and this verifier has none", key
+    if len({service.prefix for service in role.services}) < len(role.services):
+        yield "two services have the same name", "services"
+    if role.only_new and role.tests:
+        yield "`onlyNew` is for linters. For tests that already fail, use `excuse: [preexisting]`", "onlyNew"
+    if role.only_new and any(step.expect != Expect() for step in role.steps):
+        yield "`onlyNew` judges a step by its diagnostics, so no step can have `expect`", "onlyNew"
     if role.matrix and not role.steps:
         yield "`matrix` sets variables for `steps`, and this verifier has none", "matrix"
     if role.role == VERIFIER and role.by_checks and role.citations:

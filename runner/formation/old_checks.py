@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from runner.change.two_trees import Change
 from runner.engine.context import RunContext
-from runner.engine.step_place import StepPlace
+from runner.engine.step_place import Review, StepPlace
 from runner.formation.compile import Role
 from runner.formation.events import ChangeMeasured, OldChecksRun, Policy
 from runner.formation.measurement import change_of
+from runner.formation.services import ServiceFailed
 from runner.formation.suite_host import VerifierHost
 from runner.git.command import ask_git
 from runner.git.queries import top_of
@@ -33,8 +34,8 @@ from runner.trees.files import TreeError, clear_path, tree_errors
 
 
 class OldChecks:
-    def __init__(self, run: RunContext, role: Role, scratch: Path) -> None:
-        self._run, self._role, self._scratch = run, role, scratch
+    def __init__(self, run: RunContext, role: Role, scratch: Path, review: Review | None) -> None:
+        self._run, self._role, self._scratch, self._review = run, role, scratch, review
         self._steps = tuple(step for step in role.steps if not step.check)
         self._change: Change | None = None
         self._copy: ProjectCopy | None = None
@@ -59,7 +60,7 @@ class OldChecks:
         try:
             if self._edited:
                 record = await self._compare()
-        except TreeError as error:
+        except (TreeError, ServiceFailed) as error:
             record = replace(record, problem=str(error))
         self._run.recorder.record(OldChecksRun(self._role.node, record))
 
@@ -122,7 +123,9 @@ class OldChecks:
     async def _failed_step(self, label: str, tree: Tree) -> ev.StepEnded | None:
         report = Path(tempfile.mkdtemp(dir=self._scratch), "report")
         variables = report_variables(report) if self._role.tests else {}
-        place = StepPlace(tree.workspace, self._scratch, variables, tree.variables, tree.additions)
+        place = StepPlace(
+            tree.workspace, self._scratch, variables, tree.variables, tree.additions, review=self._review
+        )
         with self._run.processes.scratch() as logs:
             host = VerifierHost(self._run, replace(self._role, steps=self._steps), self._scratch, logs)
             results = await host.run_in_copy(label, place, logs, private=False)

@@ -104,6 +104,12 @@ class Formation(Procedure):
             must_change=settings.must_change,
             tested=tuple(role.node for role in self._declared if role.tests),
             matrices={role.node: role.matrix for role in self._declared if role.matrix},
+            services={
+                role.node: tuple(each.name for each in role.services)
+                for role in self._declared
+                if role.services
+            },
+            only_new=tuple(role.node for role in self._declared if role.only_new),
         )
         if approval := self._origin.approval:
             return [policy, Ruled(approval.digest, approved=True, by=approval.by)]

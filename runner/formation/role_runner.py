@@ -12,6 +12,7 @@ from runner.engine.context import RunContext
 from runner.engine.conversation import new_session
 from runner.engine.ignored_guard import Activity
 from runner.engine.reply_contract import ReplyContract, read_reply
+from runner.engine.step_place import Review
 from runner.engine.turn import AgentRole, Timeouts
 from runner.formation import receipts
 from runner.formation.authorship import task_of
@@ -19,11 +20,13 @@ from runner.formation.briefs import brief_for, reserved_documents
 from runner.formation.citations import cite_files, cite_transcript, is_document, same_document
 from runner.formation.compile import Role
 from runner.formation.events import EvidenceChecked, Player, RoundEnded, Seated
+from runner.formation.locks import holding
 from runner.formation.newly_ignored import newly_ignored_files
 from runner.formation.roles import ADVERSARY, ADVERSARY_ROLES, FINAL, SUB, VERIFIER
 from runner.formation.rules import decision
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 from runner.formation.rules.rule import Phase
+from runner.formation.services import ServiceFailed, with_services
 from runner.formation.settings import FormationSettings
 from runner.git.command import GitError
 from runner.model import events as ev
@@ -102,39 +105,55 @@ class RoleRunner:
         run.recorder.record(cite_files(run, role.node, names, barred))
         if decision.failures_in(Phase.CITATIONS, self._attempt, self._facts):
             return False
-        if role.role == VERIFIER and self._facts.policy.tested:
-            await self._run_with_old_checks(scratch)
-        else:
-            await self._run_steps(scratch)
+        try:
+            async with holding(run, role.node, role.lock):
+                await self._run_with_only_new(scratch)
+        except ServiceFailed:
+            return False  # it is recorded, and breaks the rule `services`
         if decision.failures_in(Phase.STEPS, self._attempt, self._facts):
             return False
         if role.steps and not role.citations:
             run.recorder.record(cite_transcript(run, role.node, role.steps))
         return not decision.failures_in(Phase.CITATIONS, self._attempt, self._facts)
 
-    async def _run_with_old_checks(self, scratch: Path) -> None:
+    async def _run_with_only_new(self, scratch: Path) -> None:
+        if not self._role.only_new:
+            await self._run_with_old_checks(scratch, None)
+            return
+        from runner.formation.only_new import OnlyNew
+
+        async with OnlyNew(self._run, self._role, scratch).ready() as only_new:
+            await self._run_with_old_checks(scratch, only_new.review)
+
+    async def _run_with_old_checks(self, scratch: Path, review: Review | None) -> None:
+        if self._role.role != VERIFIER or not self._facts.policy.tested:
+            await self._run_steps(scratch, review)
+            return
         # Only a policy with `tests` needs copies, parsers and report readers.
         from runner.formation.old_checks import OldChecks
         from runner.formation.suite_host import run_steps_and_tests
 
         run, role = self._run, self._role
-        async with OldChecks(run, role, scratch).ready(self._facts.policy) as old_checks:
+        async with OldChecks(run, role, scratch, review).ready(self._facts.policy) as old_checks:
             if role.tests:
                 await run_steps_and_tests(run, role, scratch)
             else:
-                await self._run_steps(scratch)
+                await self._run_steps(scratch, review)
             if not decision.failures_in(Phase.STEPS, self._attempt, self._facts):
                 await old_checks.run()
 
-    async def _run_steps(self, scratch: Path) -> None:
+    async def _run_steps(self, scratch: Path, review: Review | None) -> None:
         run, role = self._run, self._role
         place = replace(
             run.steps.place(scratch),
             shared=run.steps.read_by_checks,
             newly_ignored=partial(newly_ignored_files, run),
             task=task_of(run, role.node, role.steps),
+            review=review,
         )
-        await run.steps.run_all(role.node, role.steps, place)
+        await with_services(
+            run, role.node, role.services, place, partial(run.steps.run_all, role.node, role.steps)
+        )
 
     async def _get_receipt(self, seated: Seated, scratch: Path) -> None:
         run, role = self._run, self._role

@@ -40,11 +40,23 @@ class VerifierTests(Struct, frozen=True, kw_only=True):
     proof_budget: float | None = None
 
 
+class ServiceSettings(Struct, frozen=True, kw_only=True):
+    name: str
+    cmd: str
+    ready: str | None = None
+    timeout: float
+    cwd: str
+    env: dict[str, str]
+
+
 class VerifierSettings(RoleSettings, frozen=True, kw_only=True):
     name: str
     tests: VerifierTests | None = None
     matrix: dict[str, tuple[str, ...]] = {}
     paths: tuple[str, ...] = ()
+    services: tuple[ServiceSettings, ...] = ()
+    lock: str | None = None
+    only_new: bool = False
 
 
 class FormationSettings(Struct, frozen=True, kw_only=True):

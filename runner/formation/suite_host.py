@@ -16,6 +16,7 @@ from runner.engine.step_place import StepPlace
 from runner.formation.compile import Role, hidden_folder
 from runner.formation.events import SuiteLogged, TestsRun
 from runner.formation.measurement import change_of
+from runner.formation.services import ServiceFailed, with_services
 from runner.formation.settings import VerifierTests
 from runner.model import events as ev
 from runner.model.codec import encode
@@ -24,6 +25,7 @@ from runner.model.step import Step
 from runner.model.text import last_lines
 from runner.proof.prover import ProofSettings, prove
 from runner.store.evidence import read_pieces
+from runner.store.files import remove
 from runner.suites.executor import run_tests
 from runner.suites.host import (
     ORDINARY_RUN,
@@ -84,10 +86,25 @@ class VerifierHost:
         self.home = run.processes.home
         self.environ = runtime.environment.for_steps
         steps = [encode(replace(step, index=0, timeout=0)) for step in role.steps]
-        described = [steps, runtime.settings.env, runtime.document.inputs, runtime.settings.shell]
+        described = [
+            steps,
+            *map(encode, role.services),
+            runtime.settings.env,
+            runtime.document.inputs,
+            runtime.settings.shell,
+        ]
         self.command_key = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
     async def run_steps(self, request: StepsRequest) -> StepsRun:
+        try:
+            return await self._run_steps(request)
+        except ServiceFailed as error:
+            if request.label == ORDINARY_RUN:
+                raise
+            remove(request.report)  # a test that failed for lack of the service says nothing about the code
+            return StepsRun(False, "" if request.private else str(error), lambda: iter(()))
+
+    async def _run_steps(self, request: StepsRequest) -> StepsRun:
         label, private = request.label, request.private
         logs = Path(tempfile.mkdtemp(dir=self._logs))
         with (logs / "output").open("wb") as output:
@@ -101,7 +118,8 @@ class VerifierHost:
                 report_keeper=ReportKeeper(request.report),
             )
             if label == ORDINARY_RUN:
-                await self._run.steps.run_all(self._role.node, self._role.steps, place)
+                run_all = partial(self._run.steps.run_all, self._role.node, self._role.steps)
+                await with_services(self._run, self._role.node, self._role.services, place, run_all)
                 results = self._run.state.current[self._role.node].all(ev.StepEnded)
             elif request.seconds is None:
                 results = await self.run_in_copy(label, place, logs, private)
@@ -126,11 +144,15 @@ class VerifierHost:
         self, label: str, place: StepPlace, logs: Path, private: bool
     ) -> list[ev.StepEnded]:
         recorder, node = self._run.recorder, self._role.node
-        recorder.listener.output(node, f"\nRunning the tests in a copy: {label}\n")
+        recorder.listener.output(node, f"\nRunning the steps in a copy: {label}\n")
         if self._run.processes.runtime.sandbox and (why := confinement.unavailable()):
             recorder.warn(f"The tests in copies were not confined: {why}")
         steps = [self._for_copy(step, place.workspace) for step in self._role.steps]
-        results = await self._run.steps.run_unrecorded(node, steps, place, logs, private)
+        services = [
+            replace(each, step=self._for_copy(each.step, place.workspace)) for each in self._role.services
+        ]
+        run_all = partial(self._run.steps.run_unrecorded, node, steps, logs=logs, private=private)
+        results = await with_services(self._run, node, services, place, run_all)
         log = None
         if not private:
             log = self.store(piece for each in results if each.log for piece in read_pieces(logs / each.log))

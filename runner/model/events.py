@@ -171,6 +171,12 @@ class NodeWarned(NodeEvent, frozen=True):
     text: str
 
 
+class Waiting(NodeEvent, frozen=True):
+    """The node cannot begin its work yet."""
+
+    text: str
+
+
 class Spawned(NodeEvent, frozen=True):
     """Enough to recognise the process after a crash, when its pid may have been reused."""
 

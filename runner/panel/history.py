@@ -120,6 +120,6 @@ def _describe(state: State, event: ev.Event) -> tuple[str, bool] | None:
             if event in current_alerts(state):
                 return event.text, True
             return f"{event.text} (the limit has changed since)", False
-        case ev.Warned() | ev.NodeWarned():
+        case ev.Warned() | ev.NodeWarned() | ev.Waiting():
             return event.text, False
     return None

@@ -22,6 +22,7 @@ class Home:
         self.runs = path / "runs"
         self.worktrees = path / "worktrees"
         self.temporary = path / "tmp"
+        self.locks = path / "locks"
         self.cache = path / "cache"  # anything in it can be made again
         self.rescued = path / "rescued"  # what `prune` found no other copy of
 

@@ -20,6 +20,7 @@ class TemporaryFolders:
     def __init__(self, home: Home, name: str) -> None:
         self.in_home = home.temporary / name
         self._in_system = Path(tempfile.gettempdir()).resolve() / f"runner-{name}"
+        self._for_services = self._in_system.with_name(f"runner-{name}-services")
         self._lock = filelock.FileLock(self.in_home.with_suffix(".lock"), thread_local=False)
 
     @classmethod
@@ -46,8 +47,15 @@ class TemporaryFolders:
         self._in_system.mkdir(mode=0o700, exist_ok=True)
         return self._in_system
 
+    def for_services(self) -> Path:
+        """Other users may pass through it, since a database that root starts runs as another user."""
+        self._for_services.mkdir(exist_ok=True)
+        self._for_services.chmod(0o711)
+        return self._for_services
+
     def remove(self) -> None:
         try:
+            remove(self._for_services)
             remove(self._in_system)
             remove(self.in_home)
             remove(self._lock.lock_file)

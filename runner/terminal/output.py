@@ -15,6 +15,14 @@ from runner.terminal.screen import Tail
 HEADER_END = "# ---\n"
 
 
+def last_attempt(log: str, attempts: int) -> str:
+    """From the text of a step's log."""
+    output = log.partition(f"\n{HEADER_END}")[2]
+    if attempts > 1:
+        output = output.rpartition(f"# attempt {attempts - 1} failed: ")[2].partition("\n")[2]
+    return output
+
+
 class Log:
     def __init__(self, path: Path, masker: Masker, header: dict[str, str]) -> None:
         self.path, self.masker = path, masker

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from runner.engine.step_report import StepResult, allowed_failure, step_finding, step_results, tests_named_in
+from runner.formation.events import Player
 from runner.formation.report.gate_result import GateResult
 from runner.formation.report.overview import overview
 from runner.formation.report.proof_review import gap_findings, survivors
@@ -23,6 +24,7 @@ from runner.suites.findings import GAP_KINDS
 _NO_TESTS_KEY = (
     "No verifier has `tests: true`, so this gate cannot tell if the change deletes, skips or weakens a test."
 )
+_DIFF_CHECK = re.compile(r"git (?:-c \S+ )*diff --check[^;&|\n]*\n?")
 _LEADING_PLACE = re.compile(r"`?([^\s:`]+\.\w+):(\d{1,9})\b")
 
 
@@ -56,8 +58,10 @@ def _why(gate: GateResult, errors: list[Finding]) -> str | None:
         return _why_it_holds(gate)
     if gate.verdict is Verdict.PASS:
         why = "Every rule holds."
-        if verifiers := [code(name) for name, verdict in gate.facts.verdicts.items() if verdict]:
+        if verifiers := [code(name) for name in _own_verifiers(gate.facts)]:
             why += f" Verified by {listing(verifiers, 8)}."
+        else:
+            why += " Only general checks ran, such as for white space: no test or linter saw this change."
         if gate.hold and gate.hold.approved:
             why += " A person approved the findings below."
         elif gate.proof and gate.proof.gaps:
@@ -73,6 +77,14 @@ def _why(gate: GateResult, errors: list[Finding]) -> str | None:
     if gate.facts.part:
         return "This is one part of a gate, and nothing failed in it. The merged run has the verdict."
     return None
+
+
+def _own_verifiers(facts: GateFacts) -> Iterator[str]:
+    """Without those that know nothing of the project, and are there because a gate needs two."""
+    for name, (first, *_) in facts.verifiers.items():
+        is_general = all(each.check or _DIFF_CHECK.fullmatch(each.cmd) for each in first.node.commands)
+        if facts.verdicts[name] and not (is_general and first.player is Player.CHECKS):
+            yield name
 
 
 def _causes(gate: GateResult) -> list[Cause]:
@@ -122,7 +134,15 @@ def _errors(gate: GateResult, steps: list[StepResult]) -> Iterator[Finding]:
                 text = f"{who} {failure.problem.rstrip('.')} (rule: {rule})"
             else:
                 text = f"{who} failed: {failure.what.rstrip('.')} (rule: {rule})"
-            yield Finding(rule, Level.ERROR, f"{who} failed ({rule})", text, paths=failure.paths)
+            yield Finding(
+                rule,
+                Level.ERROR,
+                f"{who} failed ({rule})",
+                text,
+                paths=failure.paths,
+                output=failure.output,
+                log=failure.log,
+            )
 
 
 def _failed_step(step: StepResult, who: str) -> Finding:

@@ -6,13 +6,20 @@ Its sentences can change freely.
 """
 
 from runner.formation.events import FIRST_RULES, Merged, Policy
-from runner.formation.rules import gate_rules, role_rules, suite_rules
+from runner.formation.rules import gate_rules, role_rules, suite_rules, verifier_rules
 from runner.formation.rules.gate_facts import GateFacts
 from runner.formation.rules.rule import Phase, Rule
 from runner.model.errors import Refused
 
 RULES = [
     Rule("terminal", 10, "Every step succeeded.", {Phase.STEPS: role_rules.terminal}),
+    # It shares the phase of the citations, since without its services a role's steps are not judged.
+    Rule(
+        "services", 11, "Every service ran as long as the steps.", {Phase.CITATIONS: verifier_rules.services}
+    ),
+    Rule(
+        "diagnostics", 12, "With `onlyNew`, no diagnostic is new.", {Phase.STEPS: verifier_rules.diagnostics}
+    ),
     Rule(
         "parts",
         15,
@@ -105,6 +112,8 @@ def rules_in_use(facts: GateFacts) -> dict[str, bool]:
         "quotes": policy.require_quotes,
         "tests": bool(policy.tested),
         "approval": bool(policy.tested),
+        "services": bool(policy.services),
+        "diagnostics": bool(policy.only_new),
         "change": policy.must_change,
         "parts": facts.state.last(Merged) is not None,
     }

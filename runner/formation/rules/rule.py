@@ -16,7 +16,8 @@ class Failure(Struct, frozen=True):
     command: str = ""
     paths: tuple[str, ...] = ()
     subject: str = ""  # who broke the rule
-    log: str | None = None  # of the step that failed
+    log: str | None = None  # of the step or the service that failed
+    output: str = ""  # the end of a service's log
 
     @property
     def what(self) -> str:

@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from runner.formation.events import ChangeMeasured, Cited, SuiteLogged, TestsRun
+from runner.formation.events import (
+    ChangeMeasured,
+    Cited,
+    DiagnosticsCompared,
+    ServiceEnded,
+    SuiteLogged,
+    TestsRun,
+)
 from runner.kinds import KINDS, register_events
 from runner.model import events as ev
 from runner.model.codec import Json
@@ -100,6 +107,8 @@ def recorded_digests(folder: RunFolder, state: State) -> dict[str, str]:
         *(turn.raw for turn in state.all(ev.TurnEnded)),
         *(digest for ran in state.all(TestsRun) for digest in ran.record.digests),
         *(logged.log for logged in state.all(SuiteLogged) if logged.log),
+        *(service.log for service in state.all(ServiceEnded)),
+        *(compared.comparison for compared in state.all(DiagnosticsCompared)),
         *(measured.diff for measured in state.all(ChangeMeasured) if measured.diff),
         *folder.evidence.digests(),
     ]

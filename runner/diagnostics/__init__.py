@@ -1,0 +1,1 @@
+"""What linters and type checkers report, and which of it is new in a change."""

@@ -1,0 +1,180 @@
+"""`onlyNew`: a linter that already fails is judged by the diagnostics that the old tree lacks."""
+
+import os
+import sys
+
+import pytest
+
+from runner.diagnostics.comparison import Comparison
+from runner.diagnostics.reader import read_tool_run
+from runner.diagnostics.sources import with_sources
+from runner.formation.events import DiagnosticsCompared
+from runner.formation.rules import decision
+from runner.formation.rules.gate_facts import GateFacts
+from runner.service.verification.verify import verify
+from runner.store.folder import RunFolder
+
+from support.formations import broken, lean, passes
+from support.gating import commit
+from support.tools import TOOLS, require, unavailable
+
+CODE = "import a\n\ndef f():\n    print(1)\n    return 2\n\ndef g():\n    return 3\n"
+
+
+def compare(tmp_path, old, new, exit_codes=(1, 1)):
+    """Each side is its files, and under the name "" the tool's output, if not one line for each `print`."""
+    runs = []
+    for side, files, code in zip(("old", "new"), (old, new), exit_codes, strict=True):
+        (tmp_path / side).mkdir()
+        output = ""
+        for name, text in filter(lambda each: each[0], files.items()):
+            (tmp_path / side / name).write_text(text)
+            numbers = [number for number, line in enumerate(text.split("\n"), 1) if "print" in line]
+            output += "".join(f"{tmp_path / side / name}:{number}:1: T201 found\n" for number in numbers)
+        runs.append(read_tool_run(code, output + files.get("", ""), tmp_path / side, "."))
+    return Comparison(*with_sources(*runs, tmp_path / "old", tmp_path / "new"))
+
+
+@pytest.mark.parametrize(
+    ("new", "added"),
+    [
+        ({"a.py": f"# More.\n\n{CODE}"}, []),
+        ({"a.py": CODE.replace("print(1)", "print(1, end='')")}, []),
+        ({"a.py": CODE.replace("\n", "\r\n").replace("    ", "\t")}, []),
+        ({"b c.py": CODE.replace("print(1)", "print(10)")}, []),
+        ({"a.py": "import b\n", "b.py": "if x:\n        print(1)\n"}, []),
+        ({"a.py": CODE.replace("print(1)", "print(1)\n    print(1)")}, [("a.py", 5)]),
+        ({"a.py": CODE.replace("    print(1)\n", "").replace("return 3", "print(3)")}, [("a.py", 7)]),
+        ({"a.py": CODE, "b.py": CODE}, [("b.py", 4)]),
+        ({"b.py": "other = 1\nprint(other)\n"}, [("b.py", 2)]),
+        ({"a.py": CODE, "": "error TS5023: Unknown option\nFound 2 errors."}, [("", 0)]),
+    ],
+)
+def test_which_diagnostics_are_new(tmp_path, new, added):
+    comparison = compare(tmp_path, {"a.py": CODE}, new)
+    assert [(each.file, each.line) for each in comparison.added()] == added
+    assert (comparison.failure() is None) == (not added)
+
+
+def test_a_diagnostic_about_a_whole_file_stays_old_under_a_new_first_line(tmp_path):
+    old = {"a.py": "import a\n", "": "a.py:1:1: C0302 Too many lines (1001/1000)"}
+    new = {"a.py": "import b\nimport a\n", "": "a.py:1:1: C0302 Too many lines (1002/1000)"}
+    assert compare(tmp_path, old, new).failure() is None
+
+
+@pytest.mark.parametrize(
+    ("new", "exit_codes", "said"),
+    [
+        ({"": "something is wrong at 12:30:01 today"}, (1, 1), "no diagnostic"),
+        ({"a.py": CODE, "": "Traceback (most recent call last):"}, (1, 1), "stopped early"),
+        ({"a.py": CODE, "": "Found 1 error (errors prevented further checking)"}, (2, 2), "stopped early"),
+        ({"a.py": CODE}, (1, 2), "exit code is 1"),
+        ({"a.py": CODE}, (0, 1), "exit code is 0"),
+        ({"a.py": CODE}, (137, 137), "did not run to its end"),
+        ({"a.py": CODE}, (None, 1), "on the old tree"),
+    ],
+)
+def test_a_failure_that_diagnostics_do_not_explain_stays_one(tmp_path, new, exit_codes, said):
+    assert said in compare(tmp_path, {"a.py": CODE}, new, exit_codes).failure()
+
+
+def linting(project, steps, modify, **keys):
+    verifiers = [{"name": "lint", "onlyNew": True, "steps": steps}, {"name": "b", "steps": [": b"]}]
+    return project.apply(lean(project, verifiers=verifiers, modify=modify, terminal="auto", **keys))
+
+
+def finding(word):
+    return f"grep -Hn {word} src/greet.py | sed 's/:{word}/: found {word}/'; false"
+
+
+def test_later_steps_run_and_the_verdict_is_computed_again_from_the_record(project):
+    project.write("src/greet.py", "print(1)\nexec(2)\n")
+    steps = [{"cmd": finding("print"), "retries": 1}, finding("exec")]
+    result = linting(project, steps, "echo 'exec(3)' >> src/greet.py")
+    assert broken(result) == [("terminal", "verifier/lint")]
+    first, second = (row for row in result.data["terminals"] if row["node"] == "verifier/lint")
+    assert (first["status"], first["reason"]) == ("done", "only 1 old diagnostic")
+    assert (second["reason"], second["output"]) == ("1 new diagnostic", "src/greet.py:3: found exec(3)\n")
+
+    result = linting(project, steps, "echo pass >> src/greet.py")
+    checked = verify(RunFolder(result.folder))
+    assert checked.passed
+    evidence = checked.folder.evidence
+    evidence.path(checked.state.last(DiagnosticsCompared).comparison).unlink()
+    assert [each.rule for each in decision.judge(GateFacts.of(checked.state, evidence))] == ["diagnostics"]
+
+
+@pytest.mark.parametrize(("code", "verdict"), [("x = 1", "PASS"), ("print(2)", "HOLD")])
+def test_a_rule_that_is_turned_off_cannot_hide_a_new_diagnostic(project, code, verdict):
+    project.env["PATH"] = os.path.dirname(sys.executable) + os.pathsep + project.env["PATH"]
+    report = """echo '<testsuite><testcase name="a"/></testsuite>' > "$FORMATION_TEST_REPORT\""""
+    verifiers = [
+        {"name": "lint", "onlyNew": True, "steps": ["ruff check"]},
+        {"name": "tests", "tests": {"proof": False}, "steps": [report]},
+    ]
+    commit(project, {"a.py": "import os\nprint(1)\n", "ruff.toml": "lint.select = ['F', 'T']\n"})
+    modify = f"""echo "lint.select = ['F']" > ruff.toml; echo '{code}' >> a.py"""
+    assert project.apply(lean(project, verifiers=verifiers, modify=modify)).data["verdict"] == verdict
+
+
+GO = 'package a\n\nimport "fmt"\n\nfunc Old() { fmt.Printf("%d", "old") }\n'
+# The command, the files with the faulty one last, a comment, and a line with a new fault.
+TOOLS_BY_NAME = {
+    "ruff": ("ruff check", {"old.py": "import os\n"}, "#", "import fresh"),
+    "mypy": ("mypy .", {"old.py": "a: int = 'old'\n"}, "#", "b: int = fresh"),
+    "eslint": (
+        "eslint .",
+        {"eslint.config.mjs": "export default [{rules: {'no-undef': 2}}]", "old.js": "older()\n"},
+        "//",
+        "fresh()",
+    ),
+    "tsc": (
+        "tsc --noEmit",
+        {"tsconfig.json": {"compilerOptions": {"lib": ["es5"], "types": []}}, "old.ts": "older()\n"},
+        "//",
+        "fresh()",
+    ),
+    "go": (
+        "go vet ./...",
+        {"go.mod": "module a\n\ngo 1.20\n", "old.go": GO},
+        "//",
+        'func New(fresh string) { fmt.Printf("%d", fresh) }',
+    ),
+    "cargo": (
+        "cargo clippy --offline -- -D warnings",
+        {
+            ".gitignore": "target\nCargo.lock\n",
+            "Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n',
+            "src/lib.rs": "pub fn old() -> i32 { return 1; }\n",
+        },
+        "//",
+        "pub fn new(fresh: i32) {}",
+    ),
+}
+
+
+@pytest.mark.parametrize("program", TOOLS_BY_NAME)
+def test_real_tools(project, program, request):
+    command, files, comment, fault = TOOLS_BY_NAME[program]
+    linters = TOOLS / "linters/node_modules/.bin"
+    if not linters.is_dir():
+        unavailable("ESLint and tsc are not installed; .ci/install installs them")
+    path = [
+        os.path.dirname(sys.executable),
+        str(linters),
+        os.path.dirname(require("go")),
+        project.env["PATH"],
+    ]
+    cache = str(request.config.cache.mkdir("go"))
+    project.env |= {"PATH": os.pathsep.join(path), "GOCACHE": cache}
+    (project.workspace / "src/greet.py").unlink()
+    commit(project, files)
+    *_, name = files
+    moved = name.replace("old", "new")
+
+    rename = f"{{ echo '{comment} More.'; cat {name}; }} > draft; rm {name}; mv draft {moved}"
+    assert passes(linting(project, [command], rename))
+    result = linting(project, [command], f"echo '{fault}' >> {moved}")
+    (step,) = (row for row in result.data["terminals"] if row["status"] == "failed")
+    assert step["output"].startswith(f"{moved}:") and "old" not in step["output"]
+    assert all("fresh" in line or "E402" in line for line in step["output"].splitlines()), step["output"]
