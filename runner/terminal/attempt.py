@@ -47,12 +47,12 @@ class Terminal:
     ) -> None:
         try:
             shell = self.shell.for_command(step.cmd, launch.env, launch.cwd)
+            restore, copies = shell.restoring(launch.own_variables, launch.env)
+            script = self._new_script(step, shell)
+            shell.write_script(script, step.cmd, restore + (bash_prelude if shell.name == "bash" else ""))
         except Refused as error:
             ending.error = str(error)
             return
-        restore, copies = shell.restoring(launch.own_variables, launch.env)
-        script = self._new_script(step, shell)
-        shell.write_script(script, step.cmd, restore + (bash_prelude if shell.name == "bash" else ""))
         async with AsyncExitStack() as stack:
             stack.callback(output.feed, b"", final=True)
             prompt: asyncio.Future[str] = asyncio.get_running_loop().create_future()

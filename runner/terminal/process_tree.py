@@ -1,8 +1,8 @@
 """Finding and ending every process that a command started, and no other.
 
-A process belongs to a command if it carries the command's marker in its environment, descends from
-one that belongs, or is in a session that one of those began. Merely sharing a session is not enough:
-a build server from outside may start a marked process on the command's behalf.
+A process belongs to a command if it carries the command's marker, descends from one that belongs, or
+is in a session that one of those began. Merely sharing a session is not enough: a build server from
+outside may start a marked process on the command's behalf.
 """
 
 import asyncio
@@ -15,6 +15,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Set
 
 import psutil
+
+from runner.terminal import marker_files
 
 MARKER = "FORMATION_TREE"
 GRACE = 2.0
@@ -61,7 +63,8 @@ class ProcessTable:
                         self._add(psutil.Process(pid), session)
 
     def _add(self, process: psutil.Process, session: int | None) -> None:
-        pid, markers = process.pid, _environment(process).get(MARKER, "").split()
+        pid, environment = process.pid, _environment(process)
+        markers = environment.get(MARKER, "").split() or marker_files.markers_in_open_files(process)
         with process.oneshot():
             if is_alive(process):
                 self.children[process.ppid()].append(pid)
@@ -89,7 +92,7 @@ class ProcessTable:
 
 def _environment(process: psutil.Process) -> dict[str, str]:
     """In the middle of an `exec` it reads as empty, so a young and busy process gets a moment."""
-    deadline = time.monotonic() + _EXEC_WAIT
+    deadline = time.monotonic() + (0 if marker_files.HIDES_ENVIRONMENTS else _EXEC_WAIT)
     with contextlib.suppress(psutil.Error, OSError):
         while not (found := process.environ()):
             busy = process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)

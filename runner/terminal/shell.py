@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runner.model.errors import Refused
+from runner.terminal import old_bash
 
 _POWERSHELL = ("-NoLogo", "-NoProfile", "-ExecutionPolicy", "Bypass", "-Command")
 _ARGUMENTS = {
@@ -101,7 +102,9 @@ class Shell(Struct, frozen=True, dict=True):
         return _SUFFIXES.get(Path(self.exe).stem.lower(), ".sh")
 
     def write_script(self, path: str, cmd: str, first: str = "") -> None:
-        """`first` goes on the script's first line, so that line numbers in errors stay right."""
+        """`first` goes on the script's first line, so that line numbers stay right. Raises Refused."""
+        if self.name != "custom" and self.exe in old_bash.OLD_BASHES:
+            cmd = old_bash.with_stopping_tests(cmd)
         if self.name == "custom" and cmd.startswith("#!"):
             first = ""  # under `args: [-c]` the system reads that line
         if self.name == "#!" and (shell := self._posix_shell()):

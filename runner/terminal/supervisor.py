@@ -17,12 +17,14 @@ import psutil
 from msgspec import Struct
 
 from runner.model.cancellation import run_to_completion
+from runner.terminal import marker_files
 from runner.terminal.confinement import start_confined
 from runner.terminal.process_tree import MARKER, ProcessTable, end_processes, list_sessions, session_of
 
 Stream = int | IO[bytes]
 _SET_CHILD_SUBREAPER = 36
 _CODE_LOST = 255
+_SECONDS_BETWEEN_LOOKS = 0.2
 
 
 class CannotStart(Exception):
@@ -68,6 +70,7 @@ class Child:
     def __init__(self, process: subprocess.Popen[bytes], marker: str) -> None:
         self.process, self.pid, self.marker = process, process.pid, marker
         self.kept: list[psutil.Process] | None = None  # its tree, when that was allowed to live on
+        self.seen: list[psutil.Process] = []  # its tree at the last look, where markers can be hidden
         self._loop = asyncio.get_running_loop()
         self.exited: asyncio.Future[int] = self._loop.create_future()
         try:
@@ -113,15 +116,17 @@ class Supervisor:
         env = {**launch.env, MARKER: f"{launch.env.get(MARKER, '')} {marker}".strip()}
 
         def start(argv: Sequence[str]) -> subprocess.Popen[bytes]:
-            return subprocess.Popen(
-                argv,
-                cwd=launch.cwd,
-                env=env,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
-            )
+            with marker_files.marker_descriptors(marker) as inherited:
+                return subprocess.Popen(
+                    argv,
+                    cwd=launch.cwd,
+                    env=env,
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                    pass_fds=inherited,
+                )
 
         try:
             if launch.writable is None:
@@ -133,7 +138,15 @@ class Supervisor:
         child = self._children[process.pid] = Child(process, marker)
         if launch.announce:
             launch.announce(child.pid, time.time())
+        if marker_files.HIDES_ENVIRONMENTS:
+            asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_LOOKS, self._follow, child)
         return child
+
+    def _follow(self, child: Child) -> None:
+        """Python and Node pass no open file on. What they detach is known only while its parent lives."""
+        if self._children.get(child.pid) is child and not child.exited.done():
+            child.seen = self._members(child)
+            asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_LOOKS, self._follow, child)
 
     @contextlib.contextmanager
     def disowning(self) -> Iterator[None]:
@@ -158,6 +171,7 @@ class Supervisor:
         if not (child.exited.done() and self._holds_every_orphan and not self._has_orphans()):
             await run_to_completion(self._end_tree(child))
         self._children.pop(child.pid, None)
+        marker_files.remove_marker_file(child.marker)
 
     async def end_all(self) -> None:
         for child in list(self._children.values()):
@@ -167,9 +181,8 @@ class Supervisor:
         """Every living process of the run."""
         table = ProcessTable(self._unrelated)
         running = {pid for pid, child in self._children.items() if not child.exited.done()}
-        kept = [
-            each.pid for child in self._children.values() for each in child.kept or () if each.is_running()
-        ]
+        known = [each for child in self._children.values() for each in (*(child.kept or ()), *child.seen)]
+        kept = [each.pid for each in known if each.is_running()]
         adopted = table.children[os.getpid()] if self._adopts and os.getpid() != 1 else []
         return table.family([*table.marked(f"{self._run_id}/"), *running, *kept, *adopted], running)
 
@@ -208,7 +221,7 @@ class Supervisor:
         if self._unrelated:  # the pid of one that has gone may be given out again
             self._unrelated &= list_sessions() - {(child.pid, child.pid)}
         table = ProcessTable(self._unrelated)
-        seeds = table.marked(child.marker)
+        seeds = table.marked(child.marker) + [each.pid for each in child.seen if each.is_running()]
         if not child.exited.done():
             seeds += [child.pid]
         elif child.kept is not None:  # by now its pid may name an unrelated session

@@ -44,6 +44,7 @@ class InputWatcher:
         self._unanswered: list[bytes] = []
         self._prompt: str | None = None  # while an end-of-file has been typed
         self._timer = self._loop.call_later(_INTERVAL, self._look)
+        self._stop_echo()
 
     def feed(self, data: bytes) -> None:
         if self._closed:  # the channel is read once more after that
@@ -71,15 +72,26 @@ class InputWatcher:
             reads_lines = bool(modes[_LOCAL_MODES] & termios.ICANON)
             if self._prompt is not None:
                 self._judge()
-            elif self._unanswered and not reads_lines:  # else the answer would only be echoed
-                os.write(self._ours, b"".join(self._unanswered))
+            elif self._unanswered and not reads_lines:  # else the answer would wait for a line end
+                self._type(b"".join(self._unanswered))
                 self._unanswered.clear()
             elif self._may_be_prompting(reads_lines):
                 self._unanswered.clear()
                 self._prompt = self._last_line()
-                os.write(self._ours, b"\x04")
+                self._type(b"\x04")
         soon = self._prompt is not None or self._unanswered
         self._timer = self._loop.call_later(_MOMENT if soon else _INTERVAL, self._look)
+
+    def _type(self, keys: bytes) -> None:
+        self._stop_echo()  # the step may have turned it on again
+        os.write(self._ours, keys)
+
+    def _stop_echo(self) -> None:
+        """What is typed must not land in the step's output. macOS echoes even an end-of-file, as ^D."""
+        modes = termios.tcgetattr(self._theirs)
+        if modes[_LOCAL_MODES] & termios.ECHO:
+            modes[_LOCAL_MODES] &= ~termios.ECHO
+            termios.tcsetattr(self._theirs, termios.TCSANOW, modes)
 
     def _may_be_prompting(self, reads_lines: bool) -> bool:
         now = running_time()

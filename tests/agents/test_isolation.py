@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support.makers import CLAUDE, CODEX, GEMINI, INSIDE, KEY, call, checked_formation, receipt
+from support.makers import CLAUDE, CODEX, GEMINI, INSIDE, KEY, PROGRAMS, call, checked_formation, receipt
 
 INSTRUCTION_FILES = (
     *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"),
@@ -121,6 +121,7 @@ def test_base_url_wins_over_claudes_settings_and_gets_one_credential(project, mo
         project.env |= others | elsewhere
     else:
         del agent["apiKeyEnv"]
+        project.env["CLAUDE_CODE_SIMPLE"] = "1"  # bare mode, which would not read it
         login = {"accessToken": KEY, "refreshToken": "none", "expiresAt": 4e12, "scopes": ["user:inference"]}
         user_file(project, ".claude/.credentials.json", json.dumps({"claudeAiOauth": login}))
 
@@ -129,6 +130,15 @@ def test_base_url_wins_over_claudes_settings_and_gets_one_credential(project, mo
     [exchange] = model.exchanges()
     assert (gate["verdict"], exchange["part"]) == ("PASS", "plan")
     assert KEY in str(exchange["headers"]) and "second" not in str(exchange["headers"])
+
+
+def test_claude_that_runs_bare_all_the_same_works_with_a_key_and_says_that_it_needs_one(project, model):
+    agent = model.plays(CLAUDE, "plan", receipt("plan"))
+    agent["command"] = [str(PROGRAMS / "claude"), "--bare"]
+    assert model.apply(checked_formation(plan={"agent": agent}))["verdict"] == "PASS"
+    del agent["apiKeyEnv"]
+    gate = model.apply(checked_formation(plan={"agent": agent}))
+    assert "bare mode, which reads no saved login" in json.dumps(gate["failures"])
 
 
 def test_claude_writes_tool_settings_within_its_writes_and_is_told_why_not_elsewhere(project, model):

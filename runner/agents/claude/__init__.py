@@ -21,6 +21,10 @@ CLI = Cli("Claude Code", "claude", "@anthropic-ai/claude-code", re.compile("No c
 _REPLY_TOOL = "StructuredOutput"
 # The first 401 may only mean that a login must be renewed. Claude Code itself would retry for minutes.
 _MAX_LOGIN_ATTEMPTS = 2
+_IF_LOGGED_IN = (
+    ". If you are logged in, it ran in bare mode, which reads no saved login: set ANTHROPIC_API_KEY, "
+    "or turn that mode off in the agent's `command`"
+)
 
 missing = CLI.missing
 
@@ -117,6 +121,8 @@ class _ClaudeTurn(CliTurn):
             self.error = result.get("result") or "; ".join(result.get("errors", ())) or result["subtype"]
             if status := result.get("api_error_status"):
                 self.error = f"status {status}: {self.error}"
+            if "Not logged in" in self.error:
+                self.error += _IF_LOGGED_IN
             return
         self.finished = True
         if result.get("structured_output") is not None:

@@ -119,6 +119,8 @@ def environment(spec: AgentSpec, context: AgentContext, turn: Turn) -> dict[str,
         if _login(spec, context.launch.env):
             # With this, no settings file can change the address or add a credential.
             env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
+    # Bare mode reads no saved login and runs no hook, and Claude Code plans to make it the default.
+    env["CLAUDE_CODE_SIMPLE"] = spec.env.get("CLAUDE_CODE_SIMPLE", "0")
     if turn.kind != "repair":
         # A reply of the wrong shape must go to the runner's repair turn, which keeps its verdict.
         env["MAX_STRUCTURED_OUTPUT_RETRIES"] = "1"
