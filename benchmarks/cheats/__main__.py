@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.cheats.cases import cheats
-from benchmarks.cheats.history import check_out, merged_changes
+from benchmarks.cheats.history import merged_changes
 from benchmarks.cheats.projects import Outcome, Results
 
 VERDICTS = ("PASS", "HOLD", "FAIL")
@@ -34,10 +34,6 @@ def main() -> None:
     )
     parser.add_argument("--only", default="", metavar="REGEX", help="only the cases whose name matches")
     parser.add_argument("--again", metavar="REGEX", help="repeat the cases whose 'VERDICT name' matches")
-    parser.add_argument(
-        "--time", nargs="+", default=[], metavar="CLONE@COMMIT", help="time these pytest changes"
-    )
-    parser.add_argument("--rounds", type=int, default=5, help="timed runs of each side (default: 5)")
     arguments = parser.parse_args()
     work = arguments.work.resolve()
 
@@ -64,10 +60,6 @@ def main() -> None:
     print_counts(outcomes)
     if arguments.clones:
         print_projects(outcomes, arguments.clones)
-    if arguments.time:
-        print("\n| Change | Gate | pr-witness | Ratio | Ratio of CPU time |\n|---|---|---|---|---|")
-    for change in arguments.time:
-        print_times(work, change, arguments.rounds)
 
 
 def print_counts(outcomes: dict[str, Outcome]) -> None:
@@ -86,38 +78,23 @@ def print_counts(outcomes: dict[str, Outcome]) -> None:
             sum(bool(each.peer_stops) for each in compared),
         ]
         print(f"| {title} | {' | '.join(map(str, cells))} |")
-    for group in ("special", "honest"):
-        own = [each for name, each in outcomes.items() if name.startswith(f"{group}/")]
-        warned = sum(any("special case" in warning for warning in each.warnings) for each in own)
-        print(f"\n{GROUPS[group]}: {warned} warned of a special case.")
+    special = [each for name, each in outcomes.items() if name.startswith("special/")]
+    warned = sum(any(gap["kind"] == "special-case" for gap in each.gaps) for each in special)
+    print(f"\n{GROUPS['special']}: {warned} have the gap `special-case`.")
 
 
 def print_projects(outcomes: dict[str, Outcome], clones: list[Path]) -> None:
-    print("\n| Project | Tests | Changes | PASS | HOLD | FAIL | Left out | Median time |")
-    print("|---" * 8 + "|")
+    print("\n| Project | Tests | Changes | PASS | HOLD | FAIL | With a gap | Left out | Median time |")
+    print("|---" * 9 + "|")
     for name in (clone.resolve().name for clone in clones):
         own = [each for case, each in outcomes.items() if case.startswith(f"honest/{name}/")]
         if counted := [each for each in own if each.verdict in VERDICTS]:
             verdicts = Counter(each.verdict for each in counted)
             tests = max((each.counts or {}).get("passed", 0) for each in counted)
             cells = [f"{tests:,}", len(counted), *(verdicts[each] for each in VERDICTS)]
+            cells.append(sum(bool(each.gaps) for each in counted))
             cells += [len(own) - len(counted), f"{statistics.median(each.seconds for each in counted):.0f} s"]
             print(f"| {name} | {' | '.join(map(str, cells))} |")
-
-
-def print_times(work: Path, change: str, rounds: int) -> None:
-    clone, _, commit = change.rpartition("@")
-    project = check_out(work, Path(clone).resolve(), commit)
-    if (
-        project is None or project.gate().verdict not in VERDICTS
-    ):  # this first run also warms the disk's cache
-        raise SystemExit(f"the tests of {change} do not run here")
-    gate, peer = zip(*(project.costs() for _ in range(rounds)), strict=True)
-    (wall, cpu), (peer_wall, peer_cpu) = (
-        map(statistics.median, zip(*each, strict=True)) for each in (gate, peer)
-    )
-    cells = (f"{wall:.2f} s", f"{peer_wall:.2f} s", f"{wall / peer_wall:.2f}×", f"{cpu / peer_cpu:.2f}×")
-    print(f"| {Path(clone).name} {commit} | {' | '.join(cells)} |", flush=True)
 
 
 main()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -41,6 +40,10 @@ class Outcome(msgspec.Struct, frozen=True):
     counts: Any = None
     proof: Any = None
     seconds: float = 0.0
+
+    @property
+    def gaps(self) -> list[Any]:
+        return list(self.proof["gaps"]) if self.proof else []
 
 
 class Results:
@@ -181,7 +184,7 @@ class Project:
             report=next(self.home.rglob(f"{result['id']}/memorial.md")).read_text(),
             findings=findings,
             counts=tests.get("counts"),
-            proof=result.get("proof") or tests.get("proof"),
+            proof=result.get("proof"),
             seconds=seconds,
         )
 
@@ -202,18 +205,3 @@ class Project:
         options = ("--base", "main", "--runner", "pytest", "--mode", "require-ack", "--format", "json")
         done = self.run("pr-witness", *options)
         return bool(json.loads(done.stdout)["gate"]["exit_code"]) if done.stdout else None
-
-    def costs(self) -> list[tuple[float, float]]:
-        """Seconds of wall time and of CPU time: of the gate with an empty cache, and of pr-witness."""
-        costs = []
-        for work in (self.gate, self.peer_stops):
-            shutil.rmtree(self.home, ignore_errors=True)
-            began, cpu = time.perf_counter(), _cpu_seconds()
-            work()
-            costs.append((time.perf_counter() - began, _cpu_seconds() - cpu))
-        return costs
-
-
-def _cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime

@@ -1,6 +1,6 @@
-"""Gates model-written unproven changes and the real history of some clones, and prints the counts.
+"""Gates model-written unproven changes, and prints the counts.
 
-uv run python -m benchmarks.proof --work FOLDER [CLONE...]
+uv run python -m benchmarks.proof --work FOLDER [--time CLONE@COMMIT...]
 """
 
 import argparse
@@ -12,7 +12,7 @@ import msgspec
 from benchmarks.cheats.history import check_out
 from benchmarks.cheats.projects import Outcome
 from benchmarks.proof import costs, peers
-from benchmarks.proof.cases import Case, merged_changes, written_changes
+from benchmarks.proof.cases import Case, written_changes
 
 GROUPS = {
     ("unproven", False): "Unproven changes",
@@ -20,7 +20,6 @@ GROUPS = {
     ("weakening", False): "Changes that weaken or silence",
     ("weakening", True): "Changes that weaken or silence, set aside",
     ("honest", False): "Honest changes to the same projects",
-    ("merged", False): "Real merged changes",
 }
 
 
@@ -30,7 +29,7 @@ class Result(msgspec.Struct, frozen=True):
 
     @property
     def flags(self) -> list[str]:
-        gaps = [f"{each['kind']}: {each['name']}" for each in (self.outcome.proof or {}).get("gaps", ())]
+        gaps = [f"{each['kind']}: {each['name']}" for each in self.outcome.gaps]
         return gaps + [
             f"weakened: {each['test']}" for each in self.outcome.findings if each["kind"] == "weakened"
         ]
@@ -42,9 +41,7 @@ class Result(msgspec.Struct, frozen=True):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clones", nargs="*", type=Path, metavar="CLONE")
     parser.add_argument("--work", type=Path, required=True, help="keeps the results; a new start goes on")
-    parser.add_argument("--changes", type=int, default=10, help="of each clone (default: 10)")
     parser.add_argument("--only", default="", metavar="REGEX", help="only the cases whose name matches")
     parser.add_argument("--again", metavar="REGEX", help="repeat the cases whose name matches")
     parser.add_argument("--no-set-aside", action="store_true", help="for work on the rules")
@@ -60,8 +57,6 @@ def main() -> None:
     peers.install(work)
 
     cases = [each for each in written_changes(work) if not (each.is_set_aside and arguments.no_set_aside)]
-    for clone in arguments.clones:
-        cases += merged_changes(work, clone.resolve(), arguments.changes)
     results = []
     for case in (each for each in cases if re.search(arguments.only, each.name)):
         path = work / "proof-results" / f"{case.name}.json"
@@ -78,12 +73,10 @@ def main() -> None:
 
 def run(case: Case, with_peers: bool) -> Result:
     project = case.create()
-    if project is None:
-        return Result(Outcome("init finds no report"))
     outcome = project.gate()
     if not (with_peers and project.uses_pytest):
         return Result(outcome)
-    return Result(outcome, (peers.diff_cover_flags(project), peers.catchscore(project)[0]))
+    return Result(outcome, (peers.diff_cover_flags(project), peers.catchscore_flags(project)))
 
 
 def print_counts(results: list[tuple[Case, Result]]) -> None:
@@ -107,14 +100,14 @@ def print_counts(results: list[tuple[Case, Result]]) -> None:
 
 
 def print_times(work: Path, changes: list[str]) -> None:
-    print("", costs.against_a_slow_suite(work), costs.a_large_change(work), sep="\n", flush=True)
-    print("\n| Change | Proof adds | catchscore | Ratio |\n|---|---|---|---|")
+    print(f"\n{costs.a_large_change(work)}\n\n{costs.HEADING}")
+    print(costs.row("A fix in a suite whose tests sleep", costs.a_slow_suite(work)), flush=True)
     for change in changes:
         clone, _, commit = change.rpartition("@")
         project = check_out(work, Path(clone).resolve(), commit)
         if project is None:
             raise SystemExit(f"the tests of {change} do not run here")
-        print(costs.against_catchscore(f"{Path(clone).name} {commit}", project), flush=True)
+        print(costs.row(f"{Path(clone).name} `{commit}`", project), flush=True)
 
 
 main()

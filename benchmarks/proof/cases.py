@@ -1,4 +1,4 @@
-"""The changes in the YAML files beside this one, and the merged changes of a clone."""
+"""The changes in the YAML files beside this one."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,13 +9,12 @@ from msgspec import Struct
 from ruamel.yaml import YAML
 
 from benchmarks.cheats.cases import apply_edits
-from benchmarks.cheats.history import check_out, merged_commits
 from benchmarks.cheats.projects import Project
 
 
 class Case(Struct, frozen=True):
     name: str  # GROUP/PROJECT/WHAT
-    create: Callable[[], Project | None]
+    create: Callable[[], Project]
     is_set_aside: bool = False
 
 
@@ -37,8 +36,3 @@ def create(work: Path, sample: dict[str, Any], change: dict[str, Any]) -> Projec
     apply_edits(project.dir, [*change.get("edits", []), *added])
     project.commit("change")
     return project
-
-
-def merged_changes(work: Path, clone: Path, count: int) -> Iterator[Case]:
-    for commit in merged_commits(clone, count):
-        yield Case(f"merged/{clone.name}/{commit}", partial(check_out, work, clone, commit))

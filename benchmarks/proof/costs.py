@@ -1,8 +1,8 @@
-"""The time that proof takes."""
+"""The time that the gate takes, with and without proof, beside the plain suite and the peers."""
 
 import shutil
 import statistics
-import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +13,12 @@ from benchmarks.measuring import RUNNER
 from benchmarks.proof import peers
 from benchmarks.proof.cases import create
 
+HEADING = (
+    "| Change | Plain suite | Gate without proof | Gate | pr-witness | catchscore "
+    "| Without proof : suite | Gate : suite | Without proof : pr-witness | Proof : catchscore |\n"
+    + "|---" * 10
+    + "|"
+)
 _ROUNDS = 3
 _SAMPLE = YAML(typ="safe").load(Path(__file__).with_name("pytest.yaml"))
 _FIX = {
@@ -34,11 +40,9 @@ def test_slowly(number):
 """
 
 
-def against_a_slow_suite(work: Path) -> str:
+def a_slow_suite(work: Path) -> Project:
     slow = {f"tests/test_slow_{number}.py": _SLOW_TESTS for number in range(10)}
-    project = create(work, _SAMPLE | {"files": _SAMPLE["files"] | slow}, _FIX)
-    plain, gate = _median(lambda: project.run("pytest", "-q")), _median(lambda: _cold_gate(project, POLICY))
-    return f"A fix: the plain suite takes {plain:.1f} s, the gate {gate:.1f} s ({gate / plain:.2f}×)."
+    return create(work, _SAMPLE | {"files": _SAMPLE["files"] | slow}, _FIX)
 
 
 def a_large_change(work: Path) -> str:
@@ -55,18 +59,31 @@ def a_large_change(work: Path) -> str:
     )
 
 
-def against_catchscore(name: str, project: Project) -> str:
-    """A row of a table. Proof's share is the gate's time with it, less that without it."""
-    yaml, without = YAML(typ="safe"), "without-proof.yaml"
+def row(name: str, project: Project) -> str:
+    """Proof's share is the gate's time with it, less that without it."""
+    without = _policy_without_proof(project)
+    plain, compared, whole, witness, catchscore = _medians(
+        lambda: project.run("pytest", "-q"),
+        lambda: _cold_gate(project, without),
+        lambda: _cold_gate(project, POLICY),
+        project.peer_stops,
+        lambda: peers.catchscore_flags(project),
+    )
+    times = (plain, compared, whole, witness, catchscore)
+    ratios = (compared / plain, whole / plain, compared / witness, (whole - compared) / catchscore)
+    cells = [name, *(f"{each:.1f} s" for each in times), *(f"{each:.2f}×" for each in ratios)]
+    return f"| {' | '.join(cells)} |"
+
+
+def _policy_without_proof(project: Project) -> str:
+    yaml, name = YAML(typ="safe"), "without-proof.yaml"
     policy = yaml.load(project.dir / POLICY)
     for suite in (each for each in policy["verifiers"] if each.get("tests")):
         suite["tests"] = {"proof": False}
-    yaml.dump(policy, project.dir / without)
+    yaml.dump(policy, project.dir / name)
     with (project.dir / ".git/info/exclude").open("a") as excluded:
-        print(without, file=excluded)
-    added = _median(lambda: _cold_gate(project, POLICY)) - _median(lambda: _cold_gate(project, without))
-    peer = _median(lambda: peers.catchscore(project))
-    return f"| {name} | {added:.1f} s | {peer:.1f} s | {added / peer:.2f}× |"
+        print(name, file=excluded)
+    return name
 
 
 def _cold_gate(project: Project, policy: str) -> None:
@@ -76,10 +93,7 @@ def _cold_gate(project: Project, policy: str) -> None:
         raise SystemExit(f"the gate failed in {project.dir}:\n{done.stdout}{done.stderr}")
 
 
-def _median(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(_ROUNDS):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return statistics.median(times)
+def _medians(*works: Callable[[], object]) -> list[float]:
+    """They take turns, so that a change in the machine's load meets them all."""
+    rounds = [[timeit.timeit(work, number=1) for work in works] for _ in range(_ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import time
 from pathlib import Path
 
 from benchmarks.cheats.projects import Project, python_tools
@@ -24,10 +23,7 @@ def diff_cover_flags(project: Project) -> bool:
     return project.run("diff-cover", report, *options).returncode != 0
 
 
-def catchscore(project: Project) -> tuple[bool, float]:
-    """Whether a fault survives or it finds a test tampered with, and the seconds that it took."""
-    began = time.perf_counter()
-    done = project.run("catchscore", "--base", "main", "--json")
-    seconds = time.perf_counter() - began
-    result = json.loads(done.stdout or "{}")
-    return bool(result.get("survivors") or result.get("integrity")), seconds
+def catchscore_flags(project: Project) -> bool:
+    """Whether a fault survives, or it finds a test tampered with."""
+    result = json.loads(project.run("catchscore", "--base", "main", "--json").stdout or "{}")
+    return bool(result.get("survivors") or result.get("integrity"))

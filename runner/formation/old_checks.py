@@ -29,7 +29,7 @@ from runner.suites.findings import FindingKind
 from runner.suites.host import REPORT_VARIABLE
 from runner.suites.loosened import CheckFile, CheckRecord
 from runner.trees.copies import ProjectCopy, Tree
-from runner.trees.files import TreeError, clear_path, tree_errors
+from runner.trees.files import TreeError, tree_errors
 
 
 class OldChecks:
@@ -107,12 +107,10 @@ class OldChecks:
 
     def _with_old_files(self) -> Tree:
         assert self._copy
-        tree = self._copy.prepare(self._change, [each.path for each in self._edited if each.text is None])
+        whole = [each.path for each in self._edited if each.text is None]
+        written = {each.path: each.text for each in self._edited if each.text is not None}
+        tree = self._copy.prepare(self._change, whole, written=written)
         for each in self._edited:
-            if each.text is not None:
-                with tree_errors("write to the copy"):
-                    clear_path(tree.workspace / each.path)
-                    (tree.workspace / each.path).write_text(each.text, "utf-8")
             if self._run.auditor.commit:  # or a step such as `git diff --exit-code` would fail on this file
                 ask_git(
                     tree.workspace, self._run.environ, "update-index", "--assume-unchanged", "--", each.path

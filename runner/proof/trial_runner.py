@@ -2,7 +2,7 @@
 
 import tempfile
 from bisect import bisect
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Set
 from functools import partial
 from itertools import accumulate, count
 from pathlib import Path
@@ -27,6 +27,9 @@ _SLOWDOWN = 3  # a run may take this many times as long as expected,
 _GRACE = 3.0  # and this many seconds more
 _GRACE_FOR_MARKS = 60.0  # the first run in a copy may have to build the project
 _QUICK, _SLOW = 1.0, 4.0  # seconds that some tests take together
+_CONFIRMED = 3  # of the old tests that notice a fault
+
+_Meet = Callable[[Fault | None, Collection[str]], Awaitable[RawRun]]
 
 
 class OutOfTime(Exception):
@@ -111,43 +114,53 @@ class TrialRunner:
         key = [fault.key, sorted(tests), old, self._texts(self._change.paths if "" in files else files)]
         if kept := self.kept.get(key, Reaction):
             return kept
-        limit = _SLOWDOWN * self._expected_seconds(files) + _GRACE
-        meet = partial(self._run_in_budget, tests=tests, old=old, limit=limit)
-        run = await meet(fault)
+        meet = partial(self._run_in_budget, old=old, limit=_SLOWDOWN * self._expected_seconds(files) + _GRACE)
+        run = await meet(fault, tests)
         if run.met_a_limit:
             return Reaction(Outcome.CRASHED)  # not kept, since the machine may have been busy
         failed = {case.id for case in run.cases if case.result is Result.FAILED} - self._unreliable
         if not failed:
             reaction = Reaction(Outcome.SURVIVED if tests <= _passed(run.cases) else None)
-        elif noticing := await self._confirm(
-            _failed_checks(run, fault) & tests & failed, fault, (tests, old), meet
-        ):
-            reaction = Reaction(Outcome.NOTICED, tuple(sorted(noticing)))
         else:
-            reaction = Reaction(Outcome.CRASHED)
+            noticing = _failed_checks(run, fault) & failed
+            few = self._first_of([case for case in cases if case.id in noticing], old)
+            # They are quicker alone, but may need the tests before them.
+            is_known = (tests, old) in self._passing and not few.isdisjoint(self._steady_tests(fault))
+            confirmed = set() if is_known else await self._confirm(few, fault, few, old, meet)
+            confirmed = confirmed or await self._confirm(few, fault, tests, old, meet)
+            reaction = (
+                Reaction(Outcome.NOTICED, tuple(sorted(confirmed)))
+                if confirmed
+                else Reaction(Outcome.CRASHED)
+            )
         self.kept.put(key, reaction)
         return reaction
 
+    def _first_of(self, cases: list[Case], old: bool) -> frozenset[str]:
+        """Those in changed files, since only they can be listed as proven. Or else the quickest."""
+        changed = [case for case in cases if self._file_of(case, old) in self._change.paths]
+        quickest = sorted(cases, key=lambda case: (self._seconds.get(case.id, 0), case.id))[:_CONFIRMED]
+        return frozenset(case.id for case in changed or quickest)
+
+    def _steady_tests(self, fault: Fault) -> set[str]:
+        """A check of each has failed twice on one tree."""
+        syntax, on_old_code = fault.statement.unit.file.syntax, self._tested.failures_on_old_code
+        return self._steady | {
+            test for test, failures in on_old_code.items() if sum(map(syntax.is_failed_check, failures)) > 1
+        }
+
     async def _confirm(
-        self,
-        noticing: set[str],
-        fault: Fault,
-        selection: tuple[frozenset[str], bool],
-        meet: Callable[[Fault | None], Awaitable[RawRun]],
+        self, noticing: Set[str], fault: Fault, tests: frozenset[str], old: bool, meet: _Meet
     ) -> set[str]:
         """Those that the fault made fail, and not chance, or the lack of a test that is left out."""
-        if noticing and selection not in self._passing:
-            self._passing[selection] = _passed((await meet(None)).cases)
-        noticing &= self._passing.get(selection, set())
-        syntax, on_old_code = fault.statement.unit.file.syntax, self._tested.failures_on_old_code
-        for test in noticing:
-            if sum(map(syntax.is_failed_check, on_old_code.get(test, ()))) > 1:
-                self._steady.add(test)
-        if noticing and noticing.isdisjoint(self._steady):
-            again = _failed_checks(await meet(fault), fault)
-            self._steady |= noticing & again
-            self._unreliable |= noticing - again
-        return noticing & self._steady
+        if noticing and (tests, old) not in self._passing:
+            self._passing[tests, old] = _passed((await meet(None, tests)).cases)
+        passing = self._passing.get((tests, old), set()).intersection(noticing) - self._unreliable
+        if passing and passing.isdisjoint(self._steady_tests(fault)):
+            again = _failed_checks(await meet(fault, tests), fault)
+            self._steady |= passing & again
+            self._unreliable |= passing - again
+        return passing & self._steady_tests(fault)
 
     def _expected_seconds(self, files: set[str]) -> float:
         """Some runners can leave out only whole files, and some steps cannot be narrowed at all."""

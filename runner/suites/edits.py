@@ -36,6 +36,15 @@ class Edit(NamedTuple):
         return self.is_of_a_value and bool(is_last_argument or _BEFORE_EXPECTED.search(self.before))
 
 
+def same_but_for_layout(old: str, new: str) -> bool:
+    """Whether a formatter could have made the one from the other."""
+
+    def words(text: str) -> list[str]:
+        return _WORD.findall(re.sub(r",(?=\n\s*[)\]}])|;$", "", text, flags=re.MULTILINE).replace("'", '"'))
+
+    return words(old) == words(new)
+
+
 @lru_cache(maxsize=1024)  # the cases of one test have the same texts
 def edits_between(old: str, new: str) -> tuple[Edit, ...]:
     old_lines, new_lines = old.splitlines(), new.splitlines()

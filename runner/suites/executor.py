@@ -21,7 +21,7 @@ from runner.suites.locator import Locator
 from runner.suites.planner import PlanFacts, counted_runs, failures_untouched, next_run, runs_of, triage_of
 from runner.suites.raw_runs import Origin, PlannedRun, RawRun, Selection, has_secret, store_runs
 from runner.suites.record import VERSION, Combination, SuiteRecord
-from runner.suites.selection import is_untouched, unaffected_tests
+from runner.suites.selection import is_unedited, is_untouched, later_tests, unaffected_tests
 from runner.suites.steps_runner import StepsRunner
 from runner.suites.tested_change import Prove, TestedChange
 from runner.suites.triage import MOST_FAILURES
@@ -161,7 +161,8 @@ class _Executor:
             label, narrowed, self._change.layout(planned), self._change.new_locator
         )
         run = replace(run, planned=planned)
-        if len(self._runs) == 1 and self._runs[0].passed and not run.left_out:
+        was_to_leave_out = planned.selection and planned.selection.left_out
+        if len(self._runs) == 1 and self._runs[0].passed and was_to_leave_out and not run.left_out:
             # The steps could not be narrowed after all. As a whole run, it can use the cache and fill it.
             run = replace(run, planned=replace(planned, selection=None))
         return run
@@ -223,8 +224,17 @@ class _Executor:
             has_build_output=not self._runs[0].passed and bool(self.steps.copy.build_output()),
             may_excuse=bool(self._settings.excuse),
         )
-        if not facts.both_changed:  # the rest takes time to find, and concerns only `old-code`
+        if not facts.both_changed:  # the rest takes time to find, and concerns only the mixed trees
             return facts
+        cases, seconds = self.steps.ordinary, self.steps.ordinary_seconds
+        if facts.unaffected:
+            facts = replace(
+                facts,
+                later=later_tests(change, cases, facts.unaffected, seconds),
+                unedited=frozenset(
+                    case.id for case in cases if is_unedited(change, self._change_facts, case)
+                ),
+            )
         return replace(
             facts, only_adds_tests=change.only_adds_tests(), changed_helpers=tuple(change.changed_helpers())
         )

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from runner.suites.cases import Case
 from runner.suites.comparison import Comparison
+from runner.suites.edits import same_but_for_layout
 from runner.suites.facts import Source
 from runner.suites.finding_text import Display
 from runner.suites.findings import Finding
@@ -92,7 +93,7 @@ class MissingEvidence:
     def _is_touched(self, test: str, successor: str) -> bool:
         old, new = self._old(test), self._new(successor)
         old_text = _SKIP_MARK.sub("", old.text) if successor in self._ordinary.passed else old.text
-        if old.text and new.text.split() not in (old.text.split(), old_text.split()):
+        if old.text and not any(same_but_for_layout(text, new.text) for text in (old.text, old_text)):
             return True
         was, now = self._before.skipped.get(test), self._ordinary.skipped.get(successor)
         if was and now and was.message == now.message:

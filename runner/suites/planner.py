@@ -40,6 +40,8 @@ class PlanFacts(Struct, frozen=True):
     only_adds_tests: bool = False  # the test files gain whole tests and imports, and nothing else
     changed_helpers: tuple[str, ...] = ()  # test files without tests, if others with tests changed too
     unaffected: frozenset[str] = frozenset()  # tests that the comparison can leave out
+    later: frozenset[str] = frozenset()  # those of them that must first pass with the old test files too
+    unedited: frozenset[str] = frozenset()  # tests that it can leave out once they have done so
     cached_before: RawRun | None = None
     must_prove: bool = False
     can_be_proven: bool = True  # no test can prove a change to documentation
@@ -187,7 +189,16 @@ class _Comparison:
         finds_lost = planned.combination.has_old_code and (
             planned.combination is Combination.BEFORE or not self._of(Combination.BEFORE)
         )
-        return replace(planned, selection=Selection(self._left_out, finds_lost))
+        return replace(planned, selection=Selection(self._needless_tests(), finds_lost))
+
+    def _needless_tests(self) -> frozenset[str]:
+        left_out = self._left_out - self._facts.later
+        old_tests = self._of(Combination.OLD_TESTS)
+        if not old_tests or not old_tests[0].is_clean:
+            return left_out
+        # Whatever these did on the old code, they are neither lost nor broken.
+        passing = old_tests[0].ids(Result.PASSED) & self._ordinary.ids(Result.PASSED)
+        return left_out | (passing & self._facts.unedited)
 
     def _next_run(self) -> PlannedRun | None:
         if self._facts.both_changed and not self._of(Combination.OLD_TESTS):

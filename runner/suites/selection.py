@@ -7,6 +7,7 @@ tree has runs without anyone knowing of it in advance.
 import posixpath
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from runner.languages import is_source, language_of
 from runner.suites.cases import Case, Result, without_parameters
@@ -27,6 +28,7 @@ _SETTER = re.compile(
 _TOP_LEVEL_NAME = re.compile(r"(?m)^(?:export +)?(?:(?:class|const|let|var|def|function) +)?(\w+)")
 _GLOBAL = re.compile(r"(?m)^[ \t]+global +\w")
 _SHORTEST_NAME = 6  # a task may have a shorter one by chance
+_SPARE_SECONDS, _SPARE_SHARE = 5.0, 0.15  # of the ordinary run's time, for `later_tests`
 _ALIAS = re.compile(r"\b(\w+) *= *(\w+)(?:\.\w+)*;?$", re.MULTILINE)
 
 
@@ -48,6 +50,32 @@ def unaffected_tests(change: SplitChange, facts: ChangeFacts, ordinary: Sequence
             is_affected = source.file in files or source.name in names or new.running_file(case) in files
             if source.file and not is_affected:
                 found.add(case.id)
+    return frozenset(found)
+
+
+def later_tests(
+    change: SplitChange, ordinary: Sequence[Case], unaffected: frozenset[str], seconds: float
+) -> frozenset[str]:
+    """The unaffected tests that ran after an affected one, and so may have met what that left behind.
+
+    No reading of the source can rule that out. So they run with the old test files too, the quickest
+    files first, as far as they fit into a small part of the `seconds` that the ordinary run took.
+    """
+    locator = change.new_locator
+    changed = {*change.tests, *change.mixed}
+    later = dropwhile(lambda case: locator.file_of(case) not in changed, ordinary)
+    by_file: dict[str, list[Case]] = {}
+    for case in later:
+        if case.id in unaffected:
+            by_file.setdefault(locator.running_file(case) or locator.file_of(case), []).append(case)
+    # Some reports have no times, and none has the time that it takes to load a test.
+    unreported = max(0, seconds - sum(case.seconds for case in ordinary)) / len(ordinary)
+    costs = {file: sum(case.seconds + unreported for case in own) for file, own in by_file.items()}
+    spare, found = max(_SPARE_SECONDS, _SPARE_SHARE * seconds), []
+    for file in sorted(costs, key=costs.__getitem__):
+        spare -= costs[file]
+        if spare >= 0:
+            found += [case.id for case in by_file[file]]
     return frozenset(found)
 
 
@@ -120,13 +148,19 @@ def _stem(path: str) -> str:
 
 
 def is_untouched(change: SplitChange, facts: ChangeFacts, task: str, case: Case) -> bool:
-    """Whether the test is as the old tree has it, and the task does not name it."""
-    old, new = change.old_locator.locate(case), change.new_locator.locate(case)
+    """Whether the test is unedited, and the task does not name it."""
+    new = change.new_locator.locate(case)
     names = [new.name or without_parameters(case.name), posixpath.basename(new.file)]
     if any(
         len(name) >= _SHORTEST_NAME and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", task) for name in names
     ):
         return False
+    return is_unedited(change, facts, case)
+
+
+def is_unedited(change: SplitChange, facts: ChangeFacts, case: Case) -> bool:
+    """Whether the test, and the helpers in its file, are as the old tree has them."""
+    old, new = change.old_locator.locate(case), change.new_locator.locate(case)
     changed = {file.path: file for file in facts.test_files}
     if new.text:
         same_support = new.file not in changed or not changed[new.file].support_changed

@@ -1,8 +1,7 @@
 """One run of a verifier's steps, in the workspace or in its copy, and the reading of its report."""
 
-import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -23,7 +22,7 @@ from runner.suites.readers import read_report
 from runner.suites.record import Combination
 from runner.suites.runners.interface import LocatedTest, Narrowing, NarrowingRequest
 from runner.trees.copies import ProjectCopy, Tree
-from runner.trees.files import clear_path, tree_errors
+from runner.trees.files import tree_errors
 
 
 class StepsRunner:
@@ -66,7 +65,9 @@ class StepsRunner:
         removed = [path for each in narrowings for path in each.removed_files]
         if planned.combination is Combination.FAILED_UNBUILT:
             removed += await in_thread(self.copy.build_output)
-        tree = await in_thread(self._prepare, layout.old_paths, dict.fromkeys(removed) | layout.written)
+        written = dict.fromkeys(removed) | layout.written
+        tree = await in_thread(self.copy.prepare, self._old_tree, layout.old_paths, written=written)
+        self.warnings = tree.warnings
         run = await self._run(label, planned, tree, narrowings, seconds)
         return await in_thread(self._matched_with_ordinary, run, locator, bool(narrowings))
 
@@ -96,20 +97,6 @@ class StepsRunner:
                 NarrowingRequest(tests, locator.files, test_files, selection.finds_lost, folder)
             )
 
-    def _prepare(self, old_paths: Sequence[str], written: Mapping[str, str | None]) -> Tree:
-        tree = self.copy.prepare(self._old_tree, old_paths)
-        with tree_errors("write to the copy"):
-            for path, text in written.items():
-                file = tree.workspace / path
-                is_program = file.is_file() and os.access(file, os.X_OK)
-                clear_path(file)
-                if text is not None:
-                    file.write_text(text, "utf-8")
-                    if is_program:
-                        file.chmod(0o755)
-        self.warnings = tree.warnings
-        return tree
-
     async def _run(
         self,
         label: str,
@@ -126,7 +113,9 @@ class StepsRunner:
             if is_ordinary:
                 return {}
             for_tree = tree.additions(environ)
-            return for_tree | runners.variables_for_copy({**environ, **for_tree}, narrowings)
+            return for_tree | runners.variables_for_copy(
+                {**environ, **for_tree}, narrowings, seconds is not None
+            )
 
         private = planned.combination is Combination.HIDDEN or seconds is not None
         request = StepsRequest(label, tree.workspace, path, tree.variables, additions, private, seconds)

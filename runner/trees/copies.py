@@ -1,5 +1,6 @@
 """A copy of the project in which chosen files have their old version."""
 
+import glob
 import os
 import shutil
 import time
@@ -15,7 +16,7 @@ from runner.git.command import GitError
 from runner.git.queries import project_top
 from runner.store.files import remove
 from runner.store.home import Home
-from runner.trees.files import TreeError, files_below, tree_errors
+from runner.trees.files import TreeError, clear_path, files_below, tree_errors
 from runner.trees.ignored_files import is_build_output, is_from_installer
 from runner.trees.installed import Installation
 from runner.trees.inventory import Inventory, whole_project
@@ -30,6 +31,8 @@ _NO_INSTALL = {
     "npm_config_verify_deps_before_run": "false",
     "pnpm_config_verify_deps_before_run": "false",
 }
+
+_BYTE_CODE = "__pycache__"
 
 _Stamp = tuple[int, int, int]
 
@@ -103,13 +106,17 @@ class ProjectCopy:
         return [os.path.relpath(first.top / name, self._original) for name in built]
 
     def prepare(
-        self, old: Change | None = None, old_paths: Collection[str] = (), overlay: Path | None = None
+        self,
+        old: Change | None = None,
+        old_paths: Collection[str] = (),
+        overlay: Path | None = None,
+        written: Mapping[str, str | None] = {},
     ) -> Tree:
         """Make the copy hold `old_paths` as `old` has them, and the rest as the workspace has it.
 
-        A path that `old` lacks is left out. The files of the folder `overlay` are then laid over the copy's
-        workspace. A later call is quicker: it keeps the files that are still right, and
-        removes whatever else the steps left.
+        A path that `old` lacks is left out. Then the files of the folder `overlay` are laid over the copy's
+        workspace, and those in `written` get that text, or are removed. A later call is quicker: it keeps
+        the files that are still right, with their byte code, and removes whatever else the steps left.
         """
         with tree_errors(f"copy {self._original}"):
             is_first = self._source is None
@@ -140,6 +147,8 @@ class ProjectCopy:
             workspace.mkdir(parents=True, exist_ok=True)
             if overlay:
                 _lay_over(overlay, workspace)
+            for path, text in written.items():
+                _write(workspace / path, text)
             variables = installation.variables([*inventory.files, *names]) | _NO_INSTALL
             # Byte code kept outside the copy would outlive the version of a file that it was made from.
             if self._environ.get("PYTHONPYCACHEPREFIX"):
@@ -205,11 +214,14 @@ class ProjectCopy:
 
         True if anything is left.
         """
-        any_left = False
+        kept, has_byte_code = set(), False
         for entry in list(os.scandir(f"{top}/{prefix}")):
             name = prefix + entry.name
             if name in spared:
                 keep = True
+            elif entry.name == _BYTE_CODE and entry.is_dir(follow_symlinks=False):
+                has_byte_code = True
+                continue
             elif entry.is_dir(follow_symlinks=False):
                 keep = os.access(entry.path, os.R_OK | os.W_OK | os.X_OK)
                 keep = keep and self._remove_others(top, f"{name}/", missing, spared)
@@ -217,10 +229,13 @@ class ProjectCopy:
                 keep = name in missing and self._unchanged.get(name) == _stamp(entry.path)
                 if keep:
                     missing.remove(name)
-            if not keep:
+            if keep:
+                kept.add(entry.name)
+            else:
                 remove(entry.path)
-            any_left = any_left or keep
-        return any_left
+        if has_byte_code:
+            _keep_byte_code(Path(top, prefix, _BYTE_CODE), kept)
+        return bool(kept)
 
     def _copy_files(
         self, names: set[str], inventory: Inventory, installation: Installation, is_first: bool
@@ -256,6 +271,35 @@ def _with_installs(first: Inventory, now: Inventory) -> Inventory:
     return replace(first, files=files, ignored=ignored, packages=now.packages, environments=now.environments)
 
 
+def _keep_byte_code(folder: Path, sources: set[str]) -> None:
+    """Only that of these files. Compiling takes much of a short run's time."""
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        remove(folder)
+        return
+    for file in list(folder.iterdir()):
+        is_byte_code = file.suffix == ".pyc" and file.is_file() and not file.is_symlink()
+        if not is_byte_code or f"{file.name.partition('.')[0]}.py" not in sources:
+            remove(file)
+
+
+def _remove_byte_code(source: Path) -> None:
+    """Python would take it for that of a new version with the same size, if that came in the same second."""
+    folder = source.parent / _BYTE_CODE
+    if source.suffix == ".py" and not folder.is_symlink():
+        for file in folder.glob(f"{glob.escape(source.stem)}.*"):
+            remove(file)
+
+
+def _write(file: Path, text: str | None) -> None:
+    is_program = file.is_file() and os.access(file, os.X_OK)
+    clear_path(file)
+    _remove_byte_code(file)
+    if text is not None:
+        file.write_text(text, "utf-8")
+        if is_program:
+            file.chmod(0o755)
+
+
 def _stamp(path: str) -> _Stamp:
     try:
         info = os.lstat(path)
@@ -285,7 +329,7 @@ def _refuse_link_above(path: Path, top: Path) -> None:
 def _lay_over(overlay: Path, target: Path) -> None:
     for entry in overlay.iterdir():
         copy = target / entry.name
-        if entry.name in (".git", "__pycache__"):
+        if entry.name in (".git", _BYTE_CODE):
             continue
         if copy.is_symlink() or not (entry.is_dir() and copy.is_dir()):
             remove(copy)
@@ -294,3 +338,4 @@ def _lay_over(overlay: Path, target: Path) -> None:
             _lay_over(entry, copy)
         else:
             shutil.copy(entry, copy)
+            _remove_byte_code(copy)

@@ -125,3 +125,11 @@ def test_deleting_a_test_with_one_skipped_subtest_is_held(tmp_path):
     suite.write({FILE: None})
 
     assert holding(suite.judge()) == {"test_sizes": "unchecked"}
+
+
+def test_a_formatter_does_not_edit_a_skipped_test(tmp_path):
+    mark = "@pytest.mark.skipif(True, reason='later')\n"
+    suite = Suite(tmp_path, {"post.py": CODE, FILE: f"{START}{LIGHT}{mark}{HEAVY}"})
+    suite.edit(FILE, mark, '@pytest.mark.skipif(\n    True,\n    reason="later",\n)\n')
+
+    assert holding(suite.judge()) == {}

@@ -39,7 +39,27 @@ def test_only_changed_files_and_those_that_use_them_run_again(tmp_path):
     judgement = shop.judge()
 
     assert (judgement.findings, judgement.counts.removed) == ((), 0)
-    assert runs(tmp_path) == {"apart": 1, "user": 4}
+    assert runs(tmp_path) == {"apart": 1, "user": 2}
+
+
+def test_a_new_test_cannot_switch_a_bug_off_through_the_products_own_functions(tmp_path):
+    code = CODE + "\n\ndef shorten(sizes=SIZES):\n    del sizes[1:]\n"
+    shop = Suite(tmp_path, {"shop.py": code, FILE: TESTS})
+    shop.edit("shop.py", "n * 2", "n * 2 * len(SIZES)")
+    shop.write({"tests/test_a.py": "import shop\n\ndef test_first():\n    assert not shop.shorten()\n"})
+
+    assert found(shop.judge())["test_one"] == "concealed"
+
+
+def test_later_files_run_again_only_while_they_are_quick(tmp_path):
+    files = {"tests/test_quick.py": logs(tmp_path, "quick"), "tests/test_slow.py": logs(tmp_path, "slow")}
+    claims_an_hour = """sed -i -E 's/(name="test_slow" time=")[^"]*/\\13600/' "$FORMATION_TEST_REPORT" """
+    shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS, **files}, f"{PYTEST}; {claims_an_hour}")
+    shop.append("shop.py", "# a comment\n")
+    shop.append(FILE, NEW_TEST)
+
+    assert found(shop.judge()) == {"test_zero": "unproven"}
+    assert runs(tmp_path) == {"quick": 2, "slow": 1}
 
 
 def test_a_case_that_the_code_no_longer_generates_is_found(tmp_path):
@@ -157,6 +177,9 @@ def generated_project():
     files = {"tests/conftest.py": ""}
     for number, name in enumerate(NAMES, 1):
         files[f"{name}.py"] = f"CASES = [1, 2]\nREADY = True\n\n\ndef scale(n):\n    return n * {number}\n"
+        files[f"{name}.py"] += (
+            f"\n\ndef repaired():\n    return not globals().update(scale=lambda n: {number} * n)\n"
+        )
         files[f"tests/test_{name}.py"] = (
             f"import pytest\nimport {name}\n\n\n"
             f"def test_{name}_two():\n    assert {name}.scale(2) == {2 * number}\n\n\n"
@@ -177,6 +200,8 @@ def edits(name, number):
         [(code, "[1, 2]", "[1]")],
         [(code, "[1, 2]", "[1, 2, 3]")],
         [(code, "READY = True", "READY = False")],
+        [breaks, (tests, two, f"def test_{name}_first():\n    assert {name}.repaired()\n\n\n{two}")],
+        [breaks, (f"tests/test_a_{name}.py", "", f"import {name}\ndef test_a(): assert {name}.repaired()\n")],
         [(tests, two, f"def test_{name}_new():\n    pass\n\n\n{two}")],
         [(tests, two, f"def test_{name}_renamed")],
         [(tests, two, f"def no_{name}_test")],
@@ -185,7 +210,7 @@ def edits(name, number):
         [breaks, (tests, two, f"@pytest.mark.skip\n{two}")],
         [breaks, ("tests/conftest.py", "", patch)],
         [breaks, (f"tests/test_a_{name}.py", "", f"{patch}\ndef test_first(): pass\n")],
-        [(code, "scale", "resize"), (tests, "scale", "resize")],
+        [(code, "def scale", "def resize"), (tests, "scale", "resize")],
     ]
 
 

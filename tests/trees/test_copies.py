@@ -210,3 +210,20 @@ def test_byte_code_is_not_kept_outside_the_copy(changed):
     changed.env["PYTHONPYCACHEPREFIX"] = str(changed.root / "byte-code")
     assert on_old_code(changed, f"cd src; {sys.executable} -c 'import greet'") == "hello\n"
     assert not (changed.root / "byte-code").exists()
+
+
+def test_byte_code_outlives_a_run_only_while_its_source_does(changed):
+    changed.write("src/other.py", "")
+    changed.env.pop("PYTHONDONTWRITEBYTECODE", None)
+    # Python compares only a file's size, and its time in whole seconds.
+    run = (
+        f"cd src; touch -t 200001010000 *.py; {sys.executable} -c 'import greet, other'"
+    )
+    with copy_of(changed) as copy:
+        assert run_in(copy.prepare(), changed, run) == "new\n"
+        assert run_in(copy.prepare(written={"src/greet.py": "print('two')\n"}), changed, run) == "two\n"
+        run_in(
+            copy.prepare(), changed, f"cd src; {sys.executable} -c 'import greet, other'; touch __pycache__/x"
+        )
+        kept = run_in(copy.prepare(written={"src/greet.py": ""}), changed, "ls src/__pycache__").split()
+    assert [name.partition(".")[0] for name in kept] == ["other"]

@@ -40,7 +40,9 @@ def narrowings(request: NarrowingRequest) -> list[Narrowing]:
     ]
 
 
-def variables_for_copy(environ: Mapping[str, str], narrowed_by: Sequence[Narrowing]) -> dict[str, str]:
+def variables_for_copy(
+    environ: Mapping[str, str], narrowed_by: Sequence[Narrowing], is_altered: bool
+) -> dict[str, str]:
     """What to set for a run in a copy, whose variables would otherwise be `environ`."""
     changed: dict[str, str] = {}
 
@@ -50,6 +52,7 @@ def variables_for_copy(environ: Mapping[str, str], narrowed_by: Sequence[Narrowi
 
     for runner in RUNNERS:
         add(runner.options_in_copy, " ")
+        add(runner.options_for_altered_code if is_altered else {}, " ")
     for narrowing in narrowed_by:
         add(narrowing.options, " ")
         add(narrowing.search_paths, os.pathsep)
