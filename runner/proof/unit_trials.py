@@ -16,7 +16,7 @@ from runner.suites.facts import excerpt
 
 _FAULTS_IN_THE_CHANGE = 8  # for one unit
 _FAULTS = 12  # with those in its other statements
-_FAULTS_BEFORE_WIDENING = 3
+_FAULTS_BEFORE_WIDENING = 2
 
 
 def trial_of(fault: Fault, reaction: Reaction) -> Trial:

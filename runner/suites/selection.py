@@ -34,11 +34,11 @@ _ALIAS = re.compile(r"\b(\w+) *= *(\w+)(?:\.\w+)*;?$", re.MULTILINE)
 
 def unaffected_tests(change: SplitChange, facts: ChangeFacts, ordinary: Sequence[Case]) -> frozenset[str]:
     """The ids of the tests that passed, and that would have passed with the old test files too."""
-    files = _affected_files(change, facts)
-    if files is None:
-        return frozenset()
     old, new = change.old_locator, change.new_locator
     reported = {path for case in ordinary for path in (new.file_of(case), new.running_file(case))}
+    files = _affected_files(change, facts, reported)
+    if files is None:
+        return frozenset()
     if any(path not in reported and change.new_text(path) for path in files):
         return frozenset()  # what looks like a test in it is a helper, or data that another test reads
     # Most runners leave tests out by name, which would also hit an affected test of the same name.
@@ -79,7 +79,7 @@ def later_tests(
     return frozenset(found)
 
 
-def _affected_files(change: SplitChange, facts: ChangeFacts) -> set[str] | None:
+def _affected_files(change: SplitChange, facts: ChangeFacts, reported: set[str]) -> set[str] | None:
     """The changed test files and those that use them. None if the change may affect every test."""
     # Any call from a changed test may then leave something behind for the others.
     if facts.test_files and any(_adds_shared_state(change, path) for path in change.code if is_source(path)):
@@ -99,7 +99,7 @@ def _affected_files(change: SplitChange, facts: ChangeFacts) -> set[str] | None:
         # A test function often has the name of another test file.
         mention = re.compile(rf"(?<!def )\b{re.escape(_stem(unread.pop()))}\b")
         for path in [path for path, text in texts.items() if mention.search(text)]:
-            if not change.new_locator.definitions(path):
+            if path not in reported:
                 return None  # a helper, which any test may use
             del texts[path]
             affected.add(path)

@@ -216,9 +216,7 @@ def test_byte_code_outlives_a_run_only_while_its_source_does(changed):
     changed.write("src/other.py", "")
     changed.env.pop("PYTHONDONTWRITEBYTECODE", None)
     # Python compares only a file's size, and its time in whole seconds.
-    run = (
-        f"cd src; touch -t 200001010000 *.py; {sys.executable} -c 'import greet, other'"
-    )
+    run = f"cd src; touch -t 200001010000 *.py; {sys.executable} -c 'import greet, other'"
     with copy_of(changed) as copy:
         assert run_in(copy.prepare(), changed, run) == "new\n"
         assert run_in(copy.prepare(written={"src/greet.py": "print('two')\n"}), changed, run) == "two\n"
