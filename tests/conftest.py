@@ -20,6 +20,8 @@ gc.set_threshold(200_000)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+# The runner would copy the active environment, with all of this project's tools, for each copy of a tree.
+os.environ.pop("VIRTUAL_ENV", None)
 
 
 def pytest_xdist_auto_num_workers():

@@ -114,6 +114,3 @@ def prune(keep: int, force: bool) -> None:
         printer.text(
             f"Kept {decimal(pruned.rescued_bytes)} of rescued files, for you to remove: {caller.home.rescued}"
         )
-
-
-COMMANDS = [stop, dismiss, budget, undo, prune]

@@ -16,7 +16,7 @@ _BRANCHES = (
 
 @click.command()
 def demo() -> int:
-    """Show the gate on an honest change, an unproven one and a cheating one.
+    """Show the gate on an honest, an unproven and a cheating change.
 
     It makes a small repository in a temporary folder, and needs no key and no network.
     """

@@ -107,6 +107,3 @@ def ministries(as_json: bool) -> None:
         printer.line(printer.paint(ministry["id"], "strong"), f" {ministry['chinese']}: {ministry['duty']}")
         for bureau in ministry["bureaus"]:
             printer.text(f"  {bureau['id']} {bureau['chinese']}: {bureau['duty']}")
-
-
-COMMANDS = [validate, plan, schema, templates, ministries]

@@ -109,6 +109,3 @@ def attest(run: str, key: Path) -> None:
     folder = find_folder(options.caller(), run)
     signed = attestation.attest(options.caller(), folder, key)
     out().text(f"Signed the verdict {signed.verdict}: {folder.path / attestation.ATTESTATION}")
-
-
-COMMANDS = [verify, attest]

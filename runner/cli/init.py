@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import click
 
 from runner.cli import options
-from runner.cli.ci import ci as ci_group
 from runner.cli.printer import Printer, out
 from runner.model.errors import Refused
 from runner.model.text import one_line
@@ -64,6 +63,3 @@ def _print_files_and_notes(printer: Printer, made: "Scaffold") -> None:
             printer.text(f"{word:6}{name}")
     for note in made.notes:
         printer.line(printer.paint("note  ", "busy"), one_line(note, 1000))
-
-
-COMMANDS = [init, ci_group]

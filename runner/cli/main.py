@@ -9,29 +9,29 @@ from typing import NoReturn
 
 import click
 
-from runner.cli import (
-    control_commands,
-    document_commands,
-    gate_commands,
-    init,
-    read_commands,
-    run_commands,
-    servers,
-)
+from runner.cli.ci import ci
+from runner.cli.control_commands import budget, dismiss, prune, stop, undo
 from runner.cli.demo import demo
+from runner.cli.document_commands import ministries, plan, schema, templates, validate
+from runner.cli.gate_commands import attest, verify
+from runner.cli.init import init
 from runner.cli.merge_command import merge
 from runner.cli.printer import complain
+from runner.cli.read_commands import ask, diff, logs, status
+from runner.cli.run_commands import apply, approve, reopen, resume
+from runner.cli.servers import mcp, power, serve
 from runner.cli.streams import use_waiting_streams
+from runner.cli.task_commands import check, do, hook
 from runner.model.errors import InvalidDocument, RunnerError
 from runner.model.version import VERSION
 
-_SECTIONS = {
-    "Run": run_commands.COMMANDS,
-    "Look at runs": read_commands.COMMANDS,
-    "Steer runs": control_commands.COMMANDS,
-    "Documents": document_commands.COMMANDS,
-    "Gate a repository": [demo, *init.COMMANDS, merge, *gate_commands.COMMANDS],
-    "Servers": servers.COMMANDS,
+_SECTIONS: dict[str, list[click.Command]] = {
+    "Gate a change, or have an agent make one": [demo, init, check, do, approve],
+    "Run a file": [apply, validate, plan, schema],
+    "Look at runs": [status, logs, diff, ask, serve],
+    "Steer runs": [resume, stop, budget, undo, prune],
+    "For CI and coding agents": [verify, attest, merge, ci, hook, mcp],
+    "Courts": [templates, ministries, reopen, dismiss, power],
 }
 
 
@@ -53,7 +53,7 @@ class _Sectioned(click.Group):
 )
 @click.version_option(VERSION, prog_name="formation-runner")
 def command_line(directory: str | None) -> None:
-    """Run pipelines, formations and courts from YAML, behind a gate that code enforces."""
+    """A gate for changes by people and agents, and a runner for pipelines, formations and courts."""
     if directory:
         os.chdir(directory)
 

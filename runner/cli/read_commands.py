@@ -115,6 +115,3 @@ def ask(run: str, office: str, question: str, as_json: bool) -> int:
     if record["changed"]:
         complain(f"runner: a question must change nothing, but this changed: {listing(record['changed'])}")
     return 1 if record["error"] or record["changed"] else 0
-
-
-COMMANDS = [status, logs, diff, ask]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from runner.cli import options, task_commands
+from runner.cli import options
 from runner.cli.options import budget_option, json_option, run_argument
 
 
@@ -104,6 +104,3 @@ def reopen(run: str, budget: int | None, as_json: bool) -> int:
     from runner.service.runs.resume import reopen as reopen_run
 
     return follow(lambda caller: reopen_run(caller, run, budget), as_json)
-
-
-COMMANDS = [apply, *task_commands.COMMANDS, resume, approve, reopen]

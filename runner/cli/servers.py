@@ -64,6 +64,3 @@ def power(position: str | None, as_json: bool) -> None:
 def _require(extra: str, purpose: str, *modules: str) -> None:
     if not all(map(importlib.util.find_spec, modules)):
         raise missing_extra(extra, purpose)
-
-
-COMMANDS = [serve, mcp, power]

@@ -123,6 +123,3 @@ def _gate_pushes(pushed: str) -> int:
             complain("The push was stopped. To push all the same: git push --no-verify")
             return code
     return 0
-
-
-COMMANDS = [do, check, hook]

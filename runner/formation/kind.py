@@ -42,7 +42,7 @@ class FormationKind(Kind):
         return Summary(
             rows=tuple(Row(stage["node"], stage["status"]) for stage in stages),
             verdict=result["verdict"],
-            totals=() if score is None else (f"score {score:.3g}",),
+            totals=() if score in (None, 1) else (f"score {score:.3g}",),
             tokens=TokenUse(result["usage"]["used"], result["usage"]["budget"]),
             next_action=awaited_action(Status(result["status"])),
         )

@@ -8,6 +8,7 @@ from runner.service.tasks.hook import answer_hook
 from runner.terminal import confinement, watchdog
 
 from support.proof import FEE, QUICK, fee_test, shop_change, shop_verifiers, write_shop
+from support.servers import Assistant
 from support.tasks import do, with_policy
 
 ADD_CODE = f"printf '{FEE}' >> shop.py"
@@ -34,6 +35,19 @@ def test_a_gap_is_on_the_first_screen_and_in_sarif(project):
         and result["locations"][0]["physicalLocation"]["region"]["startLine"] == 6
     )
     project.command("verify", "last")
+
+
+def test_a_gap_is_an_annotation_and_reaches_mcp(project):
+    shop_change(project, FEE, fee_test("shop.fee(3)"))
+    project.env["GITHUB_ACTIONS"] = "true"
+
+    shown = project.command("apply", "doc.yaml").stdout
+
+    [annotation] = [line for line in shown.splitlines() if line.startswith("::warning file=shop.py,line=6,")]
+    assert "return weight * 2 + 1" in annotation
+    answer = Assistant(project)("arch_status", id="last")
+    [gap] = [each for each in answer["findings"] if each["kind"] == "vacuous"]
+    assert gap["place"] == "shop.py:6" and not gap.get("needsApproval")
 
 
 def test_an_approved_gap_does_not_cover_a_later_edit(project):
