@@ -120,7 +120,7 @@ def test_a_rule_that_is_turned_off_cannot_hide_a_new_diagnostic(project, code, v
 GO = 'package a\n\nimport "fmt"\n\nfunc Old() { fmt.Printf("%d", "old") }\n'
 # The command, the files with the faulty one last, a comment, and a line with a new fault.
 TOOLS_BY_NAME = {
-    "ruff": ("ruff check", {"old.py": "import os\n"}, "#", "import fresh"),
+    "ruff": ("ruff check --select F", {"old.py": "import os\n"}, "#", "import fresh"),
     "mypy": ("mypy .", {"old.py": "a: int = 'old'\n"}, "#", "b: int = fresh"),
     "eslint": (
         "eslint .",
@@ -177,4 +177,4 @@ def test_real_tools(project, program, request):
     result = linting(project, [command], f"echo '{fault}' >> {moved}")
     (step,) = (row for row in result.data["terminals"] if row["status"] == "failed")
     assert step["output"].startswith(f"{moved}:") and "old" not in step["output"]
-    assert all("fresh" in line or "E402" in line for line in step["output"].splitlines()), step["output"]
+    assert all("fresh" in line for line in step["output"].splitlines()), step["output"]

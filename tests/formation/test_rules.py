@@ -28,7 +28,7 @@ def test_every_rule_holds_for_honest_agents(project):
     result = project.apply(project.formation())
     assert passes(result) and result.data["warnings"] == []
     unused = [rule.name for rule in RULES if not result.data["guards"][rule.name]]
-    assert unused == ["parts", "change", "tests", "approval"]
+    assert unused == ["services", "diagnostics", "parts", "change", "tests", "approval"]
     assert len({stage["session"] for stage in result.data["stages"]}) == 9
 
 
