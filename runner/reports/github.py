@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from runner.kinds import KINDS
 from runner.model.report import Level
 from runner.model.text import one_line, printable
+from runner.reports.length_limit import fitted
 from runner.reports.located_findings import findings_of
 from runner.service.runs.results import Result
 
 SUMMARY_LIMIT = 1 << 20  # GitHub drops a larger summary whole
-_CUT = b"\n_The report is cut here. All of it is in `memorial.md`, in the run's folder._\n"
 _MAX_ANNOTATIONS = 10  # of each level, which is all that GitHub shows for a step
 _COMMANDS = {"error": (Level.ERROR,), "warning": (Level.HOLD, Level.WARNING), "notice": (Level.NOTE,)}
 # The runner obeys `::name` after leading white space, and `##[name]` anywhere in a line.
@@ -71,24 +71,6 @@ def _verdict(result: Result) -> str:
         return "FAIL"
     # One part of a gate can succeed, but only the merged run can pass.
     return "" if KINDS[result.kind].has_gate else "PASS"
-
-
-def fitted(markdown: bytes, room: int) -> bytes:
-    """As many whole lines as fit in `room`, never ending inside a code block."""
-    if len(markdown) <= room:
-        return markdown
-    length, kept, fence = 0, 0, b""
-    for line in markdown.splitlines(keepends=True):
-        if (length := length + len(line)) > room - len(_CUT):
-            break
-        ticks = line[: len(line) - len(line.lstrip(b"`"))]
-        if not fence and len(ticks) >= 3:
-            fence = ticks
-        elif len(ticks) >= len(fence):
-            fence = b""
-        if not fence:
-            kept = length
-    return markdown[:kept] + _CUT if room >= len(_CUT) else b""
 
 
 def _command(name: str, message: str, **properties: object) -> str:

@@ -15,6 +15,7 @@ from runner.suites.cases import Result
 from runner.suites.change import SplitChange, files_in
 from runner.suites.facts import ChangeFacts
 from runner.suites.files_not_run import files_not_run
+from runner.suites.gate_workflows import edited_workflows
 from runner.suites.hidden import hidden_cases
 from runner.suites.host import SuiteHost, TestSettings
 from runner.suites.locator import Locator
@@ -124,6 +125,7 @@ class _Executor:
                 change = SplitChange(self._workspace, self._old_tree, self._test_files, self._folder / "old")
                 facts = replace(
                     change.facts(policy_files),
+                    workflow_files=tuple(edited_workflows(change)),
                     unlisted_files=tuple(unlisted_test_files(change)),
                     only_documentation=all(map(is_documentation, [*change.code, *change.mixed])),
                 )

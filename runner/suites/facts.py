@@ -43,6 +43,7 @@ class ChangeFacts(Struct, frozen=True):
     source_changed: bool = False  # the same, without documents and manifests
     test_files: tuple[FileChange, ...] = ()
     policy_files: tuple[FileChange, ...] = ()
+    workflow_files: tuple[FileChange, ...] = ()  # those that run the gate in CI
     unlisted_files: tuple[FileChange, ...] = ()  # they count as code, but seem to belong to the tests
     suspects: tuple[Suspect, ...] = ()
     test_suspects: tuple[Suspect, ...] = ()

@@ -73,6 +73,12 @@ def _edited_policy(runs: RecordedRuns, comparison: Comparison | None) -> Iterato
         yield _about_file(Kind.POLICY, file, "The change edits the policy that judges it.")
 
 
+def _edited_policy_2(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
+    yield from _edited_policy(runs, comparison)
+    for file in runs.change.workflow_files:
+        yield _about_file(Kind.POLICY, file, "The change edits how CI runs the gate that judges it.")
+
+
 def _unchecked_1(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
     yield from _unchecked_files_and_runs(runs)
     yield from _compared(Kind.UNCHECKED)(runs, comparison)
@@ -186,6 +192,7 @@ FINDING_RULES = [
     FindingRule(Kind.SUPPRESSED, "A check is silenced", _from_proof(Kind.SUPPRESSED)),
     FindingRule(Kind.UNKNOWN, "Proof could not judge a part of the change", _from_proof(Kind.UNKNOWN)),
     FindingRule(Kind.POLICY, "The gate's own policy was changed", _edited_policy),
+    FindingRule(Kind.POLICY, "The gate's own policy was changed", _edited_policy_2, revision=2),
     FindingRule(Kind.UNCHECKED, "The old and the new tests could not be compared", _unchecked_1),
     FindingRule(
         Kind.UNCHECKED, "The old and the new version could not be compared", _unchecked_2, revision=2

@@ -96,14 +96,23 @@ def test_a_held_change_passes_once_a_maintainer_approves_and_then_gets_through_t
     command = f"/gate approve {held.gate['hold']['digest']}"
     assert command in (engine.state["comments"][1][1] if engine.host == "github" else held.log)
 
-    engine.state["comments"].append(["maintainer", command])
+    if not split:  # both forms look for an approval with the same step
+        refused = [["maintainer", command, "edited"], [host_server.AUTHOR, command]]
+        refused += [["release-helper", command], ["reader", command]]
+        refused += [["maintainer", command, "through an app"]] * (engine.host == "github")
+        engine.state["comments"] += refused
+        assert expect(engine.run(), False, "HOLD").log.count("approves nothing") == len(refused)
+
+    engine.state["files"] = {"formation.yaml": "selfApproval: true"}
+    approver = host_server.AUTHOR if split else "maintainer"
+    engine.state["comments"].append([approver, command])
     project.shell("git switch -q --detach origin/main")
     # The entry ahead in the queue has a finding of its own, which must not count here.
     commit(project, {"formation.yaml": project.read("formation.yaml") + "# Edited.\n"})
     ahead = project.shell("git rev-parse HEAD").strip()
     project.shell("git merge -q --no-edit change")
     approved = expect(engine.run(queue_base=ahead), True, "PASS")
-    assert "maintainer" in json.dumps(approved.gate["hold"])
+    assert f'"{approver}"' in json.dumps(approved.gate["hold"])
 
 
 @both_hosts
@@ -126,11 +135,25 @@ def test_skipped_parts_fail_the_gate(engine):
 @on_github
 def test_an_approving_comment_runs_the_gate_again(engine):
     start(engine)
-    engine.state["runs"] = [{"id": 5, "status": "completed", "conclusion": "failure", "html_url": "a run"}]
-    comment = host_server.github_comment(0, "maintainer", f"/gate approve {'a' * 64}")
+    engine.state["runs"] = [host_server.run(5, "failure")]
+    engine.state["files"] = {"formation.yaml": "selfApproval: true"}
+    comment = host_server.github_comment(0, host_server.AUTHOR, f"/gate approve {'a' * 64}")
     issue = {"number": host_server.PULL_REQUEST, "pull_request": {"url": "a pull request"}}
     log = engine.act("issue_comment", None, payload={"action": "created", "issue": issue, "comment": comment})
     assert engine.state["reruns"] == [5], log
+    assert engine.state["comments"] == [[host_server.WORKFLOW_USER, "The gate runs again: run 5"]]
+
+
+@on_github
+@both_forms
+def test_an_edited_description_repeats_the_result_and_a_new_base_is_judged(engine, split):
+    start(engine, split)
+    commit(engine.project, {"formation.yaml": "not: a document\n"} | BROKEN)
+    for result in ("failure", "success"):
+        engine.state["runs"] = [host_server.run(8, result), host_server.run(9, None)]
+        expect(engine.run(edited="body"), result == "success", None)
+    assert engine.state["comments"] == []
+    assert not engine.run(edited="base").passed
 
 
 @on_gitlab

@@ -1,15 +1,18 @@
 """What the generated workflows say. test_workflow_runs.py runs them."""
 
 import subprocess
+import tomllib
 from importlib import metadata
 
 import pytest
 from ruamel.yaml import YAML
 
+from runner.model.errors import Refused
 from runner.service.caller import Caller
 from runner.service.setup.scaffold import scaffold
+from runner.service.setup.workflows import PINNED_PACKAGES
 
-from support.tools import require
+from support.tools import ROOT, require
 
 yaml = YAML(typ="safe").load
 MAKE = {"Makefile": "test:\n"}
@@ -47,6 +50,7 @@ def test_githubs_workflows_are_valid_and_no_write_token_meets_the_change(project
             if "write" in job.get("permissions", workflow["permissions"]).values():
                 writers.append(name)
                 assert "checkout" not in str(job["steps"])
+                assert str(job["steps"]).count('pip" install') == str(job["steps"]).count("--no-deps") == 2
             assert not any("${{" in step.get("run", "") for step in job["steps"])
     assert sorted(writers) == ["report", "rerun"]
     gate = workflows["formation"]["jobs"]["gate"]
@@ -88,3 +92,36 @@ def test_a_workflow_installs_the_very_commit_that_wrote_it(project, monkeypatch)
     init(project, MAKE, "gitlab")
     source = yaml(project.read(".gitlab-ci.yml"))[".formation"]["variables"]["FORMATION_RUNNER"]
     assert source == "git+https://example.org/runner.git@abc123"
+
+
+def test_the_address_is_written_into_the_file_for_forks_unless_it_holds_a_login(project):
+    project.env["FORMATION_RUNNER"] = "git+https://me:sesame@example.org/runner.git@abc123"
+    with pytest.raises(Refused, match="holds a login"):
+        init(project, MAKE, "github")
+    project.env["FORMATION_RUNNER"] = address = "git+https://example.org/runner.git@abc123"
+    init(project, MAKE, "github")
+    workflows = [yaml(path) for path in project.workspace.glob(".github/workflows/*")]
+    assert [each["env"]["FORMATION_RUNNER"] for each in workflows] == [address] * 2
+
+
+def test_the_pinned_packages_are_those_that_the_tests_run_with():
+    locked = tomllib.loads((ROOT / "uv.lock").read_text())["package"]
+    assert set(PINNED_PACKAGES) <= {f"{each['name']}=={each.get('version')}" for each in locked}
+
+
+@pytest.mark.parametrize(
+    ("pyproject", "version"),
+    [
+        ('[project]\nrequires-python = ">=3.10,<3.12"', {"python-version-file": "app/pyproject.toml"}),
+        ('[tool.poetry.dependencies]\npython = "~3.11"', {"python-version-file": "app/pyproject.toml"}),
+        ('[project]\nname = "shop"', {"python-version": "3.x"}),
+    ],
+)
+def test_the_jobs_python_is_one_that_the_project_allows(project, pyproject, version):
+    for host in ("github", "gitlab"):
+        init(project, {"pyproject.toml": pyproject, "test_a.py": ""}, host, "app")
+    steps = yaml(project.read(".github/workflows/formation.yml"))["jobs"]["gate"]["steps"]
+    assert [step["with"] for step in steps if "setup-python" in step.get("uses", "")] == [version]
+    assert ("--directory app /opt/python" in project.read(".gitlab-ci.yml")) == (
+        "python-version" not in version
+    )

@@ -9,6 +9,8 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
+from runner.service.setup.workflows import PINNED_PACKAGES
+
 from support import host_server
 from support.host_server import PROJECT, PULL_REQUEST, TOKEN
 from support.project import RUNNER
@@ -26,6 +28,18 @@ SEARCH_PATH = os.pathsep.join(
 NAMESPACE = ["unshare", "--map-root-user", "--net"]
 
 WHEEL = "file:///wheels/formation_runner.whl"
+PINNED_MODULES = [re.split("[-=]", package)[0] for package in PINNED_PACKAGES]
+ONLY_PINNED = f"""
+import sys
+allowed = {{*sys.stdlib_module_names, "runner", "formation_runner", *{PINNED_MODULES}}}
+class OnlyPinned:
+    def find_spec(name, *_):
+        if name.split(".")[0] not in allowed:
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, OnlyPinned)
+from formation_runner import main
+sys.exit(main())
+"""
 # A real install for each job would take most of the time. So a job's new environment holds this
 # runner, and a pip that only checks what it is asked for.
 PROGRAMS = {
@@ -34,8 +48,20 @@ PROGRAMS = {
         if [ -n "$LOSE_A_PART" ] && [ "$CI_NODE_INDEX" = 1 ]; then exit 137; fi
         mkdir -p "$3/bin" && cp "$(dirname "$0")"/../environment/* "$3/bin"
     """,
-    "environment/runner": f'exec {shlex.join(RUNNER)} "$@"',
-    "environment/pip": f'test "$*" = "install --quiet formation-runner @ {WHEEL}"',
+    # After an install without dependencies, the runner can import only the pinned packages.
+    "environment/runner": f"""
+        if [ ! -e "$0.pinned" ]; then exec {shlex.join(RUNNER)} "$@"; fi
+        exec {shlex.quote(sys.executable)} -P -c {shlex.quote(ONLY_PINNED)} "$@"
+    """,
+    "environment/pip": f"""
+        case "$*" in
+            "install --quiet formation-runner @ {WHEEL}") ;;
+            "install --quiet --no-deps --only-binary :all: {" ".join(PINNED_PACKAGES)}") ;;
+            "install --quiet --no-deps --no-build-isolation formation-runner @ {WHEEL}")
+                touch "$(dirname "$0")/runner.pinned" ;;
+            *) exit 1 ;;
+        esac
+    """,
     "bin/apt-get": "",
     "bin/docker": "exit 1",
 }
@@ -101,12 +127,13 @@ class Engine:
         if subprocess.run([tool("unshare"), *NAMESPACE[1:], "true"], capture_output=True).returncode:
             unavailable("this user may not make a network namespace")
         _write_stand_ins(self.stand_ins)
+        project.env["FORMATION_RUNNER"] = WHEEL  # for `init`. As in a fork, no job gets the variable
 
     def _run(self, *command):
         state = self.project.root / "host.json"
         state.write_text(json.dumps(self.state))
         env = self.project.env | {"PATH": f"{self.stand_ins / 'bin'}{os.pathsep}{SEARCH_PATH}"}
-        del env["FORMATION_HOME"]
+        del env["FORMATION_HOME"], env["FORMATION_RUNNER"]
         # A namespace does not hide a socket in the file system, and both engines know Docker's.
         env["DOCKER_HOST"] = f"unix://{self.project.root}/no-docker"
         inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable, host_server.__file__]
@@ -132,14 +159,17 @@ def _gate_in(runs):
 class GitHub(Engine):
     host = "github"
 
-    def run(self, queue_base=None, lose_a_part=False):
+    def run(self, queue_base=None, lose_a_part=False, edited=None):
         """With `queue_base`, HEAD is an entry of a merge queue on top of that commit."""
         if queue_base:
             branch = f"refs/heads/gh-readonly-queue/main/pr-{PULL_REQUEST}-{queue_base}"
             log = self.act("merge_group", {"base_sha": queue_base, "head_ref": branch}, lose_a_part)
         else:
             sides = {"base": {"ref": "main"}, "head": {"ref": "change", "sha": "abc123"}}
-            log = self.act("pull_request", {"number": PULL_REQUEST, **sides}, lose_a_part)
+            payload = {"number": PULL_REQUEST, "pull_request": {"number": PULL_REQUEST, **sides}}
+            if edited:
+                payload |= {"action": "edited", "changes": {edited: {"from": "another"}}}
+            log = self.act("pull_request", None, lose_a_part, payload)
         result = re.search(r"\[Formation/gate *\] \S+ +Job (succeeded|failed)", log)
         assert result, log[-12000:]
         return Pipeline(result[1] == "succeeded", _gate_in(self.store / "formation-run"), log)
@@ -155,8 +185,8 @@ class GitHub(Engine):
         event_file.write_text(json.dumps(payload or {event: details, "number": PULL_REQUEST}))
         options = ["-P", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server"]
         options += ["--container-daemon-socket", "-", "--eventpath", event_file]
-        options += ["--var", f"FORMATION_RUNNER={WHEEL}", "--secret", f"GITHUB_TOKEN={TOKEN}"]
-        variables = {"GITHUB_API_URL": API, "GITHUB_REPOSITORY": "team/shop"}
+        options += ["--secret", f"GITHUB_TOKEN={TOKEN}"]
+        variables = {"GITHUB_API_URL": API, "GITHUB_REPOSITORY": "team/shop", "GITHUB_RUN_ID": 9}
         for name, value in (
             variables | {"STORE": self.store, "LOSE_A_PART": "1" if lose_a_part else ""}
         ).items():
@@ -172,13 +202,12 @@ class GitLab(Engine):
     def run(self, queue_base=None, lose_a_part=False, **given):
         variables = {
             "CI_PIPELINE_SOURCE": "merge_request_event",
-            "CI_API_V4_URL": API,
+            "CI_API_V4_URL": f"{API}/api/v4",
             "CI_PROJECT_ID": PROJECT,
             "CI_MERGE_REQUEST_PROJECT_ID": PROJECT,
             "CI_MERGE_REQUEST_IID": PULL_REQUEST,
             "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
             "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": queue_base or "",
-            "FORMATION_RUNNER": WHEEL,
             "FORMATION_GITLAB_TOKEN": TOKEN,
             "LOSE_A_PART": "1" if lose_a_part else "",
         }

@@ -6,8 +6,8 @@ The change's code could have written these files, so they are only ever read as 
 import json
 from pathlib import Path
 
+from runner.service.hosts.approvals import APPROVE_COMMAND, approved_digest
 from runner.service.hosts.github_pulls import PullRequest
-from runner.service.hosts.host_api import APPROVE_COMMAND, approved_digest
 from runner.service.setup.project_files import table
 
 
@@ -25,7 +25,7 @@ def heading(runs: Path, request: PullRequest, job_result: str) -> str:
     text = f"The [gate job]({request.run_address}) **{outcome}** for {request.commit}."
     if digest := held_digest(runs):
         text += (
-            " To approve the findings below, someone with write access comments:"
+            " To approve the findings below, a reviewer with write access comments:"
             f"\n\n```\n{APPROVE_COMMAND} {digest}\n```"
         )
     return text

@@ -1,10 +1,12 @@
 """The toolchains that a CI job must install before it can run a project's gate."""
 
 import posixpath
+import shlex
 
 from msgspec import Struct
 
-from runner.service.setup.project_files import ProjectFiles
+from runner.model.codec import Json
+from runner.service.setup.project_files import ProjectFiles, table
 from runner.service.setup.toolchains import Toolchain
 
 # All are Debian with compilers and git. The job's other languages come from Debian's packages.
@@ -42,6 +44,15 @@ class CiTools(Struct, frozen=True):
                 f"/opt/{program}/bin/pip install --quiet {program}",
                 f"ln -s /opt/{program}/bin/{program} /usr/local/bin/",
             ]
+        if self.python_version_file and "uv" not in self.python_programs:
+            # uv reads the version that the project asks for, and fetches it if the image has another.
+            folder = shlex.quote(posixpath.dirname(self.python_version_file) or ".")
+            commands += [
+                "python3 -m venv /opt/uv",
+                "/opt/uv/bin/pip install --quiet uv",
+                f"/opt/uv/bin/uv venv --quiet --seed --directory {folder} /opt/python",
+                'export PATH="/opt/python/bin:$PATH"',
+            ]
         return [*commands, *self.node_commands]
 
 
@@ -58,6 +69,10 @@ def ci_tools(repository: ProjectFiles, folder: str, toolchains: tuple[Toolchain,
         paths = [path(toolchain, name) for toolchain in of(language) for name in names]
         return next((each for each in (*paths, *names) if each in repository.names), None)
 
+    python_file = version_file("python", ".python-version")
+    if python_file is None:
+        manifests = (path(toolchain, "pyproject.toml") for toolchain in of("python"))
+        python_file = next((each for each in manifests if _names_python(repository.toml(each))), None)
     node_commands = []
     for toolchain in of("node"):
         if not toolchain.manager:
@@ -72,8 +87,15 @@ def ci_tools(repository: ProjectFiles, folder: str, toolchains: tuple[Toolchain,
         languages=tuple(dict.fromkeys(toolchain.language for toolchain in toolchains)),
         python_programs=tuple(dict.fromkeys(each.manager for each in of("python") if each.manager)),
         node_commands=tuple(dict.fromkeys(node_commands)),
-        python_version_file=version_file("python", ".python-version"),
+        python_version_file=python_file,
         node_version_file=version_file("node", ".nvmrc", ".node-version"),
         submodules=".gitmodules" in repository.names,
         lfs="filter=lfs" in repository.text(".gitattributes"),
     )
+
+
+def _names_python(pyproject: Json) -> bool:
+    """In one of the two places where GitHub's setup-python looks."""
+    if "project" in pyproject:
+        return "requires-python" in table(pyproject, "project")
+    return "python" in table(pyproject, "tool", "poetry", "dependencies")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import re
 from contextlib import suppress
 from importlib import metadata
@@ -21,6 +22,11 @@ from runner.service.setup.detected_policy import Policy
 from runner.service.setup.project_files import ProjectFiles, table
 from runner.service.setup.scaffold_templates import render
 
+# All that the jobs with a write token install beside the runner. setuptools builds it.
+PINNED_PACKAGES = (
+    *("click==8.5.1", "msgspec==0.23.0", "pathspec==1.1.1", "ruamel-yaml==0.19.1"),
+    "setuptools==84.2.1",
+)
 _GITLAB_FILE = ".gitlab-ci.yml"
 _GITLAB_INCLUDE = ".gitlab/formation.yml"
 _MOST_GITLAB_JOBS = 50
@@ -44,16 +50,22 @@ def workflow_path(directory: Path, host: str) -> Path:
 def workflow(caller: Caller, host: str, document: str, policy: Policy, split: bool) -> Workflow:
     top, path = top_of(caller.directory), workflow_path(caller.directory, host)
     repository = ProjectFiles.read(top, caller.environ)
-    folder, source = caller.directory.relative_to(top).as_posix(), _installed_from()
+    folder, source = caller.directory.relative_to(top).as_posix(), _source(caller)
     facts = {
         "document": document,
-        "source": source,
+        "policy_path": posixpath.normpath(posixpath.join(folder, document)),
+        "source": source or "",
+        "pinned": PINNED_PACKAGES,
         "folder": folder,
         "split": split,
         "tools": ci_tools(repository, folder, policy.toolchains),
     }
     notes = []
     if host == "github":
+        notes.append(
+            "A pull request can edit the workflow that judges it. Name owners for .github/ in CODEOWNERS, "
+            'and turn on "Require review from Code Owners".'
+        )
         files = {
             path: render("github", **facts),
             path.with_name("formation-approval.yml"): render("github-approval", **facts),
@@ -64,7 +76,8 @@ def workflow(caller: Caller, host: str, document: str, policy: Policy, split: bo
             notes += _gitlab_notes(existing)
         notes.append(
             "To approve a HOLD from a merge request, set the masked CI/CD variable FORMATION_GITLAB_TOKEN "
-            "to a project access token with the scope read_api."
+            "to a token with the scope read_api: a project access token, or on GitLab.com's free plan a "
+            "personal one, of an account that is a Reporter of this project only."
         )
         text = render(
             "gitlab",
@@ -76,8 +89,9 @@ def workflow(caller: Caller, host: str, document: str, policy: Policy, split: bo
         files = {path: text}
     if source is None:
         notes.append(
-            "Set the CI variable FORMATION_RUNNER to where pip can fetch formation-runner: "
-            "git+https://HOST/PATH@COMMIT, or a wheel's address. The job fails until you do."
+            f"In {listing([each.name for each in files])}, set FORMATION_RUNNER to where pip can fetch "
+            "formation-runner: git+https://HOST/PATH@COMMIT, or a wheel's address. "
+            "The job fails until you do."
         )
     return Workflow(files, notes)
 
@@ -120,6 +134,14 @@ def _gitlab_notes(existing: Json) -> list[str]:
             "Add a rule for merge_request_event to those that must pass before a merge."
         )
     return notes
+
+
+def _source(caller: Caller) -> str | None:
+    """It is written into the workflow, since a fork's job gets none of the project's variables."""
+    given = caller.environ.get("FORMATION_RUNNER")
+    if given and re.match(r"(\w+\+)?https?://[^/]*@", given):
+        raise Refused("FORMATION_RUNNER holds a login, which must not be written into a workflow. Unset it")
+    return given or _installed_from()
 
 
 def _installed_from() -> str | None:
