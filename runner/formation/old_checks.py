@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from runner.change.two_trees import Change
 from runner.engine.context import RunContext
-from runner.engine.step_place import StepPlace
+from runner.engine.step_place import Review, StepPlace
 from runner.formation.compile import Role
 from runner.formation.events import ChangeMeasured, OldChecksRun, Policy
 from runner.formation.measurement import change_of
+from runner.formation.services import ServiceFailed
 from runner.formation.suite_host import VerifierHost
 from runner.git.command import ask_git
 from runner.git.queries import top_of
@@ -29,12 +30,12 @@ from runner.suites.findings import FindingKind
 from runner.suites.host import report_variables
 from runner.suites.loosened import CheckFile, CheckRecord
 from runner.trees.copies import ProjectCopy, Tree
-from runner.trees.files import TreeError, clear_path, tree_errors
+from runner.trees.files import TreeError, tree_errors
 
 
 class OldChecks:
-    def __init__(self, run: RunContext, role: Role, scratch: Path) -> None:
-        self._run, self._role, self._scratch = run, role, scratch
+    def __init__(self, run: RunContext, role: Role, scratch: Path, review: Review | None) -> None:
+        self._run, self._role, self._scratch, self._review = run, role, scratch, review
         self._steps = tuple(step for step in role.steps if not step.check)
         self._change: Change | None = None
         self._copy: ProjectCopy | None = None
@@ -59,7 +60,7 @@ class OldChecks:
         try:
             if self._edited:
                 record = await self._compare()
-        except TreeError as error:
+        except (TreeError, ServiceFailed) as error:
             record = replace(record, problem=str(error))
         self._run.recorder.record(OldChecksRun(self._role.node, record))
 
@@ -107,12 +108,10 @@ class OldChecks:
 
     def _with_old_files(self) -> Tree:
         assert self._copy
-        tree = self._copy.prepare(self._change, [each.path for each in self._edited if each.text is None])
+        whole = [each.path for each in self._edited if each.text is None]
+        written = {each.path: each.text for each in self._edited if each.text is not None}
+        tree = self._copy.prepare(self._change, whole, written=written)
         for each in self._edited:
-            if each.text is not None:
-                with tree_errors("write to the copy"):
-                    clear_path(tree.workspace / each.path)
-                    (tree.workspace / each.path).write_text(each.text, "utf-8")
             if self._run.auditor.commit:  # or a step such as `git diff --exit-code` would fail on this file
                 ask_git(
                     tree.workspace, self._run.environ, "update-index", "--assume-unchanged", "--", each.path
@@ -122,7 +121,9 @@ class OldChecks:
     async def _failed_step(self, label: str, tree: Tree) -> ev.StepEnded | None:
         report = Path(tempfile.mkdtemp(dir=self._scratch), "report")
         variables = report_variables(report) if self._role.tests else {}
-        place = StepPlace(tree.workspace, self._scratch, variables, tree.variables, tree.additions)
+        place = StepPlace(
+            tree.workspace, self._scratch, variables, tree.variables, tree.additions, review=self._review
+        )
         with self._run.processes.scratch() as logs:
             host = VerifierHost(self._run, replace(self._role, steps=self._steps), self._scratch, logs)
             results = await host.run_in_copy(label, place, logs, private=False)

@@ -117,7 +117,7 @@ def what_failed(
     run: RunContext, facts: GateFacts, failures: list[Failure], nodes: tuple[str, ...], note: str | None
 ) -> SentBack:
     """The message for the roles that the work goes back to."""
-    lines = [f"{failure.rule}, at {failure.node}: {failure.what}" for failure in failures]
+    lines = [f"{each.rule}, at {each.node}: {each.what}\n{each.output}".strip() for each in failures]
     # What lowered the score, which no failure names.
     for role in facts.attempts(VERIFIER):
         if role.verdict == "warn":

@@ -152,7 +152,7 @@ def test_a_conflict_goes_to_the_agent_and_its_markers_reach_no_commit(project):
     assert [each["verdict"] for each in result.data["rounds"]] == ["FAIL", "PASS"]
     assert "Merge conflict in src/greet.py" in project.requests()[0]["brief"]
     assert project.shell(f"git rev-parse {BRANCH}^@").split() == [before, tip(project, "main")]
-    assert "<<<" not in project.shell(f"git log -p -m {BRANCH}") + project.shell(
+    assert "<<<<<<<" not in project.shell(f"git log -p -m {BRANCH}") + project.shell(
         "git status --short; cat src/*"
     )
 
