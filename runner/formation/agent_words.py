@@ -1,5 +1,6 @@
 """What the agents said about their work, for a person to read. No verdict rests on it."""
 
+from runner.formation.events import ChangeMeasured, SentBack
 import re
 
 from runner.formation import receipts
@@ -21,18 +22,28 @@ def played_by_agent(facts: GateFacts, node: str) -> RoleAttempt | None:
 
 
 def summary(facts: GateFacts) -> list[str]:
-    """Of the change, by the agent that made it."""
-    role = played_by_agent(facts, "modify")
-    return role.findings if role else []
+    """Of the change, from the last turn of the agent that made it. Work that was withdrawn comes later."""
+    current = facts.attempt("modify")
+    attempts = [role for role in facts.all_attempts() if role.node.id == "modify"]
+    standing = attempts[: attempts.index(current) + 1] if current else []
+    by_agent = [role for role in standing if role.player is not Player.CHECKS and role.receipt]
+    authors = list(filter(_has_edited, by_agent)) or by_agent
+    return authors[-1].findings if authors else []
 
 
 def reply_without_edits(facts: GateFacts) -> list[str]:
     """The agent's answer, if it changed no file when it was last asked."""
     role = played_by_agent(facts, "modify")
-    if role is None or role.attempt.closing_audit is None:
+    if role is None or role.attempt.closing_audit is None or _has_edited(role):
         return []
-    written = (path for audit in role.attempt.all(ev.Audited) for path in audit.paths)
-    return role.findings if all(map(is_git_metadata, written)) else []
+    # Otherwise its edits may come from a turn that was cut off, or another role may make them.
+    measured = facts.state.last(ChangeMeasured)
+    is_expected = any(each.nodes for each in facts.state.all(SentBack)) or (measured and measured.is_empty)
+    return role.findings if is_expected else []
+
+
+def _has_edited(role: RoleAttempt) -> bool:
+    return not all(is_git_metadata(path) for audit in role.attempt.all(ev.Audited) for path in audit.paths)
 
 
 def names_test(text: str, finding: Finding) -> bool:

@@ -27,7 +27,8 @@ def read(tmp_path, text):
     [
         "- [ ] One\n  Keep the case.\n  - and this\n- [x] Done\n  more\n- Two\n",
         "\ufeff# Plan\r\n\r\n1. One\r\n  Keep the case.\r\n  - and this\r\n\r\n## Later\r\n\r\n10) [ ] Two",
-        "---\ntags:\n- no\n---\n * One\n\tKeep the case.\n\t- and this\n\nProse.\n\n* * *\n+ [X] Done\n+ Two\n-\n",
+        "---\ntags:\n- no\n---\n * One\n\tKeep the case.\n\t- and this\n\nProse.\n\n* * *\n"
+        "+ [X] Done\n+ Two\n-\n",
         "<!--\n- no\n-->\n- One\n  Keep the case.\n  - and this\n```\n- no\n```\n- Two",
         "- One\n  Keep the case.\n  - and this\n- Two\n".encode("utf-16"),
     ],
