@@ -62,7 +62,7 @@ def budget(
     printer.text(f"used {used}, budget {tokens['budget'] or 'none'}")
     for label, key in (("quota", "quotas"), ("red line", "redlines")):
         for name, amount in tokens.get(key, {}).items():
-            printer.text(f"{label} of {name}: {amount}")
+            printer.text(f"{label} of {name}: {amount or 'none'}")
 
 
 def _amounts(option: str, given: tuple[str, ...]) -> dict[str, int]:

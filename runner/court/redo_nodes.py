@@ -23,15 +23,18 @@ def nodes_to_redo(court: CourtState, request: Resume, drift: Drift) -> Redo:
         raise Refused(f"a court that ended {status} cannot be resumed. To start over: runner reopen {run}")
     if request.start or (request.note and request.approved is None):
         raise Refused("a court takes no --from or --note: its approved orders stand")
-    over_quota = [
-        budget.over_quota(state, ministry_of(state.nodes[node].office)) for node in undelivered(court)
-    ]
-    if status is Status.PARTIAL and over_quota and all(over_quota):
-        # The censorate and the memorial would be paid for again, with the same result.
-        raise Refused(f"{over_quota[0]}. Raise it first: runner budget {run} --quota MINISTRY=N")
+    if quota := blocking_quota(court):
+        raise Refused(f"{quota}. Raise it first: runner budget {run} --quota MINISTRY=N")
     undone = {name for name in court.ministries if _is_undone(court, name, drift)}
     nodes = {node.id for node in state.nodes.values() if not _is_kept(court, node, undone)}
     return Redo(nodes, [] if request.approved is None else [Rescript(request.approved, request.note)])
+
+
+def blocking_quota(court: CourtState) -> str | None:
+    """The spent quota, if a resume would only pay for the censorate and the memorial again."""
+    state = court.state
+    spent = [budget.over_quota(state, ministry_of(state.nodes[node].office)) for node in undelivered(court)]
+    return spent[0] if state.status is Status.PARTIAL and spent and all(spent) else None
 
 
 def _is_undone(court: CourtState, ministry: str, drift: Drift) -> bool:

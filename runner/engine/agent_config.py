@@ -7,7 +7,7 @@ from runner.agents.spec import CHECKS, AgentSpec, resolve_agent
 from runner.audit.scan_rules import relative_name
 from runner.audit.scanner import Watch
 from runner.document.load import Document
-from runner.model.budget import Budget
+from runner.model.budget import Budget, BudgetChange
 from runner.model.codec import Json
 from runner.model.errors import Problem, Refused
 
@@ -61,6 +61,5 @@ def watch_of(document: Document, also_pinned: Iterable[Path] = ()) -> Watch:
 
 def budget_of(document: Document) -> Budget:
     settings = document.agent_settings
-    quotas = {name: limit for name, limit in settings.quotas.items() if limit}
-    redlines = {name: limit for name, limit in settings.redlines.items() if limit}
-    return Budget(settings.token_budget, settings.token_warn_ratio, quotas, redlines)
+    limits = BudgetChange(settings.token_budget, settings.quotas, settings.redlines)
+    return Budget(warn_ratio=settings.token_warn_ratio).changed(limits)

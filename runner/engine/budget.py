@@ -2,7 +2,7 @@
 
 from runner.engine.recorder import Halt, Recorder
 from runner.model import events as ev
-from runner.model.budget import ANY_ACCOUNT, RUN, Budget, BudgetChange, Usage
+from runner.model.budget import RUN, Budget, BudgetChange, Usage
 from runner.model.errors import Refused
 from runner.model.state import State
 from runner.model.status import Status
@@ -38,18 +38,13 @@ def enforce(recorder: Recorder) -> None:
         text = f"{used:,} of the budget of {budget.total:,} tokens are used"
         _alert(recorder, ev.Alerted("warning", RUN, budget.total, text))
     for account, limit in {**budget.quotas, RUN: budget.total}.items():
-        line, left = _red_line(budget, account), max(0, limit - recorder.state.spent.get(account, 0))
+        line, left = budget.red_line(account), max(0, limit - recorder.state.spent.get(account, 0))
         if limit and left < line:
             who = "the run" if account == RUN else account
             text = f"{who} has {left:,} tokens left, under its red line of {line:,}"
             _alert(recorder, ev.Alerted("redline", account, line, text))
     if 0 < budget.total <= used:
         recorder.halt(Halt(f"the token budget is spent: {used:,} of {budget.total:,}"))
-
-
-def _red_line(budget: Budget, account: str) -> int:
-    default = 0 if account == RUN else budget.redlines.get(ANY_ACCOUNT, 0)
-    return budget.redlines.get(account, default)
 
 
 def _alert(recorder: Recorder, alert: ev.Alerted) -> None:

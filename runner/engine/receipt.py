@@ -22,7 +22,7 @@ def heading(state: State) -> Json:
         "workspace": state.workspace,
         "startedAt": timestamp(started.at),
         "endedAt": timestamp(ended.at) if ended else None,
-        "durationMs": round(((ended or state.events[-1]).at - started.at) * 1000),
+        "durationMs": round(state.seconds * 1000),
         "runnerVersion": started.runner_version,
         **_branch(state),
     }
@@ -56,14 +56,28 @@ def current_branch(state: State) -> ev.BranchMade | None:
 
 
 def progress(state: State) -> Json:
-    launched = state.last(ev.Launched)
+    launched, checked_out = state.last(ev.Launched), state.last(ev.OnBranch)
     return heading(state) | {
+        "activeAt": timestamp(state.last_active),
+        "project": state.started.project,
+        "onBranch": checked_out.name if checked_out else None,
+        "commits": _commits(state),
         "door": launched.door if launched else None,
         "tokens": state.spent.get(RUN),
         "nodes": len(state.nodes),
         "finished": [node for node, each in state.current.items() if each.outcome and each.outcome.succeeded],
         "running": [node for node, each in state.current.items() if each.outcome is None],
     }
+
+
+def _commits(state: State) -> list[str]:
+    """Those of the user's repository that the run began at, or made."""
+    if worktree := state.started.origin.worktree:  # the commits in it are private
+        commits = [worktree.commit, *(each.commit for each in state.all(ev.BranchMade))]
+    else:
+        starts: list[ev.TreeRecorded | ev.Resumed] = [*state.all(ev.TreeRecorded), *state.all(ev.Resumed)]
+        commits = [each.commit for each in starts if each.commit]
+    return list(dict.fromkeys(commits))
 
 
 def resume_record(state: State) -> Json:

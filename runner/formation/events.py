@@ -126,6 +126,7 @@ class ChangeMeasured(Event, frozen=True):
     diff: Id | None = None
     is_empty: bool | None = None  # None if that is not known, or nothing depends on it
     not_applicable: tuple[Id, ...] = ()  # the verifier nodes whose `paths` it does not touch
+    workspace: Id = "."  # as the diff would name it. Findings name their files from there
 
 
 class TestsRun(NodeEvent, frozen=True):

@@ -119,6 +119,7 @@ async def _describe(run: RunContext, fork: str | None, in_git: GitChange | None)
         fork=fork,
         commit=run.auditor.commit,
         branch=branch,
+        workspace=run.workspace.relative_to(top_of(run.workspace)).as_posix() if in_git else ".",
     )
     try:
         patch = await asyncio.to_thread(in_git.patch) if in_git else await run.auditor.diff()

@@ -36,6 +36,18 @@ def project_top(workspace: Path, environ: Mapping[str, str]) -> Path:
     return workspace
 
 
+def main_working_tree(directory: Path, environ: Mapping[str, str]) -> Path:
+    """The same for all folders and linked worktrees of a repository. Outside of one, the folder itself."""
+    top = project_top(directory, environ)
+    if not (top / ".git").is_file():
+        return top
+    folders = ask_git(top, environ, "rev-parse", "--git-dir", "--git-common-dir").split("\n")
+    own, common = (top / folders[0]).resolve(), (top / folders[-1]).resolve()
+    if own == common:
+        return top  # a submodule
+    return common.parent if common.name == ".git" else common
+
+
 def users_excludes(top: Path, environ: Mapping[str, str]) -> Path:
     named = git(top, environ, "config", "--path", "core.excludesFile", absent=1).removesuffix("\n")
     settings = environ.get("XDG_CONFIG_HOME") or os.path.join(environ.get("HOME", "/"), ".config")

@@ -35,20 +35,30 @@ class Budget(Struct, frozen=True):
     quotas: dict[str, int] = {}
     redlines: dict[str, int] = {}
 
+    def red_line(self, account: str) -> int:
+        default = 0 if account == RUN else self.redlines.get(ANY_ACCOUNT, 0)
+        return self.redlines.get(account, default)
+
     def changed(self, change: BudgetChange) -> "Budget":
         return replace(
             self,
             total=self.total if change.total is None else change.total,
             quotas={name: limit for name, limit in (self.quotas | change.quotas).items() if limit},
-            redlines={name: limit for name, limit in (self.redlines | change.redlines).items() if limit},
+            redlines=_without_needless_zeros(self.redlines | change.redlines),
         )
 
     def change_to(self, other: "Budget") -> BudgetChange:
-        def differing(old: dict[str, int], new: dict[str, int]) -> dict[str, int]:
-            return {name: new.get(name, 0) for name in old | new if old.get(name) != new.get(name)}
+        def differing(old: dict[str, int], new: dict[str, int]) -> list[str]:
+            return [name for name in old | new if old.get(name) != new.get(name)]
 
         return BudgetChange(
             None if other.total == self.total else other.total,
-            differing(self.quotas, other.quotas),
-            differing(self.redlines, other.redlines),
+            {name: other.quotas.get(name, 0) for name in differing(self.quotas, other.quotas)},
+            {name: other.red_line(name) for name in differing(self.redlines, other.redlines)},
         )
+
+
+def _without_needless_zeros(redlines: dict[str, int]) -> dict[str, int]:
+    """A ministry's 0 stays where there is a default, which would otherwise apply to it."""
+    has_default = bool(redlines.get(ANY_ACCOUNT))
+    return {name: line for name, line in redlines.items() if line or (has_default and name != RUN)}

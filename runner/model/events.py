@@ -84,6 +84,7 @@ class RunStarted(Event, frozen=True):
     reopens: Id | None = None
     carried: int = 0
     merged: bool = False  # made from the runs of a gate's parts
+    project: Id | None = None  # the repository's main working tree, or else the workspace
 
 
 class Launched(Event, frozen=True):
@@ -99,6 +100,12 @@ class OnBranch(Event, frozen=True):
     """The run began on this branch of the user's checkout, or switched to it. None is a detached HEAD."""
 
     name: Id | None
+
+
+class Interrupted(Event, frozen=True):
+    """The runner died. The next process that writes to the journal records when it was last alive."""
+
+    last_alive: float
 
 
 class Resumed(Event, frozen=True):

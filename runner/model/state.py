@@ -38,6 +38,7 @@ class Attempt(History):
         self.node = node
         self.outcome: Outcome | None = None
         self.superseded = False
+        self.cut_off_at: float | None = None  # when the runner died during it
 
     @property
     def ran(self) -> bool:
@@ -45,7 +46,7 @@ class Attempt(History):
 
     @property
     def seconds(self) -> float:
-        return self.events[-1].at - self.events[0].at
+        return (self.cut_off_at or self.events[-1].at) - self.events[0].at
 
     @property
     def closing_audit(self) -> ev.Audited | None:
@@ -79,6 +80,9 @@ class State(History):
         self.seal = ""  # the journal's running digest, which covers every event so far
         # The seal that the result files name. It cannot cover `Published`, which holds their digests.
         self.result_seal = ""
+        self.seconds = 0.0  # of work: the time between an end and the next resume does not count
+        self.last_active = started.at  # the moment up to which `seconds` counts
+        self._is_active = True
         for event in (started, *later):
             self.add(event)
 
@@ -86,6 +90,7 @@ class State(History):
         super().add(event)
         for attempt in self._concerned(event):
             attempt.add(event)
+        self._count_time(event)
         match event:
             case ev.NodeEnded():
                 self.current[event.node].outcome = event.outcome
@@ -109,6 +114,11 @@ class State(History):
                     self.current[node].superseded = False
             case ev.RunEnded():
                 self.status, self.ended = event.status, event
+
+    def interrupt(self, last_alive: float) -> None:
+        """The journal has no end, and no process is writing it."""
+        self.status = Status.INTERRUPTED
+        self._cut_off(last_alive)
 
     def note_seal(self, seal: str) -> None:
         """`seal` is that of the last event."""
@@ -138,9 +148,31 @@ class State(History):
         """Where it was when the run was last started or resumed."""
         return (self.last(ev.Resumed) or self.started).workspace or self.started.workspace
 
-    @property
-    def seconds(self) -> float:
-        return self.events[-1].at - self.started.at
+    def _count_time(self, event: ev.Event) -> None:
+        match event:
+            case ev.Interrupted():
+                self._cut_off(event.last_alive)
+            case ev.Resumed():
+                self.last_active, self._is_active = event.at, True
+            case ev.RunEnded():
+                self._count_until(event.at)
+                self._is_active = False
+            case ev.BudgetSet():
+                pass  # another process may have set it, long after the runner died
+            case _:
+                self._count_until(event.at)
+
+    def _count_until(self, moment: float) -> None:
+        if self._is_active and moment > self.last_active:
+            self.seconds += moment - self.last_active
+            self.last_active = moment
+
+    def _cut_off(self, last_alive: float) -> None:
+        self._count_until(last_alive)
+        self._is_active = False
+        for attempt in self.current.values():
+            if attempt.outcome is None:
+                attempt.cut_off_at = self.last_active
 
     def _supersede(self, nodes: Iterable[str]) -> None:
         for node in nodes:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from runner.engine import receipt
 from runner.model import events as ev
-from runner.model.budget import ANY_ACCOUNT, RUN
+from runner.model.budget import RUN
 from runner.model.roster import MINISTRIES
 from runner.model.state import State
 
@@ -42,13 +42,11 @@ def accounts(state: State, by_ministry: bool) -> list[Account]:
     """The whole run's comes first."""
     budget, spent = state.budget, state.spent
     unreported = receipt.unreported(state)
-    found = [
-        Account(RUN, "Whole run", spent.get(RUN), budget.total, budget.redlines.get(RUN, 0), bool(unreported))
-    ]
+    found = [Account(RUN, "Whole run", spent.get(RUN), budget.total, budget.red_line(RUN), bool(unreported))]
     if not by_ministry:
         return found
     for name, ministry in MINISTRIES.items():
-        redline = budget.redlines.get(name, budget.redlines.get(ANY_ACCOUNT, 0))
+        redline = budget.red_line(name)
         is_unreported = any(node.startswith(f"{name}/") for node in unreported)
         quota = budget.quotas.get(name, 0)
         found.append(Account(name, ministry.name, spent.get(name), quota, redline, is_unreported))

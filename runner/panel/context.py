@@ -9,7 +9,6 @@ from msgspec import Struct
 from runner.engine.kind import Kind
 from runner.kinds import KINDS
 from runner.model.errors import Refused, RunnerError
-from runner.model.events import BudgetSet
 from runner.model.report import Report
 from runner.model.state import State
 from runner.model.status import Status
@@ -41,14 +40,7 @@ class LoadedRun(Struct, frozen=True):
     @property
     def last_alive(self) -> float:
         """The time up to which its runner is known to have worked."""
-        state = self.state
-        if state.status is Status.RUNNING:
-            return time.time()
-        if state.ended:
-            return state.ended.at
-        # A budget can be set after the runner died. The heartbeat covers the time since its last event.
-        last_event = next(each for each in reversed(state.events) if not isinstance(each, BudgetSet))
-        return max(last_event.at, self.folder.last_beat())
+        return time.time() if self.state.status is Status.RUNNING else self.state.last_active
 
 
 class PanelContext:

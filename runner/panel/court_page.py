@@ -6,6 +6,8 @@ from pathlib import Path
 
 from starlette.datastructures import QueryParams
 
+from runner.court.redo_nodes import blocking_quota
+from runner.court.state import CourtState
 from runner.model.codec import Json
 from runner.model.roster import OFFICES, ministry_of
 from runner.panel import budget, chart, history, seals
@@ -24,6 +26,8 @@ def view(panel: PanelContext, run: LoadedRun, query: QueryParams) -> Json:
         "seal": seals.of_court(court),
         "accounts": accounts,
         "spent": [each for each in accounts if each.is_spent and _has_work_left(court, each.id)],
+        "must_raise": accounts[0].is_spent or blocking_quota(CourtState(run.state)) is not None,
+        "vetoes": [each for each in court["reviews"] if each["accept"] is False],
         "commands": _commands_to_come(run),
         "missing_evidence": {office: paths for office, paths in missing.items() if paths},
         "reopened_as": _reopened_as(panel, run.folder.id),

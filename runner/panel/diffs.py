@@ -1,5 +1,6 @@
 """A file's patch as numbered rows, and two texts side by side."""
 
+import bisect
 import difflib
 import itertools
 import re
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from runner.model.codec import Json
 from runner.model.patches import FilePatch
 from runner.model.report import Finding
 from runner.panel.highlight import Span, highlight
@@ -27,6 +29,7 @@ class Row(Struct):
     line: Line
     spans: list[Span]
     findings: list[Finding] = []
+    units: list[Json] = []  # that begin here
 
 
 def numbered_lines(patch: FilePatch) -> list[Line]:
@@ -66,13 +69,22 @@ def rows(lines: Sequence[Line], path: str) -> list[Row]:
 
 def position_of(finding: Finding, lines: Sequence[Line]) -> int | None:
     """The index of the first line of the patch that lies in what the finding is about."""
-    is_gone = bool(finding.old) and not finding.new  # its line is then one of the old file
-    length = len((finding.old if is_gone else finding.new).splitlines()) or 1
+    text = finding.old if finding.is_gap else finding.new or finding.old
+    is_gone = bool(finding.old) and not (finding.new or finding.is_gap)  # its line is one of the old file
+    length = len(text.splitlines()) or 1
     for index, line in enumerate(lines):
         number = line.old if is_gone else line.new
         if finding.line and number is not None and finding.line <= number < finding.line + length:
             return index
     return None
+
+
+def positions_of_units(units: Sequence[Json], lines: Sequence[Line]) -> Iterator[tuple[int, Json]]:
+    """Each unit with the index of its first line in the patch, which need not show the unit's heading."""
+    shown = [(line.new, index) for index, line in enumerate(lines) if line.new is not None]
+    for unit in units if shown else ():
+        first = bisect.bisect_left(shown, (unit["line"], 0))
+        yield shown[min(first, len(shown) - 1)][1], unit
 
 
 class Cell(NamedTuple):

@@ -10,8 +10,10 @@ from runner.formation.rules import rules_of
 from runner.formation.rules.rule import Phase, Rule
 from runner.model.codec import Json
 from runner.model.status import Outcome
-from runner.panel import budget, history, review, seals
+from runner.panel import budget, findings, history, review, seals
 from runner.panel.context import LoadedRun, PanelContext
+from runner.panel.pieces import version_of
+from runner.panel.rounds import rounds_of
 from runner.service.runs.office_documents import owner
 
 
@@ -29,23 +31,25 @@ def view(panel: PanelContext, run: LoadedRun, query: QueryParams) -> Json:
     stages = {stage["node"]: stage for stage in gate["stages"] if not stage["superseded"]}
     accounts = budget.accounts(state, by_ministry=False)
     rules = [rule for policy in state.all(Policy) for rule in rules_of(policy)]
-    findings, files = review.findings(run), review.changed_files(run)
+    found, files = findings.in_reading_order(run.report), review.changed_files(run)
     return {
         "report": run.report,
         "seal": seals.VERDICTS.get(gate["verdict"]),
-        "findings": findings,
-        "log_of": review.log_reader(run),
+        "findings": found,
+        "findings_version": version_of(found),
+        "log_of": findings.log_reader(run),
         "files": files,
+        "files_version": version_of(files),
         "diff": review.diff_of(run),
-        # The browser keeps what it has fetched of these two lists for as long as their versions stay.
-        "findings_version": hash(tuple(findings)),
-        "files_version": hash((review.diff_of(run), repr(files))),
+        "written_since": review.written_since(run),
+        "rounds": rounds_of(run),
         "layers": _role_cards(run, stages),
         "stages": stages,
         "rules": [(rule, _rule_status(rule, rules, run, stages)) for rule in rules],
         "agent_stages": _agent_stages(stages),
         "accounts": accounts,
         "spent": [each for each in accounts if each.is_spent],
+        "must_raise": accounts[0].is_spent,
     }
 
 

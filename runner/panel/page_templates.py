@@ -13,15 +13,16 @@ from runner.model import roster
 from runner.model.codec import Json
 from runner.model.duration import format_duration
 from runner.model.text import counted, listing, printable
-from runner.panel import diffs, review
+from runner.panel import diffs, findings, review
 from runner.service.runs.ask import describe_changes
 
 _NOTHING = "–"
 _TONES = {
-    "busy": ("running", "awaiting_approval", "hold"),
+    "busy": ("running", "awaiting_approval", "hold", "should_fix", "untested", "vacuous"),
+    "good": ("proven",),
     "bad": (
         *("failed", "fail", "error", "vetoed", "rejected", "interrupted", "partial", "broken", "damaged"),
-        *("upheld", "partly", "open", "spent", "past the red line"),
+        *("upheld", "partly", "open", "spent", "past the red line", "request_changes", "blocking"),
     ),
     "idle": ("idle", "skipped", "blocked", "off", "not begun", "not called", "not judged"),
 }
@@ -86,12 +87,12 @@ def _environment() -> Environment:
         counted=counted,
         listing=listing,
         short_path=_home_as_tilde,
+        in_reading_order=findings.in_reading_order,
         side_by_side=diffs.side_by_side,
         describe_changes=describe_changes,
         share=_share,
         clock=lambda seconds: time.strftime("%H:%M:%S", time.localtime(seconds)),
         date=lambda stamp: datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M"),
-        since=lambda stamp: 1000 * (time.time() - datetime.fromisoformat(stamp).timestamp()),
         terminal=_terminal,
     )
     return jinja

@@ -11,7 +11,7 @@ from runner.model.codec import Json
 from runner.model.errors import Refused
 from runner.model.roster import OFFICES
 from runner.model.status import Status
-from runner.panel import chart, figures, review, run_list, run_page
+from runner.panel import chart, figures, findings, review, run_list, run_page
 from runner.panel.context import LoadedRun, PanelContext
 from runner.panel.page_templates import render
 from runner.service.runs import power, run_index
@@ -23,18 +23,33 @@ _SEARCHED_FOR_A_LIVE_RUN = 50
 
 
 def now(panel: PanelContext, query: QueryParams) -> Page:
-    """The newest run that is running, else the newest of all."""
     runs = run_index.recent(panel.home, _SEARCHED_FOR_A_LIVE_RUN)
     if not runs:
         return "empty.html", {"cards": {name: chart.Card(office) for name, office in OFFICES.items()}}
-    shown = next((each for each in runs if each["status"] == Status.RUNNING), runs[0])
+    shown = _run_for_now(runs, query.get("shown"))
+    waiting = [each for each in runs if each["status"] == Status.AWAITING_APPROVAL and each is not shown]
     template, context = run(panel, QueryParams(id=shown["id"]))
-    return template, context | {"follows": True}
+    return template, context | {"follows": True, "also_waiting": waiting}
+
+
+def _run_for_now(runs: list[Json], shown: str | None) -> Json:
+    """The newest that is running, else the newest of all.
+
+    An open page names the run that it shows. If that waits for a person, it stays until another run starts.
+    """
+    for each in runs:
+        waits = each["id"] == shown and each["status"] == Status.AWAITING_APPROVAL
+        if waits and runs[0]["startedAt"] <= each["endedAt"]:
+            return each
+    return next((each for each in runs if each["status"] == Status.RUNNING), runs[0])
 
 
 def run(panel: PanelContext, query: QueryParams) -> Page:
     loaded = panel.load(query.get("id"))
-    return f"{loaded.kind.name}.html", run_page.view(panel, loaded, query) | {"follows": False}
+    return f"{loaded.kind.name}.html", run_page.view(panel, loaded, query) | {
+        "follows": False,
+        "also_waiting": [],
+    }
 
 
 def runs(panel: PanelContext, query: QueryParams) -> Page:
@@ -82,7 +97,7 @@ def routes(panel: PanelContext) -> list[Route]:
     pages = {
         "/": now,
         "/run": run,
-        "/run/findings": review_piece("review/findings.html", review.findings_piece),
+        "/run/findings": review_piece("review/findings.html", findings.piece),
         "/run/files": review_piece("review/files.html", review.files_piece),
         "/run/patch": review_piece("review/patch.html", review.patch_piece),
         "/runs": runs,

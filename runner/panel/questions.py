@@ -17,6 +17,7 @@ _SWITCH_POLL_SECONDS = 0.25
 
 class PendingQuestion(Struct):
     question: str
+    asked: Question
     task: "asyncio.Task[object]"
     error: str | None = None  # why it ended without a record of its own
 
@@ -35,29 +36,31 @@ class PendingQuestions:
         question = await asyncio.to_thread(Question, self._caller, run, office, text)
         if (earlier := self.pending(run, office)) and not earlier.task.done():
             raise Refused(f"{office} is still answering. Wait for that, or stop it")
-        asked = PendingQuestion(text, asyncio.create_task(question.ask()))
-        self._asked[run, office] = asked
-        watcher = asyncio.create_task(self._watch(asked, (run, office), kind))
+        pending = PendingQuestion(text, question, asyncio.create_task(question.ask()))
+        self._asked[run, office] = pending
+        watcher = asyncio.create_task(self._watch(pending, (run, office), kind))
         self._watchers.add(watcher)
         watcher.add_done_callback(self._watchers.discard)
 
-    async def stop(self, run: str, office: str) -> None:
+    async def stop(self, run: str, office: str, why: str | None = None) -> None:
         """Returns once the agent has ended."""
-        if asked := self.pending(run, office):
-            asked.task.cancel()
-            await asyncio.wait([asked.task])
+        if pending := self.pending(run, office):
+            if why:
+                pending.asked.why_stopped = why
+            pending.task.cancel()
+            await asyncio.wait([pending.task])
 
     async def close(self) -> None:
         for run, office in list(self._asked):
-            await run_to_completion(self.stop(run, office))
+            await run_to_completion(self.stop(run, office, "the panel was closed"))
 
-    async def _watch(self, asked: PendingQuestion, key: tuple[str, str], kind: Kind) -> None:
-        while not (await asyncio.wait([asked.task], timeout=_SWITCH_POLL_SECONDS))[0]:
+    async def _watch(self, pending: PendingQuestion, key: tuple[str, str], kind: Kind) -> None:
+        while not (await asyncio.wait([pending.task], timeout=_SWITCH_POLL_SECONDS))[0]:
             if kind.has_offices and not power.is_on(self._caller.home):
-                await self.stop(*key)
-        error = None if asked.task.cancelled() else asked.task.exception()
+                await self.stop(*key, power.TURNED_OFF)
+        error = None if pending.task.cancelled() else pending.task.exception()
         if isinstance(error, Exception):
             home = self._caller.home.path
-            asked.error = str(error) if isinstance(error, RunnerError) else describe(error, home)
-        elif self._asked[key] is asked:
+            pending.error = str(error) if isinstance(error, RunnerError) else describe(error, home)
+        elif self._asked[key] is pending:
             del self._asked[key]

@@ -1,57 +1,86 @@
-"""The findings and the diff of a formation. Both can be long, so the page fetches them piece by piece."""
+"""A formation's diff, with its findings and its proof. The page fetches it file by file."""
 
+import contextlib
+import posixpath
 from collections import defaultdict
-from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
 from starlette.datastructures import QueryParams
 
+from runner.formation.events import ChangeMeasured
+from runner.formation.report.overview import audits_since_measured
 from runner.model.codec import Json
 from runner.model.errors import Refused
+from runner.model.globs import is_git_metadata
 from runner.model.patches import FilePatch, split_patch
-from runner.model.report import Finding, Level
+from runner.model.report import Finding
 from runner.model.text import decode_lossy
-from runner.panel import diffs, log_views
+from runner.panel import diffs
 from runner.panel.context import LoadedRun, identity
+from runner.panel.pieces import number_in, require_version, version_of
 from runner.store.evidence import Evidence
 
 FINDINGS_A_PIECE, FILES_A_PIECE, LINES_A_PIECE = 20, 100, 1_000
-_OPEN_UP_TO_LINES = 400  # a longer file starts folded, unless it has findings
+# A longer file starts folded, unless it has findings.
+_OPEN_UP_TO_LINES, _OPEN_UP_TO_CHARACTERS = 400, 40_000
 
 
 class ChangedFile(Struct, frozen=True):
+    number: int  # its place in the stored diff. The order on the page changes with the findings
     path: str
     status: str
     added: int | None  # lines; None where the run has no diff
     removed: int | None
+    characters: int  # of its patch
     findings: list[Finding]
+    units: list[Json]  # the changed functions and constants, each with the status of its proof
 
     @property
     def starts_open(self) -> bool:
-        is_short = (self.added or 0) + (self.removed or 0) <= _OPEN_UP_TO_LINES
+        lines = (self.added or 0) + (self.removed or 0)
+        is_short = lines <= _OPEN_UP_TO_LINES and self.characters <= _OPEN_UP_TO_CHARACTERS
         return bool(self.findings) or (is_short and self.status != "removed")
-
-
-def findings(run: LoadedRun) -> list[Finding]:
-    """What broke or needs a decision, then the failed tests, then the warnings."""
-    report = run.report
-    return [*report.at(Level.ERROR, Level.HOLD), *report.failed_tests, *report.at(Level.WARNING)]
 
 
 def changed_files(run: LoadedRun) -> list[ChangedFile]:
     """The net change. Files with findings come first."""
-    by_file = defaultdict(list)
+    return sorted(_in_stored_order(run), key=lambda file: not file.findings)
+
+
+def _in_stored_order(run: LoadedRun) -> list[ChangedFile]:
+    gate, measured = run.result.data, run.state.last(ChangeMeasured)
+
+    def path_in_diff(name: str) -> str:
+        return posixpath.normpath(posixpath.join(measured.workspace, name)) if measured else name
+
+    findings, units = defaultdict(list), defaultdict(list)
     for finding in (*run.report.findings, *run.report.failed_tests):
-        by_file[finding.file].append(finding)
-    gate = run.result.data
-    listed = gate["change"]["files"] if gate.get("change") else _audited_files(gate)
-    files = [
-        ChangedFile(each["path"], each["status"], each["added"], each["removed"], by_file[each["path"]])
-        for each in listed
+        findings[path_in_diff(finding.file)].append(finding)
+    for unit in gate.get("proof", {}).get("units", ()):
+        units[path_in_diff(unit["file"])].append(unit)
+    patches = {}
+    with contextlib.suppress(Refused):  # each file says so when it is opened
+        patches = _stored_patches(run)
+    return [
+        ChangedFile(
+            number,
+            **each,
+            characters=sum(len(patch.text) for patch in patches.get(each["path"], ())),
+            findings=findings[each["path"]],
+            units=units[each["path"]],
+        )
+        for number, each in enumerate(gate["change"]["files"] if measured else _audited_files(gate))
     ]
-    return sorted(files, key=lambda file: not file.findings)
+
+
+def written_since(run: LoadedRun) -> list[str] | None:
+    """The files that are known to have changed since the diff was stored. None if the diff is current."""
+    audits = audits_since_measured(run.state)
+    if audits is None:
+        return None
+    return sorted({path for audit in audits for path in audit.paths if not is_git_metadata(path)})
 
 
 def _audited_files(gate: Json) -> list[Json]:
@@ -77,28 +106,27 @@ def diff_of(run: LoadedRun) -> str | None:
     return (run.result.data.get("change") or {}).get("diff")
 
 
-def log_reader(run: LoadedRun) -> Callable[[str], log_views.LogView]:
-    return partial(log_views.end_of, run, size=log_views.AMONG_OTHERS)
-
-
-def findings_piece(run: LoadedRun, query: QueryParams) -> Json:
-    return {"findings": findings(run), "start": _number(query, "start"), "log_of": log_reader(run)}
-
-
 def files_piece(run: LoadedRun, query: QueryParams) -> Json:
     _require_same_diff(run, query)
-    return {"files": changed_files(run), "start": _number(query, "start"), "diff": diff_of(run)}
+    files = changed_files(run)
+    require_version(query, files)
+    return {
+        "files": files,
+        "files_version": version_of(files),
+        "start": number_in(query, "start"),
+        "diff": diff_of(run),
+    }
 
 
 def patch_piece(run: LoadedRun, query: QueryParams) -> Json:
-    """Some lines of one file. The file is given by its number in the list, since a name need not be text."""
+    """Some lines of one file. The file is given by its number, since a name need not be text."""
     _require_same_diff(run, query)
-    digest, files = diff_of(run), changed_files(run)
-    number, start = _number(query, "file"), _number(query, "start")
+    digest, files = diff_of(run), _in_stored_order(run)
+    number, start = number_in(query, "file"), number_in(query, "start")
     if digest is None or number >= len(files):
         raise Refused(f"run {run.folder.id} has no diff of a file number {number}")
-    file, evidence = files[number], run.folder.evidence
-    patches = _patches(evidence.directory, digest, identity(evidence.path(digest))).get(file.path, [])
+    file = files[number]
+    patches = _stored_patches(run).get(file.path, [])
     lines = [line for patch in patches for line in diffs.numbered_lines(patch)]
     rows = diffs.rows(lines[start : start + LINES_A_PIECE], file.path)
     above = []
@@ -108,6 +136,9 @@ def patch_piece(run: LoadedRun, query: QueryParams) -> Json:
             rows[position - start].findings.append(finding)
         elif start == 0:
             above.append(finding)
+    for position, unit in diffs.positions_of_units(file.units, lines):
+        if start <= position < start + LINES_A_PIECE:
+            rows[position - start].units.append(unit)
     notes = [f"Renamed from {patch.old_path}" for patch in patches if patch.old_path]
     notes += [note for patch in patches for note in diffs.header_notes(patch)]
     if not (lines or notes):
@@ -128,14 +159,12 @@ def _require_same_diff(run: LoadedRun, query: QueryParams) -> None:
         raise Refused("the change is no longer the one that this page showed")
 
 
-def _number(query: QueryParams, name: str) -> int:
-    digits = query.get(name, "0")
-    if not digits.isdecimal() or len(digits) > 9:
-        raise Refused(f"`{name}` must be a whole number")
-    return int(digits)
+def _stored_patches(run: LoadedRun) -> dict[str, list[FilePatch]]:
+    digest, evidence = diff_of(run), run.folder.evidence
+    return _patches(evidence.directory, digest, identity(evidence.path(digest))) if digest else {}
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _patches(directory: Path, digest: str, version: object) -> dict[str, list[FilePatch]]:
     """By path. A file that became a link has two patches."""
     evidence = Evidence(directory)

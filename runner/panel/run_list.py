@@ -1,6 +1,7 @@
 """The list of runs, with its search and filters."""
 
 import math
+import time
 from collections import Counter
 from pathlib import PurePath
 
@@ -14,6 +15,8 @@ from runner.panel.context import PanelContext
 from runner.service.runs import run_index
 
 _ROWS_A_PAGE = 50
+_SEARCHED = ("id", "title", "project", "workspace", "branch", "cause")
+_SHORTEST_COMMIT = 4  # as in git
 _UNFINISHED, _DAMAGED = "unfinished", "damaged"
 
 
@@ -35,9 +38,9 @@ class Filters(Struct, frozen=True):
         return cls(query.get("q", ""), query.get("project", ""), status, show)
 
     def admits(self, run: Json) -> bool:
-        text = " ".join(str(run[key] or "") for key in ("id", "title", "project", "reason")).casefold()
+        text = " ".join(str(run[key] or "") for key in _SEARCHED).casefold()
         return (
-            all(word in text for word in self.q.casefold().split())
+            all(word in text or _names_commit(word, run) for word in self.q.casefold().split())
             and self.project in ("", run["project"])
             and self.status in ("", *_statuses(run))
             and self.show.removesuffix("s") in ("", run["kind"])
@@ -46,7 +49,7 @@ class Filters(Struct, frozen=True):
 
 def view(panel: PanelContext, query: QueryParams) -> Json:
     archive, filters = run_index.archive(panel.home), Filters.from_query(query)
-    every = [*map(run_index.summary, archive.runs), *map(_damaged, archive.damaged)]
+    every = [*map(_row, archive.runs), *map(_damaged, archive.damaged)]
     every.sort(key=lambda run: (run["status"] == Status.AWAITING_APPROVAL, run["id"]), reverse=True)
     found = list(filter(filters.admits, every))
     pages = max(1, math.ceil(len(found) / _ROWS_A_PAGE))
@@ -68,6 +71,16 @@ def view(panel: PanelContext, query: QueryParams) -> Json:
     }
 
 
+def _row(run: Json) -> Json:
+    if run["status"] == Status.RUNNING:
+        run = run | {"durationMs": run_index.duration_until(run, time.time())}
+    return run_index.summary(run)
+
+
+def _names_commit(word: str, run: Json) -> bool:
+    return len(word) >= _SHORTEST_COMMIT and any(commit.startswith(word) for commit in run["commits"])
+
+
 def _statuses(run: Json) -> list[str]:
     """The values of the status filter that match the run."""
     if run["status"] == _DAMAGED or Status(run["status"]).finished:
@@ -76,9 +89,9 @@ def _statuses(run: Json) -> list[str]:
 
 
 def _damaged(run_id: str) -> Json:
-    unknown = dict.fromkeys(("reason", "startedAt", "durationMs", "tokens"))
+    unknown = dict.fromkeys((*_SEARCHED, "verdict", "startedAt", "durationMs", "tokens", "kind"), None)
     title = "Its state.json cannot be read"
-    return unknown | {"id": run_id, "status": _DAMAGED, "title": title, "kind": "", "project": ""}
+    return unknown | {"id": run_id, "status": _DAMAGED, "title": title, "project": "", "commits": []}
 
 
 def _is_open_court(run: Json) -> bool:

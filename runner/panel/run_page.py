@@ -21,8 +21,8 @@ def view(panel: PanelContext, run: LoadedRun, query: QueryParams) -> Json:
     shared: Json = {
         "run": result.data | {"id": run.folder.id},
         "kind": run.kind,
-        "project": run_index.project_of(result.data),
-        "elapsed": round((run.last_alive - run.state.started.at) * 1000),
+        "project": run_index.project_of(receipt.progress(run.state)),
+        "elapsed": round((run.state.seconds + run.last_alive - run.state.last_active) * 1000),
         "actions": result.actions,
         "locked": run.kind.has_offices and not power.is_on(panel.home),
         "changed_variables": _changed_variables(panel, run),
@@ -30,6 +30,7 @@ def view(panel: PanelContext, run: LoadedRun, query: QueryParams) -> Json:
         "pinned": None,
         "seal": None,
         "spent": [],
+        "must_raise": False,
     }
     if run.kind.has_agents:
         shared |= {

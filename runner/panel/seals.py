@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from runner.court.contracts import REQUEST_CHANGES
 from runner.model.codec import Json
+from runner.model.status import Status
 
 
 class Seal(NamedTuple):
@@ -18,15 +20,21 @@ VERDICTS = {
 }
 
 
+_OF_REVIEWS = {
+    "approve": Seal("准", "Approved", "good"),
+    "approve_with_remarks": Seal("准", "With remarks", "good"),
+    REQUEST_CHANGES: Seal("驳", "Changes requested", "bad"),
+}
+
+
 def of_court(court: Json) -> Seal | None:
-    """The final ruling on the orders. The chancellery's approval is final only once they are dispatched."""
-    if court["approval"] and court["approval"]["approved"]:
-        return Seal("可", "Approved", "good")
-    if court["approval"]:
-        return Seal("否", "Rejected", "bad")
-    if court["integrity"]["decree"]:
-        return Seal("准", "Approved", "good")
-    rulings = [each["accept"] for each in court["reviews"] if each["accept"] is not None]
-    if rulings and not rulings[-1]:
-        return Seal("驳", "Vetoed", "bad")
+    """A reader takes a green seal for the court's result, so only a court that goes or went well has one."""
+    status, verdict = Status(court["status"]), court["verdict"]
+    if status is Status.REJECTED:
+        return Seal("否", "Rejected", "bad") if court["approval"] else Seal("驳", "Vetoed", "bad")
+    if verdict:
+        is_final = status is Status.DONE or (verdict == REQUEST_CHANGES and status.finished)
+        return _OF_REVIEWS[verdict] if is_final else None
+    if court["integrity"]["decree"] and status in (Status.RUNNING, Status.DONE):
+        return Seal("可" if court["approval"] else "准", "Orders approved", "good")
     return None

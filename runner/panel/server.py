@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -55,5 +56,9 @@ def serve(caller: Caller, port: int, announce: Callable[[str], None]) -> None:
         ws="none",
         timeout_graceful_shutdown=5,
     )
+    server = uvicorn.Server(config)
+    # A closed terminal must end the open questions too. Under `nohup`, a hang-up is to stay ignored.
+    if os.name == "posix" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, server.handle_exit)
     with listener:
-        uvicorn.Server(config).run([listener])
+        server.run([listener])

@@ -41,7 +41,7 @@ class RunFolder:
         if state.status is Status.RUNNING and not self.is_live():
             state = read_state(self.journal)  # it may have ended between the two looks
             if state.status is Status.RUNNING:
-                state.status = Status.INTERRUPTED
+                state.interrupt(self.last_beat())
         return state
 
     def published_status(self) -> str | None:

@@ -71,7 +71,7 @@ def test_the_switch_governs_courts_and_turning_it_off_stops_the_panels_own(proje
     assert project.status(waiting).data["reason"] == "the master switch was turned off"
     assert project.status(explicit).status == "running"
     (record,) = wait_until(lambda: panel.get(f"/court/api/branch?id={explicit}").json["questions"])
-    assert record["error"] == "it was stopped"
+    assert record["error"] == "the master switch was turned off"
     assert panel.post(f"control?id={explicit}&action=stop")["status"] == "stopped"
 
 

@@ -122,3 +122,15 @@ def test_a_resume_ends_a_question_that_could_write_in_the_workspace(project):
         assert asked.result()["error"] == "the run was resumed, so ask again"
         (project.root / "go").touch()
     assert resumed.result().ok
+
+
+def test_a_question_whose_process_was_killed_is_not_lost(project):
+    project.cue({"triage": {"exit": 1}, "triage question": {"hang": True}})
+    folder = project.caller.run(project.apply(project.court()).id)
+    process = project.start("ask", "last", "triage", "Why?")
+    wait_until(lambda: project.requests(turn="question"))
+    assert questions(folder) == []
+    process.kill()
+    process.wait()
+    (record,) = questions(folder)
+    assert record["question"] == "Why?" and "was killed" in record["error"]

@@ -30,7 +30,7 @@ def test_cards_tell_failures_charges_and_tokens(project):
     assert statuses == ["done", "done", "failed", "idle", "idle"]
     assert (cards["war"].tokens, cards["war/maps"].tokens, cards["works"].milliseconds) == (12, None, None)
     assert (cards["chancellery"].badges, cards["war"].badges) == ((("1 veto", True),), (("1 charge", True),))
-    assert seals.of_court(result.data).word == "Approved"
+    assert (result.status, seals.of_court(result.data)) == ("partial", None)
 
 
 def test_a_stall_is_badged(project):

@@ -25,3 +25,16 @@ def is_at_end(log):
 def fits_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 740})
     return page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def is_inside(inner, outer):
+    a, b = inner.bounding_box(), outer.bounding_box()
+    sides = (("x", "width"), ("y", "height"))
+    return all(b[start] <= a[start] and a[start] + a[size] <= b[start] + b[size] for start, size in sides)
+
+
+def confirmations(page):
+    """A list that gains the text of each question that the page asks."""
+    asked = []
+    page.on("dialog", lambda dialog: asked.append(dialog.message))
+    return asked

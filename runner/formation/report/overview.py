@@ -7,9 +7,9 @@ from runner.engine.step_report import StepResult
 from runner.formation.events import ChangedFile, ChangeMeasured, Merged
 from runner.formation.report.gate_result import GateResult, JudgedTests
 from runner.formation.report.proof_review import proof_facts
-from runner.formation.roles import ADVERSARY
+from runner.formation.roles import ADVERSARY, STAGES
 from runner.formation.rules.suite_results import Hold
-from runner.model.events import Audited
+from runner.model.events import Audited, NodeStarted
 from runner.model.globs import is_git_metadata
 from runner.model.report import Fact, code
 from runner.model.state import State
@@ -64,9 +64,22 @@ def _files(state: State) -> Iterator[Fact]:
         files = sorted(change.files, key=lambda file: -file.added - file.removed)
         added, removed = sum(file.added for file in files), sum(file.removed for file in files)
         names = listing(map(_file, files), _FILES_SHOWN)
-        yield Fact("Change", f"{counted(len(files), 'file')}, +{added:,} -{removed:,}: {names}")
+        when = "as last judged, before the run went on: " if audits_since_measured(state) is not None else ""
+        yield Fact("Change", f"{when}{counted(len(files), 'file')}, +{added:,} -{removed:,}: {names}")
     elif paths := written_paths(state):
         yield Fact("Change", f"{counted(len(paths), 'file')}: {listing(map(code, paths), _FILES_SHOWN)}")
+
+
+def audits_since_measured(state: State) -> list[Audited] | None:
+    """None if the recorded change is the present one, because no stage has begun since."""
+    audits, has_gone_on = list[Audited](), False
+    for event in reversed(state.events):
+        if isinstance(event, ChangeMeasured):
+            return audits if has_gone_on else None
+        if isinstance(event, Audited):
+            audits.append(event)
+        has_gone_on |= isinstance(event, NodeStarted) and event.node in STAGES
+    return None
 
 
 def written_paths(state: State) -> list[str]:

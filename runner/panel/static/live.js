@@ -1,7 +1,7 @@
 // The server renders every page whole. This fetches it again and again, and shows what has changed.
 import { followLogs, holdLogs, releaseLogs } from "./logs.js";
 import { morph } from "./morph.js";
-import { refusal, tell, tellConnected, UNREACHABLE } from "./notice.js";
+import { refusal, tellConnection, UNREACHABLE } from "./notice.js";
 import { watchPieces } from "./pieces.js";
 
 export const page = document.getElementById("page");
@@ -14,15 +14,17 @@ const here = () => location.pathname + location.search;
 export async function refresh() {
   const own = ++latest;
   clearTimeout(timer);
-  const response = await fetch(location.href).catch(() => null);
+  const address = new URL(location);
+  if (page.dataset.follows && address.pathname === "/") address.searchParams.set("shown", runOf(page));
+  const response = await fetch(address).catch(() => null);
   const text = await response?.text().catch(() => null);
   if (own !== latest) return; // a later request has overtaken this one
   const fresh = new DOMParser().parseFromString(text ?? "", "text/html");
   if (fresh.getElementById("page")) {
-    tellConnected();
+    tellConnection("");
     show(fresh);
   } else {
-    tell(text ? refusal(response, text) : UNREACHABLE);
+    tellConnection(text ? refusal(response, text) : UNREACHABLE);
   }
   refreshLater();
 }

@@ -1,20 +1,36 @@
-// The one message at the foot of the page.
+// The notice at the foot of the page: how the person's last action went, and whether the page is live.
 const notice = document.getElementById("notice");
 
 export const UNREACHABLE = "The panel does not answer, so this page is not live. Is `runner serve` running?";
 const SIGNED_OUT =
   "The panel was restarted, so this page is not live. Open the new address that `runner serve` printed, in any tab, and this page will continue.";
+let outcome = "";
+let connection = "";
 
-export function tell(text, isGoodNews = false) {
-  notice.textContent = text;
+function show() {
+  const text = [...new Set([outcome, connection])].filter(Boolean).join("\n");
+  if (notice.textContent !== text) notice.textContent = text;
   notice.hidden = !text;
+}
+
+// This stays until the person dismisses it or acts again.
+export function tell(text, isGoodNews = false) {
+  outcome = text;
   notice.classList.toggle("calm", isGoodNews);
+  show();
+}
+
+export function tellConnection(problem) {
+  connection = problem;
+  document.body.classList.toggle("offline", Boolean(problem));
+  show();
 }
 
 export const isTelling = () => !notice.hidden;
 
-export function tellConnected() {
-  if ([UNREACHABLE, SIGNED_OUT].includes(notice.textContent)) tell("");
+export function dismissNotice() {
+  outcome = connection = "";
+  show();
 }
 
 // Why the server refused: a JSON route, a page and the guard each say so in their own format.
@@ -26,4 +42,4 @@ export function refusal(response, text) {
   return text;
 }
 
-notice.addEventListener("click", () => tell(""));
+notice.addEventListener("click", dismissNotice);

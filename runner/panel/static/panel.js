@@ -1,6 +1,6 @@
 // What the person does: posting forms, filtering, following links in place, and copying commands.
 import { go, page, refresh, start, stay } from "./live.js";
-import { isTelling, refusal, tell, UNREACHABLE } from "./notice.js";
+import { dismissNotice, isTelling, refusal, tell } from "./notice.js";
 
 // A field named `quotas.war` becomes {quotas: {war: …}}. Empty fields are left out.
 function fieldsOf(form, submitter) {
@@ -13,7 +13,9 @@ function fieldsOf(form, submitter) {
 }
 
 async function post(form, submitter) {
-  const { post: address, confirm: question, done } = form.dataset;
+  const { post: address, done } = form.dataset;
+  const question = submitter?.dataset.confirm ?? form.dataset.confirm;
+  const action = submitter?.innerText.trim() ?? "The action";
   const body = JSON.stringify(fieldsOf(form, submitter));
   if (form.ariaBusy || form.ariaDisabled || (question && !confirm(question))) return;
   form.ariaBusy = "true";
@@ -27,7 +29,7 @@ async function post(form, submitter) {
     if (done) tell(done, true);
     await ("follow" in form.dataset ? go(`/run?${new URLSearchParams({ id: JSON.parse(text).id })}`) : refresh());
   } catch {
-    tell(UNREACHABLE);
+    tell(`“${action}” got no answer from the panel, so it may not have been done. Check the page, and try again.`);
   } finally {
     form.ariaBusy = null;
   }
@@ -72,10 +74,29 @@ document.addEventListener("click", (event) => {
   if (event.target.matches("[data-copy]")) copy(event.target);
 });
 
+// The drawer covers the page, so Tab goes round inside it.
+function keepFocusIn(drawer, event) {
+  const stops = [...drawer.querySelectorAll('a[href], button:enabled, input:enabled, [tabindex="0"]')];
+  const at = stops.indexOf(document.activeElement);
+  const [from, to] = event.shiftKey ? [0, stops.length - 1] : [stops.length - 1, 0];
+  if (at !== from && at !== -1) return;
+  event.preventDefault();
+  stops[to].focus();
+}
+
 document.addEventListener("keydown", (event) => {
+  const drawer = page.querySelector(".drawer");
+  if (event.key === "Tab" && drawer) keepFocusIn(drawer, event);
   if (event.key !== "Escape") return;
-  if (isTelling()) tell("");
+  if (isTelling()) dismissNotice();
   else page.querySelector("[data-close]")?.click();
 });
+
+// A file's heading sticks to the top of the screen, so the file can be folded from far below its start.
+document.addEventListener(
+  "toggle",
+  ({ target }) => target.matches(".file:not([open])") && target.scrollIntoView({ block: "nearest" }),
+  true,
+);
 
 start();

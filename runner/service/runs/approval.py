@@ -1,10 +1,13 @@
-"""A person's ruling on a gate that holds."""
+"""A person's ruling on a gate that holds, and the rejection of a court's orders."""
 
 from pathlib import Path
 
 from runner.audit.changes import compare
 from runner.audit.ledger import Ledger
 from runner.audit.scanner import Incomplete
+from runner.court.events import Rescript
+from runner.court.routes import conclusion
+from runner.court.state import CourtState
 from runner.engine.procedure import Resume
 from runner.formation.events import Ruled
 from runner.formation.rules.decision import Verdict, decide
@@ -14,7 +17,7 @@ from runner.model import events as ev
 from runner.model.errors import Refused
 from runner.model.globs import is_git_metadata
 from runner.model.state import State
-from runner.model.status import Status
+from runner.model.status import Outcome, Status
 from runner.model.text import listing
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
@@ -23,6 +26,7 @@ from runner.service.runs.control import opened
 from runner.service.runs.ownership import project_folder, require_own_branch
 from runner.service.runs.results import Result, publish
 from runner.store.folder import RunFolder
+from runner.store.journal import Journal
 from runner.trees.branches import require_unmoved
 
 
@@ -49,6 +53,19 @@ def rule_on_hold(caller: Caller, folder: RunFolder, request: Resume) -> Result:
         passed = decide(facts)[0] is Verdict.PASS
         journal.append(ev.RunEnded(Status.DONE if passed else Status.FAILED))
         return publish(folder, journal)
+
+
+def reject_orders(folder: RunFolder, journal: Journal, note: str | None) -> Result:
+    """End a court that waits for a ruling. No office works again, so this needs no document either."""
+    for event in (
+        Rescript(approved=False, note=note),
+        ev.Superseded(("approval",)),
+        ev.NodeStarted("approval"),
+        ev.NodeEnded("approval", Outcome.DONE),
+    ):
+        journal.append(event)
+    journal.append(ev.RunEnded(*conclusion(CourtState(journal.state))))
+    return publish(folder, journal)
 
 
 def _require_same_tree(caller: Caller, state: State) -> None:

@@ -54,6 +54,7 @@ TIME_LIMIT = 300.0
 LONGEST_QUESTION = 20_000
 _DOCUMENT_LIMIT, _ALL_DOCUMENTS_LIMIT = 6_000, 40_000  # characters
 _RESUME_POLL_SECONDS = 0.05
+_KILLED = "the process that asked was killed, so the agent may still be running"
 _SCHEMA = {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]}
 
 
@@ -83,6 +84,7 @@ class Question:
         # The audit of a run would blame its own roles for what the question wrote. A sandbox lets it
         # write nothing.
         self._in_copy = self._state.status is Status.RUNNING and not self._runtime.strict_sandbox
+        self.why_stopped = "it was stopped"  # whoever cancels `ask` may know more
         self._failure: str | None = None
         self._changed: list[str] = []
 
@@ -93,7 +95,9 @@ class Question:
         caller, masker = self._caller, self._runtime.masker
         with system_errors(), ExitStack() as stack:
             folder.path.mkdir(parents=True)
+            stack.enter_context(folder.locked())
             journal = stack.enter_context(closing(Journal(folder.journal, masker or None, first)))
+            write_json(folder.path / "question.json", self._record(journal.state) | {"error": _KILLED})
             stack.callback(lambda: write_json(folder.path / "question.json", self._record(journal.state)))
             runtime = await in_thread(self._prepare_workspace, stack)
             processes = stack.enter_context(closing(Processes(first.id, runtime, caller.home, False)))
@@ -210,7 +214,7 @@ class Question:
             await run.agents.ask(office, speaker, turn, ReplyContract(_faults), scratch, no_limit, no_limit)
 
     def _record(self, own: State) -> Json:
-        answer, error = None, "it was stopped"
+        answer, error = None, self.why_stopped
         if replied := own.last(ev.Replied):
             answer = (replied.valid or {}).get("answer")
             error = replied.error or "; ".join(replied.faults) or error
@@ -238,9 +242,10 @@ def describe_changes(record: Json) -> str | None:
 
 
 def questions(folder: RunFolder) -> list[Json]:
-    """The records of all that has been asked about a run, oldest first."""
+    """The records of the questions about a run that have ended, oldest first."""
     paths = sorted(folder.path.resolve().glob("questions/*/question.json"))
-    return [read_json(path) for path in paths if path.resolve() == path]  # no link leads out of the folder
+    inside = [path for path in paths if path.resolve() == path]  # no link leads out of the folder
+    return [read_json(path) for path in inside if not RunFolder(path.parent).is_live()]
 
 
 def _agent_of(office: str, agents: dict[str, AgentSpec]) -> AgentSpec:

@@ -28,10 +28,16 @@ def opened(folder: RunFolder) -> Iterator[Journal]:
     with folder.locked(), closing(Journal(folder.journal)) as journal:
         state = journal.state
         if state.status is Status.RUNNING:
-            state.status = Status.INTERRUPTED
+            state.interrupt(folder.last_beat())
         elif folder.published_status() in (None, Status.RUNNING, Status.INTERRUPTED):
             publish(folder, journal)  # the runner died between its last event and its result files
         yield journal
+
+
+def record_interruption(journal: Journal) -> None:
+    """Call this before the first new event. The journal must have the time, since the heartbeat changes."""
+    if journal.state.status is Status.INTERRUPTED:
+        journal.append(ev.Interrupted(journal.state.last_active))
 
 
 def end_leftover_processes(state: State) -> None:
@@ -62,6 +68,7 @@ def dismiss(caller: Caller, name: str) -> Result:
     def directly(journal: Journal) -> None:
         end_leftover_processes(journal.state)
         if Action.DISMISS in KINDS[kind].actions(journal.state.status):
+            record_interruption(journal)
             journal.append(ev.RunEnded(Status.DISMISSED, "it was dismissed"))
 
     return _steer(folder, {"action": "dismiss"}, directly, until_ended=True)
@@ -78,6 +85,7 @@ def set_budget(caller: Caller, name: str, change: BudgetChange) -> Result:
         if journal.state.status.succeeded:
             raise Refused(f"run {folder.id} has succeeded, so its budget can no longer change")
         end_leftover_processes(journal.state)
+        record_interruption(journal)
         journal.append(ev.BudgetSet(journal.state.budget.changed(change)))
 
     return _steer(folder, {"action": "budget", "change": encode(change)}, directly, until_ended=False)

@@ -14,14 +14,16 @@ from runner.kinds import KINDS
 from runner.model.codec import Json
 from runner.model.coding_agents import ASK_THE_PERSON, coding_agent
 from runner.model.events import Published
-from runner.model.report import Report
+from runner.model.report import Level, Report
 from runner.model.state import State
 from runner.model.status import Status
-from runner.model.text import encode_escaped
+from runner.model.text import encode_escaped, one_line
 from runner.service.caller import Caller
 from runner.store.files import as_json, write_text
 from runner.store.folder import RunFolder
 from runner.store.journal import Journal
+
+_LONGEST_CAUSE = 300
 
 
 class Result(Struct, frozen=True, dict=True, eq=False):
@@ -84,7 +86,17 @@ def json_files(state: State, result: Result) -> dict[str, Json]:
     files = {KINDS[result.kind].result_file: result.data}
     if "receipt.json" not in files:
         files["receipt.json"] = receipt.receipt(state)
-    return files | {"state.json": receipt.progress(state) | {"status": result.status.value}}
+    ending = {"status": result.status.value, "verdict": result.data.get("verdict"), "cause": _cause(result)}
+    return files | {"state.json": receipt.progress(state) | ending}
+
+
+def _cause(result: Result) -> str | None:
+    """Why the run stands as it does, in one line for a list of runs."""
+    if result.state.ended is None:
+        return None
+    errors = (finding.text for finding in result.report.at(Level.ERROR))
+    cause = result.report.why or next(errors, None)
+    return cause and one_line(cause, _LONGEST_CAUSE)
 
 
 def publish(folder: RunFolder, journal: Journal, environ: Mapping[str, str] = {}) -> Result:

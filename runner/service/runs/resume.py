@@ -17,8 +17,8 @@ from runner.model.status import Status
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
 from runner.service.runs import power
-from runner.service.runs.approval import rule_on_hold
-from runner.service.runs.control import end_leftover_processes, opened
+from runner.service.runs.approval import reject_orders, rule_on_hold
+from runner.service.runs.control import end_leftover_processes, opened, record_interruption
 from runner.service.runs.event_loop import wait_for
 from runner.service.runs.housekeeping import remove_crash_leftovers
 from runner.service.runs.loader import load_again, load_recorded
@@ -41,6 +41,8 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
         folder.drop_requests(began)
         end_leftover_processes(state)
         _check_status(state, request)
+        if request.approved is False:
+            return reject_orders(folder, journal, request.note)
         require_own_branch(folder, state, caller.environ)
         loaded = load_recorded(caller, folder, state)
         procedure, environ = loaded.procedure, caller.environ
@@ -87,10 +89,10 @@ async def _record_resume(procedure: Procedure, run: RunContext, request: Resume)
     )
     drift = await run.auditor.catch_up() if procedure.watch else None
     redo = procedure.to_redo(run, request, drift)
-    if request.approved is not False:
-        require_headroom(state, budget)
+    require_headroom(state, budget)
 
     own, other = run.auditor.file_drift(drift) if drift else (None, None)
+    record_interruption(run.recorder.journal)
     # The new budget and the events go first: if the runner dies here, the next resume finds them.
     for event in (ev.BudgetSet(budget), *redo.events):
         run.recorder.record(event)

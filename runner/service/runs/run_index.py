@@ -39,12 +39,34 @@ def archive(home: Home) -> Archive:
 
 def summary(run: Json) -> Json:
     """A state.json without its lists of nodes, which grow with the run."""
-    return {key: run[key] for key in _SUMMARY} | {"project": project_of(run)}
+    return {key: run[key] for key in _SUMMARY} | {
+        "project": project_of(run),
+        "branch": _branch_of(run),
+        "commits": run.get("commits", []),
+        "verdict": run.get("verdict"),
+        "cause": run.get("cause") or run["reason"],
+    }
 
 
 def project_of(run: Json) -> str:
-    """The user's own folder, also for a run in a private worktree."""
-    return str(run["worktree"]["checkout"] if run.get("worktree") else run.get("workspace", ""))
+    """A run of a release before 0.3.0 recorded only the user's folder."""
+    folder = run["worktree"]["checkout"] if run.get("worktree") else run["workspace"]
+    return str(run.get("project") or folder)
+
+
+def _branch_of(run: Json) -> str | None:
+    """The one that the run made, also if it has gone on from there; or else the one that it works on."""
+    earlier = run.get("worktree", {}).get("earlierBranch")
+    return run.get("branch") or earlier or run.get("onBranch")
+
+
+def duration_until(run: Json, moment: float) -> int:
+    """In milliseconds, for a run that was still at work at that moment."""
+    if "activeAt" in run:
+        counted_until = datetime.fromisoformat(run["activeAt"]).timestamp()
+    else:
+        counted_until = datetime.fromisoformat(run["startedAt"]).timestamp() + run["durationMs"] / 1000
+    return int(run["durationMs"]) + round(max(0, moment - counted_until) * 1000)
 
 
 def progress(folder: RunFolder) -> Json | None:
@@ -62,8 +84,7 @@ def progress(folder: RunFolder) -> Json | None:
 
 def _interrupted(folder: RunFolder, run: Json) -> Json:
     # The runner may have outlived its last event by the length of a whole step.
-    seconds = folder.last_beat() - datetime.fromisoformat(run["startedAt"]).timestamp()
-    return {"status": Status.INTERRUPTED.value, "durationMs": max(run["durationMs"], round(seconds * 1000))}
+    return {"status": Status.INTERRUPTED.value, "durationMs": duration_until(run, folder.last_beat())}
 
 
 def _read(folder: RunFolder) -> Json:

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.engine.context import RunContext
@@ -13,6 +14,7 @@ from runner.engine.procedure import Procedure
 from runner.engine.processes import Processes
 from runner.engine.recorder import Recorder
 from runner.engine.runtime import Runtime
+from runner.git.queries import main_working_tree
 from runner.model import events as ev
 from runner.model.budget import Budget, BudgetChange
 from runner.model.errors import Refused
@@ -66,7 +68,7 @@ def start(
         assert runtime
         _check_graph(caller, procedure.plan)
         stack.enter_context(claimed(home, folder, procedure))
-        first = _first_event(Loaded(procedure, loaded.origin), runtime, folder, reopens, carried)
+        first = _first_event(caller, Loaded(procedure, loaded.origin), runtime, folder, reopens, carried)
         journal = stack.enter_context(closing(Journal(folder.journal, runtime.masker or None, first)))
         for event in (*procedure.first_events(), ev.BudgetSet(budget), *map(ev.Warned, warnings)):
             journal.append(event)
@@ -145,9 +147,10 @@ async def execute(
 
 
 def _first_event(
-    loaded: Loaded, runtime: Runtime, folder: RunFolder, reopens: str | None, carried: int
+    caller: Caller, loaded: Loaded, runtime: Runtime, folder: RunFolder, reopens: str | None, carried: int
 ) -> ev.RunStarted:
     procedure, document = loaded.procedure, loaded.procedure.document
+    users_folder = Path(loaded.origin.worktree.checkout) if loaded.origin.worktree else document.workspace
 
     def keep(text: str) -> str:
         return folder.evidence.put([runtime.masker(text)])
@@ -169,4 +172,5 @@ def _first_event(
         memorial_template=keep(document.memorial_template.text) if document.memorial_template else None,
         reopens=reopens,
         carried=carried,
+        project=str(main_working_tree(users_folder, caller.environ)),
     )

@@ -27,6 +27,7 @@ _SENTENCES = frozenset(
         "rounds.failures.command",
         "tests.findings.summary",
         "proof.gaps.summary",
+        "cause",
         "warnings",
         "notes",
         "evidenceQuotes.violations",
@@ -35,6 +36,8 @@ _SENTENCES = frozenset(
         "superseded.reason",
     }
 )
+# Releases up to 0.2.0 counted a run's pauses too.
+_NOT_COMPARED = _SENTENCES | {"durationMs"}
 # Every release has written these, in those of a formation's files that have them.
 _REQUIRED = ("id", "status", "reason", "verdict", "failures", "subject", "stages", "verify", "steps")
 
@@ -46,7 +49,7 @@ def differing_facts(stored: Json, recomputed: Json) -> list[str]:
 
 
 def _same_field(stored: Json, recomputed: Json, key: str, path: str) -> bool:
-    return key in recomputed and (path in _SENTENCES or _same(stored[key], recomputed[key], path))
+    return key in recomputed and (path in _NOT_COMPARED or _same(stored[key], recomputed[key], path))
 
 
 def _same(stored: Any, recomputed: Any, path: str) -> bool:

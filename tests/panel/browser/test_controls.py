@@ -1,14 +1,20 @@
 """A button does what the person meant, and the page says beforehand what that will be."""
 
 import os
+import re
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
-from support.browsing import after_a_refresh, button, press
+from runner.model.duration import format_duration
+from runner.model.events import Resumed
+from runner.service.runs.ask import questions
+
+from support.browsing import after_a_refresh, button, confirmations, press
 from support.court import order
 from support.project import wait_until
-from support.servers import ended, turn_on
+from support.servers import ended, serving, turn_on
 
 
 def centre(element):
@@ -29,10 +35,20 @@ def test_orders_show_their_commands_and_only_a_button_rules_on_them(project, pag
     after_a_refresh(page)
     assert posts == []
 
+    page.context.set_offline(True)
+    press(page, "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("this page is not live")
+    page.context.set_offline(False)
+    after_a_refresh(page)
+    expect(page.get_by_role("alert")).to_have_text(re.compile("^“Approve” got no answer.*try again.$"))
+
     page.get_by_role("switch").click()
     expect(button(page, "Approve")).to_be_disabled()
+    project.write("doc.yaml", "no longer a document")
+    asked = confirmations(page)
     press(page, "Reject")
     expect(page.locator("#run-status")).to_have_text("rejected")
+    assert asked == ["Reject these orders? That ends the court."]
     expect(page.locator("#ruling")).to_have_text("A person rejected the orders: No")
     assert not project.requests(role="ministry")
 
@@ -112,3 +128,45 @@ def test_an_interrupted_run_shows_its_real_time_and_what_is_left_can_be_ended(pr
     press(page, "End what is left")
     expect(page.get_by_role("alert")).to_have_text("No process of this run is left.")
     assert project.processes("sleep") == []
+
+
+def test_a_killed_court_keeps_the_time_of_its_work_and_no_more(project, page, visit):
+    turn_on(project)
+    project.cue({"triage": [{"hang": True}, {"exit": 1}]})
+    project.write("doc.yaml", project.court())
+    process = project.start("apply", "doc.yaml")
+    wait_until(lambda: project.requests())
+    folder = project.caller.run("last")
+    wait_until(lambda: folder.last_beat() > folder.state().events[-1].at + 1)
+    process.kill()
+    process.wait()
+    worked = folder.last_beat() - folder.state().started.at
+
+    visit()
+    first_try = page.locator("#timeline .number").first
+    before = first_try.inner_text()
+    assert "ms" not in before
+    press(page, "Resume")
+    expect(page.locator("#run-status")).to_have_text("failed")
+    expect(first_try).to_have_text(before)
+    result = ended(project)
+    resumed = result.state.ended.at - result.state.last(Resumed).at
+    assert result.data["durationMs"] == pytest.approx((worked + resumed) * 1000, abs=2)
+    expect(page.locator("#elapsed")).to_have_text(format_duration(result.data["durationMs"] / 1000))
+
+
+def test_closing_the_panels_terminal_ends_a_question(project, page):
+    project.cue({"split": {"exit": 1}, "split question": {"hang": True}})
+    run = project.apply(project.formation()).id
+    with serving(project, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as panel:
+        page.goto(f"{panel.origin}/run?id={run}&open=split&token={panel.token}")
+        page.get_by_label("Your question").fill("Why?")
+        press(page, "Ask")
+        expect(button(page, "Stop the answer")).to_be_visible()
+        wait_until(lambda: project.requests(turn="question"))
+        panel.process.send_signal(signal.SIGHUP)
+        panel.process.wait()
+    assert project.processes() == []
+    expect(page.locator("#pending").get_by_text("If it was closed, that ended this answer")).to_be_visible()
+    expect(page.get_by_text("answering")).to_be_hidden()
+    assert [each["error"] for each in questions(project.caller.run(run))] == ["the panel was closed"]

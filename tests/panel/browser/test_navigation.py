@@ -4,7 +4,11 @@ import shutil
 
 from playwright.sync_api import expect
 
+import runner
+
 from support.browsing import after_a_refresh, is_at_end
+from support.formations import lean
+from support.project import wait_until
 from support.servers import serving
 
 
@@ -15,11 +19,11 @@ def test_runs_are_searched_and_filtered_and_those_that_wait_come_first(project, 
     folder = project.apply({"title": "Deploy the docs", "steps": ["true"]}).folder
     (shutil.copytree(folder, folder.with_name("2001")) / "state.json").write_text("")
     visit("/runs")
-    titles = page.locator("#runs .wide")
+    titles = page.locator("#runs .wide a")
     expect(titles).to_have_text(
         ["Waits", "Deploy the docs", "Deploy the shop", "Its state.json cannot be read"]
     )
-    expect(page.locator("#runs td.project")).to_have_text(["workspace", "workspace", "other", ""])
+    expect(page.locator("#runs .project")).to_have_text(["workspace", "workspace", "other", ""])
 
     page.get_by_label("Search").fill("DEPLOY the")
     expect(titles).to_have_text(["Deploy the docs", "Deploy the shop"])
@@ -33,7 +37,7 @@ def test_runs_are_searched_and_filtered_and_those_that_wait_come_first(project, 
 
     visit("/runs", status="damaged")
     assert page.url.endswith("/runs?status=damaged")
-    titles.get_by_role("link").click()
+    titles.click()
     expect(page.locator("h1")).to_have_text("Deploy the docs")  # from its journal
 
 
@@ -53,6 +57,45 @@ def test_now_follows_new_runs_and_back_closes_a_drawer(project, page, visit):
     project.apply({"title": "Third", "steps": ["true"]})
     after_a_refresh(page)
     assert page.locator("h1").inner_text() == "Second"
+
+
+def test_now_stays_with_a_court_that_begins_to_wait(project, page, visit):
+    project.cue({"review": {"run": 'until test -e "$TEST_ROOT/go"; do sleep 0.05; done'}})
+    project.apply(project.court(title="Court", rescript="human"), detach=True)
+    wait_until(lambda: project.requests(role="review"))
+    project.write("../elsewhere/doc.yaml", {"title": "Pipeline", "steps": ["true"]})
+    runner.apply("doc.yaml", cwd=project.root / "elsewhere", env=project.env)
+    visit()
+    expect(page.locator("h1")).to_have_text("Court")
+    (project.root / "go").touch()
+    expect(page.locator("#approval")).to_be_visible()
+
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Pipeline")
+    expect(page.locator("#also-waiting")).to_have_text("Waiting for you: Court")
+
+
+def test_a_repository_is_one_project_and_runs_are_found_by_branch_cause_and_commit(project, page, visit):
+    project.write("app/doc.yaml", {"title": "In a subfolder", "steps": ["exit 7"]})
+    project.write("doc.yaml", lean(project, title="Gate", modify="echo 1 > n"))
+    project.commit_all()
+    project.shell("git worktree add -qb linked-topic ../linked")
+    for folder in (project.workspace / "app", project.root / "linked"):
+        runner.apply("doc.yaml", cwd=folder, env=project.env)
+    made = project.json("apply", "doc.yaml", "--branch", "made-here")["worktree"]["commit"]
+
+    visit("/runs")
+    expect(page.get_by_label("Project").locator("option")).to_have_text(["All projects", "workspace"])
+    page.get_by_label("Project").select_option(label="workspace")
+    branches = page.locator("#runs .branch")
+    expect(branches).to_have_text(["made-here", "linked-topic", "main"])
+    for words, branch in (
+        ("LINKED-TOPIC", "linked-topic"),
+        (made[:7], "made-here"),
+        ("exited with 7", "main"),
+    ):
+        page.get_by_label("Search").fill(words)
+        expect(branches).to_have_text([branch])
 
 
 def test_a_tab_recovers_after_a_restart_of_the_panel(project, context, page):
@@ -114,3 +157,8 @@ def test_a_long_log_opens_at_its_failure_and_a_late_step_comes_into_view(project
     expect(failed.locator(".log")).to_be_in_viewport(ratio=0.9)
     expect(failed).to_contain_text("Only the end is shown.")
     assert is_at_end(failed.locator(".log"))
+
+    page.get_by_role("link", name="As text").press("Shift+Tab")
+    expect(page.get_by_role("button", name="Ask")).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="As text")).to_be_focused()

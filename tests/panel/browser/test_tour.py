@@ -36,7 +36,7 @@ def test_a_court_is_watched_questioned_approved_stopped_and_resumed(project, pan
     expect(status_of(page, "works")).to_have_css("color", "rgb(227, 179, 65)")
     expect(status_of(page, "rites")).to_have_text("idle")
     expect(page.locator("#card-war")).to_contain_text("1.5k tok")
-    expect(page.locator(".seal")).to_contain_text("Approved")
+    expect(page.locator(".seal")).to_contain_text("Orders approved")
     assert "Mind the tests" in project.requests(node="war/report")[0]["brief"]
     offices = page.locator(".ministries .card")
     expect(offices).to_have_count(30)
