@@ -89,7 +89,7 @@ def _statuses(run: Json) -> list[str]:
 
 
 def _damaged(run_id: str) -> Json:
-    unknown = dict.fromkeys((*_SEARCHED, "verdict", "startedAt", "durationMs", "tokens", "kind"), None)
+    unknown = dict.fromkeys((*_SEARCHED, "reviewVerdict", "startedAt", "durationMs", "tokens", "kind"), None)
     title = "Its state.json cannot be read"
     return unknown | {"id": run_id, "status": _DAMAGED, "title": title, "project": "", "commits": []}
 

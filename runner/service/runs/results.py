@@ -86,7 +86,8 @@ def json_files(state: State, result: Result) -> dict[str, Json]:
     files = {KINDS[result.kind].result_file: result.data}
     if "receipt.json" not in files:
         files["receipt.json"] = receipt.receipt(state)
-    ending = {"status": result.status.value, "verdict": result.data.get("verdict"), "cause": _cause(result)}
+    review = result.data["verdict"] if KINDS[result.kind].has_offices else None
+    ending = {"status": result.status.value, "reviewVerdict": review, "cause": _cause(result)}
     return files | {"state.json": receipt.progress(state) | ending}
 
 

@@ -43,7 +43,7 @@ def summary(run: Json) -> Json:
         "project": project_of(run),
         "branch": _branch_of(run),
         "commits": run.get("commits", []),
-        "verdict": run.get("verdict"),
+        "reviewVerdict": run.get("reviewVerdict"),
         "cause": run.get("cause") or run["reason"],
     }
 
