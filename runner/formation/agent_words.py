@@ -1,10 +1,9 @@
 """What the agents said about their work, for a person to read. No verdict rests on it."""
 
-from runner.formation.events import ChangeMeasured, SentBack
 import re
 
 from runner.formation import receipts
-from runner.formation.events import Explained, Player
+from runner.formation.events import ChangeMeasured, Explained, Player, SentBack
 from runner.formation.roles import SUB
 from runner.formation.rules import suite_results
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
