@@ -14,7 +14,7 @@ _SUMMARY = (
     *("id", "kind", "status", "reason", "title", "workspace"),
     *("startedAt", "endedAt", "durationMs", "tokens", "door"),
 )
-_OF_A_TASK = ("branch", "followUp", "list", "pullRequest")
+_OF_A_TASK = ("followUp", "list", "pullRequest")
 
 
 class Archive(NamedTuple):
@@ -40,18 +40,14 @@ def archive(home: Home) -> Archive:
 
 def summary(run: Json) -> Json:
     """A state.json without its lists of nodes, which grow with the run."""
-<<<<<<< HEAD
-    of_task = {key: run[key] for key in _OF_A_TASK if key in run}
-    return {key: run[key] for key in _SUMMARY} | {"project": project_of(run)} | of_task
-=======
     return {key: run[key] for key in _SUMMARY} | {
+        **{key: run[key] for key in _OF_A_TASK if key in run},
         "project": project_of(run),
         "branch": _branch_of(run),
         "commits": run.get("commits", []),
         "reviewVerdict": run.get("reviewVerdict"),
         "cause": run.get("cause") or run["reason"],
     }
->>>>>>> integration
 
 
 def project_of(run: Json) -> str:
