@@ -9,6 +9,8 @@ from runner.git.command import GitError, ask_git
 from runner.git.queries import head_commit, is_top, unambiguous
 from runner.git.repository import Repository
 
+# A commit by this author stands for a state of the files. A change begins there, whatever HEAD's history is.
+SNAPSHOT_AUTHOR = "snapshot@formation-runner.invalid"
 _USUAL_BRANCHES = ("main", "master", "trunk", "develop", "development", "default")
 _NO_REPOSITORY = "The gate needs a git repository with a commit."
 _MAX_MESSAGES = 100
@@ -58,11 +60,17 @@ def resolve_base(repository: Repository, name: str, head: str = "HEAD") -> Base:
         if head_commit(repository.top, repository.environ) is None:
             raise NoRepository(_NO_REPOSITORY)
         raise UnknownBase(f"The base '{name}' is not a commit here.")
+    if found[3] != found[2] and _is_snapshot(repository, found[2]):
+        return Base(found[1], found[2], found[2])
     if found[3] is None:
         raise UnrelatedBase(
             f"{head} and the base '{name}' share no history here. A shallow clone needs more of it."
         )
     return Base(*found.groups())
+
+
+def _is_snapshot(repository: Repository, commit: str) -> bool:
+    return repository.git("rev-list", "-1", "--format=%ae", commit, "--").split()[-1] == SNAPSHOT_AUTHOR
 
 
 def commits_since(repository: Repository, base: Base) -> list[Commit]:

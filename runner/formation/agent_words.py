@@ -1,7 +1,5 @@
 """What the agents said about their work, for a person to read. No verdict rests on it."""
 
-import re
-
 from runner.formation import receipts
 from runner.formation.events import ChangeMeasured, Explained, Player, SentBack
 from runner.formation.roles import SUB
@@ -10,9 +8,8 @@ from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 from runner.model import events as ev
 from runner.model.globs import is_git_metadata
 from runner.model.step import Attack
-from runner.suites.cases import without_parameters
-from runner.suites.causes import Cause, causes
-from runner.suites.findings import GAP_KINDS, Finding
+from runner.suites.causes import Cause, causes, names_test
+from runner.suites.findings import GAP_KINDS
 
 
 def played_by_agent(facts: GateFacts, node: str) -> RoleAttempt | None:
@@ -45,14 +42,6 @@ def _has_edited(role: RoleAttempt) -> bool:
     return not all(is_git_metadata(path) for audit in role.attempt.all(ev.Audited) for path in audit.paths)
 
 
-def names_test(text: str, finding: Finding) -> bool:
-    """By its whole id, or by its own name."""
-    own_name = without_parameters(re.split("::| > ", finding.test)[-1])
-    return any(
-        re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in (finding.test, own_name) if name
-    )
-
-
 def reason_for(cause: Cause, facts: GateFacts) -> str | None:
     """Why the agent kept the change that these findings are about. Its latest words count."""
     if cause.first.kind in GAP_KINDS:
@@ -62,7 +51,7 @@ def reason_for(cause: Cause, facts: GateFacts) -> str | None:
         if role.node.id == "modify":
             given += receipts.pairs(role.receipt or {}, "kept", "test", "reason")
     for test, reason in reversed(given):
-        if any(test == each.file or names_test(test, each) for each in cause.findings):
+        if names_test(test, cause):
             return reason
     return None
 

@@ -1,6 +1,6 @@
 """Rounds: sending failed work back to `modify`, inside one run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -17,9 +17,9 @@ from runner.formation.rules.rule import Failure
 from runner.model import events as ev
 from runner.model.state import State
 from runner.model.status import Outcome
-from runner.model.text import first_lines, listing, one_line
-from runner.suites.causes import causes, failure_causes
-from runner.suites.findings import GAP_KINDS, FailedTest, FindingKind
+from runner.model.text import listing, one_line
+from runner.suites.causes import causes, describe_failed_tests
+from runner.suites.findings import GAP_KINDS, FindingKind
 from runner.trees.fresh_tree import work_set_aside
 from runner.trees.worktree import Worktree
 
@@ -35,7 +35,6 @@ SENT_BACK = (
 # The change did not cause these failures, so the agent is not asked about them.
 NOT_THE_AGENTS = (FindingKind.PREEXISTING, FindingKind.RETRIED)
 _MOST_TESTS_NAMED = 30
-_MESSAGE_LINES = 20
 
 
 def start_next_round(run: RunContext, facts: GateFacts) -> bool:
@@ -138,14 +137,6 @@ def what_failed(
     ]
     described = tuple(one_line(f"{cause.text} {cause.first.failure}", 1500) for cause in findings)
     return SentBack(nodes, note, tuple(lines), tuple(steps), described)
-
-
-def describe_failed_tests(failed: Iterable[FailedTest]) -> Iterator[str]:
-    for cause in failure_causes(failed)[:_MOST_TESTS_NAMED]:
-        first = cause.first
-        place = f" ({first.file}:{first.line})" if first.file and first.line else ""
-        message = (f"    {line[:300]}" for line in first_lines(first.message, _MESSAGE_LINES))
-        yield "\n".join([f"failed test {cause.text}{place}", *message])
 
 
 def _what_the_verifiers_lacked(run: RunContext) -> Iterator[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from runner.model.errors import Refused, RunnerError
 from runner.model.text import listing
 from runner.store.files import read_json, write_json
-from runner.store.folder import RunFolder
+from runner.store.folder import Busy, RunFolder
 
 # A full disk is not among these: it is no fault in the request.
 _UNUSABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ELOOP, errno.ENOENT)
@@ -138,7 +138,7 @@ def _refuse_overlap(claim: Path, roots: Sequence[Path], writes: bool) -> None:
         return
     for held in map(Path, other["roots"]):
         if _overlaps(held, roots):
-            raise Refused(
+            raise Busy(
                 f"run {claim.stem} is at work in {held}, and the audit could not tell the two runs' edits "
                 f"apart. Wait for it, or: runner stop {claim.stem}"
             )

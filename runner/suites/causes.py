@@ -5,18 +5,20 @@ more than its values must stay apart.
 """
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 from msgspec import Struct
 
 from runner.model.report import code
-from runner.model.text import listing
+from runner.model.text import first_lines, listing
 from runner.suites.cases import without_parameters
 from runner.suites.edits import NUMBER, STRING, edits_between, what_was_edited
 from runner.suites.finding_rules import title_of
 from runner.suites.findings import FailedTest, Finding
 
 _OTHERS_NAMED = 3
+_MOST_FAILURES_DESCRIBED = 30
+_MESSAGE_LINES = 20
 _FEWEST_FAILURES_FOLDED = 3  # two messages are quicker to read than to look up
 _SUCCESSOR = re.compile(r" It is now \S*::.*")
 _CALL = re.compile(r"\w+(?=\()")
@@ -80,6 +82,22 @@ def causes(findings: Iterable[Finding]) -> list[Cause]:
         is_one_edit = len(edits) == 1 and all(edits) and not _is_gone(group[0])
         joined.setdefault((_outcome(group[0]), *edits) if is_one_edit else key, []).extend(group)
     return [Cause(tuple(group)) for group in joined.values()]
+
+
+def names_test(text: str, cause: Cause) -> bool:
+    """Whether the text names one of the cause's tests, by its whole id or by its own name."""
+    tests = [each.test for each in cause.findings]
+    names = {*tests, *(without_parameters(re.split("::| > ", test)[-1]) for test in tests)}
+    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names if name)
+
+
+def describe_failed_tests(failed: Iterable[FailedTest]) -> Iterator[str]:
+    """For an agent that is to fix them."""
+    for cause in failure_causes(failed)[:_MOST_FAILURES_DESCRIBED]:
+        first = cause.first
+        place = f" ({first.file}:{first.line})" if first.file and first.line else ""
+        message = (f"    {line[:300]}" for line in first_lines(first.message, _MESSAGE_LINES))
+        yield "\n".join([f"failed test {cause.text}{place}", *message])
 
 
 def failure_causes(tests: Iterable[FailedTest]) -> list[FailureCause]:

@@ -24,7 +24,7 @@ SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 
 
 @cache
-def _has_namespaces():
+def has_namespaces():
     trial = "unshare -rn ip link set lo up"
     return subprocess.run(trial, shell=True, env={"PATH": SYSTEM_PATH}, capture_output=True).returncode == 0
 
@@ -32,7 +32,7 @@ def _has_namespaces():
 def program(name):
     if not (PROGRAMS / name).exists() or not shutil.which("node"):
         unavailable(f"{name} is not in .tools/; .ci/install installs it")
-    if not _has_namespaces():
+    if not has_namespaces():
         unavailable("`unshare -rn ip link set lo up` fails here, so agents cannot be kept off the network")
     return str(PROGRAMS / name)
 

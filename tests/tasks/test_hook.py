@@ -1,19 +1,25 @@
 import json
+import re
 import subprocess
+import threading
 
 import pytest
 
 from runner import Refused
+from runner.git.repository import Repository
 from runner.service.tasks.hook import answer_hook
+from runner.service.tasks.hook_base import session_base
 from runner.service.tasks.hook_install import install_hook
+from runner.service.tasks.hook_start import note_start
 
-from support.project import RUNNER
+from support.project import RUNNER, wait_until
 from support.tasks import (
     BREAK,
     CONCEAL,
     FIX,
     LINT,
     RESTATE,
+    TESTS,
     checks_run,
     with_judged_tests,
     with_policy,
@@ -102,26 +108,106 @@ def test_fetching_its_own_branch_into_the_base_does_not_clear_an_agent(project):
     assert hook(project)["decision"] == "block"
 
 
-@pytest.mark.parametrize(("work", "told"), [("rm tests/late", True), ("echo more >> docs/first.md", False)])
-def test_the_person_is_told_of_tests_that_an_amended_commit_of_the_base_held(project, work, told):
+@pytest.mark.parametrize(("work", "blocks"), [("rm tests/late", True), ("echo more >> docs/first.md", False)])
+@pytest.mark.parametrize("first", ["true", "git switch -qc topic"])
+def test_an_amended_commit_counts(project, first, work, blocks):
     with_judged_tests(project).write("tests/late", "print\n")
     project.commit_all()
     hook(project, "SessionStart")
-    project.shell(f"touch new; {work}; git add -A; git commit -q --amend -m other")
-    assert ("have changed: tests/late" in hook(project).get("systemMessage", "")) == told
+    project.shell(f"{first}; touch new; {work}; git add -A; git commit -q --amend -m other")
+    assert ("tests/late" in hook(project).get("reason", "")) == blocks
 
 
-def test_from_a_submodule_the_outer_repository_is_judged_and_from_any_other_it_is_not(project):
+def base_of(project, session):
+    """The files that the hook takes for the session's work, after it has run these commands."""
+    start = note_start(project.caller)
+    project.shell(session)
+    head = project.shell("git rev-parse HEAD").strip()
+    base = session_base(start, head, Repository.around(project.workspace, project.env))
+    patch = project.shell(f"git add -A; git diff -U0 {base}")
+    return [line for line in patch.splitlines() if re.match(r"[-+]\w", line)]
+
+
+MINE = "echo mine >> shared; git commit -qam mine"
+THEIRS = "(cd ../them; git pull -q; sed -i 1s/^/theirs/ shared; git rm -q old; "
+THEIRS += "git commit -qam theirs; git push -q)"
+
+
+@pytest.mark.parametrize(
+    "session",
+    [
+        f"{MINE}; {THEIRS}; git pull -q --rebase",
+        f"{MINE}; {THEIRS}; git pull -q --no-rebase --no-edit",
+        f"{MINE}; {THEIRS}; git pull -q --no-rebase --no-edit ../them main; git fetch -q . main",
+        f"{MINE}; {THEIRS}; git fetch -q; git rebase -q origin/main; git push -q; git pull -q",
+        f"{MINE}; git push -q; {THEIRS}; git pull -q",
+        f"{THEIRS}; git fetch -q; git reset -q --hard origin/main; echo mine >> shared",
+        f"{MINE}; {THEIRS}; git fetch -q; git cherry-pick origin/main",
+        f"git switch -q side; {MINE}",
+        f"git merge -q side; git switch -qc topic; {MINE}",
+    ],
+)
+def test_a_session_is_judged_on_its_own_work_however_other_commits_arrive(project, session):
+    project.write("shared", "1\n2\n3\n4\n5\n")
+    project.write("old", "old\n")
+    with_policy(project).shell(
+        "git switch -qc side; git rm -q old; git commit -qm side; git switch -q main; "
+        "git clone -q --bare . ../origin; git clone -q ../origin ../them; "
+        "git remote add origin ../origin; git fetch -q; git branch -qu origin/main"
+    )
+    assert base_of(project, session) == ["+mine"]
+
+
+def test_work_from_before_the_session_is_not_its_own_and_an_uncommitted_policy_is_fixed(project):
+    project.commit_all()
+    project.write("formation.yaml", {"extends": "builtin:pull-request", "verifiers": [TESTS, LINT]})
+    project.shell(BREAK)
+    hook(project, "SessionStart")
+    assert hook(project) == {}
+    project.shell("git add -A; git commit -qm before; echo 'extends: builtin:pull-request' > formation.yaml")
+    assert "print('broken')" in hook(project)["reason"]
+
+
+@pytest.mark.parametrize("place", ["lib", "other-worktree", "other-clone", ".."])
+def test_the_sessions_project_is_judged_wherever_the_agent_has_gone(project, place):
     with_policy(project).shell(
         "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib; "
         "echo '/other-*' > .gitignore; git add -A; git commit -qm lib; "
         "git worktree add -q other-worktree; git clone -q . other-clone"
     )
     hook(project, "SessionStart")
-    project.shell(BREAK)
-    assert hook(project, cwd=str(project.workspace / "lib"))["decision"] == "block"
-    for other in ("other-worktree", "other-clone"):
-        assert hook(project, cwd=str(project.workspace / other)) == {}
+    assert hook(project, cwd=str(project.workspace / place)) == {}
+    project.shell(f"cd other-worktree; {BREAK}" if place == "other-worktree" else BREAK)
+    assert "print('broken')" in hook(project, cwd=str(project.workspace / place))["reason"]
+
+
+def test_a_stop_passes_in_plan_mode_and_while_background_work_is_going(project):
+    with_policy(project).shell(BREAK)
+    assert hook(project, permission_mode="plan") == {}
+    assert "decision" not in hook(project, background_tasks=[{"id": "b1", "status": "running"}])
+    assert checks_run(project) == 0 and hook(project, background_tasks=[])["decision"] == "block"
+
+
+def test_it_waits_for_another_check_of_the_checkout(project):
+    waits = 'touch "$TEST_NOTES/began"; until test -e "$TEST_NOTES/go"; do sleep 0.02; done'
+    with_policy(project, verifiers=[TESTS, {"name": "slow", "steps": [waits]}]).shell(BREAK)
+    with project.start("check"):
+        wait_until((project.notes / "began").exists)
+        assert "is at work in" in hook(project, timeout=0.1)["reason"]
+        threading.Timer(1, (project.notes / "go").touch).start()
+        assert "print('broken')" in hook(project)["reason"]
+
+
+def test_a_reason_that_names_the_test_ends_the_blocks_and_goes_to_the_person(project):
+    with_judged_tests(project).shell(CONCEAL)
+    reason = "I removed tests/word, as the task asks."
+    assert "If the task asks" in hook(project, last_assistant_message=reason)["reason"]
+    assert hook(project, last_assistant_message="Done.")["decision"] == "block"
+    assert f"approves nothing: {reason}" in hook(project, last_assistant_message=reason)["systemMessage"]
+    project.shell("touch more")
+    assert "Gate: HOLD" in hook(project)["systemMessage"]
+    assert reason in project.status().report.at("hold")[0].text
+    assert project.json("verify", "last", code=None)["consistent"]
 
 
 def test_a_policy_that_the_agent_adds_does_not_replace_the_detected_commands(project):

@@ -12,6 +12,7 @@ from runner.formation.rules import role_rules, rules_in_use
 from runner.formation.rules.decision import Verdict
 from runner.formation.rules.gate_facts import GateFacts, RoleAttempt
 from runner.formation.rules.rule import Failure
+from runner.formation.rules.suite_results import has_failures_of_others
 from runner.model import events as ev
 from runner.model.budget import RUN, Usage
 from runner.model.codec import Json, encode
@@ -100,6 +101,9 @@ def _tests(gate: GateResult) -> Json:
             "proven": tests.proven,
             "counts": asdict(tests.counts),
             "renames": tests.renames,
+            "withOthersFailures": [
+                node for node in gate.facts.policy.tested if has_failures_of_others(node, gate.facts)
+            ],
             "agentReasons": agent_words.reasons(gate.facts),
         }
     if gate.proof:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from runner.change.base import default_branch, resolve_base
+from runner.change.base import commits_since, default_branch, resolve_base
 from runner.change.git_change import GitChange
 from runner.change.working_tree import temporary_working_tree
 from runner.git.queries import resolve_commit
@@ -29,7 +29,6 @@ class CheckRequest(Struct, frozen=True):
     policy_ref: str | None = None
     approval: Approval | None = None
     base: str | None = None  # a commit that replaces the policy's
-    detect: bool = False  # unless the base has a policy, use the detected commands
 
 
 class Target(Struct, frozen=True):
@@ -48,8 +47,6 @@ def find_target(caller: Caller, request: CheckRequest) -> Target:
     origin = None
     if request.base:
         origin = _policy_at(caller, request, top, request.base)
-    if origin is None and request.detect:
-        origin = policies.detected_policy(caller, top)
     origin = origin or _policy_at(caller, request, top, chosen or head)
     if origin is None and chosen:
         raise Refused(f"--policy-ref: {request.policy_ref} has no {request.file or POLICY}")
@@ -94,13 +91,17 @@ def _trusted_base(caller: Caller, request: CheckRequest, top: Path, named: str |
 
 
 def prepare_check(caller: Caller, request: CheckRequest) -> tuple[Target, Loaded | None]:
-    """Nothing is loaded if there is no change."""
     target = find_target(caller, request)
+    return target, load_check(caller, target)
+
+
+def load_check(caller: Caller, target: Target) -> Loaded | None:
+    """Nothing is loaded if there is no change."""
     with discarded_if_refused(caller, target.origin.source):
         if not _has_change(caller, target):
             discard_document(caller, target.origin.source)
-            return target, None
-        return target, load_gate(caller, replace(target.origin, working_tree=True, base=target.base))
+            return None
+        return load_gate(caller, replace(target.origin, working_tree=True, base=target.base))
 
 
 def _policy_of_base(caller: Caller, request: CheckRequest, top: Path, base: str) -> Origin | None:
@@ -128,7 +129,7 @@ def _has_change(caller: Caller, target: Target) -> bool:
     repository = Repository.around(target.top, caller.environ)
     with refusing_git_errors(), temporary_working_tree(caller.home.path) as files:
         base = resolve_base(repository, target.base_commit)
-        return base.fork != base.head or not GitChange(repository, base.fork, files).is_empty
+        return bool(commits_since(repository, base)) or not GitChange(repository, base.fork, files).is_empty
 
 
 def load_gate(caller: Caller, origin: Origin) -> Loaded:

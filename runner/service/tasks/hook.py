@@ -1,36 +1,26 @@
-"""`runner hook`: the check as a Stop hook for Claude Code and Codex.
+"""`runner hook`: the check as a Stop hook for Claude Code and Codex."""
 
-The engine is imported only when something must run, since the hook is called at every stop.
-"""
-
-import contextlib
 import json
 import os
-import threading
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from runner.git.queries import common_folder, is_top, top_of
 from runner.model.codec import Json
 from runner.model.errors import Refused, RunnerError
-from runner.model.events import Approval
-from runner.model.listener import Listener
-from runner.model.text import listing
+from runner.model.text import one_line
 from runner.service.caller import Caller
 from runner.service.errors import describe
-from runner.service.tasks import hook_session
+from runner.service.tasks import hook_check
 from runner.service.tasks.hook_answers import Verdict, block, message, read_verdict
-from runner.service.tasks.hook_session import LastCheck, Memory, Session, Start
-from runner.service.tasks.moved_policies import later_folder
-from runner.store.folder import RunFolder
-from runner.trees.checkout import find_checkout
-
-if TYPE_CHECKING:
-    from runner.model.state import State
+from runner.service.tasks.hook_session import Memory, Session, Start
+from runner.suites.causes import names_test
+from runner.suites.findings import hold_digest
 
 MOST_BLOCKS = 3
+_LONGEST_REASON = 600
 
 
 class HookEvent(Struct, frozen=True):
@@ -39,6 +29,10 @@ class HookEvent(Struct, frozen=True):
     directory: str = "."
     transcript: str | None = None
     follows_block: bool = False
+    is_planning: bool = False
+    has_background_work: bool = False
+    last_message: str = ""
+    is_resumed: bool = False
 
 
 def answer_hook(caller: Caller, received: bytes, timeout: float) -> Json:
@@ -50,16 +44,22 @@ def answer_hook(caller: Caller, received: bytes, timeout: float) -> Json:
         try:
             event = _read_event(received)
         finally:
-            caller = replace(caller, directory=(caller.directory / event.directory).resolve())
-            memory = hook_session.memory_of_session(
-                caller.home, event.session, caller.directory, caller.environ
+            environ = {**caller.environ, "FORMATION_HOME": str(caller.home.path)}
+            caller = replace(
+                caller, directory=(caller.directory / event.directory).resolve(), environ=environ
             )
+            memory = Memory(caller.home, "session", event.session or str(top_of(caller.directory)))
             session = memory.read(Session)
-        session.start = session.start or _note_start(caller, event)
-        memory.write(session)
+        if event.name != "SessionStart" and event.is_planning:
+            return {}
+        if event.name != "SessionStart" and event.has_background_work:
+            return message("Gate: not checked yet, since background work is still going.")
+        if session.start is None or (event.is_resumed and _has_moved(session.start, caller)):
+            session = Session(_find_start(caller, event))
+            memory.write(session)
         if event.name == "SessionStart":
             return {}
-        answer = _answer_stop(caller, event, session, session.start, timeout)
+        answer = _answer_stop(caller, event, session, timeout)
         memory.write(session)
         return answer
     except Exception as error:
@@ -78,118 +78,88 @@ def _read_event(received: bytes) -> HookEvent:
             os.fspath(event.get("cwd") or "."),
             event.get("transcript_path"),
             event.get("stop_hook_active") is True,
+            event.get("permission_mode") == "plan",
+            bool(event.get("background_tasks")),
+            str(event.get("last_assistant_message") or ""),
+            event.get("source") == "resume",
         )
     except (ValueError, AttributeError, TypeError):
         raise Refused("standard input is not a hook's JSON event. A person runs: runner check") from None
 
 
-def _note_start(caller: Caller, event: HookEvent) -> Start:
-    from runner.service.runs.kept_documents import discard_document
-    from runner.service.tasks.check import CheckRequest, find_target
-
-    target = find_target(caller, CheckRequest())
-    discard_document(caller, target.origin.source)
-    earlier = None
-    if event.name != "SessionStart":
-        earlier = hook_session.base_at_first_message(
-            target.base, event.transcript, target.top, caller.environ
-        )
-    detected = Path(target.origin.source).is_relative_to(caller.home.path)
-    return Start(target.origin.directory, target.base, earlier or target.base_commit, detected)
+def _has_moved(start: Start, caller: Caller) -> bool:
+    """As when a person resumes a session in another project."""
+    top = top_of(caller.directory)
+    return is_top(top) and top != top_of(Path(start.policy.directory))
 
 
-def _answer_stop(caller: Caller, event: HookEvent, session: Session, start: Start, timeout: float) -> Json:
-    top, head = find_checkout(Path(start.project), caller.environ)
-    start = replace(start, commit=hook_session.base_now(start, top, caller.environ))
-    if not os.path.isdir(start.project):
-        renamed = later_folder(Path(start.project), top, start.commit, caller.environ)
-        if renamed is None:
-            raise Refused(f"the project's folder {start.project} is gone")
-        start = replace(start, project=str(renamed))
-    tree, verdict = _judge(caller, start, top, head, timeout)
-    session.told_of_error = False
-    if verdict is None or verdict.reason is None:
-        session.blocks = 0
-        notes = [verdict.for_person] if verdict and (verdict.name != "PASS" or verdict.has_gaps) else []
-        if lost := hook_session.tests_lost_by_rewriting(start, top, head, caller.home, caller.environ):
-            notes.append(
-                f"Not checked: commits of {start.base} were rewritten in this session, and tests that they "
-                f"held have changed: {listing(lost, 5)}. To see how: git diff {start.commit[:12]}"
-            )
-        return message(" ".join(notes)) if notes else {}
+def _find_start(caller: Caller, event: HookEvent) -> Start:
+    from runner.service.tasks.hook_start import guess_start, note_start
+
+    if event.name == "SessionStart":
+        return note_start(caller)
+    # Claude Code names the folder that the session began in.
+    began_in = Path(caller.environ.get("CLAUDE_PROJECT_DIR") or caller.directory).resolve()
+    if is_top(top_of(began_in)) and top_of(began_in) != top_of(caller.directory):
+        caller = replace(caller, directory=began_in)
+    return guess_start(caller, event.transcript)
+
+
+def _places(caller: Caller, start: Start) -> list[Start]:
+    """The session's project. If the agent is in a linked worktree, the project there too."""
+    project = Path(start.policy.directory)
+    top, here = top_of(project), top_of(caller.directory)
+    if here == top or not (is_top(top) and is_top(here)):
+        return [start]
+    if common_folder(here, caller.environ) != common_folder(top, caller.environ):
+        return [start]
+    policy = replace(start.policy, directory=str(here / project.relative_to(top)))
+    return [start, replace(start, policy=policy, files=start.head)]
+
+
+def _answer_stop(caller: Caller, event: HookEvent, session: Session, timeout: float) -> Json:
+    assert session.start
+    notes, deadline = [], hook_check.Deadline(timeout)
+    for place in _places(caller, session.start):
+        tree, verdict = hook_check.judge(caller, place, deadline)
+        if verdict is None:
+            continue
+        verdict = _with_reasons(caller, event, session, verdict)
+        if verdict.reason:
+            session.told_of_error = False
+            return _block_or_let_go(event, session, tree, verdict, verdict.reason)
+        if verdict.name != "PASS" or verdict.has_gaps:
+            notes.append(verdict.for_person)
+    session.blocks, session.told_of_error = 0, False
+    return message(" ".join(notes)) if notes else {}
+
+
+def _with_reasons(caller: Caller, event: HookEvent, session: Session, verdict: Verdict) -> Verdict:
+    """The agent may stand by a finding that it was blocked for, in a reply that names the test."""
+    reasons = {}
+    for cause in verdict.unexplained:
+        digest = hold_digest(cause.findings)
+        if digest in session.asked and session.asked[digest] is None:
+            paragraphs = event.last_message.split("\n\n")
+            said = " ".join(each for each in paragraphs if names_test(each, cause))
+            session.asked[digest] = one_line(said, _LONGEST_REASON) or None
+        if reason := session.asked.setdefault(digest, None):
+            reasons[cause.first.test] = reason
+    if not reasons:
+        return verdict
+    hook_check.record_reasons(caller, verdict, reasons)
+    return read_verdict(caller.home.runs / verdict.run) or verdict
+
+
+def _block_or_let_go(event: HookEvent, session: Session, tree: str, verdict: Verdict, reason: str) -> Json:
     # Once it has been let go, an agent is blocked again only for new work after a new prompt.
-    if (
-        session.blocks >= MOST_BLOCKS
-        and session.let_go
-        and not event.follows_block
-        and tree != session.let_go
-    ):
-        session.blocks, session.let_go = 0, None
+    if session.blocks >= MOST_BLOCKS and session.let_go not in (None, tree) and not event.follows_block:
+        session.blocks = 0
     if session.blocks >= MOST_BLOCKS:
         session.let_go = tree
         return message(f"The agent stopped after {MOST_BLOCKS} blocks in a row. {verdict.for_person}")
     session.blocks, session.let_go = session.blocks + 1, None
-    return block(verdict.reason)
-
-
-def _judge(caller: Caller, start: Start, top: Path, head: str, timeout: float) -> tuple[str, Verdict | None]:
-    """The tree's key, and its verdict. There is none if there is no change."""
-    home, base = caller.home, start.commit
-    tree = hook_session.tree_key(top, head, base, home, caller.environ)
-    memory = Memory(home, "check", start.project, *(["detected"] if start.detected else []))
-    last = memory.read(LastCheck)
-    # Since it was judged, the run may have been approved, pruned, or resumed on other files.
-    earlier = read_verdict(home.runs / last.run) if last.run else None
-    if last.tree == tree and (last.run is None or (earlier and not earlier.ran_again)):
-        return tree, earlier
-    approval = (earlier and earlier.approval) or last.approval
-    run = _run_check(caller, start, approval, timeout)
-    verdict = read_verdict(home.runs / run) if run else None
-    is_unchanged = hook_session.tree_key(top, head, base, home, caller.environ) == tree
-    memory.write(LastCheck(tree if is_unchanged else None, run, approval))
-    if last.run and not (earlier and (earlier.approval or earlier.ran_again)):
-        _remove_superseded(caller, last.run)
-    return tree, verdict
-
-
-def _remove_superseded(caller: Caller, run: str) -> None:
-    """A run stays if it waits for a person."""
-    from runner.service.runs.prune import remove_runs
-
-    with contextlib.suppress(OSError):  # the verdict stands, and `prune` tries again
-        remove_runs(caller, [run])
-
-
-def _run_check(caller: Caller, session: Start, approval: Approval | None, timeout: float) -> str | None:
-    from runner.service.runs.start import start
-    from runner.service.tasks.check import CheckRequest, prepare_check
-
-    environ = {**caller.environ, "FORMATION_HOME": str(caller.home.path)}
-    with contextlib.closing(_Deadline(timeout)) as deadline:
-        caller = replace(caller, directory=Path(session.project), environ=environ, listener=deadline)
-        request = CheckRequest(base=session.commit, approval=approval, detect=session.detected)
-        _, loaded = prepare_check(caller, request)
-        if loaded is None:
-            return None
-        result = start(caller, loaded)
-    if read_verdict(result.folder) is None:
-        raise RunnerError(f"run {result.id} ended without a verdict: {result.data['reason']}")
-    return result.id
-
-
-class _Deadline(Listener):
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._timer: threading.Timer | None = None
-
-    def launched(self, state: "State", folder: Path) -> None:
-        request = {"action": "stop", "reason": f"it took longer than {self._seconds:g} seconds"}
-        self._timer = threading.Timer(self._seconds, RunFolder(folder).request, [request])
-        self._timer.start()
-
-    def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
+    return block(reason)
 
 
 def _answer_error(cause: str, event: HookEvent, memory: Memory | None, session: Session) -> Json:
