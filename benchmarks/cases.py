@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.measuring import BIN, RUNNER, Bench, Cost, Row, memory, ratio
 from benchmarks.parts import merge
 from benchmarks.review_page import review
-from benchmarks.tasks import packages, tasks
+from benchmarks.tasks import backlog, packages, tasks
 
 HERE = Path(__file__).parent
 SCALING = 12
@@ -146,5 +146,5 @@ def _clear_home(bench: Bench) -> None:
 
 CASES = {
     case.__name__: case
-    for case in (steps, start, gate, audit, output, archive, court, tasks, packages, merge, review)
+    for case in (steps, start, gate, audit, output, archive, court, tasks, backlog, packages, merge, review)
 }

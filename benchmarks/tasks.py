@@ -98,3 +98,25 @@ def packages(bench: Bench) -> Iterator[Row]:
     work = f"`check` with {PACKAGE_FILES:,} files in `node_modules`"
     yield ratio(f"A later {work}, against linking and removing them", ours, theirs, 4)
     yield ratio(f"The first {work}, against a later one", first, ours, 6)
+
+
+def backlog(bench: Bench) -> Iterator[Row]:
+    slow = {"use": "command", "command": ["sh", "-c", f"sleep 5; {_AGENT}"]}
+    bench.write("formation.yaml", _POLICY | {"agents": {"slow": slow}})
+    (bench.workspace / "files/0").mkdir(parents=True)
+    bench.write("files/0/0.txt", "first line\n")
+    bench.commit()
+    bench.env |= {
+        f"GIT_{who}_{what}": "bench" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+    }
+    (bench.root / "tasks.md").write_text("".join(f"- Add line {number}\n" for number in range(10)))
+
+    def remove_branches() -> None:
+        script = "git for-each-ref --format='delete %(refname)' refs/heads/runner | git update-ref --stdin"
+        subprocess.run(["sh", "-ec", script], cwd=bench.workspace, check=True)
+
+    do = [RUNNER, "do", "--agent", "slow", "--quick"]
+    in_a_row = ["sh", "-ec", f'for n in 1 2 3 4 5; do {shlex.join(do)} "Add line $n"; done']
+    as_list = [*do, "--list", "../tasks.md", "--jobs", "2"]
+    ours, theirs = bench.in_turns(as_list, in_a_row, before=remove_branches)
+    yield ratio("Ten tasks of 5 s with `--jobs 2`, against five in a row", ours, theirs, 1.25)

@@ -83,13 +83,14 @@ def _print_table(printer: Printer, result: ListResult, budget: int | None) -> No
         printer.line(
             printer.paint(standing.ljust(widths[0]), style_of(standing)), "  ", printable(rest.rstrip())
         )
+    printer.line()
     for row in result.tasks:
-        if row.error:
-            printer.text(f"\n{_title(row)}: {row.error}")
+        if why := row.error or (row.verdict != "PASS" and row.cause and one_line(row.cause, 300)):
+            printer.text(f"{_title(row)}: {why}")
     if tokens := sum(row.tokens for row in result.tasks):
-        printer.text(f"\n{counted(tokens, 'token')}" + (f", of a budget of {budget:,}" if budget else ""))
+        printer.text(f"{counted(tokens, 'token')}" + (f", of a budget of {budget:,}" if budget else ""))
     if any(row.verdict in ("FAIL", "HOLD") for row in result.tasks):
-        printer.text("To see why a task failed or is held: runner status RUN")
+        printer.text("For a task's report: runner status RUN")
     if any(row.verdict is None and not row.error for row in result.tasks):
         printer.text("To go on with the unfinished tasks, run the list again.")
 

@@ -55,6 +55,7 @@ class FollowUp(Struct, frozen=True):
     reasons: dict[str, str] = {}  # why that run's agent kept a change to a test, by the test
     merges: Id | None = None  # for an update: the base's commit
     conflicts: tuple[str, ...] = ()  # of that merge, in git's words
+    list_key: Id | None = None  # of the listed task that the branch began with
 
 
 class ListItem(Struct, frozen=True):

@@ -5,8 +5,10 @@ import json
 import pytest
 
 from support.makers import CLAUDE, CODEX, KEY, receipt
+from support.pull_requests import Host
 from support.tasks import (
     BREAK,
+    CONCEAL,
     FIX,
     RESTATE,
     branches,
@@ -106,3 +108,25 @@ def test_the_hook_stays_out_of_a_task_that_claude_does_for_the_runner(project, m
     gate = model.runner("do", "Greet briefly", "--quick")
 
     assert (gate["verdict"], len(model.exchanges()), checks_run(project)) == ("PASS", 2, 1)
+
+
+@pytest.mark.parametrize(("maker", "program"), [(CLAUDE, "gh"), (CODEX, "glab")], ids=["claude", "codex"])
+def test_a_task_becomes_a_pull_request_and_is_updated_over_a_conflict(project, model, maker, program):
+    kept = receipt("modify", kept=[{"test": "tests/word", "reason": "The task drops that word."}])
+    resolve = maker.shell("echo \"print('hi', 'you')\" > src/greet.py")
+    agent = model.plays(maker, "modify", maker.shell(CONCEAL), kept, resolve, receipt("modify"))
+    model.run(["true"])  # it makes the folder of programs
+    host = Host(with_judged_tests(project, agent=agent), program, folder="bin")
+    (project.root / "tasks.md").write_text("- [ ] Greet briefly\n")
+
+    (task,) = model.runner("do", "--list", "../tasks.md", "--quick", "--pr")["tasks"]
+    project.shell(
+        "echo \"print('hello', 'you')\" > src/greet.py; git commit -qam you; git push -q origin main"
+    )
+    gate = model.runner("do", "--onto", task["branch"], "--update", "--pr")
+
+    assert (task["verdict"], gate["verdict"], len(model.exchanges())) == ("HOLD", "HOLD", 4)
+    assert "Merge conflict in src/greet.py" in model.heard("modify", 2)
+    (request,) = host.requests
+    assert request["draft"] and "The task drops that word." in request["comments"][0]
+    assert host.pushed()[task["branch"]] == gate["worktree"]["commit"]

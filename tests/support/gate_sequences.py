@@ -11,6 +11,7 @@ from runner.engine.procedure import Resume
 from runner.service.runs.resume import resume as resume_run
 from runner.service.verification.merge import merge as merge_run
 
+from support.backlog_sequences import Backlogs
 from support.files import tree
 from support.project import Project
 from support.sequences import SETUP, VERIFIERS, Sequence
@@ -246,11 +247,12 @@ def make_template(root):
     return project.workspace
 
 
-def play_all(root, seeds):
+def play_all(root, seeds, only=None):
     """Forks, so it must be called in a process with one thread. Returns a report on each seed that fails."""
     template, failures = make_template(root / "template"), []
+    kinds = [kind for kind in (*KINDS, *[CarelessTasks, Backlogs] * 2) if only in (None, kind.name)]
     for seed in seeds:
-        kind = (*KINDS, *[CarelessTasks] * 2)[seed % (len(KINDS) + 2)]
+        kind = kinds[seed % len(kinds)]
         sequence = kind(root / f"seed-{seed}", template, seed)
         try:
             sequence.play()

@@ -139,7 +139,9 @@ def _handler(state):
 
 
 def main():
-    subprocess.run(["ip", "link", "set", "lo", "up"], env={"PATH": "/usr/bin:/bin:/usr/sbin:/sbin"}, check=True)
+    subprocess.run(
+        ["ip", "link", "set", "lo", "up"], env={"PATH": "/usr/bin:/bin:/usr/sbin:/sbin"}, check=True
+    )
     with Path(sys.argv[1]).open("r+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)  # the tasks of a list call at the same time
         state = json.load(file)

@@ -30,7 +30,15 @@ class Host:
             unavailable(f"{name} is not in .tools/, or `unshare -rn` fails here")
         self._project, self._name, self._state = project, name, project.root / "host.json"
         self._state.write_text(json.dumps({"requests": [], "hosts": []}))
-        command = ["unshare", "-rn", sys.executable, "-SP", pull_request_server.__file__, self._state, program]
+        command = [
+            "unshare",
+            "-rn",
+            sys.executable,
+            "-SP",
+            pull_request_server.__file__,
+            self._state,
+            program,
+        ]
         wrapper = project.root / folder / name
         wrapper.parent.mkdir(exist_ok=True)
         wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
@@ -60,5 +68,7 @@ class Host:
 
     def pushed(self):
         """The commit of each of the remote's refs."""
-        listed = self._project.shell("git -C ../origin.git for-each-ref --format='%(refname:short) %(objectname)'")
+        listed = self._project.shell(
+            "git -C ../origin.git for-each-ref --format='%(refname:short) %(objectname)'"
+        )
         return dict(line.split() for line in listed.splitlines())

@@ -5,7 +5,9 @@ import pytest
 import runner
 from runner import Refused
 
-from support.servers import Assistant
+from support.project import wait_until
+from support.proof import FEE, fee_test, shop_verifiers, write_shop
+from support.servers import Assistant, serving
 from support.tasks import (
     BREAK,
     CONCEAL,
@@ -100,6 +102,31 @@ def test_a_hold_about_a_test_that_the_base_lacks_cannot_be_judged_away(project):
     with pytest.raises(Refused, match="could go unseen"):
         do(project, "Document", onto=BRANCH)
     assert do(project, "Document", onto=BRANCH, inputs={"base": "topic"}, rounds=1).data["verdict"] == "HOLD"
+
+
+def test_a_hold_is_not_ended_by_a_base_that_has_it_or_by_an_update_with_nothing_to_merge(project):
+    do(plays(with_judged_tests(project), RESTATE))
+    with pytest.raises(Refused, match="would go unseen"):
+        do(plays(project, DOCUMENT), "Document", onto=BRANCH, inputs={"base": tip(project)})
+    with pytest.raises(Refused, match="Decide on run"):
+        do(project, "", onto=BRANCH, update=True)
+
+
+def test_a_gap_of_an_earlier_task_holds_a_follow_up_until_a_test_closes_it(project):
+    write_shop(project)
+    with_policy(project, verifiers=shop_verifiers(proof="hold"))
+    assert do(plays(project, f"printf '{FEE}' >> shop.py"), rounds=1).data["verdict"] == "HOLD"
+    assert do(plays(project, DOCUMENT), "Document", onto=BRANCH, rounds=1).data["verdict"] == "HOLD"
+    test = fee_test("assert shop.fee(3) == 6")
+    assert do(plays(project, f"printf '{test}' >> tests/test_shop.py"), "Test it", onto=BRANCH).ok
+
+
+def test_send_back_in_the_panel_starts_a_follow_up(project):
+    first = do(plays(with_policy(project), FIX))
+    with serving(plays(project, DOCUMENT)) as panel:
+        assert 'id="follow-up"' in panel.get(f"/run?id={first.id}").text
+        run = panel.post("control", id=first.id, action="resume", note="Document")["id"]
+    assert run != first.id and wait_until(lambda: project.status(run).data["branch"]) == BRANCH
 
 
 def test_a_branch_that_edits_the_policy_is_judged_by_the_bases_and_held(project):

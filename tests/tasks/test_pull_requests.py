@@ -66,7 +66,9 @@ def test_a_missing_login_or_unpushed_commits_are_refused_before_any_work(project
 def test_a_missing_remote_or_program_is_refused(project):
     with pytest.raises(Refused, match="git remote add"):
         do(with_policy(project), pr=True)
-    project.shell('mkdir ../bin; ln -s "$(command -v git)" ../bin; git remote add origin git@gitlab.localhost:a/b')
+    project.shell(
+        'mkdir ../bin; ln -s "$(command -v git)" ../bin; git remote add origin git@gitlab.localhost:a/b'
+    )
     with pytest.raises(Refused, match="needs glab, which is not installed"):
         do(project, pr=True, env=project.env | {"PATH": str(project.root / "bin")})
 

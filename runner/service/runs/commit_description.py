@@ -23,6 +23,8 @@ def describe_commit(run: RunContext, worktree: Worktree, task: str, replies_are_
         trailers[VERDICT] = str(decide(gate.facts).verdict)
     if started.origin.task and started.origin.task.item:
         trailers[LIST_ITEM] = started.origin.task.item.key
+    elif started.origin.follow_up and started.origin.follow_up.list_key:
+        trailers[LIST_ITEM] = started.origin.follow_up.list_key
     return run.recorder.masker(commit_message(task, summary, verified, trailers | {RUN: started.id}))
 
 

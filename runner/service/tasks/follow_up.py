@@ -19,7 +19,7 @@ from runner.service.caller import Caller
 from runner.service.tasks.check import Target
 from runner.trees import branches
 from runner.trees.checkout import refusing_git_errors, require_identity
-from runner.trees.commit_message import RUN, RunCommit, read_commits
+from runner.trees.commit_message import LIST_ITEM, RUN, RunCommit, read_commits
 from runner.trees.merging import Merge, merge
 
 _MOST_EARLIER_TASKS = 20
@@ -40,8 +40,16 @@ def start_from_branch(caller: Caller, target: Target, head: str, branch: str, up
         commits = read_commits(top, environ, "--first-parent", tip, f"^{target.base_commit}")
         runs = {each.id: facts for each in commits if (facts := _run_of(caller, each))}
         last = next(iter(runs.values()), None)
-        if last and not _has_passed(last, next(iter(runs))):
-            _require_same_starting_point(caller, target, branch, last)
+        if last is None or not _has_passed(last, next(iter(runs))):
+            _require_whole_branch(caller, target, branch, fork)
+            if last:
+                _require_same_starting_point(caller, target, branch, last)
+            if (
+                last and update and fork == target.base_commit
+            ):  # or a second try of a flaky test could end a HOLD
+                raise Refused(
+                    f"{branch} has all of {target.base}. Decide on run {last.state.started.id} instead"
+                )
         if update and not commits:
             raise Refused(f"{branch} has no commit that {target.base} lacks, so there is nothing to update")
         merged = Merge(tip, ())
@@ -62,6 +70,7 @@ def start_from_branch(caller: Caller, target: Target, head: str, branch: str, up
         reasons=agent_words.reasons(last) if last else {},
         merges=target.base_commit if update else None,
         conflicts=merged.conflicts,
+        list_key=next(filter(None, (each.trailers.get(LIST_ITEM) for each in commits)), None),
     )
     ruling = last.state.last(Ruled) if last else None
     approval = Approval(ruling.digest, ruling.by) if ruling and ruling.approved else None
@@ -94,6 +103,16 @@ def _has_passed(run: GateFacts, commit: str) -> bool:
     """False for work that the run later replaced on another branch. A rebase gives a commit a new id."""
     made = [each.commit for each in run.state.all(BranchMade)]
     return run.state.status.succeeded and (commit not in made or commit == made[-1])
+
+
+def _require_whole_branch(caller: Caller, target: Target, branch: str, fork: str) -> None:
+    """Held work must not become a part of the base that its own branch is judged against."""
+    run = _run_of(caller, read_commits(target.top, caller.environ, "-1", fork)[0])
+    if run and not _has_passed(run, fork) and any(each.name == branch for each in run.state.all(BranchMade)):
+        raise Refused(
+            f"{target.base} has the commit {fork[:12]}, which run {run.state.started.id} holds, so its "
+            "findings would go unseen. Approve that run first, or name an earlier base: --input base=REF"
+        )
 
 
 def _require_same_starting_point(caller: Caller, target: Target, branch: str, last: GateFacts) -> None:

@@ -15,6 +15,7 @@ from runner.model.status import Status
 from runner.service.caller import Caller
 from runner.service.runs import run_index
 from runner.service.tasks.task_list import read_task_list
+from runner.store.folder import RunFolder
 from runner.trees import branches
 from runner.trees.checkout import POLICY, find_checkout, folders_up_to, refusing_git_errors
 from runner.trees.commit_message import LIST_ITEM, RUN, VERDICT, RunCommit, read_commits
@@ -33,6 +34,7 @@ class TaskRow(Struct):
     skipped: bool = False
     tokens: int = 0
     working_on: str = ""
+    cause: str | None = None  # of a FAIL, a HOLD or a stop
     pull_request: str | None = None
     error: str | None = None
 
@@ -40,12 +42,14 @@ class TaskRow(Struct):
         """From a run's state.json."""
         self.id, self.status, self.tokens = run["id"], Status(run["status"]), run["tokens"] or 0
         self.verdict, self.branch = _VERDICTS.get(self.status), run.get("branch")
+        self.cause = run.get("cause") or run["reason"]
         self.working_on, self.pull_request = ", ".join(run["running"]), run.get("pullRequest")
 
     def forget_run_without_branch(self) -> None:
         """A task that failed, or whose branch was removed, starts again."""
         if not self.skipped and self.status not in _UNDECIDED:
-            self.id, self.status, self.verdict, self.tokens, self.pull_request = None, None, None, 0, None
+            self.id, self.status, self.verdict, self.tokens = None, None, None, 0
+            self.cause, self.pull_request = None, None
 
     def as_json(self) -> Json:
         fields = {
@@ -104,21 +108,21 @@ class TaskList:
         environ = self._caller.environ
         with refusing_git_errors():
             repository = common_folder(self.top, environ)
-            found = read_commits(self.top, environ, "--branches", f"--grep=^{LIST_ITEM}: ")
+            found = read_commits(self.top, environ, "--branches", "--date-order", f"--grep=^{LIST_ITEM}: ")
         commits = {each.trailers.get(LIST_ITEM): each for each in reversed(found)}
-        runs = [run for run in run_index.recent(self._caller.home) if "list" in run or "followUp" in run]
+        runs = [run for run in run_index.recent(self._caller.home) if "list" in run]
         own = {
             each for each in set(map(run_index.project_of, runs)) if self._repository_of(each) == repository
         }
         runs = [run for run in runs if run_index.project_of(run) in own]
-        newest = {run["list"]["key"]: run for run in reversed(runs) if "list" in run}
+        newest = {run["list"]["key"]: run for run in reversed(runs)}
         rows = []
         for task in self._tasks:
             row = TaskRow(task.text, ListItem(str(self.path), task.key))
             if task.key in newest:
                 row.update(newest[task.key])
             if row.status not in _UNDECIDED:
-                self._find_branch(row, commits.get(task.key), runs)
+                self._find_branch(row, commits.get(task.key))
             rows.append(row)
         return rows
 
@@ -127,20 +131,19 @@ class TaskList:
         folder = ask_git(Path(checkout), self._caller.environ, "rev-parse", "--git-common-dir")
         return Path(checkout, folder).resolve()
 
-    def _find_branch(self, row: TaskRow, commit: RunCommit | None, runs: list[Json]) -> None:
-        """The run's own branch. If that is gone, one that its commit was merged into."""
+    def _find_branch(self, row: TaskRow, commit: RunCommit | None) -> None:
+        """`commit` is the task's newest, which may be a follow-up's. Its run has the branch's verdict."""
         environ = self._caller.environ
+        if commit and (name := commit.trailers.get(RUN)) and name != row.id:
+            if run := run_index.progress(RunFolder(self._caller.home.runs / name)):
+                row.update(run)
+            else:  # it was pruned, or is another person's
+                row.id, row.status, row.verdict = name, None, commit.trailers.get(VERDICT)
         if not (row.branch and branches.tip_of(row.branch, self.top, environ)):
             row.branch = None
-            if commit is None:
-                return
-            options = ("--format=%(refname:lstrip=2)", "--sort=committerdate", "--contains", commit.id)
-            row.branch = ask_git(self.top, environ, "for-each-ref", *options, "refs/heads").partition("\n")[0]
-            if row.id is None:  # its run was pruned, or is another person's
-                row.id, row.verdict = commit.trailers.get(RUN), commit.trailers.get(VERDICT)
-        row.skipped = True
-        # The branch's verdict is that of its last follow-up.
-        for run in runs:
-            if "followUp" in run and run["branch"] == row.branch and run["id"] > (row.id or ""):
-                row.update(run)
-                return
+            if commit:  # it was renamed, or merged into another
+                options = ("--count=1", "--format=%(refname:lstrip=2)", "--sort=committerdate")
+                row.branch = ask_git(
+                    self.top, environ, "for-each-ref", *options, "--contains", commit.id, "refs/heads"
+                )
+        row.skipped = bool(row.branch)
