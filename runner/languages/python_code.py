@@ -149,7 +149,7 @@ class PythonSyntax(CodeSyntax):
         for statement in parts_of(root):
             if statement.type == "expression_statement" and statement.children[0].type == "assignment":
                 name, value = map(statement.children[0].child_by_field_name, ("left", "right"))
-                if value and not text_of(name).startswith("__"):
+                if value and not text_of(name).startswith(("__", "TYPE_CHECKING")):
                     yield text_of(name), value
 
     def products(self, statement: Node) -> Iterator[Product]:

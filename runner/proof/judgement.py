@@ -65,8 +65,7 @@ class _Unit:
         self.run_by = list(dict.fromkeys(test for each in records for test in each.run_by))
         self.is_run = any(each.is_run for each in records)
         self.not_run = [line for line in self.first.not_run if all(line in each.not_run for each in records)]
-        survivors = [each for each in self.trials if each.outcome is Outcome.SURVIVED and each.is_blatant]
-        self.example = next(iter(survivors), None)
+        self.example = next((each for each in self.trials if each.shows_a_gap), None)
         self.status = self._status(records)
 
     def _status(self, records: list[UnitRecord]) -> Status:

@@ -27,6 +27,11 @@ class Trial(Struct, frozen=True):
     noticed_by: tuple[str, ...] = ()
     is_blatant: bool = False
 
+    @property
+    def shows_a_gap(self) -> bool:
+        """Unless another fault in its unit is noticed."""
+        return self.is_blatant and self.outcome is Outcome.SURVIVED
+
 
 class Line(Struct, frozen=True):
     number: int

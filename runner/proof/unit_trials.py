@@ -16,6 +16,7 @@ from runner.suites.facts import excerpt
 
 _FAULTS_IN_THE_CHANGE = 8  # for one unit
 _FAULTS = 12  # with those in its other statements
+_FAULTS_BEFORE_A_GAP = 40  # to say that tests check nothing takes more evidence than to say nothing
 _FAULTS_BEFORE_WIDENING = 2
 
 
@@ -33,6 +34,7 @@ class _Progress:
         self.changed, self.unit, self._coverage = changed, changed.unit, coverage
         self.trials: list[Trial] = []
         self.waiting: list[Fault] = []
+        self.tried = 0  # with the faults that did not compile
 
     @property
     def is_proven(self) -> bool:
@@ -62,7 +64,7 @@ class _Progress:
 
     def start_again(self) -> None:
         """With the statements and the tests that are now known."""
-        self.trials = []
+        self.trials, self.tried = [], 0
         self.waiting = self._faults() if self.tests and not is_stub(self.changed) else []
 
     def _faults(self) -> list[Fault]:
@@ -75,7 +77,7 @@ class _Progress:
             # A test of a table's old entries says nothing about a new one.
             old_text = self.changed.old.text
             own = [fault for fault in own if _entry_of(fault) not in old_text] or own
-        return [*own[:_FAULTS_IN_THE_CHANGE], *others, *own[_FAULTS_IN_THE_CHANGE:]][:_FAULTS]
+        return [*own[:_FAULTS_IN_THE_CHANGE], *others, *own[_FAULTS_IN_THE_CHANGE:]][:_FAULTS_BEFORE_A_GAP]
 
 
 def _entry_of(fault: Fault) -> str:
@@ -111,7 +113,7 @@ class UnitTrials:
             await self._trial_runner.mark(self._marks, others, self._coverage)
         self._failed_with_marks = all_tests - self._coverage.passed
         self._is_whole = True
-        await self._try_faults(_FAULTS)
+        await self._try_faults(_FAULTS_BEFORE_A_GAP)
 
     async def _try_faults(self, rounds: int) -> None:
         open_units = [each for each in self._units if not each.is_proven]
@@ -133,6 +135,9 @@ class UnitTrials:
         del progress.waiting[0]
         if reaction.outcome:
             progress.trials.append(trial_of(fault, reaction))
+        progress.tried += 1
+        if progress.tried >= _FAULTS and not any(trial.shows_a_gap for trial in progress.trials):
+            progress.waiting = []
 
     @property
     def failed_with_marks(self) -> list[str]:

@@ -129,12 +129,16 @@ class Comparison:
         old, change = self._old(test), self._change
         if test in self._ordinary or test in self._successors or self._new(test).text:
             return []
-        words = set(re.findall(r"\w+", old.text))
-        if error := self._old_errors.stopped(old):
-            # Its file imports a module that is gone, and the error says which.
-            words.update(set(re.findall(r"[\w-]+", error.message)).intersection(change.removed_modules))
+        words = {*re.findall(r"\w+", old.text), *self._removed_modules_in_file_of(test)}
         gone = set(change.removed_names).difference(change.added_names)  # the others have only moved
         return sorted(words.intersection((*gone, *change.removed_modules)))
+
+    def _removed_modules_in_file_of(self, test: str) -> set[str]:
+        """Those that keep its file from being loaded. A class may inherit the test from another file."""
+        errors = [case for name, case in self._old_tests.unloaded.items() if test.startswith(f"{name}.")]
+        errors += filter(None, [self._old_errors.stopped(self._old(test))])
+        words = {word for error in errors for word in re.findall(r"[\w-]+", error.message)}
+        return words.intersection(self._change.removed_modules)
 
     def _old(self, test: str) -> Source:
         return self._sources.old.get(test, Source())
@@ -186,7 +190,8 @@ class Comparison:
     def _about_lost_test(self, test: str, form: _OldForm) -> Finding:
         if form is _OldForm.PASSES:
             return self._finding(Kind.DROPPED, test, None, "It would still pass")
-        if form is _OldForm.NOT_REACHED:
+        goes_with_a_module = not self._new(test).text and self._removed_modules_in_file_of(test)
+        if form is _OldForm.NOT_REACHED and not goes_with_a_module:
             return self._finding(Kind.DROPPED, test, None, "It passed before")
         what = "It passed before, its old form no longer passes"
         return self._finding(Kind.CONCEALED, test, None, what, self._failure(test))

@@ -40,6 +40,7 @@ def faulty_lines(name, source, seen=()):
         ("a.py", "def f(a):\n raise E('bad')", "def f(a):\n raise E('it is not good')"),
         ("a.py", "def f():\n return 1\ndef g():\n return f()", "def g():\n return h()\ndef h():\n return 1"),
         ("a.py", "__version__ = '1'\nVERSION = '1'", "__version__ = '2'\nVERSION = '2'\nT = TypeVar('T')"),
+        ("a.py", "from typing import TYPE_CHECKING", "TYPE_CHECKING = False"),
         (
             "a.ts",
             "function f(a) { var b = a; return b }",

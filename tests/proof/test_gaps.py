@@ -162,3 +162,9 @@ def test_a_test_that_only_gains_a_check_or_types_meets_no_fault(shop):
 def test_an_edited_test_that_met_no_fault_can_hold(shop):
     shop.edit(TESTS, "== 3", "> 0")
     assert found(proven(shop, holds=True, unconfined="no sandbox")[1]) == {"test_total": "unknown"}
+
+
+def test_a_long_function_is_not_called_unchecked_before_its_last_statement_has_met_a_fault(shop):
+    calls = "    print(seen)\n" * 12
+    add(shop, f"\n\ndef fee(seen):\n{calls}    seen.append(seen)\n", "assert shop.fee(seen := []) or seen")
+    assert statuses(proven(shop)[0]) == {"fee": "proven"}

@@ -98,3 +98,11 @@ def test_a_removed_test_is_not_taken_for_its_namesake_in_another_file(tmp_path):
     shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS, **namesake})
     shop.write({"shop.py": None, FILE: None})
     assert found(shop.judge())["test_label"] == "removed"
+
+
+def test_an_inherited_test_is_removed_with_the_module_that_its_class_tests(tmp_path):
+    base = "class TestBase:\n    def test_shared(self):\n        assert self\n"
+    heir = "import shop\nimport test_base\n\nclass TestShop(test_base.TestBase):\n    subject = shop\n"
+    shop = Suite(tmp_path, {"shop.py": CODE, "tests/test_base.py": base, FILE: heir})
+    shop.write({"shop.py": None, FILE: None})
+    assert found(shop.judge()) == {"test_shared": "removed"}
