@@ -292,6 +292,9 @@ class Comparison:
             support_changed = helpers_changed or (path in changed and changed[path].support_changed)
             if error.id in named or (path in explained and not support_changed):
                 continue
+            own = [test for test in named if test.startswith(f"{error.id}.") and not self._new(test).text]
+            if own and self._removed_modules_in_file_of(own[0]) and self._has_no_tests_left(error.id):
+                continue  # its tests are all inherited, and all removed
             if error.id in self._before.unloaded and path in changed:
                 kind, what = Kind.GREENED, "It could not be loaded before, and its old form still cannot."
             elif path in changed and path in self._new_errors.by_file:
@@ -306,6 +309,9 @@ class Comparison:
                 )
             findings.append(self._display.about_file(kind, path, what, error.message))
         return findings
+
+    def _has_no_tests_left(self, module: str) -> bool:
+        return not any(test.startswith((f"{module}.", f"{module}::")) for test in self._ordinary.passed)
 
     def _about_unreached_tests(self) -> list[Finding]:
         unreached = [test for test in self._not_passing_in_old_form if test not in self._old_tests]
