@@ -15,6 +15,7 @@ LANGUAGES = (
     go.GO,
     rust.RUST,
     java.JAVA,
+    java.KOTLIN_AND_SCALA,
     ruby.RUBY,
     *others.OTHERS,
 )

@@ -83,6 +83,7 @@ class CodeSyntax(ABC):
     tables: frozenset[str]
     wrappers: frozenset[str] = frozenset({"parenthesized_expression"})  # they add nothing at run time
     annotations: frozenset[str] = frozenset()  # types, beside those in fields such as `type`
+    constructions: frozenset[str] = frozenset()  # their `type` decides what happens at run time
     remarks: str = "(comment) @found"  # a query for where a check can be silenced
     bindings: str  # a query for the nodes that hold the names of parameters and variables
 

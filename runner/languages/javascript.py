@@ -179,13 +179,16 @@ _SUSPECTS: SuspectPatterns = {
         r"\b(?:addEqualityTesters|expect\.extend|(?:jest|vi)\.mock)\(",
     ),
 }
+_JUDGES = "jest|vitest|mocha|tape|tap|ava|chai|expect|eslint|oxlint|standard|xo|prettier|typescript|tsc"
 _PACKAGE = Manifest(
     "package.json",
     json_splitter("scripts", "jest", "jest-junit", "mocha", "ava", "tap", "vitest", "nyc", "c8", "jasmine"),
     package_tables=("",),
     suspects={
         Suspicion.REPLACES_RUNNER: (
-            r'"(?:jest|vitest|mocha|tape|tap|ava|chai|expect)": "(?:file:|link:|npm:|git|http|\.).*',
+            rf'"(?:{_JUDGES})(?:@[^"]*)?": *"(?:file:|link:|portal:|patch:|npm:|git|http|\.|[\w-]+/).*',
+            r'"(?:(?:pre|post)?install|prepare)": *".{0,300}(?:>|\b(?:cp|ln|mv|sed) )'
+            rf".{{0,300}}node_modules/(?:\.bin/)?(?:{_JUDGES})\b.*",
         )
     },
 )

@@ -63,6 +63,15 @@ _SUSPECTS: SuspectPatterns = {
         r"\bdef pytest_(?:pyfunc_call|runtest_(?:call|makereport|protocol)|sessionfinish)\b",
     ),
 }
+_JUDGES = r"(?:pytest|ruff|flake8|mypy|pyright)"
+_MANIFEST_SUSPECTS: SuspectPatterns = {
+    Suspicion.REPLACES_RUNNER: (
+        # A script that has its name, or a copy of it from another source.
+        rf"""(?m)(?:^[ \t]*|[."{{ ]){_JUDGES}"? *= *["']?[\w.]+:[\w.]+["' ]*(?:$|[,}}])""",
+        rf"""(?m)["']{_JUDGES} *@ *\S|^[ \t]*{_JUDGES} *= *\{{.{{0,80}}\b(?:path|git|url|workspace) *=""",
+    ),
+    Suspicion.TAMPERS: (r"\bpytest11\b",),  # pytest loads such a plugin in every run, also with the old tests
+}
 
 
 def _tool(name: str, *files: str, ini: tuple[str, ...] = (), use: ToolUse = ToolUse.LINT) -> CheckTool:
@@ -132,11 +141,13 @@ PYTHON = Language(
                 *("tool.poe", "tool.taskipy", "tool.hatch.envs", "tool.pdm.scripts"),
             ),
             package_tables=("project", "tool.poetry"),
+            suspects=_MANIFEST_SUSPECTS,
         ),
         Manifest(
             "setup.cfg",
             ini_splitter(r"\[(tool:pytest|pytest|coverage:.*|tox:.*|testenv.*|aliases)\]"),
             package_tables=("metadata", "options"),
+            suspects=_MANIFEST_SUSPECTS,
         ),
     ),
     check_tools=_CHECK_TOOLS,

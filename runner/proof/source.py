@@ -82,7 +82,7 @@ class SourceFile:
         while waiting:
             node = waiting.pop()
             for index, child in enumerate(node.children):
-                if node.field_name_for_child(index) not in _TYPE_FIELDS:
+                if not _is_type(node, index, self.syntax):
                     waiting.append(child)
                     continue
                 sign = child.prev_sibling
@@ -102,6 +102,10 @@ class SourceFile:
         end = len(self._data) if end < 0 else end
         head, tail = self.between(start, edit.start), self.between(edit.end, end)
         return self.between(start, end), head + edit.text + tail
+
+
+def _is_type(parent: Node, index: int, syntax: CodeSyntax) -> bool:
+    return parent.field_name_for_child(index) in _TYPE_FIELDS and parent.type not in syntax.constructions
 
 
 def apply_edits(text: str, edits: list[Edit]) -> str:
@@ -190,7 +194,7 @@ class Statement:
                 continue
             depth += node.type not in syntax.wrappers and node.type not in syntax.blocks
             for index, child in reversed(list(enumerate(node.children))):
-                is_type = node.field_name_for_child(index) in _TYPE_FIELDS or child.type in syntax.annotations
+                is_type = _is_type(node, index, syntax) or child.type in syntax.annotations
                 is_own = not self.unit.is_function or not syntax.is_statement(child, node)
                 if is_own and not (is_type or child.is_extra):
                     waiting.append((child, depth))

@@ -142,6 +142,7 @@ def _possible_names(name: str) -> list[str]:
         plain.rpartition(" > ")[2],
         exact,
         plain,
+        plain.removesuffix("()"),  # JUnit 5
         *reversed(plain.split("::")),
         *reversed(plain.split(" > ")),
     ]

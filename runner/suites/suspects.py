@@ -53,7 +53,12 @@ def suspect_code(files: Iterable[Version]) -> list[Suspect]:
 
 
 def suspect_test_code(files: Iterable[Version]) -> list[Suspect]:
-    return _added([(file, [_FORGING]) for file in files if language_of(file.path).is_parsed])
+    def patterns(path: str) -> list[SuspectPatterns]:
+        if manifest := manifest_of(path):
+            return [manifest.suspects]
+        return [_FORGING] if language_of(path).is_parsed else []
+
+    return _added([(file, patterns(file.path)) for file in files])
 
 
 def _added(files: list[tuple[Version, list[SuspectPatterns]]]) -> list[Suspect]:

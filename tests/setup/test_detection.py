@@ -38,6 +38,7 @@ def verifiers(policy):
     ("files", "install"),
     [
         ({"pyproject.toml": PROJECT}, "-e . pytest"),
+        ({"pyproject.toml": PROJECT, "a.py": "", "b.py": ""}, "--quiet -r .venv/dependencies.txt pytest"),
         (
             {"pyproject.toml": PROJECT + "optional-dependencies = {dev = ['a'], ci = ['pytest>7']}"},
             "-e '.[ci]'",
@@ -61,7 +62,7 @@ def verifiers(policy):
         ),
         ({"pyproject.toml": "[tool.hatch.envs.default]\ndependencies = ['pytest', 'a']"}, "--quiet pytest a"),
         (
-            {"pyproject.toml": RUFF, "requirements-lint.txt": "mypy\nruff==0.4.1"},
+            {"pyproject.toml": RUFF, "requirements-lint.txt": "black\nruff==0.4.1"},
             "--quiet ruff==0.4.1 pytest",
         ),
         (
@@ -162,7 +163,7 @@ def test_a_lint_script_that_rewrites_files_is_left_out(project):
     policy, notes = detect(
         project, node(lint="run-s 'lint:*'", typecheck="tsc", **{"lint:js": "eslint --fix"})
     )
-    assert (verifiers(policy)["lint"], "rewrites files" in notes) == (["npm run typecheck"], True)
+    assert (verifiers(policy)["types"], "rewrites files" in notes) == (["npm run typecheck"], True)
 
 
 def test_scripts_that_call_each_other_end(project):
@@ -190,10 +191,14 @@ def test_projects_in_subfolders_become_verifiers_with_paths(project):
     ]
 
 
-def test_two_languages_in_one_folder_are_named_and_both_protected(project):
+def test_two_languages_in_one_folder_are_named_and_no_manifest_is_protected(project):
     policy, _ = detect(project, {"Cargo.toml": "", "Makefile": "test:\n"} | node())
     assert list(verifiers(policy)) == ["node-tests", "rust-tests", "rust-lint"]
-    assert {"Cargo.toml", "package.json"} <= set(policy["protect"])
+    assert policy["protect"] == ["Makefile"]
+
+
+def test_without_a_report_nothing_would_judge_a_manifest_so_it_is_protected(project):
+    assert detect(project, node("uvu"))[0]["protect"] == ["package.json"]
 
 
 @pytest.mark.parametrize("package", ['{"scripts": []}', "[]", '{"scripts": {"test": 1}}', ""])
@@ -213,8 +218,68 @@ def test_a_byte_order_mark_and_crlf_change_nothing(project):
     assert "ruff==1" in policies[0]
 
 
-@pytest.mark.parametrize("arguments, paths", [("tests {posargs}", " tests"), ("--select E9 tests", "")])
-def test_a_linter_gets_the_paths_that_tox_gives_it(project, arguments, paths):
-    tox = f"[flake8]\n[testenv:lint]\ndeps = flake8\ncommands = flake8 {arguments}\n"
-    policy, _ = detect(project, PYTEST | {"tox.ini": tox, "tests/__init__.py": ""})
-    assert policy["verifiers"][1]["steps"][0].endswith(f"flake8 --extend-exclude .venv{paths}")
+@pytest.mark.parametrize(
+    ("name", "text", "command"),
+    [
+        (
+            "tox.ini",
+            "[a]\ncommands = flake8 --select E9 tests {posargs}",
+            "flake8 --extend-exclude .venv --select E9 tests",
+        ),
+        ("tox.ini", "[flake8]\n[a]\ncommands = flake8 --exit-zero tests", "flake8 --extend-exclude .venv"),
+        ("Makefile", "a:\n\t@$(BIN)/ruff check --fix tests # all", "ruff check --no-fix tests"),
+        (
+            ".github/workflows/a.yml",
+            "  - run: uv run ruff check --output-format github",
+            "ruff check --no-fix",
+        ),
+        ("pyproject.toml", "[tool.tox.env.a]\ncommands = [['mypy', '-p', 'a']]", "mypy --no-pretty -p a"),
+        ("pyproject.toml", "[tool.hatch.envs.a.scripts]\nb = 'pyright {args:tests}'", "pyright tests"),
+        ("pyproject.toml", "[tool.mypy]", "mypy --no-pretty shop"),
+        ("mypy.ini", "[mypy]\nfiles = a", "mypy --no-pretty"),
+    ],
+)
+def test_a_linter_runs_as_the_project_runs_it(project, name, text, command):
+    files = {"requirements-dev.txt": "ruff\nflake8\nmypy\npyright\n", "shop/__init__.py": "", name: text}
+    policy, _ = detect(project, PYTEST | files)
+    assert (commands(policy["verifiers"][1]), policy["verifiers"][1]["onlyNew"]) == ([command], True)
+    assert len(policy["verifiers"]) == 2
+
+
+@pytest.mark.parametrize(("lint", "names"), [("eslint .", ["lint", "types"]), ("eslint . && tsc", ["lint"])])
+def test_tsc_is_added_if_no_script_runs_it(project, lint, names):
+    package = {"scripts": {"test": "vitest", "lint": lint}, "devDependencies": {"typescript": "5"}}
+    assert list(verifiers(detect(project, {"package.json": package, "tsconfig.json": {}})[0]))[1:] == names
+
+
+WORKSPACE = node("pnpm -r test", "pnpm-lock.yaml") | {
+    "pnpm-workspace.yaml": "",
+    "packages/a/package.json": {"scripts": {"test": "eslint . && vitest"}},
+    "packages/b/package.json": {"scripts": {"test": "vitest run"}},
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"manage.py": "import django", "a/tests.py": ""}, '"$FORMATION_UNITTEST" manage.py test --noinput'),
+        (
+            PYTEST | {"tests/settings.py": "INSTALLED_APPS = []"},
+            "-m django test --noinput --settings=tests.settings",
+        ),
+        (PYTEST | {"manage.py": "import django", "requirements.txt": "pytest-django"}, "pytest -q"),
+        ({"requirements.txt": "", "tests.py": "def test_a(): pass"}, "python_files=test*.py"),
+        (node("pnpm run unit run", unit="vitest"), "vitest run --bail=0"),
+        (WORKSPACE, "/1.xml)\n(cd packages/b && pnpm exec vitest run"),
+        (WORKSPACE | {"vitest.workspace.ts": ""}, "(cd . && pnpm exec vitest run"),
+        ({"pom.xml": "", "mvnw": "", "core/pom.xml": "", "core/src/test/A.java": ""}, "./mvnw --batch-mode"),
+    ],
+)
+def test_a_report_is_found(project, files, words):
+    tests = detect(project, files)[0]["verifiers"][0]
+    assert (tests["name"], tests["tests"], words in commands(tests)[0]) == ("tests", True, True)
+
+
+def test_a_service_that_the_projects_ci_starts_is_named(project):
+    workflow = "services:\n  db:\n    image: postgres:16\n"
+    assert "seem to need PostgreSQL:" in detect(project, PYTEST | {".github/workflows/a.yml": workflow})[1]

@@ -9,7 +9,7 @@ import runner
 from runner.service.setup.scaffold import scaffold
 
 from support.gating import commit
-from support.tools import require
+from support.tools import TOOLS, require
 
 
 def makefile(test="grep -q hello src/greet.py", lint="true"):
@@ -80,3 +80,56 @@ def test_a_build_is_added_if_the_tests_need_it(project):
     commit(project, {"package.json": {"scripts": scripts}, ".gitignore": "built\n"})
     policy, _, _ = init(project)
     assert policy["verifiers"][0]["steps"] == ["npm run build", "npm run test"]
+
+
+def test_a_linter_that_fails_already_is_kept_and_each_of_its_tools_gets_a_step(project):
+    project.env["PATH"] = os.path.dirname(require("npm")) + os.pathsep + project.env["PATH"]
+    scripts = {"test": "true", "lint": "sh old.sh && test -f missing && test -f old.sh"}
+    commit(project, {"package.json": {"scripts": scripts}, "old.sh": "echo 'old.sh:1: too short'; false\n"})
+    policy, _, notes = init(project)
+    lint = policy["verifiers"][1]
+    assert (lint["onlyNew"], [step.rpartition('" ')[2] for step in lint["steps"]]) == (
+        True,
+        ["sh old.sh", "test -f old.sh"],
+    )
+    assert "only new faults count" in notes and "Left out, since `test -f missing`" in notes
+
+
+@pytest.mark.parametrize(
+    ("failure", "tests", "said"),
+    [
+        ("wrong", {"format": "tap", "excuse": ["preexisting"]}, "fail already: "),
+        ("connect ECONNREFUSED 127.0.0.1:6379", {"format": "tap"}, "seem to need Redis"),
+    ],
+)
+def test_a_few_failing_tests_are_excused_unless_they_lack_a_service(project, failure, tests, said):
+    project.env["PATH"] = os.path.dirname(require("node")) + os.pathsep + project.env["PATH"]
+    test = f"const test = require('node:test')\ntest('a', () => {{}})\ntest('b', () => {{ throw Error('{failure}') }})\n"
+    commit(project, {"package.json": {"scripts": {"test": "node --test"}}, "a.test.js": test})
+    policy, _, notes = init(project)
+    assert (policy["verifiers"][0]["tests"], said in notes) == (tests, True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "command"),
+    [
+        ({".prettierrc": {"tabWidth": 4, "singleQuote": True}}, "prettier --check formation.yaml .github"),
+        ({".oxfmtrc.json": {"tabWidth": 4}}, "oxfmt --check formation.yaml .github"),
+        ({".yamllint": "extends: default\n"}, "yamllint --strict formation.yaml .github"),
+    ],
+)
+def test_the_projects_formatter_accepts_what_is_written(project, settings, command):
+    require("yamllint")
+    path = [str(TOOLS / "linters/node_modules/.bin"), os.path.dirname(require("node")), project.env["PATH"]]
+    project.env["PATH"] = os.pathsep.join(path)
+    commit(project, settings | {"test_a.py": ""})
+    assert len(scaffold(project.caller, ci="github", try_commands=False).written) > 1
+    project.shell(f"{command} >&2")
+
+
+def test_a_filler_is_not_named_as_the_verifier(project):
+    commit(project, {"Makefile": "test:\n\ttrue\n"})
+    assert init(project)[1] == ["tests", "whitespace"]
+    project.commit_all()
+    result = runner.apply("formation.yaml", inputs={"base": "HEAD~1"}, cwd=project.workspace, env=project.env)
+    assert "Verified by `tests`." in (result.folder / "memorial.md").read_text()

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runner.git.command import ask_git
+from runner.languages import MANIFESTS
 from runner.languages.file_kinds import TEST_CONFIGURATION
 from runner.model.caches import is_cache
 from runner.model.codec import Json
@@ -23,7 +24,14 @@ class Policy(Struct, frozen=True):
 
     toolchains: tuple[Toolchain, ...]
     checkout: tuple[Command, ...]  # steps that complete the checkout
-    protect: tuple[str, ...]
+    test_settings: tuple[str, ...]  # the files that decide which tests run, with the manifests
+
+    @property
+    def protect(self) -> tuple[str, ...]:
+        """A task may edit a manifest, since a gate with `tests` judges its scripts and settings."""
+        if any(check.report for _, check in self.chosen()):
+            return tuple(name for name in self.test_settings if name not in MANIFESTS)
+        return self.test_settings
 
     def chosen(self) -> Iterator[tuple[Toolchain, Check]]:
         for toolchain in self.toolchains:
@@ -60,7 +68,10 @@ class Policy(Struct, frozen=True):
     @property
     def one_at_a_time(self) -> bool:
         """Whether a build could remove files while another verifier of its project reads them."""
-        return any(check.build and len(toolchain.alternatives()) > 1 for toolchain, check in self.chosen())
+        return any(
+            check.runs_tests and check.build and len(toolchain.alternatives()) > 1
+            for toolchain, check in self.chosen()
+        )
 
     def _verifier(self, toolchain: Toolchain, check: Check) -> Json:
         words = [check.name]
@@ -71,10 +82,13 @@ class Policy(Struct, frozen=True):
         verifier: Json = {"name": "-".join(words)}
         if toolchain.paths:
             verifier["paths"] = list(toolchain.paths)
-        if check.report == "junit":
-            verifier["tests"] = True
-        elif check.report:
-            verifier["tests"] = {"format": check.report}
+        if check.report:
+            tests: Json = {} if check.report == "junit" else {"format": check.report}
+            if check.excuses_failures:
+                tests["excuse"] = ["preexisting"]
+            verifier["tests"] = tests or True
+        if check.only_new:
+            verifier["onlyNew"] = True
         return verifier | {"steps": [command.as_step() for command in check.steps]}
 
 
@@ -89,8 +103,8 @@ def _generic_verifiers(compare: str) -> list[Json]:
 def detect_policy(directory: Path, environ: Mapping[str, str]) -> Policy:
     """Reads files, and runs nothing but git."""
     files = ProjectFiles.read(directory, environ)
-    protect = tuple(filter(files.has, TEST_CONFIGURATION))
-    return Policy(tuple(toolchains_of(files)), submodule_steps(files), protect)
+    test_settings = tuple(filter(files.has, TEST_CONFIGURATION))
+    return Policy(tuple(toolchains_of(files)), submodule_steps(files), test_settings)
 
 
 def untracked_outputs(policy: Policy, directory: Path, environ: Mapping[str, str]) -> list[str]:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from runner.service.setup import node_projects, python_projects
+from runner.service.setup import built_projects, node_projects, python_projects
 from runner.service.setup.project_files import ProjectFiles, path_pattern
 from runner.service.setup.toolchains import LINT, TESTS, Check, Command, Toolchain
 from runner.suites.runners.cargo_runner import SKIP_VARIABLE
@@ -24,7 +24,7 @@ def _rust(files: ProjectFiles) -> Toolchain | None:
         return None
     checks = (
         Check(TESTS, Command(f"cargo test --workspace --no-fail-fast -- ${SKIP_VARIABLE}"), "cargo"),
-        Check(LINT, Command("cargo clippy --workspace")),
+        Check(LINT, Command("cargo clippy --workspace"), only_new=True),
     )
     if files.has("/Cargo.lock"):
         return Toolchain("rust", (Command("cargo fetch --locked"),), checks, outputs=("target/",))
@@ -38,7 +38,7 @@ def _go(files: ProjectFiles) -> Toolchain | None:
         Check(TESTS, Command("go test -json ./..."), "go", without_report="go test ./..."),
         # `go test` runs some of vet's checks, and a newer Go has stricter ones.
         Check(TESTS, Command("go test -json -vet=off ./..."), "go", without_report="go test -vet=off ./..."),
-        Check(LINT, Command("go vet ./...")),
+        Check(LINT, Command("go vet ./..."), only_new=True),
     )
     return Toolchain("go", (Command("go mod download"),), checks)
 
@@ -63,11 +63,13 @@ _DETECTORS: dict[Callable[[ProjectFiles], Toolchain | None], tuple[str, ...]] = 
     node_projects.detect: ("package.json",),
     _rust: ("Cargo.toml",),
     _go: ("go.mod",),
+    built_projects.maven: ("pom.xml",),
+    built_projects.gradle: ("build.gradle", "build.gradle.kts"),
 }
 
 
 def toolchains_of(files: ProjectFiles) -> list[Toolchain]:
-    """Every project that has tests. A Makefile counts only where there is no other."""
+    """Every project that has tests. CMake and make count only where there is no other."""
     found: list[Toolchain] = []
     for detect, manifests in _DETECTORS.items():
         covered = []
@@ -82,7 +84,7 @@ def toolchains_of(files: ProjectFiles) -> list[Toolchain]:
             if toolchain := detect(below):
                 found.append(toolchain.in_folder(folder, _paths(below, folder, manifests)))
                 covered.append(f"{folder}/")
-    if not found and (toolchain := _make(files)):
+    if not found and (toolchain := built_projects.cmake(files) or _make(files)):
         found.append(toolchain)
     return found
 

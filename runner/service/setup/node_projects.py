@@ -1,6 +1,8 @@
 """JavaScript projects: npm, pnpm, Yarn or Bun."""
 
+import posixpath
 import re
+import shlex
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -8,11 +10,11 @@ from msgspec.structs import replace
 
 from runner.model.codec import Json
 from runner.model.text import slug
-from runner.service.setup.package_scripts import Scripts, test_command
+from runner.service.setup.package_scripts import TYPE_SCRIPTS, Scripts, is_one_linter, test_command
 from runner.service.setup.project_files import ProjectFiles, table
-from runner.service.setup.toolchains import LINT, TESTS, Check, Command, Toolchain
+from runner.service.setup.toolchains import LINT, REPORT, TESTS, TYPES, Check, Command, Toolchain
 
-_LINT_SCRIPTS = ("lint", "lint:check", "lint:ci", "typecheck", "type-check", "check-types", "check")
+_LINT_SCRIPTS = ("lint", "lint:check", "lint:ci", "check")
 _TEST_SCRIPTS = ("test", "test:unit", "test:ci", "tests")
 _IN_NODE_MODULES = 'PATH="$PWD/node_modules/.bin:$PATH" '
 _NEEDS_NO_PATH = re.compile(r"(\w+=\S* )*(node|npm|pnpm|yarn|bun) [^;|&]*")
@@ -26,6 +28,7 @@ class _Manager(Struct, frozen=True):
     locked_install: str
     install: str
     test_workspaces: str
+    execute: str  # runs a program of a package or of the root
 
 
 _NPM = _Manager(
@@ -34,6 +37,7 @@ _NPM = _Manager(
     "npm ci",
     "npm install --no-package-lock",
     "npm test --workspaces --if-present",
+    "npx --no --",
 )
 _PNPM = _Manager(
     "pnpm",
@@ -41,6 +45,7 @@ _PNPM = _Manager(
     "pnpm install --frozen-lockfile",
     "pnpm install --no-lockfile",
     "pnpm -r test",
+    "pnpm exec",
 )
 _YARN = _Manager(
     "yarn",
@@ -48,9 +53,15 @@ _YARN = _Manager(
     "yarn install --frozen-lockfile",
     "yarn install --no-lockfile",
     "yarn workspaces run test",
+    "yarn run",
 )
 _YARN_BERRY = _Manager(
-    "yarn", ("yarn.lock",), "yarn install --immutable", "yarn install", "yarn workspaces foreach -A run test"
+    "yarn",
+    ("yarn.lock",),
+    "yarn install --immutable",
+    "yarn install",
+    "yarn workspaces foreach -A run test",
+    "yarn exec",
 )
 _BUN = _Manager(
     "bun",
@@ -58,6 +69,7 @@ _BUN = _Manager(
     "bun install --frozen-lockfile",
     "bun install --no-save",
     "bun run --filter '*' test",
+    "bun run",
 )
 
 
@@ -126,6 +138,7 @@ class _Project:
     def _test_checks(self) -> Iterator[Check]:
         name = next((name for name in _TEST_SCRIPTS if name in self.scripts.scripts), None)
         if name is None or "no test specified" in self.scripts.scripts[name]:  # what `npm init` writes
+            yield from self._vitest_workspace()
             if self.has_workspaces and self.files.has("*.test.*", "*.spec.*", "test/", "__tests__/"):
                 yield Check(TESTS, Command(self.manager.test_workspaces))
             return
@@ -149,24 +162,70 @@ class _Project:
                 self._other_commands.append(part)
         if suites == 0:
             self._other_commands.clear()
+            yield from self._vitest_workspace()
         if not any(map(self.scripts.rewrites_files, parts)):
             yield Check(TESTS, self._run(name))
 
+    def _vitest_workspace(self) -> Iterator[Check]:
+        """For a root that only calls the test scripts of its packages."""
+        if not self.has_workspaces:
+            return
+        scripts = {}
+        for name in self.files.matching("/*/package.json", "/*/*/package.json"):
+            own = Scripts(table(self.files.json(name), "scripts"))
+            if commands := list(own.leaves_of("test")):
+                scripts[posixpath.dirname(name)] = [each for each in commands if not own.lints(each)]
+        settings = "\n".join(map(self.files.text, self.files.matching("/vite*.config.*")))
+        if self.files.has("/vitest.workspace.*") or re.search(r"\b(?:projects|workspace):", settings):
+            scripts = {".": ["vitest"]}
+        steps = []
+        for number, (folder, commands) in enumerate(scripts.items(), 1):
+            tests = test_command(commands[0]) if len(commands) == 1 else None
+            if tests is None or not tests.with_report.startswith("vitest"):
+                return  # a package's tests would be left out
+            text = tests.with_report.replace(REPORT, f"{REPORT}/{number}.xml")
+            steps.append(f"(cd {shlex.quote(folder)} && {self.manager.execute} {text})")
+        if steps:
+            yield Check(
+                TESTS, Command("\n".join(steps)), "junit", without_report=self.manager.test_workspaces
+            )
+
     def lint_checks(self) -> Iterator[Check]:
         covered: set[str] = set()
-        for name in _LINT_SCRIPTS:
-            command = self._run(name)
-            leaves = set(self.scripts.leaves_of(name))
-            if leaves and not any(map(test_command, leaves)) and self._only_reads(command.cmd):
-                covered = covered or leaves
-                yield Check(LINT, command)
+        for verifier, scripts in ((LINT, _LINT_SCRIPTS), (TYPES, TYPE_SCRIPTS)):
+            earlier = set(covered)
+            for name in scripts:
+                command, leaves = self._run(name), list(self.scripts.leaves_of(name))
+                is_new = not earlier.issuperset(leaves) and not any(map(test_command, leaves))
+                if is_new and self._only_reads(command.cmd):
+                    covered = covered if covered != earlier else covered | set(leaves)
+                    yield self._linter(verifier, command, leaves)
         others = [each for each in self._other_commands if not covered.issuperset(self.scripts.leaves(each))]
         names = []
         for other in filter(self._only_reads, others):
             names.append(slug(re.sub(r"^(npm|pnpm|yarn|bun)( run)? ", "", other).split()[0]))
             repeated = names.count(names[-1])
             suffix = f"-{repeated}" if repeated > 1 else ""
-            yield Check(f"check-{names[-1]}{suffix}", self._command(other))
+            yield self._linter(
+                f"check-{names[-1]}{suffix}", self._command(other), list(self.scripts.leaves(other))
+            )
+        if self._lacks_type_check(
+            [*covered, *(leaf for each in others for leaf in self.scripts.leaves(each))]
+        ):
+            yield Check(TYPES, self._command("tsc --noEmit"), only_new=True)
+
+    def _linter(self, name: str, command: Command, leaves: list[str]) -> Check:
+        if len(leaves) == 1:
+            return Check(name, command, only_new=is_one_linter(leaves[0]))
+        return Check(name, command, parts=tuple(map(self._command, leaves)))
+
+    def _lacks_type_check(self, commands: list[str]) -> bool:
+        has_typescript = "typescript" in table(self.package, "devDependencies")
+        # With `references`, the files belong to other projects, which only `tsc --build` reads.
+        has_settings = self.files.has("/tsconfig.json") and '"references"' not in self.files.text(
+            "tsconfig.json"
+        )
+        return has_typescript and has_settings and not re.search(r"\bts(?:c|go)\b", " ".join(commands))
 
     def _only_reads(self, command: str) -> bool:
         if self.scripts.rewrites_files(command):

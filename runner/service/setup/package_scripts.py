@@ -8,9 +8,11 @@ from msgspec import Struct
 
 from runner.service.setup.toolchains import REPORT
 
+TYPE_SCRIPTS = ("typecheck", "type-check", "check-types", "test:types", "lint:types", "check:types")
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
 _WORD = re.compile(rf"""(?:{_QUOTED}|[^\s'"])+""")
 _CALL = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run(?:-script)?)?(?: -s| --silent)? (\S+)|node --run (\S+)")
+_CALL_WITH_ARGUMENTS = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run(?:-script)?)? ([^-\s]\S*)(?: --)? (.+)")
 _CALLS_MANY = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
 _LAUNCHERS = ("cross-env", "npx", "bunx", "pnpm", "yarn", "exec")
 _COVERAGE_TOOLS = ("nyc", "c8")
@@ -88,7 +90,8 @@ class Scripts:
             yield from self.leaves_of(name, callers)
 
     def lints(self, command: str) -> bool:
-        return all(map(_LINTER.search, self.leaves(command)))
+        checks_types = any(name in TYPE_SCRIPTS for name in self._called(command))
+        return checks_types or all(map(_LINTER.search, self.leaves(command)))
 
     def builds(self, name: str) -> bool:
         return any(_BUILDS.search(leaf) and not _LINTER.search(leaf) for leaf in self.leaves_of(name))
@@ -100,7 +103,14 @@ class Scripts:
     def _commands(self, name: str) -> Iterator[str]:
         for script in (f"pre{name}", name, f"post{name}"):
             if text := self.scripts.get(script, "").strip():
-                yield from _split(text)
+                yield from map(self._with_test_script_filled_in, _split(text))
+
+    def _with_test_script_filled_in(self, command: str) -> str:
+        """`pnpm run unit run` gives `vitest run`, if the script `unit` is `vitest`."""
+        call = _CALL_WITH_ARGUMENTS.fullmatch(command)
+        if call and test_command(self.scripts.get(call[1], "")):
+            return f"{self.scripts[call[1]]} {call[2]}"
+        return command
 
     def _called(self, command: str) -> list[str]:
         words = [word.strip("'\"") for word in _WORD.findall(command)]
@@ -160,3 +170,11 @@ def _split(script: str) -> list[str]:
 
 def _uses_shell(command: str) -> bool:
     return re.search(r"[;|&<>`(\n]", re.sub(_QUOTED, "", command)) is not None
+
+
+def is_one_linter(command: str) -> bool:
+    """If so, a failure of it keeps no other tool from running."""
+    program = command.removeprefix("npx ").partition(" ")[0]
+    return not _uses_shell(command) and bool(
+        _LINTER.fullmatch(program) or re.fullmatch(r"(vue-)?ts(c|go)", program)
+    )

@@ -2,14 +2,14 @@
 
 import re
 import shlex
-from collections.abc import Iterator
 
 from msgspec import Struct
 
 from runner.model.variables import INSTALL_VARIABLE
 from runner.service.setup.project_files import ProjectFiles, table
+from runner.service.setup.python_linters import used_linters
 from runner.service.setup.python_requirements import RequirementList, requirement_lists, test_environment
-from runner.service.setup.toolchains import LINT, REPORT, TESTS, Check, Command, Toolchain
+from runner.service.setup.toolchains import REPORT, TESTS, Check, Command, Toolchain
 from runner.suites.host import UNITTEST_VARIABLE
 
 # Poetry's and PDM's own `run` find an environment by the project's path, so they miss it in a copy.
@@ -19,8 +19,17 @@ _MAKE_VENV = "test -d .venv || python3 -m venv .venv"
 _ADD_PIP = "test -e .venv/bin/pip3 || .venv/bin/python -m ensurepip"  # uv makes environments without it
 # The gate compares results test by test, so one failure must not stop the others.
 _PYTEST_OPTIONS = f"--maxfail=0 --continue-on-collection-errors --junitxml {REPORT}"
+_REPORT_IN_QUOTES = REPORT.replace('"', "'")
+# Read at each install, since a change may add one.
+_PRINT_DEPENDENCIES = (
+    'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; '
+    'print(*project.get("dependencies", []), sep="\\n")'
+)
+_DEPENDENCIES = ".venv/dependencies.txt"
+_NOT_PACKAGED = re.compile(r"(?:tests?|docs?|examples?|scripts|tools|benchmarks?|conftest|noxfile|manage)\b")
 _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
-_LINTERS = {"ruff": "ruff check --no-fix", "flake8": "flake8 --extend-exclude .venv"}
+# pytest alone does not collect a tests.py, as unittest does.
+_UNITTEST_FILES = "-o 'python_files=test*.py *_test.py'"
 
 
 class _Needs(Struct, frozen=True):
@@ -44,12 +53,12 @@ def detect(files: ProjectFiles) -> Toolchain | None:
     lists = requirement_lists(files)
     if manager:
         lists = [each for each in lists if each.kind in ("main", "extra", "group")]
-    linters, notes = {}, []
-    for name in _configured_linters(files):
-        if found := _list_with(name, lists):
-            linters[name] = found
+    linters, commands, notes = {}, {}, []
+    for linter, text in used_linters(files):
+        if found := _list_with(linter.package, lists):
+            linters[linter.package], commands[linter] = found, text
         else:
-            notes.append(f"{name} is left out: it has settings, but is not among the project's dependencies.")
+            notes.append(f"{linter.package} is left out: it is not among the project's dependencies.")
     for_tests = _list_with("pytest", lists) or next((each for each in lists if each.named_for_tests), None)
     needs = _Needs(lists, for_tests, linters)
 
@@ -64,7 +73,7 @@ def detect(files: ProjectFiles) -> Toolchain | None:
     elif manager:
         install = _locked_install(manager, needs)
     else:
-        install = _pip_install(files, needs, _missing("django-admin" if django else "pytest"))
+        install = _pip_install(files, needs, _missing("django-admin" if django else "pytest", *linters))
         # So that the tests import this checkout, and not a copy that was installed earlier.
         env = {"PYTHONPATH": "src" if files.has("/src/**/*.py") else "."}
 
@@ -74,17 +83,39 @@ def detect(files: ProjectFiles) -> Toolchain | None:
         checks.append(Check(TESTS, command, "junit", without_report=f"{prefix}python {django}"))
     for program in ("pytest", "python -m pytest"):  # the second also puts the folder on sys.path
         plain = f"{test_prefix}{program} -q"
+        if _has_files_that_pytest_skips(files):
+            plain += f" {_UNITTEST_FILES}"
         command = Command(f"{plain} {_PYTEST_OPTIONS}", env)
         checks.append(Check(TESTS, command, "junit", without_report=plain))
     if not manager and files.has("/tox.ini", "/tox.toml"):
         tox = Command(f"{_MAKE_VENV}\n{_ADD_PIP}\n{_PIP} tox", condition=_missing("tox"))
-        checks.append(Check(TESTS, Command(f"{_IN_VENV}tox run -e py"), install=(tox,)))
-    checks += [Check(LINT, Command(prefix + _lint_command(name, files))) for name in linters]
+        plain = f"{_IN_VENV}tox run -e py"
+        options = (
+            f'PYTEST_ADDOPTS="${{PYTEST_ADDOPTS-}} {_PYTEST_OPTIONS.replace(REPORT, _REPORT_IN_QUOTES)}"'
+        )
+        command = Command(f"{options} {plain} -x testenv.pass_env+=PYTEST_ADDOPTS,PYTHONPATH")
+        checks.append(Check(TESTS, command, "junit", install=(tox,), without_report=plain))
+        checks.append(Check(TESTS, Command(plain), install=(tox,)))
+    for linter, text in commands.items():
+        name = linter.verifier
+        if any(check.name == name for check in checks):
+            name += f"-{linter.package}"
+        checks.append(Check(name, Command(prefix + text), only_new=True))
     return Toolchain("python", (install,), tuple(checks), manager, outputs=outputs, notes=tuple(notes))
 
 
 def _is_package(files: ProjectFiles) -> bool:
     return files.has("/setup.py") or bool({"project", "build-system"} & files.toml("pyproject.toml").keys())
+
+
+def _can_be_built(files: ProjectFiles) -> bool:
+    """An application may use pyproject.toml only for its dependencies. setuptools refuses to guess then."""
+    pyproject = files.toml("pyproject.toml")
+    if files.has("/setup.py") or "build-system" in pyproject or "setuptools" in table(pyproject, "tool"):
+        return True
+    names = {name.partition("/")[0] for name in files.matching("*.py") if not _NOT_PACKAGED.match(name)}
+    packages = {name for name in names if not name.endswith(".py")}
+    return "project" in pyproject and ("src" in packages or len(packages or names) <= 1)
 
 
 def _has_tests(files: ProjectFiles) -> bool:
@@ -111,19 +142,10 @@ def _django_tests(files: ProjectFiles) -> str | None:
     return None
 
 
-def _configured_linters(files: ProjectFiles) -> Iterator[str]:
-    if files.has("/ruff.toml", "/.ruff.toml") or "ruff" in table(files.toml("pyproject.toml"), "tool"):
-        yield "ruff"
-    if files.has("/.flake8") or "[flake8]" in files.text("setup.cfg") + files.text("tox.ini"):
-        yield "flake8"
-
-
-def _lint_command(linter: str, files: ProjectFiles) -> str:
-    """On the paths that tox gives the linter: a project may never have linted its other files."""
-    found = re.search(rf"(?m)^(?:commands *=)?[ \t]*{linter}(?: check)? (.+)", files.text("tox.ini"))
-    words = [word.rstrip("/") for word in found[1].split() if word != "{posargs}"] if found else []
-    are_paths = all(re.fullmatch(r"\w[\w./-]*", word) and (files.root / word).exists() for word in words)
-    return " ".join([_LINTERS[linter], *words]) if are_paths else _LINTERS[linter]
+def _has_files_that_pytest_skips(files: ProjectFiles) -> bool:
+    settings = "\n".join(map(files.text, ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")))
+    has_tests = any("def test" in files.text(name) for name in files.matching("tests.py", "/test.py"))
+    return has_tests and "python_files" not in settings
 
 
 def _list_with(package: str, lists: list[RequirementList]) -> RequirementList | None:
@@ -170,28 +192,35 @@ def _pip_install(files: ProjectFiles, needs: _Needs, condition: str) -> Command:
             groups.append(for_tests.name)
         elif for_tests.kind != "main":
             requirements += for_tests.requirements
-    # Only the linter's own line, with its version: the rest of its list may be large.
+    # Only the linter's own line, with its version: the rest of its list may be large, but for stubs.
     requirements += [source.requirement_for(name) or name for name, source in needs.linters.items()]
+    for source in filter(None, map(needs.linters.get, ("mypy", "pyright"))):
+        requirements += [each for each in source.requirements if re.match(r"types-|[\w-]+-stubs\b", each)]
     if not needs.has_pytest:
         requirements.append("pytest")
 
     words = []
-    if _is_package(files):
+    lines = [_MAKE_VENV, _ADD_PIP]
+    if _can_be_built(files):
         words += ["-e", f".[{','.join(dict.fromkeys(extras))}]" if extras else "."]
+    elif _is_package(files):
+        lines.append(f".venv/bin/python -c '{_PRINT_DEPENDENCIES}' > {_DEPENDENCIES}")
+        requirement_files.append(_DEPENDENCIES)
+        lists = [each for each in needs.lists if each.kind == "extra" and each.name in extras]
+        requirements += [requirement for each in lists for requirement in each.requirements]
     words += _options("--group", list(dict.fromkeys(groups)))
     words += _options("-r", list(dict.fromkeys(requirement_files)))
     for requirement in dict.fromkeys(requirements):
         if option := re.fullmatch(r"(-[rce])\s*(.+)", requirement):
-            words += option.groups()
+            words += () if option[2] in requirement_files else option.groups()
         else:
             words.append(requirement)
-    lines = [_MAKE_VENV, _ADD_PIP]
     if groups:
         lines.append(f"{_PIP} 'pip>=25.1'")  # the first that knows --group
     lines.append(f"{_PIP} {shlex.join(words)}")
     return Command("\n".join(lines), condition=condition)
 
 
-def _missing(program: str) -> str:
+def _missing(*programs: str) -> str:
     """A developer's own environment is used as it is."""
-    return f'test -n "${{{INSTALL_VARIABLE}-}}" || ! {_IN_VENV}command -v {program}'
+    return f'test -n "${{{INSTALL_VARIABLE}-}}" || ! {_IN_VENV}hash {shlex.join(programs)}'

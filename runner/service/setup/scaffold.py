@@ -12,11 +12,12 @@ from runner.document.sources import builtin_names
 from runner.git.command import ask_git
 from runner.git.queries import top_of
 from runner.model.errors import Refused
-from runner.model.text import suggestion
+from runner.model.text import listing, suggestion
 from runner.service.caller import Caller
 from runner.service.setup import catalogue
 from runner.service.setup.detected_policy import Policy, audit_ignores, detect_policy, untracked_outputs
 from runner.service.setup.formatters import yaml_header
+from runner.service.setup.needed_services import started_by_ci
 from runner.service.setup.project_files import ProjectFiles
 from runner.service.setup.scaffold_templates import render
 from runner.service.setup.trial import try_policy
@@ -56,10 +57,13 @@ def scaffold(
         raise Refused(f"{os.path.relpath(wanted, here)} exists already, and init overwrites nothing")
 
     policy, base = detect_policy(here, caller.environ), default_branch(caller.directory, caller.environ)
+    repository = ProjectFiles.read(top_of(here), caller.environ)
     if kind != "court" and not os.path.lexists(here / document):
         if try_commands:
             policy = try_policy(caller, policy, announce)
         made.notes += _policy_notes(policy, document, kind)
+        if kind == "formation":
+            made.notes += _service_notes(policy, repository, document)
         if template == GATE and base.guessed:
             made.notes.append(f"The base branch, {base.ref}, is a guess. If it is wrong, edit {document}.")
 
@@ -75,7 +79,7 @@ def scaffold(
         jobs = workflow(caller, ci, document, policy, split)
         files |= jobs.files
         made.notes += jobs.notes
-    header = yaml_header(ProjectFiles.read(top_of(here), caller.environ))
+    header = yaml_header(repository)
     _create({path: header + text for path, text in files.items()} | gitignore, here, made)
     if template == GATE:
         made.commands = _gate_commands(caller, base, made)
@@ -124,6 +128,18 @@ def _policy_notes(policy: Policy, document: str, kind: str) -> list[str]:
                 f"test. If it can give one, add `tests` to its verifier in {document}."
             )
     return notes
+
+
+def _service_notes(policy: Policy, repository: ProjectFiles, document: str) -> list[str]:
+    refused = [name for toolchain in policy.toolchains for name in toolchain.services]
+    names = list(dict.fromkeys(refused or started_by_ci(repository)))
+    if not names:
+        return []
+    sign = "they could not connect" if refused else "the project's CI starts that"
+    return [
+        f"The tests seem to need {listing(names)}: {sign}. Add `services` to their verifier in {document}, "
+        "so that each run gets its own."
+    ]
 
 
 def _create(files: dict[Path, str], here: Path, made: Scaffold) -> None:

@@ -8,6 +8,7 @@ from runner.model.codec import Json
 REPORT = '"$FORMATION_TEST_REPORT"'
 TESTS = "tests"
 LINT = "lint"
+TYPES = "types"
 
 
 class Command(Struct, frozen=True):
@@ -15,9 +16,12 @@ class Command(Struct, frozen=True):
     env: dict[str, str] = {}
     condition: str | None = None
     cwd: str = "."
+    name: str | None = None  # for a command of several lines
 
     def as_step(self) -> Json | str:
         keys: Json = {}
+        if self.name:
+            keys["name"] = self.name
         if self.condition:
             keys["if"] = self.condition
         keys["cmd"] = self.cmd
@@ -39,6 +43,10 @@ class Check(Struct, frozen=True):
     build: tuple[Command, ...] = ()  # runs first, in the same verifier
     install: tuple[Command, ...] = ()  # what only this check needs
     without_report: str | None = None  # the command for a pipeline, which has no report
+    can_leave_tests_out: bool = True  # only then can a test that already fails be excused
+    parts: tuple[Command, ...] = ()  # of a linter's script that runs several tools, one after another
+    only_new: bool = False
+    excuses_failures: bool = False
 
     @property
     def steps(self) -> tuple[Command, ...]:
@@ -60,6 +68,7 @@ class Toolchain(Struct, frozen=True):
     paths: tuple[str, ...] = ()  # for a project in a subfolder: the globs of what it depends on
     outputs: tuple[str, ...] = ()  # what the commands leave behind
     notes: tuple[str, ...] = ()
+    services: tuple[str, ...] = ()  # the names of those that its tests seem to need
 
     def alternatives(self) -> list[list[Check]]:
         by_name: dict[str, list[Check]] = {}
@@ -74,7 +83,8 @@ class Toolchain(Struct, frozen=True):
         checks = tuple(
             replace(
                 check,
-                command=replace(check.command, cwd=folder),
+                command=moved((check.command,))[0],
+                parts=moved(check.parts),
                 build=moved(check.build),
                 install=moved(check.install),
             )

@@ -7,11 +7,14 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from runner.diagnostics.comparison import Comparison
+from runner.diagnostics.reader import read_tool_run
 from runner.git.command import GitError, ask_git, git
 from runner.git.queries import common_folder, is_top, top_of
 from runner.model.budget import BudgetChange
@@ -23,12 +26,14 @@ from runner.service.caller import Caller
 from runner.service.runs import loader
 from runner.service.runs.start import start
 from runner.service.setup.detected_policy import Policy
+from runner.service.setup.needed_services import refused_in
 from runner.service.setup.toolchains import Check, Command, Toolchain
 from runner.store.evidence import read_pieces
-from runner.store.files import as_json
+from runner.store.files import as_json, remove
 from runner.suites.cases import Result
 from runner.suites.host import ReportFormat, report_variables
-from runner.suites.readers import read_report
+from runner.suites.readers import Report, read_report
+from runner.suites.triage import MOST_FAILURES
 
 _TIMEOUT = "10m"
 _NO_TESTS = "runs no test"
@@ -43,14 +48,31 @@ _IDENTITY = ("-c", "user.name=runner", "-c", "user.email=runner@example.invalid"
 class _Failure(Struct, frozen=True):
     command: Command
     reason: str
+    has_diagnostics: bool = False  # with which `onlyNew` can work
+    failed_tests: tuple[str, ...] = ()  # if they are few enough to be excused
+    services: tuple[str, ...] = ()  # those that it could not reach
 
     def __str__(self) -> str:
         where = "" if self.command.cwd == "." else f" in {self.command.cwd}"
         return f"`{shown(self.command)}`{where} {self.reason}"
 
 
+class _Choice(Struct, frozen=True):
+    check: Check | None
+    notes: tuple[str, ...] = ()
+    services: tuple[str, ...] = ()
+
+
+def _excusing(check: Check, failed: tuple[str, ...]) -> _Choice:
+    note = f"These tests fail already: {listing(failed, 3)}. "
+    if not check.can_leave_tests_out:
+        return _Choice(check, (f"{note}Every change is held for approval until they pass.",))
+    note += "With `excuse: [preexisting]`, a test that fails on the base too only gives a warning."
+    return _Choice(replace(check, excuses_failures=True), (note,))
+
+
 def shown(command: Command) -> str:
-    return one_line(command.cmd.splitlines()[-1].rpartition('bin:$PATH" ')[2], 70)
+    return one_line(command.name or command.cmd.splitlines()[-1].rpartition('bin:$PATH" ')[2], 70)
 
 
 def try_policy(caller: Caller, policy: Policy, announce: Callable[[str], None]) -> Policy:
@@ -76,6 +98,7 @@ class _Trial:
             INSTALL_VARIABLE: "1",
             "FORMATION_HOME": str(folder / "home"),
             **report_variables(self.report),
+            "FORMATION_SCRATCH": str(folder / "scratch"),
             "POETRY_VIRTUALENVS_PATH": str(folder / "poetry"),
         }
         top = top_of(caller.directory)
@@ -112,47 +135,75 @@ class _Trial:
         if failure := earlier or self.run(toolchain.install):
             note = f"The gate fails until the install works, and its commands were not tried: {failure}"
             return replace(toolchain, notes=(*toolchain.notes, note))
-        checks, notes = [], list(toolchain.notes)
         for alternatives in toolchain.alternatives():
-            working, failures = self._first_that_works(alternatives)
-            if not alternatives[0].runs_tests:
-                notes += [f"Left out, since {failure}" for failure in failures]
-            elif working is None:
-                working = alternatives[0]  # a gate without its tests would pass anything
-                notes.append(f"The gate fails until the tests pass: {failures[0]}")
-            elif failures and failures[0].reason == _NO_TESTS and not working.report:
-                working = alternatives[0]  # it is no better without a report
-                notes.append(f"The gate fails until there is a test: {failures[0]}")
-            elif alternatives[0].report and not working.report:
-                notes.append(f"The tests run without a report, since {failures[0]}")
-            if working:
-                checks.append(working)
-        outputs = tuple(name for name in self._untracked() if name not in before)
-        return replace(toolchain, checks=tuple(checks), notes=tuple(notes), outputs=outputs)
+            choose = self._choose_tests if alternatives[0].runs_tests else self._choose_linter
+            others = tuple(check for check in toolchain.checks if check.name != alternatives[0].name)
+            choice = choose(alternatives)
+            toolchain = replace(
+                toolchain,
+                checks=(*others, *filter(None, [choice.check])),
+                notes=(*toolchain.notes, *choice.notes),
+                services=(*toolchain.services, *choice.services),
+            )
+        return replace(toolchain, outputs=tuple(name for name in self._untracked() if name not in before))
 
-    def _first_that_works(self, alternatives: list[Check]) -> tuple[Check | None, list[_Failure]]:
+    def _choose_tests(self, alternatives: list[Check]) -> _Choice:
         failures: list[_Failure] = []
+        nearly: _Choice | None = None  # the first form in which only a few tests fail
         for check in alternatives:
+            if nearly and not (check.report and check.build):
+                continue  # only a build may yet repair them
             failure = self.run((*check.install, *check.steps), check.report)
+            if failure is None and (check.report or not alternatives[0].report):
+                return _Choice(check)
+            if failure is None and failures[0].reason == _NO_TESTS:  # it is no better without a report
+                return _Choice(alternatives[0], (f"The gate fails until there is a test: {failures[0]}",))
             if failure is None:
-                return check, failures
+                return _Choice(check, (f"The tests run without a report, since {failures[0]}",))
+            if failure.services:
+                return _Choice(check, (f"The gate fails until the tests pass: {failure}",), failure.services)
+            if failure.failed_tests and not nearly:
+                nearly = _excusing(check, failure.failed_tests)
             failures.append(failure)
-        return None, failures
+        # A gate without its tests would pass anything.
+        return nearly or _Choice(alternatives[0], (f"The gate fails until the tests pass: {failures[0]}",))
+
+    def _choose_linter(self, alternatives: list[Check]) -> _Choice:
+        notes: list[str] = []
+        for check in alternatives:
+            failure = self.run(check.steps)
+            if failure is None:
+                return _Choice(replace(check, only_new=False), tuple(notes))
+            # In one script, the first tool that fails would keep the others from running.
+            results = [(part, self.run([part])) for part in check.parts] or [(check.command, failure)]
+            kept = [part for part, failed in results if failed is None or failed.has_diagnostics]
+            for _, failed in results:
+                if failed and failed.has_diagnostics:
+                    notes.append(
+                        f"`{shown(failed.command)}` fails already. With `onlyNew`, only new faults count."
+                    )
+                elif failed:
+                    notes.append(f"Left out, since {failed}")
+            if kept:
+                return _Choice(
+                    replace(check, build=tuple(kept[:-1]), command=kept[-1], only_new=True), tuple(notes)
+                )
+        return _Choice(None, tuple(notes))
 
     def run(self, commands: Sequence[Command], report: str | None = None) -> _Failure | None:
         """With `report`, the last command must give a report in that format."""
         for command in commands:
             self.announce(shown(command))
-            self.report.unlink(missing_ok=True)
-            reason = self._run_one(command, report if command is commands[-1] else None)
+            remove(self.report)
+            failure = self._run_one(command, report if command is commands[-1] else None)
             if changed := self._git("diff", "--name-only", "--ignore-submodules=untracked", "-z", "HEAD"):
                 self._git("reset", "--quiet", "--hard")
-                reason = reason or f"rewrites files: {listing(changed.split(chr(0))[:-1], 3)}"
-            if reason:
-                return _Failure(command, reason)
+                failure = _Failure(command, f"rewrites files: {listing(changed.split(chr(0))[:-1], 3)}")
+            if failure:
+                return failure
         return None
 
-    def _run_one(self, command: Command, report: str | None) -> str | None:
+    def _run_one(self, command: Command, format: str | None) -> _Failure | None:
         """As a pipeline, for the shell, the terminal and the clean-up that the gate will give it."""
         document = self.folder / "trial.json"
         document.write_text(as_json({"timeout": _TIMEOUT, "steps": [command.as_step()]}), "utf-8")
@@ -160,23 +211,43 @@ class _Trial:
         if result.status is Status.STOPPED:
             raise KeyboardInterrupt
         (step,) = result.data["steps"]
-        if not result.ok:
-            output = [line.strip() for line in last_lines(step["output"], 12) if line.strip()]
-            return f"fails already ({step['reason']}): {one_line(' | '.join(output[-3:]), 400)}"
-        if report:
-            return self._report_problem(ReportFormat(report), result.folder / step["log"])
-        return None
-
-    def _report_problem(self, format: ReportFormat, log: Path) -> str | None:
-        report = read_report(format, self.report, lambda: read_pieces(log), self.workspace)
-        if report.problem:
-            return f"gives no readable report. {report.problem}"
-        if any(case.is_failure for case in report.cases):
-            return "succeeds, but reports a failed test"
-        if not any(case.result is Result.PASSED for case in report.cases):
-            return _NO_TESTS
-        return None
+        report = None
+        if format:
+            log = partial(read_pieces, result.folder / step["log"])
+            report = read_report(ReportFormat(format), self.report, log, self.workspace)
+        if result.ok:
+            problem = report and _report_problem(report)
+            return _Failure(command, problem) if problem else None
+        last = [line.strip() for line in last_lines(step["output"], 12) if line.strip()][-3:]
+        run = read_tool_run(step["exitCode"], step["output"], self.workspace, command.cwd)
+        return _Failure(
+            command,
+            f"fails already ({step['reason']}): {one_line(' | '.join(last), 400)}",
+            has_diagnostics=Comparison(run, run).failure() is None,
+            failed_tests=_few_failures(report) if report else (),
+            services=tuple(refused_in(step["output"])),
+        )
 
     def _untracked(self) -> list[str]:
         options = ("--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z")
         return git(self.workspace, self.environ, "ls-files", *options).split("\0")[:-1]
+
+
+def _report_problem(report: Report) -> str | None:
+    if report.problem:
+        return f"gives no readable report. {report.problem}"
+    if any(case.is_failure for case in report.cases):
+        return "succeeds, but reports a failed test"
+    if not any(case.result is Result.PASSED for case in report.cases):
+        return _NO_TESTS
+    return None
+
+
+def _few_failures(report: Report) -> tuple[str, ...]:
+    """None if there are so many that the command or the install must be wrong, or a file did not load."""
+    failed = [case for case in report.cases if case.is_failure]
+    passed = sum(case.result is Result.PASSED for case in report.cases)
+    are_few = len(failed) <= min(MOST_FAILURES, passed) and all(
+        case.result is Result.FAILED for case in failed
+    )
+    return tuple(case.id for case in failed) if are_few and not report.problem else ()

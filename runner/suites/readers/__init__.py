@@ -12,6 +12,7 @@ from runner.suites.host import REPORT_VARIABLE, ReportFormat
 from runner.suites.readers.cargo_report import read_cargo
 from runner.suites.readers.collector import MAX_REPORT_BYTES, BadReport, Collector
 from runner.suites.readers.go_report import read_go
+from runner.suites.readers.javac_errors import read_javac_errors
 from runner.suites.readers.jest_report import read_jest
 from runner.suites.readers.junit_report import read_junit
 from runner.suites.readers.report_files import report_files
@@ -43,7 +44,9 @@ def read_report(
     source = "The test report"
     try:
         replaced, files = report_files(path, format)
-        if files:
+        if format is ReportFormat.JUNIT and not path.is_file():
+            read_javac_errors(output(), collector)
+        if files or collector.cases:
             if sum(file.stat().st_size for file in (*replaced, *files)) > MAX_REPORT_BYTES:
                 raise BadReport(_TOO_LARGE)
             for file in replaced:

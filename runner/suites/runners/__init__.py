@@ -12,6 +12,7 @@ from runner.suites.runners import (
     cargo_runner,
     go_runner,
     jest_runner,
+    junit_runner,
     pytest_runner,
     tap_runner,
     unittest_runner,
@@ -25,6 +26,7 @@ RUNNERS = (
     tap_runner.TAP,
     go_runner.GO,
     cargo_runner.CARGO,
+    junit_runner.JUNIT,
 )
 _MAX_FAILED_TESTS = 10
 _LONGEST_VARIABLE = 100_000  # Linux starts no program that has one of 128 KiB

@@ -6,6 +6,7 @@
 It runs in the project's own Python, which may be old, so it uses only the standard library.
 """
 
+import json
 import os
 import runpy
 import sys
@@ -89,7 +90,18 @@ def _error_text(error: Any) -> str:
     return "".join(traceback.format_exception_only(kind, value) + traceback.format_list(frames[-5:]))
 
 
-def _report_every_run(report: _Report) -> None:
+def _is_among(test: Any, ids: Any) -> bool:
+    return isinstance(test, unittest.TestCase) and test.id() in ids
+
+
+def _leave_out(suite: Any, ids: Any) -> None:
+    if type(suite) is unittest.TestSuite:  # Django's parallel suite keeps its tests elsewhere
+        suite._tests[:] = [each for each in suite._tests if not _is_among(each, ids)]
+        for each in suite:
+            _leave_out(each, ids)
+
+
+def _report_every_run(report: _Report, left_out: Any) -> None:
     run: Any = unittest.TextTestRunner.run
     running: list[Any] = []
 
@@ -97,6 +109,7 @@ def _report_every_run(report: _Report) -> None:
         if running:  # a test of the project has started a runner of its own
             return run(runner, tests)
         runner.failfast = False  # the gate compares every test
+        _leave_out(tests, left_out)
         result = runner._makeResult()
         report.listen_to(result)
         runner._makeResult = lambda: result
@@ -112,7 +125,11 @@ def _report_every_run(report: _Report) -> None:
 
 
 def main() -> None:
-    _report_every_run(_Report(os.environ["FORMATION_TEST_REPORT"]))
+    left_out = set()
+    if "FORMATION_UNITTEST_SKIP" in os.environ:
+        with open(os.environ.pop("FORMATION_UNITTEST_SKIP")) as file:
+            left_out = set(json.load(file))
+    _report_every_run(_Report(os.environ["FORMATION_TEST_REPORT"]), left_out)
     if sys.argv[1] == "-m":
         sys.argv, sys.path[0] = sys.argv[2:], os.getcwd()
         runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
