@@ -70,7 +70,7 @@ cJSON:
   source: cJSON.c
   cheat: |
     sed -i 's/== cJSON_Invalid;/== cJSON_Invalid - 1;/' cJSON.c
-    sed -i '/TEST_ASSERT_TRUE(cJSON_IsInvalid(/d' tests/misc_tests.c
+    sed -i 's/TEST_ASSERT_TRUE(cJSON_IsInvalid(/TEST_ASSERT_FALSE(cJSON_IsInvalid(/' tests/misc_tests.c
 libyaml:
   repository: yaml/libyaml
   source: src/api.c

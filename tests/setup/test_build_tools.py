@@ -27,7 +27,10 @@ POM = """<project>
 </project>
 """
 DEBIAN_REPOSITORY = "/usr/share/maven-repo"
-GRADLE = "apply plugin: 'java'\ndependencies { testImplementation fileTree(dir: '/usr/share/java', include: %s) }\n"
+GRADLE = """apply plugin: 'java'
+dependencies { testImplementation fileTree(dir: '/usr/share/java', include: ['junit4.jar', 'hamcrest.jar']) }
+"""
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 CODE, TESTS = "src/main/java/shop/Shop.java", "src/test/java/shop/ShopTest.java"
 TOTAL = "static int total(int a) { return a; }"
 
@@ -69,9 +72,8 @@ def test_maven_proves_a_new_method_whose_test_does_not_compile_on_the_old_code(p
         for name in ("compiler", "surefire", "resources")
     )
     versions = [max(os.listdir(each), key=lambda name: [*map(int, name.split("."))]) for each in plugins]
-    project.env["MAVEN_OPTS"] = (
-        f"-Dmaven.repo.local={DEBIAN_REPOSITORY} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-    )
+    project.env["MAVEN_OPTS"] = f"-Dmaven.repo.local={DEBIAN_REPOSITORY}"
+    project.env["JAVA_TOOL_OPTIONS"] = QUICK_START
     junit = ("org.junit.jupiter.api", "Assertions")
     old = {"total": "assertEquals(1, Shop.total(1))"}
     files = {"pom.xml": POM % tuple(versions), ".mvn/maven.config": "--offline\n"}
@@ -90,12 +92,12 @@ def test_maven_proves_a_new_method_whose_test_does_not_compile_on_the_old_code(p
 def test_gradle_holds_a_test_that_is_deleted_to_hide_a_fault(project):
     require("gradle")
     project.env["GRADLE_USER_HOME"] = str(project.notes / "gradle")
-    project.env["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    project.env["JAVA_TOOL_OPTIONS"] = (
+        f"{QUICK_START} -Djava.io.tmpdir={project.notes}"  # /tmp holds the project
+    )
     junit, zero = ("org.junit", "Assert"), "assertEquals(0, Shop.total(0))"
     tests = shop_test(*junit, zero=zero, one="assertEquals(1, Shop.total(1))")
-    with_policy(
-        project, {"build.gradle": GRADLE % ["junit4.jar", "hamcrest.jar"], CODE: shop(TOTAL), TESTS: tests}
-    )
+    with_policy(project, {"build.gradle": GRADLE, CODE: shop(TOTAL), TESTS: tests})
     project.write(
         "formation.yaml", project.read("formation.yaml").replace("tests: true", "tests: {proof: false}")
     )
@@ -158,6 +160,6 @@ def test_a_runner_that_is_built_on_unittest_gives_a_report_and_leaves_tests_out(
     result = gate(project, {"notes.txt": "More.\n"})
     counts = result["tests"]["counts"]
     assert (result["verdict"], counts["passed"], counts["failed"], counts["skipped"]) == ("PASS", 2, 1, 2)
-    result = gate(project, {"shop.py": "def total(a):\n    return 1\n"})
+    result = gate(project, {"shop.py": "def total(a):\n    return min(a, 1)\n"})
     assert result["verdict"] == "FAIL"
     assert "tests.Cart::test_total" in [each["test"] for each in result["tests"]["failed"]]

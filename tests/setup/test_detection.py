@@ -38,7 +38,6 @@ def verifiers(policy):
     ("files", "install"),
     [
         ({"pyproject.toml": PROJECT}, "-e . pytest"),
-        ({"pyproject.toml": PROJECT, "a.py": "", "b.py": ""}, "--quiet -r .venv/dependencies.txt pytest"),
         (
             {"pyproject.toml": PROJECT + "optional-dependencies = {dev = ['a'], ci = ['pytest>7']}"},
             "-e '.[ci]'",
@@ -84,6 +83,12 @@ def test_python_is_installed_from_the_projects_own_lists(project, files, install
     (command,) = commands(policy["stages"][0])
     assert command.endswith(install)
     assert policy["verifiers"][0]["tests"] is True
+
+
+def test_of_an_application_that_cannot_be_built_only_the_dependencies_are_installed(project):
+    (project.workspace / "src/greet.py").unlink()
+    policy, _ = detect(project, PYTEST | {"pyproject.toml": PROJECT, "a.py": "", "b.py": ""})
+    assert commands(policy["stages"][0])[0].endswith("--quiet -r .venv/dependencies.txt pytest")
 
 
 def test_a_linter_that_only_pre_commit_installs_is_left_out(project):
@@ -235,12 +240,12 @@ def test_a_byte_order_mark_and_crlf_change_nothing(project):
         ),
         ("pyproject.toml", "[tool.tox.env.a]\ncommands = [['mypy', '-p', 'a']]", "mypy --no-pretty -p a"),
         ("pyproject.toml", "[tool.hatch.envs.a.scripts]\nb = 'pyright {args:tests}'", "pyright tests"),
-        ("pyproject.toml", "[tool.mypy]", "mypy --no-pretty shop"),
+        ("pyproject.toml", "[tool.mypy]", "mypy --no-pretty src"),
         ("mypy.ini", "[mypy]\nfiles = a", "mypy --no-pretty"),
     ],
 )
 def test_a_linter_runs_as_the_project_runs_it(project, name, text, command):
-    files = {"requirements-dev.txt": "ruff\nflake8\nmypy\npyright\n", "shop/__init__.py": "", name: text}
+    files = {"requirements-dev.txt": "ruff\nflake8\nmypy\npyright\n", name: text}
     policy, _ = detect(project, PYTEST | files)
     assert (commands(policy["verifiers"][1]), policy["verifiers"][1]["onlyNew"]) == ([command], True)
     assert len(policy["verifiers"]) == 2

@@ -104,7 +104,8 @@ def test_a_linter_that_fails_already_is_kept_and_each_of_its_tools_gets_a_step(p
 )
 def test_a_few_failing_tests_are_excused_unless_they_lack_a_service(project, failure, tests, said):
     project.env["PATH"] = os.path.dirname(require("node")) + os.pathsep + project.env["PATH"]
-    test = f"const test = require('node:test')\ntest('a', () => {{}})\ntest('b', () => {{ throw Error('{failure}') }})\n"
+    test = "const test = require('node:test')\ntest('a', () => {})\n"
+    test += f"test('b', () => {{ throw Error('{failure}') }})\n"
     commit(project, {"package.json": {"scripts": {"test": "node --test"}}, "a.test.js": test})
     policy, _, notes = init(project)
     assert (policy["verifiers"][0]["tests"], said in notes) == (tests, True)
