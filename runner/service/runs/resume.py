@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
+from runner.checks.task_steps import is_task
 from runner.engine.budget import require_headroom
 from runner.engine.context import RunContext
 from runner.engine.procedure import Procedure, Resume
@@ -17,8 +18,8 @@ from runner.model.status import Status
 from runner.service.caller import Caller
 from runner.service.errors import system_errors
 from runner.service.runs import power
-from runner.service.runs.approval import rule_on_hold
-from runner.service.runs.control import end_leftover_processes, opened
+from runner.service.runs.approval import reject_orders, rule_on_hold
+from runner.service.runs.control import end_leftover_processes, opened, record_interruption
 from runner.service.runs.event_loop import wait_for
 from runner.service.runs.housekeeping import remove_crash_leftovers
 from runner.service.runs.loader import load_again, load_recorded
@@ -41,6 +42,8 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
         folder.drop_requests(began)
         end_leftover_processes(state)
         _check_status(state, request)
+        if request.approved is False:
+            return reject_orders(folder, journal, request.note)
         require_own_branch(folder, state, caller.environ)
         loaded = load_recorded(caller, folder, state)
         procedure, environ = loaded.procedure, caller.environ
@@ -74,12 +77,14 @@ def _check_status(state: State, request: Resume) -> None:
     if state.started.merged:
         raise Refused(f"run {run} was merged from parts, so it has no workspace. Run the parts again")
     if state.status.succeeded:
-        raise Refused(f"run {run} succeeded, so there is nothing to resume")
+        hint = f". For one more change: runner resume {run} --note 'what to change'" if is_task(state) else ""
+        raise Refused(f"run {run} succeeded, so there is nothing to resume{hint}")
 
 
 async def _record_resume(procedure: Procedure, run: RunContext, request: Resume) -> None:
     state, limits = run.state, procedure.document.limits
     before = state.last(ev.Resumed) or state.started
+    has_verdict = state.status in (Status.FAILED, Status.AWAITING_APPROVAL)
     # What `runner budget` or --budget set stands, unless the document has changed that very limit since.
     budget = state.budget.changed(before.budget.change_to(procedure.budget))
     budget = budget_for(
@@ -87,10 +92,10 @@ async def _record_resume(procedure: Procedure, run: RunContext, request: Resume)
     )
     drift = await run.auditor.catch_up() if procedure.watch else None
     redo = procedure.to_redo(run, request, drift)
-    if request.approved is not False:
-        require_headroom(state, budget)
+    require_headroom(state, budget)
 
     own, other = run.auditor.file_drift(drift) if drift else (None, None)
+    record_interruption(run.recorder.journal)
     # The new budget and the events go first: if the runner dies here, the next resume finds them.
     for event in (ev.BudgetSet(budget), *redo.events):
         run.recorder.record(event)
@@ -111,6 +116,7 @@ async def _record_resume(procedure: Procedure, run: RunContext, request: Resume)
             start=request.start,
             note=request.note,
             workspace=str(run.workspace),
+            sent_back=has_verdict and bool(request.start or request.note),
         )
     )
 
