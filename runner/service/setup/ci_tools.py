@@ -38,6 +38,10 @@ class CiTools(Struct, frozen=True):
         if "go" in self.languages and self.gitlab_image != _GITLAB_IMAGES["go"]:
             # Debian's Go then fetches the version that go.mod asks for.
             commands += ["apt-get install -y -qq golang-go", "export GOTOOLCHAIN=auto"]
+        if "java" in self.languages:  # Debian's Gradle is too old, so a project needs its `gradlew`
+            commands.append("apt-get install -y -qq default-jdk-headless maven")
+        if "cmake" in self.languages:
+            commands.append("apt-get install -y -qq cmake")
         for program in self.python_programs:
             commands += [
                 f"python3 -m venv /opt/{program}",
