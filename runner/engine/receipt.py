@@ -22,9 +22,10 @@ def heading(state: State) -> Json:
         "workspace": state.workspace,
         "startedAt": timestamp(started.at),
         "endedAt": timestamp(ended.at) if ended else None,
-        "durationMs": round(((ended or state.events[-1]).at - started.at) * 1000),
+        "durationMs": round(state.seconds * 1000),
         "runnerVersion": started.runner_version,
         **_branch(state),
+        **_relations(state),
     }
 
 
@@ -32,17 +33,29 @@ def _branch(state: State) -> Json:
     origin, made = state.started.origin.worktree, current_branch(state)
     if origin is None:
         return {}
-    newest = state.last(ev.BranchMade)
+    newest, follow_up = state.last(ev.BranchMade), state.started.origin.follow_up
     return {
         "branch": made.name if made else None,
         "worktree": {
             "checkout": origin.checkout,
-            "base": origin.commit,
+            "base": follow_up.tip if follow_up else origin.commit,
             "commit": made.commit if made else None,
             "diffstat": made.diffstat if made else None,
             "earlierBranch": newest.name if newest and not made else None,
         },
     }
+
+
+def _relations(state: State) -> Json:
+    """Of a task: to the branch that it continues, to its list, and to its pull request."""
+    task, found = state.started.origin.task, {}
+    if task and (follow_up := task.follow_up):
+        is_update = follow_up.merges is not None
+        found["followUp"] = {"branch": follow_up.branch, "run": follow_up.run, "update": is_update}
+    if task and task.item:
+        found["list"] = {"file": task.item.file, "key": task.item.key}
+    opened = state.last(ev.PullRequestOpened)
+    return found | ({"pullRequest": opened.url} if opened else {})
 
 
 def current_branch(state: State) -> ev.BranchMade | None:
@@ -56,14 +69,28 @@ def current_branch(state: State) -> ev.BranchMade | None:
 
 
 def progress(state: State) -> Json:
-    launched = state.last(ev.Launched)
+    launched, checked_out = state.last(ev.Launched), state.last(ev.OnBranch)
     return heading(state) | {
+        "activeAt": timestamp(state.last_active),
+        "project": state.started.project,
+        "onBranch": checked_out.name if checked_out else None,
+        "commits": _commits(state),
         "door": launched.door if launched else None,
         "tokens": state.spent.get(RUN),
         "nodes": len(state.nodes),
         "finished": [node for node, each in state.current.items() if each.outcome and each.outcome.succeeded],
         "running": [node for node, each in state.current.items() if each.outcome is None],
     }
+
+
+def _commits(state: State) -> list[str]:
+    """Those of the user's repository that the run began at, or made."""
+    if worktree := state.started.origin.worktree:  # the commits in it are private
+        commits = [worktree.commit, *(each.commit for each in state.all(ev.BranchMade))]
+    else:
+        starts: list[ev.TreeRecorded | ev.Resumed] = [*state.all(ev.TreeRecorded), *state.all(ev.Resumed)]
+        commits = [each.commit for each in starts if each.commit]
+    return list(dict.fromkeys(commits))
 
 
 def resume_record(state: State) -> Json:

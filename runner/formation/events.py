@@ -100,6 +100,7 @@ class SentBack(Event, frozen=True):
     note: str | None
     failures: tuple[str, ...]
     steps: tuple[Json, ...]  # those that failed
+    findings: tuple[str, ...] = ()  # about tests, which the task may ask for
 
 
 class Sealed(NodeEvent, frozen=True):
@@ -128,6 +129,7 @@ class ChangeMeasured(Event, frozen=True):
     diff: Id | None = None
     is_empty: bool | None = None  # None if that is not known, or nothing depends on it
     not_applicable: tuple[Id, ...] = ()  # the verifier nodes whose `paths` it does not touch
+    workspace: Id = "."  # as the diff would name it. Findings name their files from there
 
 
 class TestsRun(NodeEvent, frozen=True):
@@ -173,6 +175,13 @@ class Ruled(Event, frozen=True):
     approved: bool
     by: str
     note: str | None = None
+
+
+class Explained(Event, frozen=True):
+    """Why an agent kept a change to a test, as it said outside this run's receipts. It approves nothing."""
+
+    test: str
+    reason: str
 
 
 class RoundEnded(Superseded, frozen=True):

@@ -20,7 +20,10 @@ def test_it_ends_with_one_commit_on_a_branch_and_touches_nothing_else(project):
 
     assert result.data["verdict"] == "PASS" and result.data["branch"] == "runner/greet-briefly"
     log = project.shell("git log --name-only --format=%B main..runner/greet-briefly")
-    message = f"Greet briefly\n\nSay ${{{{ inputs.base }}}} $(less).\n\nFormation-Run: {result.id}\n"
+    verified = "Verified:\n- Verifiers: tests (pass), lint (pass), review (pass)"
+    trailers = f"Formation-Verdict: PASS\nFormation-Run: {result.id}"
+    message = f"Greet briefly\n\n- words of modify\n\n{verified}\n\n{trailers}\n"
+    assert "Say ${{ inputs.base }} $(less)." in project.requests()[0]["brief"]
     assert log == f"{message}\n\nnew.txt\nsrc/greet.py\n"
     assert (contents(project.workspace / "docs"), (project.workspace / ".git/index").read_bytes()) == before
     assert worktrees(project) == 0

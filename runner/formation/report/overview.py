@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from runner.engine.receipt import current_branch
 from runner.engine.step_report import StepResult
+from runner.formation import agent_words
 from runner.formation.events import ChangedFile, ChangeMeasured, Merged
 from runner.formation.report.gate_result import GateResult, JudgedTests
 from runner.formation.report.proof_review import proof_facts
-from runner.formation.roles import ADVERSARY
+from runner.formation.roles import ADVERSARY, STAGES
 from runner.formation.rules.suite_results import Hold
-from runner.model.events import Audited
+from runner.model.events import Audited, NodeStarted
 from runner.model.globs import is_git_metadata
 from runner.model.report import Fact, code
 from runner.model.state import State
@@ -32,6 +33,8 @@ def overview(gate: GateResult, steps: list[StepResult]) -> Iterator[Fact]:
         yield Fact("Probes", f"clean: {listing((one_line(name, 60) for name in clean), 8)}")
     if len(gate.rounds) > 1:
         yield Fact("Rounds", ", then ".join(each.verdict or "no verdict" for each in gate.rounds))
+    if reply := agent_words.reply_without_edits(gate.facts):
+        yield Fact("Reply", f"The agent changed nothing, and says: {one_line(' '.join(reply), 1500)}")
     merged = state.last(Merged)
     if merged and merged.parts and not gate.facts.part:
         yield Fact("Parts", f"merged from {counted(len(merged.parts), 'part')}")
@@ -44,6 +47,10 @@ def _commit(gate: GateResult) -> Iterator[Fact]:
     change = state.last(ChangeMeasured)
     if worktree := state.started.origin.worktree:  # the commits in it are private, and end with it
         base = code(worktree.commit[:10])
+        if follow_up := state.started.origin.follow_up:
+            base = code(follow_up.tip[:10])
+            fork = code(state.started.origin.inputs["base"][:10])
+            yield Fact("Judged", f"all of {code(follow_up.branch)}, against {fork}")
         if branch := current_branch(state):
             yield Fact("Branch", code(branch.name))
             yield Fact("Commit", f"{code(branch.commit[:10])}, on top of {base}")
@@ -64,9 +71,22 @@ def _files(state: State) -> Iterator[Fact]:
         files = sorted(change.files, key=lambda file: -file.added - file.removed)
         added, removed = sum(file.added for file in files), sum(file.removed for file in files)
         names = listing(map(_file, files), _FILES_SHOWN)
-        yield Fact("Change", f"{counted(len(files), 'file')}, +{added:,} -{removed:,}: {names}")
+        when = "as last judged, before the run went on: " if audits_since_measured(state) is not None else ""
+        yield Fact("Change", f"{when}{counted(len(files), 'file')}, +{added:,} -{removed:,}: {names}")
     elif paths := written_paths(state):
         yield Fact("Change", f"{counted(len(paths), 'file')}: {listing(map(code, paths), _FILES_SHOWN)}")
+
+
+def audits_since_measured(state: State) -> list[Audited] | None:
+    """None if the recorded change is the present one, because no stage has begun since."""
+    audits, has_gone_on = list[Audited](), False
+    for event in reversed(state.events):
+        if isinstance(event, ChangeMeasured):
+            return audits if has_gone_on else None
+        if isinstance(event, Audited):
+            audits.append(event)
+        has_gone_on |= isinstance(event, NodeStarted) and event.node in STAGES
+    return None
 
 
 def written_paths(state: State) -> list[str]:
