@@ -36,6 +36,7 @@ _OTHER_OPERATOR = {
 _OTHER_LIMIT = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _OTHER_TRUTH = {"True": "False", "False": "True", "true": "false", "false": "true"}
 _ARITHMETIC = {"+", "-", "*", "/", "//", "%", "**"}
+_LARGE_NUMBER = 1000
 
 
 class Kind(IntEnum):
@@ -165,7 +166,11 @@ def _other_literal(node: Node, value: Value) -> str | None:
     if hexadecimal := re.fullmatch(r"0[xX]([\da-fA-F]{1,32})", text):
         return hex(int(hexadecimal[1], 16) ^ 1)
     whole = re.match(r"[1-9][\d_]{0,30}(?!\d)|0(?![\dxXoObB])", text)
-    return f"{int(whole[0].replace('_', '')) + 1}{text[whole.end() :]}" if whole else None
+    if whole is None:
+        return None
+    number = int(whole[0].replace("_", ""))
+    # One more than a large number, such as a unit of time, is often as good as that number.
+    return f"{number + 1 if number < _LARGE_NUMBER else number // 2}{text[whole.end() :]}"
 
 
 def _filled(template: str, node: Node, syntax: CodeSyntax) -> str:
