@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from runner.court.contracts import REQUEST_CHANGES
 from runner.court.events import Rescript, Stalled
 from runner.model import events as ev
 from runner.model.codec import Json
@@ -93,13 +94,13 @@ def _describe(state: State, event: ev.Event) -> tuple[str, bool] | None:
         case ev.TurnStarted():
             return ("asked to correct its reply" if event.turn == "repair" else "began its turn"), False
         case ev.Replied(ending=ev.Ending.CANCELLED):
-            return "was stopped during its turn", False
+            return (f"had no turn: {event.error}" if event.error else "was stopped during its turn"), False
         case ev.Replied(valid=None):
             return f"gave no valid reply: {event.error or '; '.join(event.faults)}", True
         case ev.Replied(valid={"accept": bool(accept)}):
             return ("approved the orders" if accept else "vetoed the orders"), not accept
         case ev.Replied(valid={"verdict": str(verdict)}):
-            return f"said {verdict}", verdict == "fail"
+            return f"said {verdict}", verdict in ("fail", REQUEST_CHANGES)
         case ev.Replied():
             return "replied", False
         case ev.StepEnded(log=str()):

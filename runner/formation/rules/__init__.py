@@ -12,7 +12,12 @@ from runner.formation.rules.rule import Phase, Rule
 from runner.model.errors import Refused
 
 RULES = [
-    Rule("terminal", 10, "Every step succeeded.", {Phase.STEPS: role_rules.terminal}),
+    Rule(
+        "terminal",
+        10,
+        "Every step succeeded, apart from failures that the change did not cause.",
+        {Phase.STEPS: role_rules.terminal},
+    ),
     # It shares the phase of the citations, since without its services a role's steps are not judged.
     Rule(
         "services", 11, "Every service ran as long as the steps.", {Phase.CITATIONS: verifier_rules.services}
@@ -62,7 +67,7 @@ RULES = [
     Rule(
         "tests",
         116,
-        "A verifier with `tests` left a readable report, in which tests ran and none failed.",
+        "A verifier with `tests` left a readable report, in which tests ran and the change made none fail.",
         {Phase.STEPS: suite_rules.report},
         gate_check=suite_rules.combinations,
         needs_all_parts=True,

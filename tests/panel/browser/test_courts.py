@@ -78,7 +78,7 @@ def test_a_review_shows_its_verdict_and_a_veto_its_reason(project, page, visit):
         "blocking src/greet.py:1 An empty name crashes it."
     )
     visit("/runs")
-    expect(page.locator("#runs .status")).to_have_text(["done", "request changes"])
+    expect(page.locator("#runs .status")).to_have_text(["done", "changes requested"])
     expect(page.locator("#runs .cause")).to_have_text("Blocking: An empty name crashes it.")
 
     project.cue({"review": VETO})
