@@ -14,6 +14,7 @@ _SUMMARY = (
     *("id", "kind", "status", "reason", "title", "workspace"),
     *("startedAt", "endedAt", "durationMs", "tokens", "door"),
 )
+_OF_A_TASK = ("followUp", "list", "pullRequest")
 
 
 class Archive(NamedTuple):
@@ -40,6 +41,7 @@ def archive(home: Home) -> Archive:
 def summary(run: Json) -> Json:
     """A state.json without its lists of nodes, which grow with the run."""
     return {key: run[key] for key in _SUMMARY} | {
+        **{key: run[key] for key in _OF_A_TASK if key in run},
         "project": project_of(run),
         "branch": _branch_of(run),
         "commits": run.get("commits", []),
