@@ -86,7 +86,11 @@ def progress(state: State) -> Json:
 def _commits(state: State) -> list[str]:
     """Those of the user's repository that the run began at, or made."""
     if worktree := state.started.origin.worktree:  # the commits in it are private
-        commits = [worktree.commit, *(each.commit for each in state.all(ev.BranchMade))]
+        follow_up = state.started.origin.follow_up
+        commits = [
+            follow_up.tip if follow_up else worktree.commit,
+            *(each.commit for each in state.all(ev.BranchMade)),
+        ]
     else:
         starts: list[ev.TreeRecorded | ev.Resumed] = [*state.all(ev.TreeRecorded), *state.all(ev.Resumed)]
         commits = [each.commit for each in starts if each.commit]

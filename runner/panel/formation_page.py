@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 from starlette.datastructures import QueryParams
 
+from runner.formation import agent_words
 from runner.formation.events import Player, Policy
 from runner.formation.roles import GATE, STAGES, VERIFIER
 from runner.formation.rules import rules_of
+from runner.formation.rules.gate_facts import GateFacts
 from runner.formation.rules.rule import Phase, Rule
 from runner.model.codec import Json
 from runner.model.status import Outcome
 from runner.panel import budget, findings, history, review, seals
 from runner.panel.context import LoadedRun, PanelContext
+from runner.panel.follow_ups import runs_of_branch
 from runner.panel.pieces import version_of
 from runner.panel.rounds import rounds_of
 from runner.service.runs.office_documents import owner
@@ -44,6 +47,8 @@ def view(panel: PanelContext, run: LoadedRun, query: QueryParams) -> Json:
         "diff": review.diff_of(run),
         "written_since": review.written_since(run),
         "rounds": rounds_of(run),
+        "runs_of_branch": runs_of_branch(panel.home, run.folder.id) if "worktree" in gate else [],
+        "plan_answers": _plan_answers(run),
         "layers": _role_cards(run, stages),
         "stages": stages,
         "rules": [(rule, _rule_status(rule, rules, run, stages)) for rule in rules],
@@ -53,6 +58,12 @@ def view(panel: PanelContext, run: LoadedRun, query: QueryParams) -> Json:
         "spent": [each for each in accounts if each.is_spent],
         "must_raise": accounts[0].is_spent,
     }
+
+
+def _plan_answers(run: LoadedRun) -> dict[tuple[str, str], str]:
+    """By each attack's target and failure mode."""
+    answers = agent_words.answers(GateFacts.of(run.state, run.folder.evidence))
+    return {(attack.target, attack.failure_mode): answer for attack, answer in answers.items()}
 
 
 def _agent_stages(stages: dict[str, Json]) -> list[str]:

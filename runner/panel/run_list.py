@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import PurePath
 
 from msgspec import Struct
@@ -15,7 +15,7 @@ from runner.panel.context import PanelContext
 from runner.service.runs import run_index
 
 _ROWS_A_PAGE = 50
-_SEARCHED = ("id", "title", "project", "workspace", "branch", "cause")
+_SEARCHED = ("id", "title", "project", "workspace", "branch", "cause", "listFile")
 _SHORTEST_COMMIT = 4  # as in git
 _UNFINISHED, _DAMAGED = "unfinished", "damaged"
 
@@ -51,7 +51,7 @@ def view(panel: PanelContext, query: QueryParams) -> Json:
     archive, filters = run_index.archive(panel.home), Filters.from_query(query)
     every = [*map(_row, archive.runs), *map(_damaged, archive.damaged)]
     every.sort(key=lambda run: (run["status"] == Status.AWAITING_APPROVAL, run["id"]), reverse=True)
-    found = list(filter(filters.admits, every))
+    found = _with_lists_together(list(filter(filters.admits, every)))
     pages = max(1, math.ceil(len(found) / _ROWS_A_PAGE))
     page = next((number for number in range(1, pages + 1) if str(number) == query.get("page")), 1)
     # The form must also show a filter that nothing matches.
@@ -60,6 +60,7 @@ def view(panel: PanelContext, query: QueryParams) -> Json:
     return {
         "filters": filters,
         "runs": found[(page - 1) * _ROWS_A_PAGE : page * _ROWS_A_PAGE],
+        "lists": _statuses_by_list(every),
         "found": len(found),
         "total": len(every),
         "page": page,
@@ -74,7 +75,28 @@ def view(panel: PanelContext, query: QueryParams) -> Json:
 def _row(run: Json) -> Json:
     if run["status"] == Status.RUNNING:
         run = run | {"durationMs": run_index.duration_until(run, time.time())}
-    return run_index.summary(run)
+    return run_index.summary(run) | {"listFile": run.get("list", {}).get("file")}
+
+
+def _with_lists_together(runs: list[Json]) -> list[Json]:
+    """The tasks of a list follow the first of them."""
+    groups = defaultdict(list)
+    for run in runs:
+        groups[_list_of(run) or run["id"]].append(run)
+    return [run for group in groups.values() for run in group]
+
+
+def _list_of(run: Json) -> tuple[str, str] | None:
+    return (run["project"], run["listFile"]) if run["listFile"] else None
+
+
+def _statuses_by_list(runs: list[Json]) -> dict[tuple[str, str], Counter[str]]:
+    """A task that ran more than once counts with its newest run."""
+    newest: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for run in sorted(runs, key=lambda run: run["id"]):
+        if name := _list_of(run):
+            newest[name][run["list"]["key"]] = run["status"]
+    return {name: Counter(statuses.values()) for name, statuses in newest.items()}
 
 
 def _names_commit(word: str, run: Json) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.makers import CLAUDE, CODEX, receipt
-from support.tasks import RESTATE, with_judged_tests
+from support.tasks import RESTATE, with_judged_tests, worktrees
 
 KEEP_THE_WORD = "echo \"print('hello!')\" > src/greet.py; echo hello > tests/word"
 
@@ -32,5 +32,5 @@ def test_a_held_task_is_questioned_and_sent_back(project, model, maker):
     # The agent answers in its own session, and reads the task's files.
     assert "first-try-42" in model.heard("modify", 2) and "seen-hi" in model.heard("modify", 3)
     assert "Keep the old word" in model.heard("modify", 4)
-    assert project.status().data["verdict"] == "PASS"
+    assert (project.status().data["verdict"], worktrees(project)) == ("PASS", 0)
     assert project.shell(f"git show {held['branch']}:src/greet.py") == "print('hello!')\n"

@@ -96,7 +96,8 @@ class _CodexTurn(CliTurn):
         if self.spec.model:
             arguments.append(f"--model={self.spec.model}")
         if self.handle:
-            arguments += ["resume", self.handle]
+            # Without --cd, a session stays in the folder where it began, which may be gone.
+            arguments += [f"--cd={self.context.launch.cwd}", "resume", self.handle]
         return [*arguments, "-"]
 
     def environment(self, turn: Turn) -> dict[str, str]:

@@ -10,7 +10,7 @@ from runner.formation.report.gate_result import GateResult, JudgedTests
 from runner.formation.report.proof_review import proof_facts
 from runner.formation.roles import ADVERSARY, STAGES
 from runner.formation.rules.suite_results import Hold
-from runner.model.events import Audited, NodeStarted
+from runner.model.events import Audited, BranchMade, NodeStarted
 from runner.model.globs import is_git_metadata
 from runner.model.report import Fact, code
 from runner.model.state import State
@@ -55,6 +55,8 @@ def _commit(gate: GateResult) -> Iterator[Fact]:
             yield Fact("Branch", code(branch.name))
             yield Fact("Commit", f"{code(branch.commit[:10])}, on top of {base}")
         else:
+            if earlier := state.last(BranchMade):
+                yield Fact("Branch", f"{code(earlier.name)} still holds the work of an earlier round")
             yield Fact("Base", base)
     elif commit := (change and change.commit) or gate.commit:
         text = code(commit[:10])

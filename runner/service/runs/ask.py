@@ -49,6 +49,8 @@ from runner.store.folder import RunFolder
 from runner.store.journal import Journal
 from runner.store.temporary import TemporaryFolders
 from runner.trees.copies import ProjectCopy
+from runner.trees.files import TreeError
+from runner.trees.worktree import Worktree
 
 TIME_LIMIT = 300.0
 LONGEST_QUESTION = 20_000
@@ -83,7 +85,11 @@ class Question:
         self._runtime = self._procedure.prepare(caller.environ, caller.home.path)
         # The audit of a run would blame its own roles for what the question wrote. A sandbox lets it
         # write nothing.
-        self._in_copy = self._state.status is Status.RUNNING and not self._runtime.strict_sandbox
+        is_audited = self._state.status is Status.RUNNING and not self._runtime.strict_sandbox
+        # A private worktree is removed once its work is on a branch, and the checkout lacks that work.
+        is_removed = not os.path.isdir(self._state.workspace)
+        self._branch = self._state.last(ev.BranchMade) if is_removed else None
+        self._in_copy = is_audited or self._branch is not None
         self.why_stopped = "it was stopped"  # whoever cancels `ask` may know more
         self._failure: str | None = None
         self._changed: list[str] = []
@@ -99,7 +105,11 @@ class Question:
             journal = stack.enter_context(closing(Journal(folder.journal, masker or None, first)))
             write_json(folder.path / "question.json", self._record(journal.state) | {"error": _KILLED})
             stack.callback(lambda: write_json(folder.path / "question.json", self._record(journal.state)))
-            runtime = await in_thread(self._prepare_workspace, stack)
+            try:
+                runtime = await in_thread(self._prepare_workspace, stack)
+            except TreeError as error:
+                self._failure = str(error)
+                raise Refused(self._failure) from error
             processes = stack.enter_context(closing(Processes(first.id, runtime, caller.home, False)))
             await self._under_audit(
                 RunContext(Recorder(folder, journal, masker, caller.listener), processes, None)
@@ -124,9 +134,15 @@ class Question:
         """The runtime for the folder in which the agent answers."""
         procedure, environ, home = self._procedure, self._caller.environ, self._caller.home.path
         workspace = Path(self._state.workspace)
-        if not workspace.is_dir():  # a private worktree that was removed
+        if not workspace.is_dir():
             workspace = procedure.document.workspace
-        if self._in_copy:
+        if self._branch:
+            worktree = Worktree(self._caller.home, f"{self._folder.id}-question-{os.urandom(2).hex()}")
+            stack.callback(worktree.remove)
+            worktree.create(workspace, self._branch.commit, environ)
+            environ = {**environ, **worktree.variables(workspace, environ)}
+            workspace = worktree.top / workspace.relative_to(worktree.record.checkout)
+        elif self._in_copy:
             temporary = TemporaryFolders.new(self._caller.home)
             stack.callback(temporary.remove)
             folder = temporary.in_system() / "copy"

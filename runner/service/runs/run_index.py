@@ -57,9 +57,9 @@ def project_of(run: Json) -> str:
 
 
 def _branch_of(run: Json) -> str | None:
-    """The one that the run made, also if it has gone on from there; or else the one that it works on."""
+    """The one that the run made, also if it has gone on from there; else the one that it works on."""
     earlier = run.get("worktree", {}).get("earlierBranch")
-    return run.get("branch") or earlier or run.get("onBranch")
+    return run.get("branch") or earlier or run.get("followUp", {}).get("branch") or run.get("onBranch")
 
 
 def duration_until(run: Json, moment: float) -> int:

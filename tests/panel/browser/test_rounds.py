@@ -1,10 +1,14 @@
-"""A task that goes through several rounds, and is sent back."""
+"""A task that goes through several rounds, is sent back, and is followed up."""
 
 from playwright.sync_api import expect
 
-from support.browsing import press
+import runner
+
+from support import tasks
+from support.browsing import confirmations, press
 from support.project import wait_until
 from support.proof import shop_verifiers, write_shop
+from support.servers import ended
 from support.tasks import do, with_policy
 
 BREAK = "sed -i 's/sum(prices)/sum(prices) + 1/' shop.py"
@@ -44,8 +48,54 @@ def test_each_round_keeps_its_cause_and_work_that_has_gone_on_is_labelled(projec
     press(page, "Send back")
     wait_until((project.notes / "edited").exists)
     press(page, "Stop")
+    expect(page.locator("#rounds .status")).to_have_text(["fail", "hold", "hold", "stopped"])
+    expect(page.locator("#round-4")).to_contain_text("Keep the old price")
+    expect(page.locator("#verdict")).to_contain_text(f"{held.data['branch']} still holds the work")
     expect(page.locator("#outdated")).to_contain_text("the later work is not shown. It changes later.txt.")
     expect(page.locator("#verdict")).to_contain_text("as last judged, before the run went on: 2 files")
     assert {address: "assert" in page.request.get(address).text() for address in seen} == seen
     visit("/runs")
     expect(page.locator("#runs .branch")).to_have_text(held.data["branch"])
+
+
+def test_a_rejected_hold_that_is_sent_back_is_decided_again_and_then_followed_up(project, page, visit):
+    reply = {"set": {"findings": ["The task asks for this word."]}}
+    project.cue({"modify": [{"run": tasks.RESTATE}, reply, {"run": "echo greeting >> docs/first.md"}]})
+    held = do(tasks.with_judged_tests(project), rounds=1)
+    commit = held.data["worktree"]["commit"][:10]
+    visit()
+    asked, verdict = confirmations(page), page.locator("#verdict")
+    press(page, "Reject")
+    expect(verdict.locator("h2")).to_have_text("FAIL")
+    assert asked == ["Reject this change? Its verdict becomes FAIL."]
+
+    page.get_by_label("Your note").fill("Keep the old word")
+    press(page, "Send back")
+    expect(page.locator("#rounds .status")).to_have_text(["fail", "hold"])
+    expect(page.locator("#round-1")).to_contain_text("rejected")
+    expect(verdict).to_contain_text("The agent changed nothing, and says: The task asks for this word.")
+    expect(verdict).to_contain_text(f"Branch{held.data['branch']}")
+    expect(verdict).to_contain_text(commit)
+    ended(project)
+
+    press(page, "Approve")
+    expect(verdict.locator("h2")).to_have_text("PASS")
+    page.get_by_label("Your note").fill("Document it")
+    press(page, "Send back")
+    expect(page.locator("h1")).to_have_text("Document it")
+    of_branch = page.locator("#follow-ups li")
+    expect(of_branch.locator(".status")).to_have_text(["done", "done"])
+    of_branch.get_by_role("link", name="Greet briefly").click()
+    expect(of_branch.first).to_have_text(f"done Greet briefly this run {commit}")
+    expect(of_branch.last).to_contain_text(project.status().data["worktree"]["commit"][:10])
+
+
+def test_the_tasks_of_a_list_stand_together(project, page, visit):
+    project.cue({"modify": {"run": f"case $INPUT_TASK in Hold) {tasks.RESTATE};; *) touch new;; esac"}})
+    project.write("tasks.md", "- Hold\n- Pass\n")
+    tasks.with_judged_tests(project)
+    runner.do_list("tasks.md", agent="bot", quick=True, rounds=1, cwd=project.workspace, env=project.env)
+    project.apply({"title": "Later", "steps": ["true"]})
+    visit("/runs")
+    expect(page.locator(".list-heading")).to_have_text("tasks.md 2 tasks begun: 1 awaiting approval, 1 done")
+    expect(page.locator("#runs .wide a")).to_have_text(["Hold", "Pass", "Later"])
