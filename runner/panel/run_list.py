@@ -79,11 +79,15 @@ def _row(run: Json) -> Json:
 
 
 def _with_lists_together(runs: list[Json]) -> list[Json]:
-    """The tasks of a list follow the first of them."""
+    """The tasks of a list follow the first of them. A long list must not bury other runs that wait."""
     groups = defaultdict(list)
     for run in runs:
         groups[_list_of(run) or run["id"]].append(run)
-    return [run for group in groups.values() for run in group]
+
+    def waits_alone(group: list[Json]) -> bool:
+        return group[0]["status"] == Status.AWAITING_APPROVAL and len(group) == 1
+
+    return [run for group in sorted(groups.values(), key=waits_alone, reverse=True) for run in group]
 
 
 def _list_of(run: Json) -> tuple[str, str] | None:

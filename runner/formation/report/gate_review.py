@@ -94,11 +94,12 @@ def _causes(gate: GateResult) -> list[Cause]:
 
 def _why_it_holds(gate: GateResult) -> str:
     holding = [each for each in _causes(gate) if each.first.holds]
+    opening = "No rule is broken" if gate.tests and gate.tests.counts.failed else "Nothing failed"
     if len(holding) == 1:
-        return f"Nothing failed, but one finding needs a person's approval. {holding[0].headline}."
+        return f"{opening}, but one finding needs a person's approval. {holding[0].headline}."
     kinds = Counter(each.first.kind for each in holding)
     by_kind = " ".join(f"{title_of(kind)} ({number})." for kind, number in kinds.items())
-    return f"Nothing failed, but {counted(len(holding), 'finding')} need a person's approval. {by_kind}"
+    return f"{opening}, but {counted(len(holding), 'finding')} need a person's approval. {by_kind}"
 
 
 def _next_steps(gate: GateResult, steps: list[StepResult]) -> Iterator[str]:

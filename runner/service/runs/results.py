@@ -97,6 +97,8 @@ def _cause(result: Result) -> str | None:
         return None
     errors = (finding.text for finding in result.report.at(Level.ERROR))
     cause = result.report.why or next(errors, None)
+    if cause and result.report.failed_tests and not result.ok:
+        cause = f"{result.report.failed_tests[0].title}. {cause}"
     return cause and one_line(cause, _LONGEST_CAUSE)
 
 
