@@ -1,5 +1,9 @@
 """Runs that released versions recorded open whole, verify and resume. See record.py."""
 
+from starlette.datastructures import QueryParams
+from runner.panel import pages
+from runner.panel.context import PanelContext
+from runner.panel.page_templates import render
 import json
 import shutil
 import subprocess
@@ -97,6 +101,14 @@ def test_the_journal_still_gives_every_fact_of_every_file(unpack, scenario):
 def test_a_verdict_stands_under_its_own_rules(unpack, scenario, verdict):
     found = verify(unpack(scenario))
     assert (found.verdict, found.problems) == (verdict, ())
+
+
+@pytest.mark.parametrize("scenario", ["pipeline", "formation", "court"])
+def test_the_panel_shows_it(project, unpack, scenario):
+    folder, panel = unpack(scenario), PanelContext(project.caller)
+    for page in (pages.now, pages.runs):
+        template, context = page(panel, QueryParams())
+        assert folder.id in render(template, context | {"power": False}).body.decode()
 
 
 def test_a_signature_still_holds(project, unpack):
