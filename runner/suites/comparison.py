@@ -129,12 +129,16 @@ class Comparison:
         old, change = self._old(test), self._change
         if test in self._ordinary or test in self._successors or self._new(test).text:
             return []
-        words = set(re.findall(r"\w+", old.text))
-        if error := self._old_errors.stopped(old):
-            # Its file imports a module that is gone, and the error says which.
-            words.update(set(re.findall(r"[\w-]+", error.message)).intersection(change.removed_modules))
+        words = {*re.findall(r"\w+", old.text), *self._removed_modules_in_file_of(test)}
         gone = set(change.removed_names).difference(change.added_names)  # the others have only moved
         return sorted(words.intersection((*gone, *change.removed_modules)))
+
+    def _removed_modules_in_file_of(self, test: str) -> set[str]:
+        """Those that keep its file from being loaded. A class may inherit the test from another file."""
+        errors = [case for name, case in self._old_tests.unloaded.items() if test.startswith(f"{name}.")]
+        errors += filter(None, [self._old_errors.stopped(self._old(test))])
+        words = {word for error in errors for word in re.findall(r"[\w-]+", error.message)}
+        return words.intersection(self._change.removed_modules)
 
     def _old(self, test: str) -> Source:
         return self._sources.old.get(test, Source())
@@ -186,7 +190,8 @@ class Comparison:
     def _about_lost_test(self, test: str, form: _OldForm) -> Finding:
         if form is _OldForm.PASSES:
             return self._finding(Kind.DROPPED, test, None, "It would still pass")
-        if form is _OldForm.NOT_REACHED:
+        goes_with_a_module = not self._new(test).text and self._removed_modules_in_file_of(test)
+        if form is _OldForm.NOT_REACHED and not goes_with_a_module:
             return self._finding(Kind.DROPPED, test, None, "It passed before")
         what = "It passed before, its old form no longer passes"
         return self._finding(Kind.CONCEALED, test, None, what, self._failure(test))
@@ -287,6 +292,9 @@ class Comparison:
             support_changed = helpers_changed or (path in changed and changed[path].support_changed)
             if error.id in named or (path in explained and not support_changed):
                 continue
+            own = [test for test in named if test.startswith(f"{error.id}.") and not self._new(test).text]
+            if own and self._removed_modules_in_file_of(own[0]) and self._has_no_tests_left(error.id):
+                continue  # its tests are all inherited, and all removed
             if error.id in self._before.unloaded and path in changed:
                 kind, what = Kind.GREENED, "It could not be loaded before, and its old form still cannot."
             elif path in changed and path in self._new_errors.by_file:
@@ -301,6 +309,9 @@ class Comparison:
                 )
             findings.append(self._display.about_file(kind, path, what, error.message))
         return findings
+
+    def _has_no_tests_left(self, module: str) -> bool:
+        return not any(test.startswith((f"{module}.", f"{module}::")) for test in self._ordinary.passed)
 
     def _about_unreached_tests(self) -> list[Finding]:
         unreached = [test for test in self._not_passing_in_old_form if test not in self._old_tests]
