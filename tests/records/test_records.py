@@ -1,9 +1,5 @@
 """Runs that released versions recorded open whole, verify and resume. See record.py."""
 
-from starlette.datastructures import QueryParams
-from runner.panel import pages
-from runner.panel.context import PanelContext
-from runner.panel.page_templates import render
 import json
 import shutil
 import subprocess
@@ -14,12 +10,16 @@ import pytest
 from filelock import FileLock
 from jinja2 import ChoiceLoader, DictLoader
 from msgspec.structs import replace
+from starlette.datastructures import QueryParams
 
 import runner
 from runner.engine import text_templates
 from runner.formation import rules
 from runner.formation.rules.rule import Failure, Rule
 from runner.model.version import VERSION
+from runner.panel import pages
+from runner.panel.context import PanelContext
+from runner.panel.page_templates import render
 from runner.service.runs import diff_and_undo
 from runner.service.runs.results import json_files, result_of
 from runner.service.verification.attestation import signature_problems
