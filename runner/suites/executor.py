@@ -244,7 +244,8 @@ class _Executor:
     def _store(self) -> SuiteRecord:
         runs = counted_runs(self._runs)
         untouched = self._facts is not None and failures_untouched(self._facts, runs)
-        record = replace(self._record, warnings=self.steps.warnings, failures_untouched=untouched)
+        warnings = tuple(dict.fromkeys(self.steps.warnings))
+        record = replace(self._record, warnings=warnings, failures_untouched=untouched)
         self._runs, self._facts = [], None  # so that their memory is free for judging
         if self._change is None:
             return store_runs(

@@ -172,14 +172,16 @@ class _Comparison:
 
     def needs_whole_suite(self) -> bool:
         """A test may need what another leaves behind, and a step may name a file or count the tests."""
-        if any(run.problem or run.failed_without_report for run in self._runs):
+        ended = [run for run in self._runs if not run.met_a_limit]
+        if any(run.problem or run.failed_without_report for run in ended):
             return True
         if any(run.failures for run in (*self._of(Combination.BEFORE), *self._of(Combination.CONTROL))):
             return True
         if not (self._facts.must_prove and self._old_code_runs) or self._next_run():
             return False
         # The change may make a test pass that it does not touch.
-        return not self._old_code_runs[-1].failures and not self._old_code_runs[0].ids(Result.UNLOADED)
+        first, last = self._old_code_runs[0], self._old_code_runs[-1]
+        return not (last.failures or last.met_a_limit or first.ids(Result.UNLOADED))
 
     def next_run(self) -> PlannedRun | None:
         planned = self._next_run()
@@ -277,7 +279,7 @@ class _Comparison:
         if not runs:
             return PlannedRun(Combination.OLD_CODE)
         last = runs[-1].planned
-        if last.old_helpers or last.confirms:
+        if last.old_helpers or last.confirms or runs[-1].met_a_limit:
             return None
         if runs[-1].ids() or last.without:
             return _without_stopping_files(

@@ -24,6 +24,11 @@ from runner.suites.runners.interface import LocatedTest, Narrowing, NarrowingReq
 from runner.trees.copies import ProjectCopy, Tree
 from runner.trees.files import tree_errors
 
+_SLOWDOWN, _GRACE = (
+    3,
+    20.0,
+)  # `old-code` may take this many times as long as any run before it, and seconds more
+
 
 class StepsRunner:
     """Its files lie in `folder`. The caller removes `copy`, and then that folder."""
@@ -34,7 +39,8 @@ class StepsRunner:
         self._host, self._format, self._workspace = host, settings.format, workspace
         self._old_tree, self._folder = old_tree, folder
         self.copy = ProjectCopy(workspace, folder / "copy", host.environ, host.home)
-        self.warnings: tuple[str, ...] = ()  # about the copy
+        self.warnings: list[str] = []
+        self._longest_seconds = 0.0  # of any run so far
         self.ordinary: list[Case] = []  # the tests that a selection can name
         self.ordinary_seconds = 0.0
         self.renames: Mapping[str, str] = {}  # of names in the code
@@ -67,7 +73,7 @@ class StepsRunner:
             removed += await in_thread(self.copy.build_output)
         written = dict.fromkeys(removed) | layout.written
         tree = await in_thread(self.copy.prepare, self._old_tree, layout.old_paths, written=written)
-        self.warnings = tree.warnings
+        self.warnings += tree.warnings
         run = await self._run(label, planned, tree, narrowings, seconds)
         return await in_thread(self._matched_with_ordinary, run, locator, bool(narrowings))
 
@@ -105,7 +111,7 @@ class StepsRunner:
         narrowings: list[Narrowing],
         seconds: float | None = None,
     ) -> RawRun:
-        is_ordinary = planned.combination is Combination.ORDINARY
+        is_ordinary, is_altered = planned.combination is Combination.ORDINARY, seconds is not None
         # A new folder each time, so that no run can leave a report for a later one.
         path = Path(tempfile.mkdtemp(dir=self._folder)) / "report"
 
@@ -113,13 +119,18 @@ class StepsRunner:
             if is_ordinary:
                 return {}
             for_tree = tree.additions(environ)
-            return for_tree | runners.variables_for_copy(
-                {**environ, **for_tree}, narrowings, seconds is not None
-            )
+            return for_tree | runners.variables_for_copy({**environ, **for_tree}, narrowings, is_altered)
 
-        private = planned.combination is Combination.HIDDEN or seconds is not None
+        if planned.combination is Combination.OLD_CODE:  # the test of a fix for a hang never ends there
+            seconds = _SLOWDOWN * self._longest_seconds + _GRACE
+        private = planned.combination is Combination.HIDDEN or is_altered
         request = StepsRequest(label, tree.workspace, path, tree.variables, additions, private, seconds)
+        began = running_time()
         steps = await self._host.run_steps(request)
+        if not steps.met_a_limit:
+            self._longest_seconds = max(self._longest_seconds, running_time() - began)
+        elif not is_altered:
+            self.warnings.append("The new tests were stopped on the old code, since they did not end there.")
         report = await in_thread(
             read_report, self._format, path, steps.output, tree.workspace, timed=is_ordinary
         )

@@ -67,6 +67,14 @@ def test_a_test_of_another_verifier_proves_a_unit(project):
     assert (result.data["verdict"], result.data["proof"]["units"][0]["status"]) == ("PASS", "proven")
 
 
+def test_a_new_test_that_never_ends_on_the_old_code_does_not_stop_the_gate(project, monkeypatch):
+    monkeypatch.setattr("runner.suites.steps_runner._GRACE", 0.5)
+    shop_change(project, FEE, fee_test("while not hasattr(shop, 'fee'): pass"), proof=False)
+    result = project.apply()
+    assert result.data["verdict"] == "PASS" and not project.processes()
+    assert any("stopped on the old code" in warning for warning in result.data["warnings"])
+
+
 def test_no_fault_runs_without_the_sandbox(project):
     shop_change(project, FEE, fee_test("shop.fee(3)"), policy={"sandbox": False})
     result = project.apply()
