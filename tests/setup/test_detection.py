@@ -159,6 +159,12 @@ def test_a_test_script_is_divided_into_build_tests_and_checks(project):
     assert policy["maxParallel"] == 1
 
 
+def test_what_follows_a_build_stays_in_its_verifier(project):
+    policy, _ = detect(project, node("ava && eslint . && npm run build && tsd", build="rollup -c"))
+    assert verifiers(policy)["build"] == ["npm run build", "tsd"]
+    assert list(verifiers(policy)) == ["tests", "build", "check-eslint"]
+
+
 def test_what_the_install_builds_is_built_again_for_the_tests(project):
     policy, _ = detect(project, node("tape test.js", prepare="npm run dist", dist="rollup -c"))
     assert verifiers(policy)["tests"] == ["npm run prepare", "tape test.js"]

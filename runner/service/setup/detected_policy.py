@@ -69,7 +69,7 @@ class Policy(Struct, frozen=True):
     def one_at_a_time(self) -> bool:
         """Whether a build could remove files while another verifier of its project reads them."""
         return any(
-            check.runs_tests and check.build and len(toolchain.alternatives()) > 1
+            check.build and not check.only_new and len(toolchain.alternatives()) > 1
             for toolchain, check in self.chosen()
         )
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -202,8 +203,16 @@ class _Project:
                     yield self._linter(verifier, command, leaves)
         others = [each for each in self._other_commands if not covered.issuperset(self.scripts.leaves(each))]
         names = []
-        for other in filter(self._only_reads, others):
-            names.append(slug(re.sub(r"^(npm|pnpm|yarn|bun)( run)? ", "", other).split()[0]))
+        others = list(filter(self._only_reads, others))
+        # What follows a build may read its output, so those stay in one verifier.
+        ordered = list(dropwhile(self.scripts.lints, others))
+        if len(ordered) < 2 or not any(map(self.scripts.command_builds, ordered)):
+            ordered = []
+        else:
+            *first, last = map(self._command, ordered)
+            yield Check("build", last, build=tuple(first))
+        for other in others[: len(others) - len(ordered)]:
+            names.append(slug(re.sub(r"^(npm|pnpm|yarn|bun)( run)?( -\S+)* ", "", other).split()[0]))
             repeated = names.count(names[-1])
             suffix = f"-{repeated}" if repeated > 1 else ""
             yield self._linter(

@@ -94,7 +94,10 @@ class Scripts:
         return checks_types or all(map(_LINTER.search, self.leaves(command)))
 
     def builds(self, name: str) -> bool:
-        return any(_BUILDS.search(leaf) and not _LINTER.search(leaf) for leaf in self.leaves_of(name))
+        return any(map(self.command_builds, self._commands(name)))
+
+    def command_builds(self, command: str) -> bool:
+        return any(_BUILDS.search(leaf) and not _LINTER.search(leaf) for leaf in self.leaves(command))
 
     def rewrites_files(self, command: str) -> bool:
         passes_fix_on = _REWRITES.search(command)

@@ -174,6 +174,8 @@ class _Trial:
             failure = self.run(check.steps)
             if failure is None:
                 return _Choice(replace(check, only_new=False), tuple(notes))
+            if check.build:
+                return _Choice(None, (*notes, f"Left out, since {failure}"))
             # In one script, the first tool that fails would keep the others from running.
             results = [(part, self.run([part])) for part in check.parts] or [(check.command, failure)]
             kept = [part for part, failed in results if failed is None or failed.has_diagnostics]
