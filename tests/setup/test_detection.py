@@ -291,6 +291,13 @@ def test_a_report_is_found(project, files, words):
     assert (tests["name"], tests["tests"], words in commands(tests)[0]) == ("tests", True, True)
 
 
+@pytest.mark.parametrize(("root", "steps"), [("BASE_DIR / 'static'", 2), ("'/var/www/static'", 1)])
+def test_djangos_static_files_are_collected_only_into_the_project(project, root, steps):
+    settings = f"STORAGE = 'ManifestStaticFilesStorage'\nSTATIC_ROOT = {root}\n"
+    policy, _ = detect(project, PYTEST | {"manage.py": "import django", "site/settings.py": settings})
+    assert len(verifiers(policy)["tests"]) == steps
+
+
 def test_a_service_that_the_projects_ci_starts_is_named(project):
     workflow = "services:\n  db:\n    image: postgres:16\n"
     assert "seem to need PostgreSQL:" in detect(project, PYTEST | {".github/workflows/a.yml": workflow})[1]

@@ -202,39 +202,35 @@ class _Project:
                     covered = covered if covered != earlier else covered | set(leaves)
                     yield self._linter(verifier, command, leaves)
         others = [each for each in self._other_commands if not covered.issuperset(self.scripts.leaves(each))]
-        names = []
-        others = list(filter(self._only_reads, others))
-        # What follows a build may read its output, so those stay in one verifier.
-        ordered = list(dropwhile(self.scripts.lints, others))
-        if len(ordered) < 2 or not any(map(self.scripts.command_builds, ordered)):
-            ordered = []
-        else:
+        yield from self._rest_of_test_script(list(filter(self._only_reads, others)))
+        covered.update(leaf for each in others for leaf in self.scripts.leaves(each))
+        if self._has_typescript() and not re.search(r"\bts(?:c|go)\b", " ".join(covered)):
+            yield Check(TYPES, self._command("tsc --noEmit"), only_new=True)
+
+    def _rest_of_test_script(self, commands: list[str]) -> Iterator[Check]:
+        # What follows a build may read its output, so those commands stay in one verifier.
+        ordered = list(dropwhile(self.scripts.lints, commands))
+        if len(ordered) > 1 and any(map(self.scripts.command_builds, ordered)):
             *first, last = map(self._command, ordered)
             yield Check("build", last, build=tuple(first))
-        for other in others[: len(others) - len(ordered)]:
-            names.append(slug(re.sub(r"^(npm|pnpm|yarn|bun)( run)?( -\S+)* ", "", other).split()[0]))
+            commands = commands[: -len(ordered)]
+        names = []
+        for command in commands:
+            names.append(slug(re.sub(r"^(npm|pnpm|yarn|bun)( run)?( -\S+)* ", "", command).split()[0]))
             repeated = names.count(names[-1])
-            suffix = f"-{repeated}" if repeated > 1 else ""
-            yield self._linter(
-                f"check-{names[-1]}{suffix}", self._command(other), list(self.scripts.leaves(other))
-            )
-        if self._lacks_type_check(
-            [*covered, *(leaf for each in others for leaf in self.scripts.leaves(each))]
-        ):
-            yield Check(TYPES, self._command("tsc --noEmit"), only_new=True)
+            name = f"check-{names[-1]}" + (f"-{repeated}" if repeated > 1 else "")
+            yield self._linter(name, self._command(command), list(self.scripts.leaves(command)))
 
     def _linter(self, name: str, command: Command, leaves: list[str]) -> Check:
         if len(leaves) == 1:
             return Check(name, command, only_new=is_one_linter(leaves[0]))
         return Check(name, command, parts=tuple(map(self._command, leaves)))
 
-    def _lacks_type_check(self, commands: list[str]) -> bool:
-        has_typescript = "typescript" in table(self.package, "devDependencies")
+    def _has_typescript(self) -> bool:
+        settings = self.files.text("tsconfig.json")
         # With `references`, the files belong to other projects, which only `tsc --build` reads.
-        has_settings = self.files.has("/tsconfig.json") and '"references"' not in self.files.text(
-            "tsconfig.json"
-        )
-        return has_typescript and has_settings and not re.search(r"\bts(?:c|go)\b", " ".join(commands))
+        is_one_project = bool(settings) and '"references"' not in settings
+        return is_one_project and "typescript" in table(self.package, "devDependencies")
 
     def _only_reads(self, command: str) -> bool:
         if self.scripts.rewrites_files(command):

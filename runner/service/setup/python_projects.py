@@ -80,7 +80,8 @@ def detect(files: ProjectFiles) -> Toolchain | None:
     checks = []
     if django and not _list_with("pytest-django", lists):
         command = Command(f'{prefix}python "${UNITTEST_VARIABLE}" {django}', env)
-        checks.append(Check(TESTS, command, "junit", without_report=f"{prefix}python {django}"))
+        build = tuple(Command(f"{prefix}python {each}", env) for each in _django_build(files))
+        checks.append(Check(TESTS, command, "junit", build, without_report=f"{prefix}python {django}"))
     for program in ("pytest", "python -m pytest"):  # the second also puts the folder on sys.path
         plain = f"{test_prefix}{program} -q"
         if _has_files_that_pytest_skips(files):
@@ -140,6 +141,15 @@ def _django_tests(files: ProjectFiles) -> str | None:
             module = settings.removesuffix(".py").replace("/", ".")
             return shlex.join(["-m", "django", "test", "--noinput", f"--settings={module}"])
     return None
+
+
+def _django_build(files: ProjectFiles) -> list[str]:
+    """With a manifest of static files, no page renders before they are collected."""
+    settings = "\n".join(map(files.text, files.matching("/*/settings.py")))
+    stays_in_project = re.search(r"(?m)^STATIC_ROOT = [\w.(]*BASE_DIR(?: /|,) [\"']\w", settings)
+    if files.has("/manage.py") and "ManifestStaticFilesStorage" in settings and stays_in_project:
+        return ["manage.py collectstatic --noinput"]
+    return []
 
 
 def _has_files_that_pytest_skips(files: ProjectFiles) -> bool:
