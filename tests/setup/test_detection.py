@@ -278,6 +278,11 @@ WORKSPACE = node("pnpm -r test", "pnpm-lock.yaml") | {
             PYTEST | {"tests/settings.py": "INSTALLED_APPS = []"},
             "-m django test --noinput --settings=tests.settings",
         ),
+        (PYTEST | {"sample/manage.py": "import django"}, "pytest -q"),
+        (
+            {"setup.py": "", "a/manage.py": "import django", "a/b/tests.py": ""},
+            "a/manage.py test --noinput a/",
+        ),
         (PYTEST | {"manage.py": "import django", "requirements.txt": "pytest-django"}, "pytest -q"),
         ({"requirements.txt": "", "tests.py": "def test_a(): pass"}, "python_files=test*.py"),
         (node("pnpm run unit run", unit="vitest"), "vitest run --bail=0"),

@@ -133,13 +133,17 @@ def _django_tests(files: ProjectFiles) -> str | None:
     for script in files.matching("/runtests.py", "/run_tests.py", "/tests/runtests.py"):
         if "django" in files.text(script) and "pytest" not in files.text(script):
             return script
-    for script in files.matching("/manage.py", "/*/manage.py"):
-        if "django" in files.text(script) and not re.match(r"(example|demo|doc)", script):
-            return shlex.join([script, "test", "--noinput", *script.split("/")[:-1]])
+    if "django" in files.text("manage.py"):
+        return "manage.py test --noinput"
     for settings in files.matching("/test*/*settings.py", "/*/tests/settings.py"):
         if "INSTALLED_APPS" in files.text(settings):
             module = settings.removesuffix(".py").replace("/", ".")
             return shlex.join(["-m", "django", "test", "--noinput", f"--settings={module}"])
+    for script in files.matching("/*/manage.py"):  # it may also be that of a sample
+        folder = script.removesuffix("manage.py")
+        has_all_tests = all(name.startswith(folder) for name in files.matching("test*.py"))
+        if has_all_tests and "django" in files.text(script):
+            return shlex.join([script, "test", "--noinput", folder])
     return None
 
 

@@ -59,11 +59,13 @@ def scaffold(
     policy, base = detect_policy(here, caller.environ), default_branch(caller.directory, caller.environ)
     repository = ProjectFiles.read(top_of(here), caller.environ)
     if kind != "court" and not os.path.lexists(here / document):
+        services = started_by_ci(repository)
         if try_commands:
-            policy = try_policy(caller, policy, announce)
+            # Without their service the tests may wait for minutes, or use the developer's own database.
+            policy = try_policy(caller, policy, announce, with_tests=not services)
         made.notes += _policy_notes(policy, document, kind)
         if kind == "formation":
-            made.notes += _service_notes(policy, repository, document)
+            made.notes += _service_notes(policy, services, document)
         if template == GATE and base.guessed:
             made.notes.append(f"The base branch, {base.ref}, is a guess. If it is wrong, edit {document}.")
 
@@ -130,12 +132,12 @@ def _policy_notes(policy: Policy, document: str, kind: str) -> list[str]:
     return notes
 
 
-def _service_notes(policy: Policy, repository: ProjectFiles, document: str) -> list[str]:
+def _service_notes(policy: Policy, in_ci: list[str], document: str) -> list[str]:
     refused = [name for toolchain in policy.toolchains for name in toolchain.services]
-    names = list(dict.fromkeys(refused or started_by_ci(repository)))
+    names = list(dict.fromkeys(refused or in_ci))
     if not names:
         return []
-    sign = "they could not connect" if refused else "the project's CI starts that"
+    sign = "they could not connect" if refused else "the project's CI starts that, so they were not tried"
     return [
         f"The tests seem to need {listing(names)}: {sign}. Add `services` to their verifier in {document}, "
         "so that each run gets its own."

@@ -51,6 +51,7 @@ class _Failure(Struct, frozen=True):
     has_diagnostics: bool = False  # with which `onlyNew` can work
     failed_tests: tuple[str, ...] = ()  # if they are few enough to be excused
     services: tuple[str, ...] = ()  # those that it could not reach
+    timed_out: bool = False
 
     def __str__(self) -> str:
         where = "" if self.command.cwd == "." else f" in {self.command.cwd}"
@@ -75,13 +76,13 @@ def shown(command: Command) -> str:
     return one_line(command.name or command.cmd.splitlines()[-1].rpartition('bin:$PATH" ')[2], 70)
 
 
-def try_policy(caller: Caller, policy: Policy, announce: Callable[[str], None]) -> Policy:
+def try_policy(caller: Caller, policy: Policy, announce: Callable[[str], None], with_tests: bool) -> Policy:
     """The policy with the alternatives that work, and with notes on what does not."""
     if not policy.toolchains:
         return policy
     with tempfile.TemporaryDirectory(prefix="runner-init-", ignore_cleanup_errors=True) as folder:
         try:
-            trial = _Trial(caller, Path(folder).resolve(), announce)
+            trial = _Trial(caller, Path(folder).resolve(), announce, with_tests)
             failure = trial.run(policy.checkout)
             toolchains = tuple(trial.try_toolchain(toolchain, failure) for toolchain in policy.toolchains)
         except GitError as error:
@@ -90,8 +91,10 @@ def try_policy(caller: Caller, policy: Policy, announce: Callable[[str], None]) 
 
 
 class _Trial:
-    def __init__(self, caller: Caller, folder: Path, announce: Callable[[str], None]) -> None:
-        self.folder, self.announce = folder, announce
+    def __init__(
+        self, caller: Caller, folder: Path, announce: Callable[[str], None], with_tests: bool
+    ) -> None:
+        self.folder, self.announce, self._with_tests = folder, announce, with_tests
         self.report = folder / "report"
         environ = {name: value for name, value in caller.environ.items() if name not in _USERS_ENVIRONMENT}
         self.environ = environ | {
@@ -148,6 +151,8 @@ class _Trial:
         return replace(toolchain, outputs=tuple(name for name in self._untracked() if name not in before))
 
     def _choose_tests(self, alternatives: list[Check]) -> _Choice:
+        if not self._with_tests:
+            return _Choice(alternatives[0])
         failures: list[_Failure] = []
         nearly: _Choice | None = None  # the first form in which only a few tests fail
         for check in alternatives:
@@ -160,7 +165,7 @@ class _Trial:
                 return _Choice(alternatives[0], (f"The gate fails until there is a test: {failures[0]}",))
             if failure is None:
                 return _Choice(check, (f"The tests run without a report, since {failures[0]}",))
-            if failure.services:
+            if failure.services or failure.timed_out:  # no other form would do better
                 return _Choice(check, (f"The gate fails until the tests pass: {failure}",), failure.services)
             if failure.failed_tests and not nearly:
                 nearly = _excusing(check, failure.failed_tests)
@@ -228,6 +233,7 @@ class _Trial:
             has_diagnostics=Comparison(run, run).failure() is None,
             failed_tests=_few_failures(report) if report else (),
             services=tuple(refused_in(step["output"])),
+            timed_out=step["timedOut"],
         )
 
     def _untracked(self) -> list[str]:
