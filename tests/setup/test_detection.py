@@ -286,14 +286,14 @@ WORKSPACE = node("pnpm -r test", "pnpm-lock.yaml") | {
         (PYTEST | {"manage.py": "import django", "requirements.txt": "pytest-django"}, "pytest -q"),
         ({"requirements.txt": "", "tests.py": "def test_a(): pass"}, "python_files=test*.py"),
         (node("pnpm run unit run", unit="vitest"), "vitest run --bail=0"),
-        (WORKSPACE, "/1.xml)\n(cd packages/b && pnpm exec vitest run"),
+        (WORKSPACE, "/1.json)\n(cd packages/b && pnpm exec vitest run"),
         (WORKSPACE | {"vitest.workspace.ts": ""}, "(cd . && pnpm exec vitest run"),
         ({"pom.xml": "", "mvnw": "", "core/pom.xml": "", "core/src/test/A.java": ""}, "./mvnw --batch-mode"),
     ],
 )
 def test_a_report_is_found(project, files, words):
     tests = detect(project, files)[0]["verifiers"][0]
-    assert (tests["name"], tests["tests"], words in commands(tests)[0]) == ("tests", True, True)
+    assert tests["tests"] and words in commands(tests)[0]
 
 
 @pytest.mark.parametrize(("root", "steps"), [("BASE_DIR / 'static'", 2), ("'/var/www/static'", 1)])

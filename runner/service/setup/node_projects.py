@@ -103,7 +103,7 @@ def _manager_of(files: ProjectFiles, package: Json) -> _Manager:
     found = [each for each in managers if each.program == named]
     found += [each for each in managers if _has_lock(files, each)]
     if not found:
-        return _NPM
+        return _PNPM if files.has("/pnpm-workspace.yaml") else _NPM
     is_berry = files.has("/.yarnrc.yml") or "__metadata:" in files.text("yarn.lock")
     if found[0] is _YARN and (is_berry or (version and not version.startswith("1."))):
         return _YARN_BERRY
@@ -184,12 +184,12 @@ class _Project:
             tests = test_command(commands[0]) if len(commands) == 1 else None
             if tests is None or not tests.with_report.startswith("vitest"):
                 return  # a package's tests would be left out
-            text = tests.with_report.replace(REPORT, f"{REPORT}/{number}.xml")
+            # Only the JSON report has whole paths, and two packages may have test files of one name.
+            text = tests.with_report.replace("reporter=junit", "reporter=json")
+            text = text.replace(f"outputFile.junit={REPORT}", f"outputFile.json={REPORT}/{number}.json")
             steps.append(f"(cd {shlex.quote(folder)} && {self.manager.execute} {text})")
         if steps:
-            yield Check(
-                TESTS, Command("\n".join(steps)), "junit", without_report=self.manager.test_workspaces
-            )
+            yield Check(TESTS, Command("\n".join(steps)), "jest", without_report=self.manager.test_workspaces)
 
     def lint_checks(self) -> Iterator[Check]:
         covered: set[str] = set()
