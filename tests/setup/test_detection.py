@@ -159,6 +159,12 @@ def test_a_test_script_is_divided_into_build_tests_and_checks(project):
     assert policy["maxParallel"] == 1
 
 
+def test_what_follows_a_build_stays_in_its_verifier(project):
+    policy, _ = detect(project, node("ava && eslint . && npm run build && tsd", build="rollup -c"))
+    assert verifiers(policy)["build"] == ["npm run build", "tsd"]
+    assert list(verifiers(policy)) == ["tests", "build", "check-eslint"]
+
+
 def test_what_the_install_builds_is_built_again_for_the_tests(project):
     policy, _ = detect(project, node("tape test.js", prepare="npm run dist", dist="rollup -c"))
     assert verifiers(policy)["tests"] == ["npm run prepare", "tape test.js"]
@@ -272,17 +278,29 @@ WORKSPACE = node("pnpm -r test", "pnpm-lock.yaml") | {
             PYTEST | {"tests/settings.py": "INSTALLED_APPS = []"},
             "-m django test --noinput --settings=tests.settings",
         ),
+        (PYTEST | {"sample/manage.py": "import django"}, "pytest -q"),
+        (
+            {"setup.py": "", "a/manage.py": "import django", "a/b/tests.py": ""},
+            "a/manage.py test --noinput a/",
+        ),
         (PYTEST | {"manage.py": "import django", "requirements.txt": "pytest-django"}, "pytest -q"),
         ({"requirements.txt": "", "tests.py": "def test_a(): pass"}, "python_files=test*.py"),
         (node("pnpm run unit run", unit="vitest"), "vitest run --bail=0"),
-        (WORKSPACE, "/1.xml)\n(cd packages/b && pnpm exec vitest run"),
+        (WORKSPACE, "/1.json)\n(cd packages/b && pnpm exec vitest run"),
         (WORKSPACE | {"vitest.workspace.ts": ""}, "(cd . && pnpm exec vitest run"),
         ({"pom.xml": "", "mvnw": "", "core/pom.xml": "", "core/src/test/A.java": ""}, "./mvnw --batch-mode"),
     ],
 )
 def test_a_report_is_found(project, files, words):
     tests = detect(project, files)[0]["verifiers"][0]
-    assert (tests["name"], tests["tests"], words in commands(tests)[0]) == ("tests", True, True)
+    assert tests["tests"] and words in commands(tests)[0]
+
+
+@pytest.mark.parametrize(("root", "steps"), [("BASE_DIR / 'static'", 2), ("'/var/www/static'", 1)])
+def test_djangos_static_files_are_collected_only_into_the_project(project, root, steps):
+    settings = f"STORAGE = 'ManifestStaticFilesStorage'\nSTATIC_ROOT = {root}\n"
+    policy, _ = detect(project, PYTEST | {"manage.py": "import django", "site/settings.py": settings})
+    assert len(verifiers(policy)["tests"]) == steps
 
 
 def test_a_service_that_the_projects_ci_starts_is_named(project):

@@ -80,7 +80,8 @@ def detect(files: ProjectFiles) -> Toolchain | None:
     checks = []
     if django and not _list_with("pytest-django", lists):
         command = Command(f'{prefix}python "${UNITTEST_VARIABLE}" {django}', env)
-        checks.append(Check(TESTS, command, "junit", without_report=f"{prefix}python {django}"))
+        build = tuple(Command(f"{prefix}python {each}", env) for each in _django_build(files))
+        checks.append(Check(TESTS, command, "junit", build, without_report=f"{prefix}python {django}"))
     for program in ("pytest", "python -m pytest"):  # the second also puts the folder on sys.path
         plain = f"{test_prefix}{program} -q"
         if _has_files_that_pytest_skips(files):
@@ -132,14 +133,27 @@ def _django_tests(files: ProjectFiles) -> str | None:
     for script in files.matching("/runtests.py", "/run_tests.py", "/tests/runtests.py"):
         if "django" in files.text(script) and "pytest" not in files.text(script):
             return script
-    for script in files.matching("/manage.py", "/*/manage.py"):
-        if "django" in files.text(script) and not re.match(r"(example|demo|doc)", script):
-            return shlex.join([script, "test", "--noinput", *script.split("/")[:-1]])
+    if "django" in files.text("manage.py"):
+        return "manage.py test --noinput"
     for settings in files.matching("/test*/*settings.py", "/*/tests/settings.py"):
         if "INSTALLED_APPS" in files.text(settings):
             module = settings.removesuffix(".py").replace("/", ".")
             return shlex.join(["-m", "django", "test", "--noinput", f"--settings={module}"])
+    for script in files.matching("/*/manage.py"):  # it may also be that of a sample
+        folder = script.removesuffix("manage.py")
+        has_all_tests = all(name.startswith(folder) for name in files.matching("test*.py"))
+        if has_all_tests and "django" in files.text(script):
+            return shlex.join([script, "test", "--noinput", folder])
     return None
+
+
+def _django_build(files: ProjectFiles) -> list[str]:
+    """With a manifest of static files, no page renders before they are collected."""
+    settings = "\n".join(map(files.text, files.matching("/*/settings.py")))
+    stays_in_project = re.search(r"(?m)^STATIC_ROOT = [\w.(]*BASE_DIR(?: /|,) [\"']\w", settings)
+    if files.has("/manage.py") and "ManifestStaticFilesStorage" in settings and stays_in_project:
+        return ["manage.py collectstatic --noinput"]
+    return []
 
 
 def _has_files_that_pytest_skips(files: ProjectFiles) -> bool:
