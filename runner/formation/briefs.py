@@ -149,13 +149,16 @@ def _sent_back(facts: GateFacts, role: Role) -> Json:
     sent = facts.state.last(SentBack)
     if sent is None or role.node not in sent.nodes:
         return {}
-    failures = () if role.role == VERIFIER else sent.failures
+    if role.role == VERIFIER:
+        sent = SentBack(sent.nodes, sent.note, (), ())
     return {
         "note": sent.note,
-        "failures": list(failures),
-        "testFindings": [] if role.role == VERIFIER else list(sent.findings),
+        "failures": list(sent.failures),
+        "failedSteps": list(sent.steps if sent.failures else ()),
+        "advice": list(sent.advice),
+        "testFindings": list(sent.findings),
+        "gaps": list(sent.gaps),
         "hasPassed": gap_round.is_running(facts.state),
-        "failedSteps": list(sent.steps if failures else ()),
     }
 
 

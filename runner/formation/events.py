@@ -101,6 +101,8 @@ class SentBack(Event, frozen=True):
     failures: tuple[str, ...]
     steps: tuple[Json, ...]  # those that failed
     findings: tuple[str, ...] = ()  # about tests, which the task may ask for
+    gaps: tuple[str, ...] = ()
+    advice: tuple[str, ...] = ()  # the runner's own words
 
 
 class Sealed(NodeEvent, frozen=True):

@@ -35,7 +35,6 @@ def gaps_for_agent(facts: GateFacts) -> Iterator[str]:
     proof = suite_results.proof_of(facts)
     if proof is None or not proof.gaps:
         return
-    yield "Close these gaps with a test that would fail if the code were wrong, or by finishing the code."
     for gap in proof.gaps[:_MOST_GAPS_NAMED]:
         shown = gap.after if gap.before == gap.after else f"{gap.before.strip()}  ->  {gap.after.strip()}"
         yield one_line(f"{gap.kind} {gap.file}:{gap.line}: {gap.summary}. {shown}", 1000)

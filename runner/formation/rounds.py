@@ -123,9 +123,6 @@ def what_failed(
             lines.append(f"{role.node.id} says warn: {'; '.join(role.findings)}")
     failed = [test for judgement in suite_results.judgements(facts).values() for test in judgement.failed]
     lines += describe_failed_tests(failed)
-    if failures:
-        lines += _what_the_verifiers_lacked(run)
-    lines += gap_round.gaps_for_agent(facts)
     holding = (each for each in suite_results.findings(facts) if each.holds)
     about_tests = causes(each for each in holding if each.kind not in (*GAP_KINDS, *NOT_THE_AGENTS))
     findings = [] if _is_approved(facts) else about_tests[:_MOST_TESTS_NAMED]
@@ -136,7 +133,9 @@ def what_failed(
         if step["status"] == Outcome.FAILED and not suite_results.has_failures_of_others(role.node.id, facts)
     ]
     described = tuple(one_line(f"{cause.text} {cause.first.failure}", 1500) for cause in findings)
-    return SentBack(nodes, note, tuple(lines), tuple(steps), described)
+    gaps = tuple(gap_round.gaps_for_agent(facts))
+    advice = tuple(_what_the_verifiers_lacked(run)) if steps or failed else ()
+    return SentBack(nodes, note, tuple(lines), tuple(steps), described, gaps, advice)
 
 
 def _what_the_verifiers_lacked(run: RunContext) -> Iterator[str]:

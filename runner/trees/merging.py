@@ -24,7 +24,8 @@ def merge(tip: str, base: str, checkout: Path, scratch: Path, environ: Mapping[s
     borrow_repository(checkout, scratch, environ)
     remove(scratch / ".git/index")
     (scratch / ".git/HEAD").write_text(f"{tip}\n")
-    variables = {"GIT_OBJECT_DIRECTORY": str(common_folder(checkout, environ) / "objects"), "LC_ALL": "C"}
+    objects = str(common_folder(checkout, environ) / "objects")
+    variables = {"GIT_OBJECT_DIRECTORY": objects, "GIT_LFS_SKIP_SMUDGE": "1", "LC_ALL": "C"}
 
     def run(*arguments: str, absent: int | None = None) -> str:
         return git(scratch, environ, *_OPTIONS, *arguments, absent=absent, variables=variables)

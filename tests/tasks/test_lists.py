@@ -1,6 +1,7 @@
 """`runner do --list`."""
 
 import signal
+import threading
 
 import pytest
 
@@ -115,6 +116,18 @@ def test_a_list_that_is_ended_halfway_goes_on_and_pays_for_nothing_twice(project
 
     assert result.ok and result.tasks[0].skipped and result.tasks[1].id == second.id
     assert len(project.requests()) == 3 + (number == signal.SIGINT) and len(branches(project)) == 4
+
+
+def test_a_list_waits_for_a_run_that_a_killed_one_had_just_started(project):
+    project.write(".gitattributes", "src/* filter=slow\n")
+    with_list(with_policy(project), "touch new", "One")
+    waits = 'touch "$TEST_NOTES/began"; until test -e "$TEST_NOTES/go"; do sleep 0.02; done; cat'
+    project.shell(f"git config filter.slow.smudge '{waits}'")
+    with project.start(*COMMAND) as process:
+        wait_until((project.notes / "began").exists)
+        process.kill()
+    threading.Timer(1, (project.notes / "go").touch).start()
+    assert do_list(project).ok and len(project.requests()) == 1
 
 
 def test_the_budget_is_for_all_tasks(project):

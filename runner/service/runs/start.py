@@ -55,6 +55,12 @@ def start(
     # Where it can be, the run is refused before its folder is made.
     runtime = None if loaded.origin.worktree else procedure.prepare(caller.environ, home.path)
     with system_errors(), ExitStack() as stack:
+        if loaded.origin.worktree and loaded.origin.task and (item := loaded.origin.task.item):
+            from runner.service.runs.list_claims import claim
+
+            stack.enter_context(
+                claim(home, loaded.origin.worktree.checkout, item.key, "another run has this task")
+            )
         folder = home.new_run()
         stack.callback(_discard_unless_begun, home, folder)
         stack.enter_context(folder.locked())

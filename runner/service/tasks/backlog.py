@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 
-import filelock
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -22,13 +21,12 @@ from runner.service.runs import background, control, results, run_index
 from runner.service.runs.kept_documents import discard_document, discarded_if_refused
 from runner.service.runs.pull_request import find_destination, open_pull_request
 from runner.service.tasks.do import TaskRequest, prepare_task
-from runner.service.tasks.list_progress import ListResult, TaskList, TaskRow
+from runner.service.tasks.list_progress import UNDECIDED, ListResult, TaskList, TaskRow
 from runner.store.folder import RunFolder
 from runner.trees.worktree import Worktree
 
 DEFAULT_JOBS, MOST_JOBS = 2, 32
 _TICK = 0.1
-_UNFINISHED = (Status.STOPPED, Status.INTERRUPTED)
 
 
 class ListRequest(Struct, frozen=True):
@@ -60,13 +58,14 @@ class Backlog:
     def run(self, show: Callable[[list[TaskRow]], None] = lambda rows: None) -> ListResult:
         """`show` is called at the start, several times a second, and at the end."""
         with (
-            self._locked(),
+            self._list.claim(),
             self._stopping_on_signals(),
             ThreadPoolExecutor(self._request.jobs or DEFAULT_JOBS) as pool,
         ):
-            self._rows = self._list.rows()
+            self._rows = self._list.settled_rows()
             for row in self._rows:
-                row.forget_run_without_branch()
+                if not row.skipped and row.status not in UNDECIDED:
+                    row.forget_run()  # it failed, or its branch was removed, so it starts again
             # Those that a killed list left running come first, since they take a place already.
             in_order = sorted(self._rows, key=lambda row: row.status is not Status.RUNNING)
             try:
@@ -96,7 +95,7 @@ class Backlog:
             row.error = str(error)
 
     def _start(self, row: TaskRow) -> None:
-        if row.status in _UNFINISHED:
+        if row.status in UNDECIDED:
             try:
                 background.detach(self._caller, "resume", run=row.id, budget=self._budget(row.tokens))
             except Refused:
@@ -104,7 +103,7 @@ class Backlog:
                     raise
             else:
                 return
-        row.id, row.status, row.verdict, row.tokens = None, None, None, 0
+        row.forget_run()
         origin = prepare_task(
             self._caller, replace(self._options, task=row.task, item=row.item)
         ).loaded.origin
@@ -151,14 +150,6 @@ class Backlog:
         if self._request.budget and self._spent() >= self._request.budget:
             return f"the list's token budget is spent: {self._spent():,} of {self._request.budget:,}"
         return self._why_to_stop
-
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        try:
-            with self._list.lock().acquire(timeout=0.5):
-                yield
-        except filelock.Timeout:
-            raise Refused(f"another process is working through {self._list.path}") from None
 
     @contextlib.contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:

@@ -1,10 +1,10 @@
 """Where each task of a list stands. It is read from the runs and the branches, so a list keeps no state."""
 
-import hashlib
 import os
+import time
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-import filelock
 from msgspec import Struct
 
 from runner.git.command import ask_git
@@ -14,13 +14,14 @@ from runner.model.events import ListItem
 from runner.model.status import Status
 from runner.service.caller import Caller
 from runner.service.runs import run_index
+from runner.service.runs.list_claims import claim, is_claimed
 from runner.service.tasks.task_list import read_task_list
 from runner.store.folder import RunFolder
 from runner.trees import branches
 from runner.trees.checkout import POLICY, find_checkout, folders_up_to, refusing_git_errors
 from runner.trees.commit_message import LIST_ITEM, RUN, VERDICT, RunCommit, read_commits
 
-_UNDECIDED = (Status.RUNNING, Status.STOPPED, Status.INTERRUPTED)
+UNDECIDED = (Status.RUNNING, Status.STOPPED, Status.INTERRUPTED)
 _VERDICTS = {Status.DONE: "PASS", Status.AWAITING_APPROVAL: "HOLD", Status.FAILED: "FAIL"}
 
 
@@ -45,11 +46,9 @@ class TaskRow(Struct):
         self.cause = run.get("cause") or run["reason"]
         self.working_on, self.pull_request = ", ".join(run["running"]), run.get("pullRequest")
 
-    def forget_run_without_branch(self) -> None:
-        """A task that failed, or whose branch was removed, starts again."""
-        if not self.skipped and self.status not in _UNDECIDED:
-            self.id, self.status, self.verdict, self.tokens = None, None, None, 0
-            self.cause, self.pull_request = None, None
+    def forget_run(self) -> None:
+        self.id = self.status = self.verdict = self.cause = self.pull_request = None
+        self.tokens = 0
 
     def as_json(self) -> Json:
         fields = {
@@ -89,19 +88,23 @@ class TaskList:
         project = next((each for each in folders if (each / POLICY).exists()), self.top)
         self._tasks = read_task_list(self.path, project.relative_to(self.top).as_posix())
 
-    def lock(self) -> filelock.BaseFileLock:
-        """The process that works through the list holds it."""
-        home, name = self._caller.home, ascii((self.top, self.path))
-        return filelock.FileLock(
-            home.make(home.path / "lists") / hashlib.sha256(name.encode()).hexdigest()[:32]
-        )
+    def claim(self) -> AbstractContextManager[None]:
+        """For the process that works through the list."""
+        refusal = f"another process is working through {self.path}"
+        return claim(self._caller.home, str(self.top), str(self.path), refusal)
 
     def is_going(self) -> bool:
-        try:
-            with self.lock().acquire(timeout=0):
-                return False
-        except filelock.Timeout:
-            return True
+        return is_claimed(self._caller.home, str(self.top), str(self.path))
+
+    def settled_rows(self) -> list[TaskRow]:
+        """A list that was killed may have left a run that is still making its worktree. This waits for it."""
+        home, top = self._caller.home, str(self.top)
+        while True:
+            claimed = {task.key for task in self._tasks if is_claimed(home, top, task.key)}
+            rows = self.rows()
+            if all(row.status is Status.RUNNING for row in rows if row.item.key in claimed):
+                return rows
+            time.sleep(0.2)
 
     def rows(self) -> list[TaskRow]:
         """Each with its newest run. One whose commit a branch has is `skipped`."""
@@ -121,7 +124,7 @@ class TaskList:
             row = TaskRow(task.text, ListItem(str(self.path), task.key))
             if task.key in newest:
                 row.update(newest[task.key])
-            if row.status not in _UNDECIDED:
+            if row.status not in UNDECIDED:
                 self._find_branch(row, commits.get(task.key))
             rows.append(row)
         return rows
