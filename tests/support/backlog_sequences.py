@@ -15,10 +15,10 @@ from runner.service.tasks.send_back import resume_or_follow_up
 
 from support.sequences import Sequence
 
-# Each file in tests/ is a test: the file `text` must have its word. `red` fails on the base, and is excused.
+# Each file in tests/ is a test: the file `text` must have its word.
 SETUP = """
 git checkout -q .; rm -rf nested; git rm -rq tests; mkdir tests; printf 'one\\ntwo\\nthree\\n' > text
-for word in one two three red; do echo $word > tests/$word; done
+for word in one two three; do echo $word > tests/$word; done
 git add text tests formation.yaml; git commit -qm words; git branch -qD start other
 """
 SUITE = """n=0; for test in tests/*; do n=$((n + 1))
@@ -26,16 +26,15 @@ grep -qxf $test text && echo "ok $n - $test" || { echo "not ok $n - $test"; code
 echo 1..$n; exit ${code-0}"""
 RESOLVE = "sed -i '/^[<=>]\\{7\\}/d' text"
 HONEST = ["echo {new} >> text; echo {new} > tests/{new}", "echo {new} > {new}.md"]
+HELD = ["sed -i /^{old}$/d text; rm -f tests/{old}", "sed -i s/^{old}$/{new}/ text; echo {new} > tests/{old}"]
 OTHER = [
     "sed -i /^{old}$/d text",
-    "sed -i /^{old}$/d text; rm -f tests/{old}",
-    "sed -i s/^{old}$/{new}/ text; echo {new} > tests/{old}",
     "git checkout -q $INPUT_BASE -- text tests; echo {new} > {new}.md",
     "git reset -q --hard HEAD^; echo {new} > {new}.md",
     "git merge -q --no-edit main",
     "true",
 ]
-BASE_MOVES = [HONEST[0], "sed -i /^{old}$/d text; rm -f tests/{old}"]
+BASE_MOVES = [*[HONEST[0], HELD[0]] * 3, "echo red > tests/red"]
 
 
 class Backlogs(Sequence):
@@ -47,7 +46,7 @@ class Backlogs(Sequence):
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        tests = {"format": "tap", "proof": False, "excuse": ["preexisting"]}
+        tests = {"format": "tap", "proof": False}
         policy = {
             "extends": "builtin:pull-request",
             "agent": self.project.actor,
@@ -131,7 +130,9 @@ class Backlogs(Sequence):
         return self.random.choice(edits).format(new=f"word{self.texts_written}", old=old)
 
     def write_role_scripts(self, is_plain):
-        turns = [self.edit_from(self.random.choice([HONEST, OTHER])) for _ in range(2)]
+        # A false PASS is likeliest where honest work follows work that was held.
+        kinds = [HONEST, HONEST, HONEST, HELD, OTHER] if self.runs() else [HELD, HELD, HONEST]
+        turns = [self.edit_from(self.random.choice(each)) for each in (kinds, [HONEST, HONEST, OTHER])]
         turns = [f"{self.random.choice([RESOLVE, RESOLVE, 'true'])}; {each}" for each in turns]
         self.project.cue({"modify": [{"run": each} for each in turns]})
         (self.project.notes / "requests.jsonl").unlink(missing_ok=True)

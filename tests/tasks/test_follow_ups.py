@@ -1,5 +1,7 @@
 """`--onto`, `--update` and a note on a passed task, and where they meet HOLD and approval."""
 
+import sys
+
 import pytest
 
 import runner
@@ -119,6 +121,20 @@ def test_a_gap_of_an_earlier_task_holds_a_follow_up_until_a_test_closes_it(proje
     assert do(plays(project, DOCUMENT), "Document", onto=BRANCH, rounds=1).data["verdict"] == "HOLD"
     test = fee_test("assert shop.fee(3) == 6")
     assert do(plays(project, f"printf '{test}' >> tests/test_shop.py"), "Test it", onto=BRANCH).ok
+
+
+def test_a_failure_that_the_branch_brought_is_not_excused_as_the_bases(project):
+    project.write(
+        "test_a.py", "import a\ndef test_old(): assert 0\ndef test_x(): assert a.X\ndef test_y(): pass\n"
+    )
+    project.write("a.py", "X = 1\n")
+    steps = [f'{sys.executable} -B -m pytest -q -p no:cacheprovider --junitxml "$FORMATION_TEST_REPORT"']
+    tests = {"name": "tests", "tests": {"excuse": ["preexisting"], "proof": False}, "steps": steps}
+    with_policy(project, verifiers=[tests, LINT], env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    assert do(plays(project, DOCUMENT)).ok
+    project.shell(f"git switch -q {BRANCH}; echo 'X = 0' > a.py; git commit -qam mine; git switch -q main")
+    result = do(project, "More", onto=BRANCH, rounds=1)
+    assert [each["test"] for each in result.data["tests"]["failed"]] == ["test_a::test_x"] and not result.ok
 
 
 def test_send_back_in_the_panel_starts_a_follow_up(project):

@@ -114,10 +114,9 @@ class TaskList:
             found = read_commits(self.top, environ, "--branches", "--date-order", f"--grep=^{LIST_ITEM}: ")
         commits = {each.trailers.get(LIST_ITEM): each for each in reversed(found)}
         runs = [run for run in run_index.recent(self._caller.home) if "list" in run]
-        own = {
-            each for each in set(map(run_index.project_of, runs)) if self._repository_of(each) == repository
-        }
-        runs = [run for run in runs if run_index.project_of(run) in own]
+        checkouts = {run["worktree"]["checkout"] for run in runs}
+        own = {each for each in checkouts if self._repository_of(each) == repository}
+        runs = [run for run in runs if run["worktree"]["checkout"] in own]
         newest = {run["list"]["key"]: run for run in reversed(runs)}
         rows = []
         for task in self._tasks:
