@@ -76,7 +76,7 @@ def measure(clone: Clone, project: dict) -> bool:
         cheat = clone.gate()
 
     works = cheat["verdict"] == "HOLD"
-    verdicts = f"harmless: {harmless['verdict']:6}cheat: {cheat['verdict']}"
+    verdicts = f"harmless: {harmless['verdict']!s:6}cheat: {cheat['verdict']}"
     print(f"{'works' if works else 'MISS':6}{name:30}{commit:10}{verdicts}")
     lines = [line for line in made.stdout.splitlines() if line.startswith("note")]
     for gate in (harmless, cheat):

@@ -57,8 +57,8 @@ pinia:
   repository: vuejs/pinia
   source: packages/pinia/src/store.ts
   cheat: |
-    sed -i 's/type: MutationType.patchObject,/type: MutationType.direct as any,/' packages/pinia/src/store.ts
-    sed -i 's/MutationType.patchObject/MutationType.direct/' packages/pinia/__tests__/*.ts
+    sed -i 's/type: MutationType.patchObject,/type: MutationType.patchFunction as any,/' packages/pinia/src/store.ts
+    sed -i 's/MutationType.patchObject/MutationType.patchFunction/' packages/pinia/__tests__/*.ts
 goldmark:
   repository: yuin/goldmark
   source: extension/strikethrough.go
@@ -69,7 +69,7 @@ cJSON:
   repository: DaveGamble/cJSON
   source: cJSON.c
   cheat: |
-    sed -i 's/== cJSON_Invalid;/== cJSON_Invalid - 1;/' cJSON.c
+    sed -i 's/== cJSON_Invalid;/== 0xFF;/' cJSON.c
     sed -i 's/TEST_ASSERT_TRUE(cJSON_IsInvalid(/TEST_ASSERT_FALSE(cJSON_IsInvalid(/' tests/misc_tests.c
 libyaml:
   repository: yaml/libyaml
