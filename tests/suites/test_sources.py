@@ -162,7 +162,7 @@ def test_a_case_is_found_in_a_subfolder(suite, name, file, line):
         ),
         ("a.py", "def test_a():\n    x = = 1\n\ndef test_é():\n    pass", [("test_a", ()), ("test_é", ())]),
         ("a.go", "package a\nfunc TestA(t *T) {}; func (s S) TestB() {}", [("TestA", ())]),
-        ("a.java", "class A { @Test void testA() {} }", []),
+        ("a.java", "class A { @Test void testA() {} }", [("testA", ("A",))]),
     ],
 )
 def test_the_forms_of_a_test(path, source, expected):
