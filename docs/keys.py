@@ -1,4 +1,4 @@
-"""Writes keys.md from the schemas: uv run python docs/keys.py"""
+"""Writes reference/keys.md from the schemas: uv run python docs/keys.py"""
 
 import json
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from runner.document.schemas import schema
 from runner.model.codec import Json
 
 DOCUMENTS = ("pipeline", "formation", "court")
-PAGE = Path(__file__).with_suffix(".md")
+PAGE = Path(__file__).parent / "reference" / "keys.md"
 INTRODUCTION = """# Keys
 
 Generated from `schemas/` by `uv run python docs/keys.py`. `a[].b` is a key of a list's entries, and `a.*.b`

@@ -15,9 +15,9 @@ from runner.service.runs.loader import load
 
 from support.tools import ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 BLOCKS = [
-    pytest.param(textwrap.dedent(text), id=f"{page.stem}-{number}")
+    pytest.param(textwrap.dedent(text), id=f"{page.parent.name}-{page.stem}-{number}")
     for page in PAGES
     for number, text in enumerate(re.findall(r"```yaml\n(.*?) *```", page.read_text("utf-8"), re.DOTALL), 1)
 ]
@@ -43,7 +43,7 @@ def test_an_example(project, text):
         assert not load(project.caller, "doc.yaml", need_inputs=False).warnings
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         linked = page.parent / target if target else page
@@ -55,4 +55,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_key_reference_is_what_the_schemas_say():
     generated = runpy.run_path(str(ROOT / "docs" / "keys.py"))["page"]()
-    assert (ROOT / "docs" / "keys.md").read_text("utf-8") == generated, "run: uv run python docs/keys.py"
+    assert (ROOT / "docs/reference/keys.md").read_text("utf-8") == generated, "run: uv run python docs/keys.py"

@@ -2,7 +2,7 @@
 
 After the ordinary run come the runs that explain its failures, if it has a few. Then the order is:
 `old-tests`, `before`, the reruns of the old tests, `old-code` and its reruns, `control`, the confirmation
-of a proof, `hidden`. docs/tests.md says when each is needed.
+of a proof, `hidden`. docs/reference/tests.md says when each is needed.
 """
 
 from collections.abc import Callable, Sequence

@@ -138,7 +138,7 @@ def test_three_tasks_and_their_copies_each_get_a_real_redis_and_postgresql(proje
     postgresql = glob.glob("/usr/lib/postgresql/*/bin") or unavailable("PostgreSQL is not installed")
     path = [os.path.dirname(sys.executable), *postgresql, project.env["PATH"]]
     project.env |= {"PATH": os.pathsep.join(path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    guide = (ROOT / "docs/projects.md").read_text().split("```yaml\n")[1].partition("```")[0]
+    guide = (ROOT / "docs/guides/projects.md").read_text().split("```yaml\n")[1].partition("```")[0]
     tests, _ = YAML(typ="safe").load(guide)["verifiers"]
     edit = "sed -i 's/a + a/a * 2/' shop.py; echo '    assert shop.fee(3) == 6' >> test_shop.py"
     reply = json.dumps({"role": "modify", "verdict": "pass", "findings": ["done"]})
