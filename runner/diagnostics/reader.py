@@ -25,6 +25,10 @@ _CRASH = re.compile(
     r"Traceback \(most recent call last\)|thread .* panicked at|goroutine \d+ \[running\]|ruff failed"
     r"|Oops! Something went wrong|at .*:\d+:\d+\)$|Exception in thread|Segmentation fault|Killed$"
     r"|.*(?:INTERNAL ERROR|internal compiler error|errors prevented further checking|out of memory$)"
+    # After a fault in the syntax or in its options, `tsc` checks no type in any file.
+    r"|.*error TS1(?:00[235]|109|128):|.*\.json[(:].*error TS5\d{3}:"
+    # Biome, javac, Go and Clang show only their first few.
+    r"|Diagnostics not shown: |only showing the first \d+ |.*: too many errors"
 )
 
 
@@ -41,7 +45,7 @@ class ToolRun(Struct, frozen=True):
 
     exit_code: int | None  # None if the step did not end by itself
     diagnostics: tuple[Diagnostic, ...]
-    crash: str | None = None  # the line of output that shows one
+    crash: str | None = None  # the line of output that shows one, or that diagnostics are left out
 
 
 def read_tool_run(exit_code: int | None, output: str, workspace: Path, cwd: str) -> ToolRun:

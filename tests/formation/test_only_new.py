@@ -78,6 +78,21 @@ def test_a_failure_that_diagnostics_do_not_explain_stays_one(tmp_path, new, exit
     assert said in compare(tmp_path, {"a.py": CODE}, new, exit_codes).failure()
 
 
+@pytest.mark.parametrize(
+    "output",
+    [
+        "a.ts(1,12): error TS1005: ')' expected.",
+        "tsconfig.json:1:46 - error TS5102: Option 'importsNotUsedAsValues' has been removed.",
+        "a.js:1:1 lint/suspicious/noDebugger ━━━\nDiagnostics not shown: 72.",
+        "a.go:1:1: undefined: a\na.go:11:1: too many errors",
+        "a.c:1:1: error: unknown type\nfatal error: too many errors emitted, stopping now [-ferror-limit=]",
+        "A.java:1: error: cannot find symbol\nonly showing the first 100 errors, of 101 total",
+    ],
+)
+def test_an_old_fault_that_keeps_a_tool_from_showing_new_ones_is_not_excused(tmp_path, output):
+    assert "stopped early" in compare(tmp_path, {"": output}, {"": output}).failure()
+
+
 def linting(project, steps, modify, **keys):
     verifiers = [{"name": "lint", "onlyNew": True, "steps": steps}, {"name": "b", "steps": [": b"]}]
     return project.apply(lean(project, verifiers=verifiers, modify=modify, terminal="auto", **keys))
