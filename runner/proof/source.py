@@ -16,7 +16,7 @@ Words = tuple[str, ...]
 _TYPE_FIELDS = {"type", "return_type", "result", "type_parameters", "type_arguments"}
 # The shape of the tree already says what these say.
 _PUNCTUATION = {"(", ")", "{", "}", ",", ";", '"', "'", "`"}
-_VERSION = re.compile(r"(?i)version|release")
+_VERSION = re.compile(r"(?<![A-Za-z])(?i:version|release)|Version|Release")  # but no `CONVERSION_RATE`
 
 
 class SourceFile:

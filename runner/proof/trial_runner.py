@@ -9,6 +9,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from runner.languages import language_of
+from runner.languages.file_kinds import is_documentation
 from runner.model.cancellation import in_thread
 from runner.model.clock import running_time
 from runner.proof.coverage import Coverage
@@ -63,7 +65,10 @@ class TrialRunner:
         self._passing: dict[tuple[frozenset[str], bool], set[str]] = {}  # by selection, with no fault
         self._labels = {name: count(1) for name in ("marks", "fault", "no-fault")}
         helpers = [path for path in self._change.tests if not self._change.new_locator.definitions(path)]
-        self.kept = KeptResults(tested.host, [tested.key, self._texts(helpers)])
+        # Any changed code may stand between a test and a fault, and hide it.
+        code = [path for path in (*self._change.code, *self._change.mixed) if not is_documentation(path)]
+        lines = [(path, _without_comment_lines(path, text)) for path, text in self._texts(code)]
+        self.kept = KeptResults(tested.host, [tested.key, self._texts(helpers), lines])
 
     async def mark(self, marks: Marks, tests: Collection[str], coverage: Coverage, old: bool = False) -> bool:
         """Adds to `coverage` what these tests run. False if they gave no report."""
@@ -200,6 +205,11 @@ class TrialRunner:
     def _texts(self, paths: Collection[str]) -> list[tuple[str, str]]:
         """Of those that differ from the old tree, which is a part of every key."""
         return [(path, self._change.new_text(path)) for path in sorted(paths) if path in self._change.paths]
+
+
+def _without_comment_lines(path: str, text: str) -> list[str]:
+    starts = tuple(start for start in language_of(path).comment_starts if start != "*")
+    return [line for line in text.split("\n") if not line.lstrip().startswith(starts)]
 
 
 def _failed_checks(run: RawRun, fault: Fault) -> set[str]:

@@ -60,6 +60,12 @@ def test_what_changes_no_behaviour_is_no_unit(name, old, new):
     assert units(name, old, new) == []
 
 
+def test_a_version_is_no_unit_but_a_conversion_is():
+    old = "appVersion = 1\nAPI_VERSION = 1\nCONVERSION_RATE = 1\nconversions = [1]"
+    found = units("a.py", old, old.replace("1", "2"))
+    assert [each.unit.name for each in found] == ["CONVERSION_RATE", "conversions"]
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [

@@ -35,6 +35,13 @@ def test_a_checked_function_is_proven_and_a_second_check_runs_nothing(shop):
     assert statuses(proven(shop)[0]) == {"fee": "vacuous"}
 
 
+def test_a_kept_result_does_not_outlive_the_code_between_the_test_and_the_unit(shop):
+    add(shop, f"{FEE}\n\ndef price(weight):\n    return min(fee(weight), 9)\n", "assert shop.price(3) == 6")
+    assert statuses(proven(shop)[0])["fee"] == "proven"
+    shop.edit("shop.py", "min(fee(weight), 9)", "fee(weight) and weight + 3")
+    assert statuses(proven(shop)[0])["fee"] == "vacuous"
+
+
 def test_a_missing_name_alone_proves_nothing(shop):
     add(shop, FEE, "assert shop.fee(3) is not None")
     proof, judgement = proven(shop, must_prove=True)
