@@ -30,6 +30,7 @@ from runner.trees.package_cache import PackageCache
 from runner.trees.private_repository import borrow_repository, link_tool_folders
 from runner.trees.python_environments import outside_environments
 
+FOR_QUESTION = "-question-"  # follows the run's id in the name of a worktree that `runner ask` makes
 # Tells a step that the repository around it is the private one.
 WORKTREE_VARIABLE = "FORMATION_WORKTREE"
 _MOST_PATTERNS = 1000

@@ -9,8 +9,10 @@ import pytest
 from runner.model.errors import Refused
 from runner.service.runs import office_documents
 from runner.service.runs.ask import Question, questions
+from runner.service.runs.prune import prune
 
 from support.project import wait_until
+from support.tasks import FIX, do, with_policy, worktrees
 
 
 def ask(project, office, text="Why?"):
@@ -134,3 +136,17 @@ def test_a_question_whose_process_was_killed_is_not_lost(project):
     process.wait()
     (record,) = questions(folder)
     assert record["question"] == "Why?" and "was killed" in record["error"]
+
+
+def test_prune_leaves_a_run_and_the_worktree_in_which_a_question_is_being_answered(project):
+    waits = 'until test -e "$TEST_NOTES/go"; do sleep 0.02; done; grep -q hi src/greet.py'
+    with_policy(project).cue({"modify": {"run": FIX}, "modify question": {"run": waits}})
+    do(project)
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(ask, project, "modify")
+        wait_until(lambda: project.requests(turn="question"))
+        try:
+            assert prune(project.caller, keep=0).removed == [] and worktrees(project) == 1
+        finally:
+            (project.notes / "go").touch()
+    assert asked.result()["answer"] and prune(project.caller, keep=0).removed

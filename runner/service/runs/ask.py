@@ -50,7 +50,7 @@ from runner.store.journal import Journal
 from runner.store.temporary import TemporaryFolders
 from runner.trees.copies import ProjectCopy
 from runner.trees.files import TreeError
-from runner.trees.worktree import Worktree
+from runner.trees.worktree import FOR_QUESTION, Worktree
 
 TIME_LIMIT = 300.0
 LONGEST_QUESTION = 20_000
@@ -137,7 +137,7 @@ class Question:
         if not workspace.is_dir():
             workspace = procedure.document.workspace
         if self._branch:
-            worktree = Worktree(self._caller.home, f"{self._folder.id}-question-{os.urandom(2).hex()}")
+            worktree = Worktree(self._caller.home, f"{self._folder.id}{FOR_QUESTION}{os.urandom(2).hex()}")
             stack.callback(worktree.remove)
             worktree.create(workspace, self._branch.commit, environ)
             environ = {**environ, **worktree.variables(workspace, environ)}

@@ -26,7 +26,7 @@ from runner.store.home import Home
 from runner.trees.committer import Committer
 from runner.trees.files import TreeError, files_below, tree_errors
 from runner.trees.fresh_tree import ignored_work, work_set_aside
-from runner.trees.worktree import Worktree
+from runner.trees.worktree import FOR_QUESTION, Worktree
 
 Tell = Callable[[str], None]
 
@@ -68,7 +68,7 @@ def remove_runs(
     register_events()
     for run in runs:
         folder = RunFolder(home.runs / run)
-        if not _is_still_finished(folder):
+        if not _is_still_finished(folder) or _has_open_question(folder):
             continue
         try:
             with folder.locked(timeout=0.05):
@@ -104,6 +104,10 @@ def _bytes_in(folder: Path) -> int:
 def _is_still_finished(folder: RunFolder) -> bool:
     status = folder.published_status()
     return status is not None and Status(status).finished
+
+
+def _has_open_question(folder: RunFolder) -> bool:
+    return any(RunFolder(each).is_live() for each in folder.path.glob("questions/*"))
 
 
 def _rescue(caller: Caller, folder: RunFolder, tell: Tell) -> None:
@@ -156,6 +160,9 @@ def _drop_abandoned_worktrees(caller: Caller, force: bool, tell: Tell) -> None:
     """Those of runs that were killed before they began, or whose folders were removed by hand."""
     for worktree in Worktree.all(caller.home):
         folder = RunFolder(caller.home.runs / worktree.run_id)
+        run, is_for_question, _ = worktree.run_id.partition(FOR_QUESTION)
+        if is_for_question and _has_open_question(RunFolder(caller.home.runs / run)):
+            continue
         # In this order, since a run that begins in between is live at first and has the file afterwards.
         if not folder.is_live() and not (folder.path / "state.json").exists():
             try:
