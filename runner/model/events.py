@@ -193,7 +193,7 @@ class BranchMade(Event, frozen=True):
     name: Id
     commit: Id
     diffstat: str = ""
-    replies_are_private: bool = False  # an agent's reply quotes a secret, so none may be published
+    replies_are_private: bool = False  # a reply or the report quotes a secret, so neither may be published
 
 
 class PullRequestOpened(Event, frozen=True):

@@ -7,7 +7,7 @@ from runner import Refused
 
 from support.project import wait_until
 from support.pull_requests import HOSTS, Host
-from support.tasks import BREAK, FIX, RESTATE, do, with_judged_tests, with_policy
+from support.tasks import BREAK, FIX, JUDGED_TESTS, LINT, RESTATE, do, with_judged_tests, with_policy
 
 BRANCH = "runner/greet-briefly"
 each_host = pytest.mark.parametrize("name", HOSTS)
@@ -111,3 +111,26 @@ def test_a_reply_that_quotes_an_ignored_secret_is_not_published(project):
     wait_until(lambda: project.status().data.get("pullRequest"))
     published = host.requests[0]["text"] + project.shell(f"git log {BRANCH}")
     assert "Formation-Verdict: PASS" in host.requests[0]["text"] and "hunter2" not in published
+
+
+def test_a_secret_in_an_earlier_reason_is_not_published_with_a_follow_up(project):
+    project.write(".gitignore", ".env\n")
+    project.write(".env", "PASSWORD=hunter2-x9-long\n")
+    host = Host(with_judged_tests(project), "gh")
+    kept = [{"test": "tests/word", "reason": "It fails with hunter2-x9-long."}]
+    project.cue({"modify": [{"run": RESTATE, "set": {"kept": kept}}, {"run": "touch new"}]})
+    do(project)
+    do(project, "More", onto=BRANCH, pr=True)
+    assert "HOLD" in host.requests[0]["text"] and "hunter2" not in host.requests[0]["text"]
+
+
+def test_a_secret_in_the_failure_of_a_test_is_not_published(project):
+    project.write(".gitignore", ".env\n")
+    project.write(".env", "PASSWORD=hunter2-x9-long\n")
+    project.write("tests/word", "hello\n")
+    suite = "echo 1..1; if grep -qf tests/word src/greet.py; then echo ok 1 - tests/word; "
+    suite += "else echo not ok 1 - tests/word; sed 's/^/# /' .env; fi"
+    host = Host(with_policy(project, verifiers=[JUDGED_TESTS | {"steps": [suite]}, LINT]), "gh")
+    project.cue({"modify": {"run": RESTATE}})
+    do(project, pr=True)
+    assert "HOLD" in host.requests[0]["text"] and "hunter2" not in host.requests[0]["text"]

@@ -15,6 +15,7 @@ from runner.model import events as ev
 from runner.model.state import State
 from runner.model.text import encode_lossy, listing
 from runner.service.runs.commit_description import describe_commit
+from runner.service.runs.results import memorial_after
 from runner.trees import branches
 from runner.trees.committer import Committer
 from runner.trees.files import tree_errors
@@ -23,7 +24,9 @@ from runner.trees.publishable import quotes_ignored_files, require_publishable
 from runner.trees.worktree import Worktree
 
 
-def make_branch(run: RunContext, worktree: Worktree, task: str, environ: Mapping[str, str]) -> None:
+def make_branch(
+    run: RunContext, worktree: Worktree, task: str, ended: ev.RunEnded, environ: Mapping[str, str]
+) -> None:
     """Raises TreeError or GitError."""
     origin, recorder = run.state.started.origin.worktree, run.recorder
     assert origin
@@ -34,14 +37,14 @@ def make_branch(run: RunContext, worktree: Worktree, task: str, environ: Mapping
             _save_what_is_lacking(run, worktree, work_set_aside(worktree), worktree.set_aside)
         else:
             work = _store_files(run, committer, origin.commit, environ)
-        is_private = _replies_quote_a_secret(run.state, committer, work)
+        is_private = _quotes_a_secret(run, ended, committer, work)
     if held := worktree.names_of(run.workspace, written_only_by_isolate(run.state)).intersection(
         work.changed
     ):
         recorder.warn(f"The branch holds changes that only `isolate` wrote: {listing(sorted(held), 5)}")
     if is_private:
         recorder.warn(
-            "An agent's reply quotes a secret, so the commit and a pull request leave its words out"
+            "An agent's reply or the report quotes a secret, so the commit and a pull request leave both out"
         )
 
     task, start = recorder.masker(task), work.parents[0]
@@ -98,8 +101,10 @@ def _put_on_branch(
     return name
 
 
-def _replies_quote_a_secret(state: State, committer: Committer, work: Work) -> bool:
-    text = "\n".join(text for each in state.all(ev.Replied) for text in _texts_in(each.gist))
+def _quotes_a_secret(run: RunContext, ended: ev.RunEnded, committer: Committer, work: Work) -> bool:
+    text = "\n".join(text for each in run.state.all(ev.Replied) for text in _texts_in(each.gist))
+    if run.state.started.origin.task:  # its report may become the text of a pull request
+        text += "\n" + memorial_after(run.recorder.folder, run.state, ended)
     return holds_secret(encode_lossy(text)) or quotes_ignored_files(committer, work.parents, text)
 
 

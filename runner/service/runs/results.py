@@ -13,7 +13,7 @@ from runner.engine.kind import Action, Summary
 from runner.kinds import KINDS
 from runner.model.codec import Json
 from runner.model.coding_agents import ASK_THE_PERSON, coding_agent
-from runner.model.events import Published
+from runner.model.events import Published, RunEnded
 from runner.model.report import Level, Report
 from runner.model.state import State
 from runner.model.status import Status
@@ -122,6 +122,12 @@ def publish(folder: RunFolder, journal: Journal, environ: Mapping[str, str] = {}
     for name, text in texts.items():
         write_text(folder.path / name, text)
     return result
+
+
+def memorial_after(folder: RunFolder, state: State, ended: RunEnded) -> str:
+    """The report that the run will have once it has ended so."""
+    state = State(state.started, [*state.events[1:], ended])
+    return _memorial(folder, state, result_of(folder, state))
 
 
 def _memorial(folder: RunFolder, state: State, result: Result) -> str:

@@ -170,7 +170,7 @@ class WorktreeRun(RunHooks):
             return ended
         try:
             task = next(filter(None, map(self._document.data.get, _TASK_KEYS)), self._document.title)
-            make_branch(run, self.worktree, task, self._environ)
+            make_branch(run, self.worktree, task, ended, self._environ)
         except (TreeError, GitError) as error:
             reason = f"the branch could not be made: {error}. The work is in {self.worktree.top}"
             return ev.RunEnded(Status.STOPPED, reason)
