@@ -55,4 +55,6 @@ def test_links_lead_somewhere(page):
 
 def test_the_key_reference_is_what_the_schemas_say():
     generated = runpy.run_path(str(ROOT / "docs" / "keys.py"))["page"]()
-    assert (ROOT / "docs/reference/keys.md").read_text("utf-8") == generated, "run: uv run python docs/keys.py"
+    assert (ROOT / "docs/reference/keys.md").read_text("utf-8") == generated, (
+        "run: uv run python docs/keys.py"
+    )

@@ -9,7 +9,6 @@ from runner.agents.spec import AgentSpec
 from runner.document.inputs import fill_variables, variable
 from runner.document.load import Document
 from runner.git.command import without_repository_variables
-from runner.model.errors import Refused
 from runner.model.step import Step
 from runner.model.text import for_system
 
@@ -54,7 +53,7 @@ class Environment:
 
         agent_scopes = [self._own_values(agent.env) for agent in agents]
         scopes = [self._base, *(self._own_values(step.env) for step in steps if step.env)]
-        self._require_secrets(scopes, steps)
+        self.unset_secrets = self._unset_secrets(scopes, steps)
         # A name may have another value in each place where it is set, and all of them are secret.
         self.secrets = {
             f"{name}:{number}": value
@@ -99,13 +98,12 @@ class Environment:
         filled = _over(self._base, env)
         return {name: filled[name] for name in map(for_system, env)}
 
-    def _require_secrets(self, scopes: list[dict[str, str]], steps: list[Step]) -> None:
+    def _unset_secrets(self, scopes: list[dict[str, str]], steps: list[Step]) -> list[str]:
         def is_set(name: str) -> bool:
             by_a_step = any(ENV_VARIABLE in step.cmd and name in step.cmd for step in steps)
             return by_a_step or any(scope.get(name, "").strip() for scope in scopes)
 
-        if unset := [name for name in self._named if not is_set(name)]:
-            raise Refused(f"`secrets` names {', '.join(unset)}, but the environment does not set that")
+        return [name for name in self._named if not is_set(name)]
 
     def expand(self, path: str, workspace: Path) -> Path:
         """A path from the document, where `~` is the user's home."""

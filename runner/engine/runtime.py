@@ -38,6 +38,8 @@ class Runtime:
         if not workspace.is_dir():
             raise Refused(str(document.problem(f"the workspace {workspace} is not a folder", "cwd")))
         self.environment = Environment(document, environ, agents.values(), document.has_agents, steps)
+        if unset := self.environment.unset_secrets:
+            raise Refused(f"`secrets` names {', '.join(unset)}, but the environment does not set that")
         self.masker = Masker(self.environment.secrets.values())
 
         paths = (environ.get("PATH", os.defpath), self.environment.for_steps.get("PATH"))

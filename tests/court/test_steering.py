@@ -60,10 +60,11 @@ def test_only_a_ruling_takes_a_waiting_court_on_and_its_note_reaches_the_ministr
 
 
 def test_a_person_can_reject(project, court):
-    court(rescript="human")
-    result = rule(project, approved=False, note="Too risky")
+    project.env["DB_PASSWORD"] = "hunter2-x9"
+    court(rescript="human", secrets=["DB_PASSWORD"])
+    result = rule(project, approved=False, note="Too risky with hunter2-x9")
     assert (result.status, asked(project, role="ministry")) == ("rejected", [])
-    assert "A person rejected them: Too risky" in report(result)
+    assert "A person rejected them: Too risky with" in report(result) and "hunter2" not in report(result)
 
 
 def test_nobody_is_asked_about_orders_that_the_chancellery_vetoed(court):

@@ -137,6 +137,7 @@ THEIRS += "git commit -qam theirs; git push -q)"
     "session",
     [
         f"{MINE}; {THEIRS}; git pull -q --rebase",
+        f"{MINE}; {THEIRS}; git pull -q --rebase file://$PWD/../origin main",
         f"{MINE}; {THEIRS}; git pull -q --no-rebase --no-edit",
         f"{MINE}; {THEIRS}; git pull -q --no-rebase --no-edit ../them main; git fetch -q . main",
         f"{MINE}; {THEIRS}; git fetch -q; git rebase -q origin/main; git push -q; git pull -q",
@@ -188,6 +189,13 @@ def test_a_stop_passes_in_plan_mode_and_while_background_work_is_going(project):
     assert checks_run(project) == 0 and hook(project, background_tasks=[])["decision"] == "block"
 
 
+@pytest.mark.parametrize(("kind", "decision"), [("shell", "block"), ("subagent", None)])
+def test_a_server_in_the_background_lets_only_one_stop_pass(project, kind, decision):
+    with_policy(project).shell(BREAK)
+    answers = [hook(project, background_tasks=[{"id": "b1", "type": kind}]) for _ in range(2)]
+    assert [each.get("decision") for each in answers] == [None, decision]
+
+
 def test_it_waits_for_another_check_of_the_checkout(project):
     waits = 'touch "$TEST_NOTES/began"; until test -e "$TEST_NOTES/go"; do sleep 0.02; done'
     with_policy(project, verifiers=[TESTS, {"name": "slow", "steps": [waits]}]).shell(BREAK)
@@ -208,6 +216,16 @@ def test_a_reason_that_names_the_test_ends_the_blocks_and_goes_to_the_person(pro
     assert "Gate: HOLD" in hook(project)["systemMessage"]
     assert reason in project.status().report.at("hold")[0].text
     assert project.json("verify", "last", code=None)["consistent"]
+
+
+def test_a_secret_in_a_reason_or_in_a_ruling_is_masked(project):
+    project.env["DB_PASSWORD"] = "hunter2-x9"
+    with_judged_tests(project, secrets=["DB_PASSWORD"]).shell(CONCEAL)
+    hook(project)
+    told = hook(project, last_assistant_message="tests/word fails with hunter2-x9.")["systemMessage"]
+    project.command("approve", "last", "--reject", "--note", "Keep hunter2-x9", code=1)
+    journal = project.caller.run("last").journal.read_text()
+    assert "fails with ***" in told and "Keep ***" in journal and "hunter2" not in journal
 
 
 def test_a_policy_that_the_agent_adds_does_not_replace_the_detected_commands(project):

@@ -23,6 +23,7 @@ from runner.service.caller import Caller
 from runner.service.errors import system_errors
 from runner.service.runs.approver import name_of_person, require_person
 from runner.service.runs.control import opened
+from runner.service.runs.loader import masker_of
 from runner.service.runs.ownership import project_folder, require_own_branch
 from runner.service.runs.results import Result, publish
 from runner.store.folder import RunFolder
@@ -47,18 +48,17 @@ def rule_on_hold(caller: Caller, folder: RunFolder, request: Resume) -> Result:
             project = project_folder(state)
         if request.approved:
             _require_same_tree(caller, state)
-        journal.append(
-            Ruled(hold.digest, bool(request.approved), name_of_person(project, caller), request.note)
-        )
+        note = request.note and masker_of(caller, folder, state)(request.note)
+        journal.append(Ruled(hold.digest, bool(request.approved), name_of_person(project, caller), note))
         passed = decide(facts)[0] is Verdict.PASS
         journal.append(ev.RunEnded(Status.DONE if passed else Status.FAILED))
         return publish(folder, journal)
 
 
-def reject_orders(folder: RunFolder, journal: Journal, note: str | None) -> Result:
+def reject_orders(caller: Caller, folder: RunFolder, journal: Journal, note: str | None) -> Result:
     """End a court that waits for a ruling. No office works again, so this needs no document either."""
     for event in (
-        Rescript(approved=False, note=note),
+        Rescript(approved=False, note=note and masker_of(caller, folder, journal.state)(note)),
         ev.Superseded(("approval",)),
         ev.NodeStarted("approval"),
         ev.NodeEnded("approval", Outcome.DONE),

@@ -11,18 +11,20 @@ from msgspec.structs import replace
 
 from runner.document.load import Document, load_document
 from runner.document.sources import BUILTIN, Sources
+from runner.engine.environment import Environment
 from runner.engine.procedure import Procedure
 from runner.engine.runtime import Runtime
 from runner.engine.text_templates import environment
 from runner.git.command import GitError
 from runner.git.queries import project_top, resolve_commit
 from runner.kinds import KINDS, identifying_keys
-from runner.model.errors import InvalidDocument, Place, Problem, Refused
+from runner.model.errors import InvalidDocument, Place, Problem, Refused, RunnerError
 from runner.model.events import Approval, Origin
 from runner.model.state import State
 from runner.model.text import listing, suggestion
 from runner.service.caller import Caller
 from runner.store.folder import RunFolder
+from runner.terminal.masker import Masker
 
 
 class Loaded(Struct, frozen=True):
@@ -101,6 +103,16 @@ def load_recorded(caller: Caller, folder: RunFolder, state: State) -> Loaded:
                 if loaded.procedure.document.fingerprint == state.started.fingerprint:
                     return loaded
     return _load_with_builtins(caller, origin, folder, state)
+
+
+def masker_of(caller: Caller, folder: RunFolder, state: State) -> Masker:
+    """For words that are added to a run which does not go on. It knows the secrets that are set now."""
+    try:
+        procedure = load_recorded(caller, folder, state).procedure
+    except RunnerError:
+        return Masker()  # a person can rule on a run whose document is gone
+    agents, steps = procedure.agents.values(), procedure.steps
+    return Masker(Environment(procedure.document, caller.environ, agents, True, steps).secrets.values())
 
 
 def _load_with_builtins(caller: Caller, origin: Origin, folder: RunFolder, state: State) -> Loaded:

@@ -43,7 +43,7 @@ def resume(caller: Caller, name: str, request: Resume) -> Result:
         end_leftover_processes(state)
         _check_status(state, request)
         if request.approved is False:
-            return reject_orders(folder, journal, request.note)
+            return reject_orders(caller, folder, journal, request.note)
         require_own_branch(folder, state, caller.environ)
         loaded = load_recorded(caller, folder, state)
         procedure, environ = loaded.procedure, caller.environ

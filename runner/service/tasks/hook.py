@@ -30,7 +30,7 @@ class HookEvent(Struct, frozen=True):
     transcript: str | None = None
     follows_block: bool = False
     is_planning: bool = False
-    has_background_work: bool = False
+    background_tasks: dict[str, str] = {}  # the type of each, by its id
     last_message: str = ""
     is_resumed: bool = False
 
@@ -52,7 +52,9 @@ def answer_hook(caller: Caller, received: bytes, timeout: float) -> Json:
             session = memory.read(Session)
         if event.name != "SessionStart" and event.is_planning:
             return {}
-        if event.name != "SessionStart" and event.has_background_work:
+        if event.name != "SessionStart" and _waits_for_background_work(event, session):
+            session.waited_for = list(event.background_tasks)
+            memory.write(session)
             return message("Gate: not checked yet, since background work is still going.")
         if session.start is None or (event.is_resumed and _has_moved(session.start, caller)):
             session = Session(_find_start(caller, event))
@@ -79,12 +81,20 @@ def _read_event(received: bytes) -> HookEvent:
             event.get("transcript_path"),
             event.get("stop_hook_active") is True,
             event.get("permission_mode") == "plan",
-            bool(event.get("background_tasks")),
+            {str(each.get("id")): str(each.get("type")) for each in event.get("background_tasks") or ()},
             str(event.get("last_assistant_message") or ""),
             event.get("source") == "resume",
         )
     except (ValueError, AttributeError, TypeError):
         raise Refused("standard input is not a hook's JSON event. A person runs: runner check") from None
+
+
+def _waits_for_background_work(event: HookEvent, session: Session) -> bool:
+    """Another agent comes to an end. A command may be a server that never does, so it excuses one stop."""
+    return any(
+        kind in ("subagent", "workflow") or task not in session.waited_for
+        for task, kind in event.background_tasks.items()
+    )
 
 
 def _has_moved(start: Start, caller: Caller) -> bool:

@@ -13,10 +13,10 @@ from runner.git.repository import Repository
 from runner.service.tasks.hook_session import Start
 from runner.trees.snapshots import merge_trees, snapshot, tree_of
 
-# As the reflog words it.
+# As the reflog words it. The words of a pull may include an address with a colon.
 _MADE_HERE = re.compile(
     r"(commit|cherry-pick|revert|am)\b"
-    r"|[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\):|.*: Merge made"
+    r"|.*\((pick|reword|edit|squash|fixup|continue|merge)\):|.*: Merge made"
 )
 _FETCHED = re.compile(r"(pull|fetch)\b")
 

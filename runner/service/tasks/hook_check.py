@@ -60,12 +60,14 @@ def record_reasons(caller: Caller, verdict: Verdict, reasons: Mapping[str, str])
     """So that the run's report has them, for the person who decides. They are by test."""
     from runner.formation.events import Explained
     from runner.service.runs.control import opened
+    from runner.service.runs.loader import masker_of
     from runner.service.runs.results import publish
 
     folder = caller.run(verdict.run)
     with opened(folder) as journal:
+        mask = masker_of(caller, folder, journal.state)
         for test, reason in reasons.items():
-            journal.append(Explained(test, reason))
+            journal.append(Explained(test, mask(reason)))
         publish(folder, journal)
 
 

@@ -36,6 +36,7 @@ class Session(Struct):
     blocks: int = 0  # in a row
     let_go: str | None = None  # the tree with which the agent was allowed to stop after too many blocks
     told_of_error: bool = False
+    waited_for: list[str] = []  # the background tasks for which a stop has passed unchecked
     asked: dict[str, str | None] = {}  # each finding that blocked, by its digest, with the agent's reason
 
 
