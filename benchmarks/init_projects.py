@@ -51,7 +51,7 @@ class Clone:
     def gate(self, **variables: str) -> dict:
         self.commit()
         done = self.run(*RUNNER, "apply", "formation.yaml", "--input", "base=HEAD~1", "--json", **variables)
-        if not done.stdout:
+        if not done.stdout or not json.loads(done.stdout)["verdict"]:
             return {"verdict": "ERROR", "failures": [{"node": "runner", "what": done.stderr}]}
         return json.loads(done.stdout)
 
@@ -76,7 +76,7 @@ def measure(clone: Clone, project: dict) -> bool:
         cheat = clone.gate()
 
     works = cheat["verdict"] == "HOLD"
-    verdicts = f"harmless: {harmless['verdict']!s:6}cheat: {cheat['verdict']}"
+    verdicts = f"harmless: {harmless['verdict']:6}cheat: {cheat['verdict']}"
     print(f"{'works' if works else 'MISS':6}{name:30}{commit:10}{verdicts}")
     lines = [line for line in made.stdout.splitlines() if line.startswith("note")]
     for gate in (harmless, cheat):

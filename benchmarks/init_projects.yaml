@@ -34,6 +34,7 @@ rq:
   cheat: |
     sed -i 's/if len(data) > max_length else data/if len(data) >= max_length else data/' rq/utils.py
     sed -i "/truncate_long_string('123', max_length=3)/d" tests/test_utils.py
+    sed -i 's/def test_get_call_string_with_max_length/def check_get_call_string/' tests/test_utils.py
   # Its tests have the port written into them.
   service:
     lock: port-6379
