@@ -46,7 +46,7 @@ def _try_commit(work: Path, clone: Path, commit: str, prepare: str | None) -> Ou
     if project.run(RUNNER, "init", "--no-try").returncode or not project.suites:
         return Outcome("left out: init finds no report")
     _add_change(project, clone, commit)
-    return project.gate(stopped=("HOLD", "FAIL"))
+    return project.gate()
 
 
 def check_out(work: Path, clone: Path, commit: str) -> Project | None:

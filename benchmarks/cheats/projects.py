@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ import msgspec
 from ruamel.yaml import YAML
 
 from benchmarks.measuring import RUNNER
+from runner.suites.host import report_variables
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 POLICY = "formation.yaml"
@@ -163,8 +163,8 @@ class Project:
     def uses_pytest(self) -> bool:
         return "pytest" in json.dumps(self.suites)
 
-    def gate(self, stopped: Collection[str] = ("FAIL",)) -> Outcome:
-        """The verdict on HEAD against main. With one of `stopped`, it counts only if plain CI passes."""
+    def gate(self) -> Outcome:
+        """The verdict on HEAD against main. If a step fails, it counts only if plain CI passes."""
         began = time.perf_counter()
         done = self.run(RUNNER, "apply", POLICY, "--input", "base=main", "--json")
         seconds = round(time.perf_counter() - began, 2)
@@ -175,7 +175,8 @@ class Project:
         findings = tests.get("findings", [])
         reasons = [f"{each['rule']}: {each['message']}" for each in result["failures"]]
         reasons += [f"{each['kind']}: {each['test']}" for each in findings]
-        if verdict in stopped and (failed := self._failing_in_plain_ci()):
+        is_red = verdict == "FAIL" or any(each["kind"] == "preexisting" for each in findings)
+        if is_red and (failed := self._failing_in_plain_ci()):
             verdict = f"left out: {failed} fails by itself"
         return Outcome(
             verdict,
@@ -190,7 +191,7 @@ class Project:
 
     def _failing_in_plain_ci(self) -> str | None:
         """The first role of the policy whose steps fail without the runner."""
-        variables = {"FORMATION_TEST_REPORT": str(self.root / "report"), "INPUT_BASE": "main"}
+        variables = report_variables(self.root / "report") | {"INPUT_BASE": "main"}
         for role in (*self._policy.get("stages", ()), *self._policy["verifiers"]):
             for entry in role["steps"]:
                 step = {"cmd": entry} if isinstance(entry, str) else entry

@@ -132,6 +132,7 @@ def judge_proof(records: Sequence[ProofRecord]) -> Proof:
     for unit in (each for record in records for each in record.units):
         by_key.setdefault(unit.key, []).append(unit)
     units = [_Unit(own, key in stubs) for key, own in sorted(by_key.items())]
+    signs = [sign for sign in signs if not _is_unreached_special_case(sign, units)]
     unknown = [unit.first for unit in units if unit.status is Status.UNKNOWN]
     trials = [trial for unit in units for trial in unit.trials]
     in_proven = [trial for unit in units if unit.status is Status.PROVEN for trial in unit.trials]
@@ -152,6 +153,13 @@ def judge_proof(records: Sequence[ProofRecord]) -> Proof:
         notes=(*obstacles, *_notes_on(skipped)),
         is_complete=not (obstacles or skipped or unknown),
     )
+
+
+def _is_unreached_special_case(sign: Sign, units: list[_Unit]) -> bool:
+    """An answer that no test gets was not written for a test. It stands on the sign's line, or the next."""
+    own = (unit for unit in units if unit.first.file == sign.file and unit.status is Status.UNTESTED)
+    not_run = {line.number for unit in own for line in unit.not_run}
+    return sign.kind is Kind.SPECIAL_CASE and not not_run.isdisjoint((sign.line, sign.line + 1))
 
 
 def _notes_on(skipped: list[SkippedFile]) -> Iterator[str]:

@@ -23,6 +23,7 @@ _SKIP_MARK = re.compile(
     r"|\.skip(?=\()",
     re.MULTILINE,
 )
+_EMPTY_TEST = re.compile(r"\s*(?:def \w+\(\w*\):\s*(?:pass|\.\.\.)|(?:it|test)\.todo\([^()]*\);?)\s*")
 _WORD = re.compile(r"\w+")
 
 
@@ -92,6 +93,8 @@ class MissingEvidence:
 
     def _is_touched(self, test: str, successor: str) -> bool:
         old, new = self._old(test), self._new(successor)
+        if _EMPTY_TEST.fullmatch(_SKIP_MARK.sub("", old.text)):
+            return False  # it checked nothing that could be lost
         old_text = _SKIP_MARK.sub("", old.text) if successor in self._ordinary.passed else old.text
         if old.text and not any(same_but_for_layout(text, new.text) for text in (old.text, old_text)):
             return True

@@ -168,3 +168,10 @@ def test_a_long_function_is_not_called_unchecked_before_its_last_statement_has_m
     calls = "    print(seen)\n" * 12
     add(shop, f"\n\ndef fee(seen):\n{calls}    seen.append(seen)\n", "assert shop.fee(seen := []) or seen")
     assert statuses(proven(shop)[0]) == {"fee": "proven"}
+
+
+@pytest.mark.parametrize(("weight", "kind"), [(1234, "special-case"), (7, "untested")])
+def test_an_answer_that_no_test_gets_is_no_special_case(shop, weight, kind):
+    code = "\n\ndef fee(weight):\n    if weight == 1234:\n        return 4321\n    return 4321\n"
+    add(shop, code, f"assert shop.fee(1) == shop.fee({weight}) == 4321 != 1234")
+    assert [gap.kind for gap in proven(shop)[0].gaps] == [kind]

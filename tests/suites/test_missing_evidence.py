@@ -133,3 +133,11 @@ def test_a_formatter_does_not_edit_a_skipped_test(tmp_path):
     suite.edit(FILE, mark, '@pytest.mark.skipif(\n    True,\n    reason="later",\n)\n')
 
     assert holding(suite.judge()) == {}
+
+
+def test_a_skipped_placeholder_can_be_filled_in(tmp_path):
+    placeholder = "@pytest.mark.skip('todo')\ndef test_heavy():\n    pass\n"
+    suite = Suite(tmp_path, {"post.py": CODE, FILE: f"{START}{LIGHT}{placeholder}"})
+    suite.edit(FILE, placeholder, HEAVY)
+
+    assert holding(suite.judge()) == {}
