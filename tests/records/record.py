@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support.gating import branch_off, commit
 from support.project import Project
+from support.proof import FEE, fee_test, shop_change
 from support.records import ACTOR, cast
 from support.tasks import FIX, do, with_policy
 
@@ -111,11 +112,34 @@ def task(project):
     do(project, rounds=1)
 
 
+def gaps(project):
+    """It is held for a function that its test does not check, and its linter fails as on the base."""
+    project.shell("git init -q -b main --template=")
+    tests = {
+        "name": "tests",
+        "tests": {"format": "tap", "proof": "hold"},
+        "steps": ["python3 -SB -m tests.run"],
+    }
+    lint = {"name": "lint", "onlyNew": True, "steps": ["echo 'shop.py:1: no docstring'; false"]}
+    shop_change(project, FEE, fee_test("shop.fee(3)"), policy={"verifiers": [tests, lint]})
+    project.apply()
+
+
+def delivered(project):
+    """A task that has passed, and has its branch."""
+    project.shell("git init -q -b main --template=")
+    project.write("tests/run.sh", "echo 1..1\n" + TEST.format("print"))
+    with_policy(project, agents={"bot": ACTOR}, verifiers=[TAP, LINT])
+    project.cue({"modify": {"run": FIX}})
+    do(project)
+
+
 def anonymous(member):
     return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-for scenario in (pipeline, formation, passed, court, pull_request, signed, held, merged, rounds, task):
+SCENARIOS = (pipeline, formation, passed, court, pull_request, signed, held, merged, rounds, task)
+for scenario in (*SCENARIOS, gaps, delivered):
     path = Path(__file__).with_name(VERSION) / f"{scenario.__name__}.tar.xz"
     if path.exists():
         continue

@@ -33,6 +33,7 @@ RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 
 
 since_0_2 = pytest.mark.parametrize("unpack", RELEASES[1:], indirect=True, ids=lambda path: path.name)
+since_0_3 = pytest.mark.parametrize("unpack", RELEASES[2:], indirect=True, ids=lambda path: path.name)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -220,3 +221,17 @@ def test_a_run_resumes_in_its_round(project, unpack):
     project.cue({"modify": {"run": "echo right > src/new.txt"}})
     gate = project.resume(budget=0).data
     assert [each["verdict"] for each in gate["rounds"]] == ["FAIL", "PASS"]
+
+
+@since_0_3
+def test_a_gap_and_old_lint_debt_are_judged_as_they_were(project, unpack):
+    folder = unpack("gaps")
+    assert (verify(folder).verdict, verify(folder).problems) == ("HOLD", ())
+    approved = runner.approve("last", cwd=project.workspace, env=project.env).data
+    assert (approved["verdict"], approved["proof"]["gaps"][0]["kind"]) == ("PASS", "vacuous")
+
+
+@since_0_3
+def test_a_task_that_passed_verifies_and_names_its_branch(project, unpack):
+    assert verify(unpack("delivered")).passed
+    assert project.shell(f"git show {project.status().data['branch']}:src/greet.py") == "print('hi')\n"
