@@ -19,7 +19,7 @@ class Phase(StrEnum):
 
 MOVES: dict[Status | Phase | None, set[Status | Phase]] = {
     Status.RUNNING: {each for each in Status if each not in (Status.RUNNING, Status.WARN)},
-    Status.AWAITING_APPROVAL: {Status.RUNNING, Status.DISMISSED},
+    Status.AWAITING_APPROVAL: {Status.RUNNING, Status.REJECTED, Status.DISMISSED},
     Status.STOPPED: {Status.RUNNING, Status.DISMISSED},
     Status.INTERRUPTED: {Status.RUNNING, Status.DISMISSED},
     Status.PARTIAL: {Status.RUNNING},

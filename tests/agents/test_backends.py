@@ -10,6 +10,8 @@ from support.makers import API, CLAUDE, CODEX, GEMINI, KEY, MAKERS, checked_form
 from support.project import wait_until
 from support.tools import unavailable
 
+pytestmark = pytest.mark.slow
+
 each_maker = pytest.mark.parametrize("maker", MAKERS, ids=lambda maker: maker.name)
 GREETING = "def greet(name):\n    return f'héllo {name}'\n"
 STARTS_AGENTS = ('"name": "Task"', '"name": "Agent"', '"name": "spawn_agent"', '"name": "invoke_agent"')

@@ -7,6 +7,8 @@ import pytest
 
 from support.makers import CLAUDE, CODEX, GEMINI, INSIDE, KEY, PROGRAMS, call, checked_formation, receipt
 
+pytestmark = pytest.mark.slow
+
 INSTRUCTION_FILES = (
     *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"),
     *(".claude/CLAUDE.md", ".claude/rules/all.md", "src/AGENTS.md", "src/CLAUDE.md", "src/GEMINI.md"),

@@ -9,6 +9,8 @@ import pytest
 from support.makers import CLAUDE, CODEX, receipt
 from support.tasks import RESTATE, with_judged_tests, worktrees
 
+pytestmark = pytest.mark.slow
+
 KEEP_THE_WORD = "echo \"print('hello!')\" > src/greet.py; echo hello > tests/word"
 
 

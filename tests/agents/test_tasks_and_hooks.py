@@ -20,6 +20,8 @@ from support.tasks import (
 )
 from support.trees import make_venv
 
+pytestmark = pytest.mark.slow
+
 each_cli = pytest.mark.parametrize("maker", [CLAUDE, CODEX], ids=lambda maker: maker.name)
 
 

@@ -44,7 +44,8 @@ def test_a_pipeline_has_a_case_for_each_step_and_its_text_stays_text(project):
 
 def test_a_gate_that_passed_has_every_rule_and_only_notes(passed_once):
     result = passed_once.status()
-    unused = {("gate", rule): "skipped" for rule in ("parts", "change", "tests", "approval")}
+    names = ("parts", "change", "tests", "approval", "services", "diagnostics")
+    unused = {("gate", rule): "skipped" for rule in names}
     rules = {("gate", rule): "pass" for rule in current_revisions()} | unused
     assert cases(junit(result)) == {("verifier/ran", "echo all is well"): "pass"} | rules
     assert results(sarif(result)) == [("attack", "note", "doc.yaml", None)] * 2

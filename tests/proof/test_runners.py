@@ -8,6 +8,8 @@ from support.proof import gaps, proven, statuses
 from support.suites import Suite, found
 from support.tools import TOOLS, require, unavailable
 
+pytestmark = pytest.mark.slow
+
 MODULES = TOOLS / "javascript" / "node_modules"
 REPORT = '"$FORMATION_TEST_REPORT"'
 EXPECTED = {"fee": "proven", "tip": "vacuous", "refund": "untested"}

@@ -11,6 +11,8 @@ from runner.service.setup.scaffold import scaffold
 from support.gating import commit
 from support.tools import require
 
+pytestmark = pytest.mark.slow
+
 POM = """<project>
   <modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>shop</artifactId><version>1</version>
   <properties>

@@ -11,6 +11,8 @@ from runner.service.setup.scaffold import scaffold
 from support.ci_engines import SEARCH_PATH, tool
 from support.gating import commit
 
+pytestmark = pytest.mark.slow
+
 CODE = "exports.double = (x) => x * 2\n"
 
 

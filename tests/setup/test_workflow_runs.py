@@ -10,6 +10,8 @@ from support import host_server
 from support.ci_engines import GitHub, GitLab
 from support.gating import commit
 
+pytestmark = pytest.mark.slow
+
 # The project is in shell, since the engines take long enough without a toolchain.
 SHOP = "total() { echo $(($1 * 2)); }\n"
 TESTS = """. ./shop.sh

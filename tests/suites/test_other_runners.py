@@ -10,6 +10,8 @@ from runner.suites.cases import load_cases
 from support.suites import Suite, found
 from support.tools import TOOLS, require, unavailable
 
+pytestmark = pytest.mark.slow
+
 MODULES = TOOLS / "javascript" / "node_modules"
 REPORT = '"$FORMATION_TEST_REPORT"'
 # For each: its command, its format, and how a test file starts.

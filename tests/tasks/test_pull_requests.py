@@ -9,6 +9,8 @@ from support.project import wait_until
 from support.pull_requests import HOSTS, Host
 from support.tasks import BREAK, FIX, JUDGED_TESTS, LINT, RESTATE, do, with_judged_tests, with_policy
 
+pytestmark = pytest.mark.slow
+
 BRANCH = "runner/greet-briefly"
 each_host = pytest.mark.parametrize("name", HOSTS)
 

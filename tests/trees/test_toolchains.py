@@ -12,6 +12,8 @@ from runner.trees.worktree import Worktree
 from support.tools import require
 from support.trees import change_since, contents, copy_of, delivered, on_old_code, run_in
 
+pytestmark = pytest.mark.slow
+
 # A build back end of its own, so that nothing is downloaded.
 BACKEND = """\
 import os, zipfile

@@ -16,6 +16,8 @@ from support.court import order
 from support.project import wait_until
 from support.servers import ended, serving, turn_on
 
+pytestmark = pytest.mark.slow
+
 
 def centre(element):
     box = element.bounding_box()

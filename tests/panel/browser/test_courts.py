@@ -1,11 +1,14 @@
 """A court's page credits and blames the right office, and claims no more than it knows."""
 
+import pytest
 from playwright.sync_api import expect
 
 from support.browsing import button, is_inside, press, status_of
 from support.court import CHARGE, VETO, order
 from support.project import wait_until
 from support.servers import ended, turn_on
+
+pytestmark = pytest.mark.slow
 
 
 def test_missing_evidence_and_missing_usage_are_warnings(project, page, visit):

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from playwright.sync_api import expect
 
 import runner
@@ -10,6 +11,8 @@ from support.browsing import after_a_refresh, is_at_end
 from support.formations import lean
 from support.project import wait_until
 from support.servers import serving
+
+pytestmark = pytest.mark.slow
 
 
 def test_runs_are_searched_and_filtered_and_those_that_wait_come_first(project, page, visit):

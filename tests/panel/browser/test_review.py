@@ -1,5 +1,6 @@
 """A formation's page, as the person who must decide uses it."""
 
+import pytest
 from playwright.sync_api import expect
 
 import runner
@@ -12,6 +13,8 @@ from support.gating import branch_off, commit
 from support.parcels import BREAK, RESTATE, pull_request
 from support.proof import FEE, SHOP, fee_test, shop_verifiers
 from support.tools import unavailable
+
+pytestmark = pytest.mark.slow
 
 RED, GREEN = "rgb(179, 40, 30)", "rgb(26, 127, 55)"
 

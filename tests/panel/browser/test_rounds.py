@@ -1,5 +1,6 @@
 """A task that goes through several rounds, is sent back, and is followed up."""
 
+import pytest
 from playwright.sync_api import expect
 
 import runner
@@ -10,6 +11,8 @@ from support.project import wait_until
 from support.proof import shop_verifiers, write_shop
 from support.servers import ended
 from support.tasks import do, with_policy
+
+pytestmark = pytest.mark.slow
 
 BREAK = "sed -i 's/sum(prices)/sum(prices) + 1/' shop.py"
 WEAKEN = "sed -i 's/== 3/>= 3/' tests/test_shop.py"

@@ -2,11 +2,14 @@
 
 import shlex
 
+import pytest
 from playwright.sync_api import expect
 
 from support.browsing import after_a_refresh, fits_a_phone, press, status_of
 from support.project import wait_until
 from support.servers import ended
+
+pytestmark = pytest.mark.slow
 
 MARKUP = "<img src=x onerror=alert(1)></pre></p><script>document.title='run'</script>\"'"
 
