@@ -176,7 +176,9 @@ class SplitChange:
         old_code, old_tests = planned.combination.has_old_code, planned.combination.has_old_tests
         old_paths = [*self.code, *self.mixed, *self._following] if old_code else []
         if old_tests:
-            old_paths += self.tests
+            # A removed manifest has no new version that could take the old settings of the tests.
+            removed = [path for path in self.mixed if not (self.paths[path].in_new or is_source(path))]
+            old_paths += [*self.tests, *removed]
         written = self._tests_for_other_code(old_code) if old_code != old_tests else {}
         for path in planned.without:
             splitter = splitter_of(path)

@@ -141,3 +141,12 @@ def test_a_skipped_placeholder_can_be_filled_in(tmp_path):
     suite.edit(FILE, placeholder, HEAVY)
 
     assert holding(suite.judge()) == {}
+
+
+def test_the_old_tests_keep_the_settings_of_a_removed_manifest(tmp_path):
+    settings = "[metadata]\nname = post\n\n[tool:pytest]\nfilterwarnings = error\n"
+    suite = Suite(tmp_path, {"post.py": CODE, FILE: TESTS, "setup.cfg": settings})
+    suite.edit("post.py", "    return", "    __import__('warnings').warn('new')\n    return")
+    suite.write({"setup.cfg": None})
+
+    assert set(holding(suite.judge()).values()) == {"concealed"}
