@@ -118,8 +118,8 @@ def main() -> None:
     rows = {f"Read `{write.__name__}`": (measure, reading, write) for write in (junit, tap, go, jest, cargo)}
     rows["Judge four runs"] = (measure, judging, 1)
     rows["Judge four runs in 256 cells"] = (measure, judging, 256)
-    rows["A whole gate with two runs"] = (whole_gate, ["shop.py"])
-    rows["A whole gate with four runs"] = (whole_gate, ["shop.py", "test_shop.py"])
+    rows["A whole gate, for a change to code"] = (whole_gate, ["shop.py"])
+    rows["A whole gate, for a change to code and tests"] = (whole_gate, ["shop.py", "test_shop.py"])
     print("| 100,000 cases | CPU time | Memory |\n|---|---|---|")
     for title, call in rows.items():
         with ProcessPoolExecutor(1) as process:  # a new one each time, for its own peak of memory
