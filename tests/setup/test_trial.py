@@ -9,7 +9,7 @@ import runner
 from runner.service.setup.scaffold import scaffold
 
 from support.gating import commit
-from support.tools import TOOLS, require
+from support.tools import require
 
 
 def makefile(test="grep -q hello src/greet.py", lint="true"):
@@ -120,8 +120,8 @@ def test_a_few_failing_tests_are_excused_unless_they_lack_a_service(project, fai
     ],
 )
 def test_the_projects_formatter_accepts_what_is_written(project, settings, command):
-    require("yamllint")
-    path = [str(TOOLS / "linters/node_modules/.bin"), os.path.dirname(require("node")), project.env["PATH"]]
+    programs = (require(command.split()[0]), require("node"))
+    path = [*map(os.path.dirname, programs), project.env["PATH"]]
     project.env["PATH"] = os.pathsep.join(path)
     commit(project, settings | {"test_a.py": ""})
     assert len(scaffold(project.caller, ci="github", try_commands=False).written) > 1

@@ -19,6 +19,7 @@ def unavailable(reason):
 
 def require(program):
     folders = [str(TOOLS / each / "bin") for each in ("conda", "toolchains")]
+    folders.append(str(TOOLS / "linters/node_modules/.bin"))
     # uv's folder comes last, since it also holds a Python.
     path = os.pathsep.join([*folders, os.environ["PATH"], str(TOOLS / "uv" / "bin")])
     found = shutil.which(program, path=path)
