@@ -55,11 +55,18 @@ class Comparison:
         self._successors = find_successors([test for test in self._lost if test not in now], gained, sources)
         continued = set(self._successors.values())
         self.added = [test for test in gained if test not in continued and test not in self._before]
+        if confirms_proofs:  # a narrowed run cannot tell that such a case is new, and a whole one must agree
+            self.added = [test for test in self.added if not self._is_case_from_the_code(test)]
         self.removed = [
             test
             for test in (*self._lost, *self._before.failed, *self._before.skipped)
             if test not in self._ordinary and test not in self._successors
         ]
+
+    def _is_case_from_the_code(self, test: str) -> bool:
+        """As when an unedited test runs once for each entry of a table in the product."""
+        text = self._new(test).text
+        return test in self._old_tests and bool(text) and text == self._old(test).text
 
     def _find_passed_before(self) -> dict[str, int]:
         """How often each test did. Where the old code could not load a test, its old form stands in."""

@@ -214,7 +214,7 @@ def edits(name, number):
     ]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FORMATION_SELECTION_SEEDS", 4))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FORMATION_SELECTION_SEEDS", 10))))
 def test_the_findings_are_those_of_running_everything_with_no_cache(tmp_path, seed):
     choices = random.Random(seed)
     shop = Suite(tmp_path, generated_project())
