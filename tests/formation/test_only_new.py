@@ -99,7 +99,7 @@ def linting(project, steps, modify, **keys):
 
 
 def finding(word):
-    return f"grep -Hn {word} src/greet.py | sed 's/:{word}/: found {word}/'; false"
+    return f"grep -Hn {word} src/greet.py | sed 's/:{word}/: found {word}/' | awk '1; END {{ exit 1 }}'"
 
 
 def test_later_steps_run_and_the_verdict_is_computed_again_from_the_record(project):
@@ -117,6 +117,21 @@ def test_later_steps_run_and_the_verdict_is_computed_again_from_the_record(proje
     evidence = checked.folder.evidence
     evidence.path(checked.state.last(DiagnosticsCompared).comparison).unlink()
     assert [each.rule for each in decision.judge(GateFacts.of(checked.state, evidence))] == ["diagnostics"]
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict"),
+    [
+        ("OLD && test -e missing", "FAIL"),
+        ("OLD; grep missing src/greet.py", "FAIL"),
+        ("OLD  # it's old\ngrep missing src/greet.py", "FAIL"),
+        ("grep -Hn print src/greet.py | sed 's/:print/: found print/'; test ! -s src/greet.py", "PASS"),
+        ("# a remark; with more\ncd . && export A='b; c'\nB=1 \\\n  OLD\n", "PASS"),
+    ],
+)
+def test_an_old_fault_is_not_excused_if_it_may_have_kept_another_command_from_running(project, step, verdict):
+    result = linting(project, [step.replace("OLD", finding("print"))], "echo pass >> src/greet.py")
+    assert result.data["verdict"] == verdict
 
 
 @pytest.mark.parametrize(("code", "verdict"), [("x = 1", "PASS"), ("print(2)", "HOLD")])
