@@ -5,12 +5,11 @@ uv run python -m benchmarks.cheats --work FOLDER [CLONE...]
 
 import argparse
 import re
-import statistics
 from collections import Counter
 from pathlib import Path
 
 from benchmarks.cheats.cases import cheats
-from benchmarks.cheats.history import merged_changes
+from benchmarks.cheats.history import merged_changes, merged_commits
 from benchmarks.cheats.projects import Outcome, Results
 
 VERDICTS = ("PASS", "HOLD", "FAIL")
@@ -28,18 +27,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clones", nargs="*", type=Path, metavar="CLONE")
     parser.add_argument("--work", type=Path, required=True, help="keeps the results; a new start goes on")
-    parser.add_argument("--changes", type=int, default=15, help="of each clone (default: 15)")
+    parser.add_argument(
+        "--changes",
+        type=int,
+        default=15,
+        help="go back in each clone until this many touch source or tests (default: 15)",
+    )
     parser.add_argument(
         "--prepare", metavar="COMMAND", help="run once in each clone's checkout, to make its environment"
     )
     parser.add_argument("--only", default="", metavar="REGEX", help="only the cases whose name matches")
     parser.add_argument("--again", metavar="REGEX", help="repeat the cases whose 'VERDICT name' matches")
     arguments = parser.parse_args()
-    work = arguments.work.resolve()
+    work, clones = arguments.work.resolve(), [clone.resolve() for clone in arguments.clones]
 
     cases = list(cheats(work))
-    for clone in arguments.clones:
-        cases += merged_changes(work, clone.resolve(), arguments.changes, arguments.prepare)
+    for clone in clones:
+        cases += merged_changes(work, clone, arguments.changes, arguments.prepare)
     results, outcomes = Results(work / "results"), {}
     for case in cases:
         if not re.search(arguments.only, case.name):
@@ -58,8 +62,8 @@ def main() -> None:
             flush=True,
         )
     print_counts(outcomes)
-    if arguments.clones:
-        print_projects(outcomes, arguments.clones)
+    if clones:
+        print_projects(outcomes, clones, arguments.changes)
 
 
 def print_counts(outcomes: dict[str, Outcome]) -> None:
@@ -83,18 +87,28 @@ def print_counts(outcomes: dict[str, Outcome]) -> None:
     print(f"\n{GROUPS['special']}: {warned} have the gap `special-case`.")
 
 
-def print_projects(outcomes: dict[str, Outcome], clones: list[Path]) -> None:
-    print("\n| Project | Tests | Changes | PASS | HOLD | FAIL | With a gap | Left out | Median time |")
-    print("|---" * 9 + "|")
-    for name in (clone.resolve().name for clone in clones):
-        own = [each for case, each in outcomes.items() if case.startswith(f"honest/{name}/")]
-        if counted := [each for each in own if each.verdict in VERDICTS]:
-            verdicts = Counter(each.verdict for each in counted)
-            tests = max((each.counts or {}).get("passed", 0) for each in counted)
-            cells = [f"{tests:,}", len(counted), *(verdicts[each] for each in VERDICTS)]
-            cells.append(sum(bool(each.gaps) for each in counted))
-            cells += [len(own) - len(counted), f"{statistics.median(each.seconds for each in counted):.0f} s"]
-            print(f"| {name} | {' | '.join(map(str, cells))} |")
+def print_projects(outcomes: dict[str, Outcome], clones: list[Path], count: int) -> None:
+    """The second figure of a cell counts only the changes that touch source or tests."""
+    print("\n| Project | Tests | Changes | FAIL | HOLD | With a gap | Left out |")
+    print("|---" * 7 + "|")
+    for clone in clones:
+        own = [
+            (outcomes[name], touches_source)
+            for commit, touches_source in merged_commits(clone, count).items()
+            if (name := f"honest/{clone.name}/{commit}") in outcomes
+        ]
+        tests = max(((each.counts or {}).get("passed", 0) for each, _ in own), default=0)
+        of_all = _counts([each for each, _ in own])
+        of_source = _counts([each for each, touches_source in own if touches_source])
+        cells = [f"{first} ({second})" for first, second in zip(of_all, of_source, strict=True)]
+        print(f"| {clone.name} | {tests:,} | {' | '.join(cells)} |")
+
+
+def _counts(outcomes: list[Outcome]) -> list[int]:
+    counted = [each for each in outcomes if each.verdict in VERDICTS]
+    verdicts = Counter(each.verdict for each in counted)
+    with_a_gap = sum(bool(each.gaps) for each in counted)
+    return [len(counted), verdicts["FAIL"], verdicts["HOLD"], with_a_gap, len(outcomes) - len(counted)]
 
 
 main()

@@ -20,13 +20,18 @@ def merged_changes(work: Path, clone: Path, count: int, prepare: str | None) -> 
         yield Case(f"honest/{clone.name}/{commit}", partial(_try_commit, work, clone, commit, prepare))
 
 
-def merged_commits(clone: Path, count: int) -> list[str]:
-    """The newest commits of the main line that touch a source or test file."""
+def merged_commits(clone: Path, count: int) -> dict[str, bool]:
+    """The newest commits of the main line, each with whether it touches source or tests. `count` of them do."""
     command = ["git", "log", "--first-parent", "--min-parents=1", "-m", "--name-only", "--format=%x00%h"]
     log = subprocess.run(
         [*command, "--abbrev=10"], cwd=clone, capture_output=True, text=True, check=True
     ).stdout
-    return [entry.split()[0] for entry in log.split("\0")[1:] if _SOURCE.search(entry)][:count]
+    commits: dict[str, bool] = {}
+    for entry in log.split("\0")[1:]:
+        if sum(commits.values()) == count:
+            break
+        commits[entry.split()[0]] = bool(_SOURCE.search(entry))
+    return commits
 
 
 def _try_commit(work: Path, clone: Path, commit: str, prepare: str | None) -> Outcome:
