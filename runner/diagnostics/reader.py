@@ -30,6 +30,8 @@ _CRASH = re.compile(
     # Biome, javac, Go and Clang show only their first few.
     r"|Diagnostics not shown: |only showing the first \d+ |.*: too many errors"
 )
+# Cargo then checks no crate that uses it. Old versions do not say what kind of crate it is.
+_UNBUILT_LIBRARY = re.compile(r"error: could not compile `[^`]+`(?! \((?:bin|test|example|lib test))")
 
 
 class Diagnostic(Struct, frozen=True):
@@ -52,7 +54,17 @@ def read_tool_run(exit_code: int | None, output: str, workspace: Path, cwd: str)
     lines = [line.strip()[:_LONGEST_LINE] for line in re.split(r"[\r\n]", output)]
     lines = [line for line in lines if line and not _QUOTED_SOURCE.match(line)]
     crash = next(filter(_CRASH.match, lines), None)
+    if crash is None and _has_several_crates(workspace / cwd):
+        crash = next(filter(_UNBUILT_LIBRARY.match, lines), None)
     return ToolRun(exit_code, tuple(_Reader(workspace, cwd).diagnostics(lines)), crash)
+
+
+def _has_several_crates(folder: Path) -> bool:
+    manifest = folder / "Cargo.toml"
+    if not manifest.is_file():
+        return False
+    has_programs = (folder / "src/main.rs").exists() or (folder / "src/bin").exists()
+    return has_programs or re.search(rb"\[workspace\]|\[\[bin\]\]", manifest.read_bytes()) is not None
 
 
 class _Reader:

@@ -1,14 +1,13 @@
 """`onlyNew`: a failed step is compared with the same step on the old tree, and fails only for what is new."""
 
 import contextlib
-import re
 from collections.abc import AsyncIterator
-from itertools import dropwhile
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from runner.diagnostics.commands import may_run_several_tools
 from runner.diagnostics.comparison import Comparison
 from runner.diagnostics.reader import Diagnostic, ToolRun, read_tool_run
 from runner.diagnostics.sources import with_sources
@@ -29,10 +28,6 @@ from runner.trees.files import TreeError, tree_errors
 
 _LARGEST_LOG = 64 << 20
 _MOST_SHOWN = 200
-# An escaped character, a quoted text, or a comment.
-_NOT_A_SEPARATOR = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*""", re.DOTALL)
-_GIVES_EXIT_CODE = re.compile(r"[;\n]\s*(?:test|exit|false)\b[^;&\n]*\s*\Z")
-_PREPARATIONS = {"cd", "export", "source", "."}
 
 
 class OnlyNew:
@@ -57,8 +52,8 @@ class OnlyNew:
         result = failed.result
         if failed.step.check or result.timed_out or result.exit_code is None:
             return result
-        if _has_several_commands(failed.step.cmd):
-            why = "`onlyNew` cannot tell whether all of its commands ran. Give each a step of its own"
+        if may_run_several_tools(failed.step.cmd, failed.workspace / failed.step.cwd):
+            why = "`onlyNew` cannot tell whether all of its tools ran. Call each in a step of its own"
             return replace(result, reason=f"{result.reason}, and {why}")
         try:
             comparison = await self._compare(failed)
@@ -110,14 +105,6 @@ class OnlyNew:
         return replace(
             run, diagnostics=tuple(replace(each, source=mask(each.source)) for each in run.diagnostics)
         )
-
-
-def _has_several_commands(script: str) -> bool:
-    """The first that fails ends the step. Those that only prepare, or give the exit code, do not count."""
-    words = _GIVES_EXIT_CODE.sub("", _NOT_A_SEPARATOR.sub(" ", script))
-    commands = re.split(r"&&|[;\n]", words)
-    names = [command.split()[0] for command in commands if command.strip()]
-    return len(list(dropwhile(_PREPARATIONS.__contains__, names))) > 1
 
 
 def _read(failed: FailedStep) -> ToolRun:

@@ -1,10 +1,12 @@
 """`onlyNew`: a linter that already fails is judged by the diagnostics that the old tree lacks."""
 
+import json
 import os
 import sys
 
 import pytest
 
+from runner.diagnostics.commands import may_run_several_tools
 from runner.diagnostics.comparison import Comparison
 from runner.diagnostics.reader import read_tool_run
 from runner.diagnostics.sources import with_sources
@@ -134,6 +136,50 @@ def test_an_old_fault_is_not_excused_if_it_may_have_kept_another_command_from_ru
     assert result.data["verdict"] == verdict
 
 
+SCRIPTS = {
+    "lint": "eslint src test",
+    "test": "vitest",
+    "check": "pnpm lint",
+    "both": "eslint . && tsc",
+    "all": "run-s lint both",
+    "types": "tsc",
+    "posttypes": "tsd",
+    "loop": "npm run loop",
+}
+CALLED = {
+    "package.json": json.dumps({"scripts": SCRIPTS}),
+    "web/package.json": json.dumps({"scripts": {"lint": "eslint . && tsc"}}),
+    "one.sh": "#!/bin/sh\nset -eu\n# The linter.\nexec ruff check\n",
+    "bin/two": "#!/usr/bin/env bash\nruff check\nmypy\n",
+    "own.py": "import ast\nprint('a.py:1: wrong')\n",
+    "tools.py": "import subprocess\n",
+    ".venv/bin/ruff": "#!/bin/sh\na\nb\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("step", "several"),
+    [
+        *((step, False) for step in ("npm run lint", "CI=1 yarn check", "npx tsc", "./one.sh")),
+        *((step, False) for step in ("python own.py", ".venv/bin/ruff check task", "pdm run mypy")),
+        *((f"npm run {name}", True) for name in ("both", "all", "types", "loop")),
+        *((step, True) for step in ("cd web && npm run lint", "pnpm -r lint", "bin/two", "python3 tools.py")),
+        *((step, True) for step in ("make lint", "uv run tox -e lint", "pdm run lint", "sh -c 'a && b'")),
+    ],
+)
+def test_which_steps_may_run_several_tools(tmp_path, step, several):
+    for name, text in CALLED.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert may_run_several_tools(step, tmp_path) is several
+
+
+def test_an_old_fault_inside_a_script_does_not_excuse_the_commands_after_it(project):
+    commit(project, {"lint.sh": f"set -e\n{finding('print')}\n! grep -q exec src/greet.py\n"})
+    result = linting(project, ["sh lint.sh"], "echo 'exec(3)' >> src/greet.py")
+    assert broken(result) == [("terminal", "verifier/lint")]
+
+
 @pytest.mark.parametrize(("code", "verdict"), [("x = 1", "PASS"), ("print(2)", "HOLD")])
 def test_a_rule_that_is_turned_off_cannot_hide_a_new_diagnostic(project, code, verdict):
     project.env["PATH"] = os.path.dirname(sys.executable) + os.pathsep + project.env["PATH"]
@@ -208,3 +254,12 @@ def test_real_tools(project, program, request):
     (step,) = (row for row in result.data["terminals"] if row["status"] == "failed")
     assert step["output"].startswith(f"{moved}:") and "old" not in step["output"]
     assert all("fresh" in line for line in step["output"].splitlines()), step["output"]
+
+
+def test_an_old_error_in_a_library_hides_nothing_in_the_program_that_uses_it(project):
+    command, files, _, fault = TOOLS_BY_NAME["cargo"]
+    project.env["PATH"] = os.pathsep.join([os.path.dirname(require("cargo")), project.env["PATH"]])
+    commit(project, files | {"src/main.rs": "fn main() {}\n"})
+    result = linting(project, [command], f"echo '{fault}' >> src/main.rs")
+    (step,) = (row for row in result.data["terminals"] if row["status"] == "failed")
+    assert "stopped early" in step["reason"] and "fresh" not in step["output"]

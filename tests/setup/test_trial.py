@@ -28,7 +28,11 @@ def contents(project):
 
 @pytest.mark.parametrize(
     ("lint", "said"),
-    [("echo too long; false", "too long"), ("echo tidy > src/greet.py", "rewrites files: src/greet.py")],
+    [
+        ("echo too long; false", "too long"),
+        ("echo src/greet.py:1: too long; false\n\ttrue", "too long"),  # `onlyNew` would hide its second line
+        ("echo tidy > src/greet.py", "rewrites files: src/greet.py"),
+    ],
 )
 def test_a_linter_that_fails_or_rewrites_files_is_left_out(project, lint, said):
     commit(project, makefile(lint=lint))

@@ -13,6 +13,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from runner.diagnostics.commands import may_run_several_tools
 from runner.diagnostics.comparison import Comparison
 from runner.diagnostics.reader import read_tool_run
 from runner.git.command import GitError, ask_git, git
@@ -48,7 +49,7 @@ _IDENTITY = ("-c", "user.name=runner", "-c", "user.email=runner@example.invalid"
 class _Failure(Struct, frozen=True):
     command: Command
     reason: str
-    has_diagnostics: bool = False  # with which `onlyNew` can work
+    suits_only_new: bool = False
     failed_tests: tuple[str, ...] = ()  # if they are few enough to be excused
     services: tuple[str, ...] = ()  # those that it could not reach
     timed_out: bool = False
@@ -183,9 +184,9 @@ class _Trial:
                 return _Choice(None, (*notes, f"Left out, since {failure}"))
             # In one script, the first tool that fails would keep the others from running.
             results = [(part, self.run([part])) for part in check.parts] or [(check.command, failure)]
-            kept = [part for part, failed in results if failed is None or failed.has_diagnostics]
+            kept = [part for part, failed in results if failed is None or failed.suits_only_new]
             for _, failed in results:
-                if failed and failed.has_diagnostics:
+                if failed and failed.suits_only_new:
                     notes.append(
                         f"`{shown(failed.command)}` fails already. With `onlyNew`, only new faults count."
                     )
@@ -227,10 +228,11 @@ class _Trial:
             return _Failure(command, problem) if problem else None
         last = [line.strip() for line in last_lines(step["output"], 12) if line.strip()][-3:]
         run = read_tool_run(step["exitCode"], step["output"], self.workspace, command.cwd)
+        is_one_tool = not may_run_several_tools(command.cmd, self.workspace / command.cwd)
         return _Failure(
             command,
             f"fails already ({step['reason']}): {one_line(' | '.join(last), 400)}",
-            has_diagnostics=Comparison(run, run).failure() is None,
+            suits_only_new=is_one_tool and Comparison(run, run).failure() is None,
             failed_tests=_few_failures(report) if report else (),
             services=tuple(refused_in(step["output"])),
             timed_out=step["timedOut"],

@@ -1,0 +1,69 @@
+"""Whether a step runs one tool alone. With several, the first that fails keeps the others from running."""
+
+import json
+import os
+import re
+from itertools import dropwhile, takewhile
+from pathlib import Path
+
+from runner.languages.check_tools import CHECK_TOOLS
+from runner.languages.language import ToolUse
+
+# An escaped character, a quoted text, or a comment.
+_NOT_A_SEPARATOR = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*""", re.DOTALL)
+_GIVES_EXIT_CODE = re.compile(r"[;\n]\s*(?:test|exit|false)\b[^;&\n]*\s*\Z")
+_PREPARATIONS = {"cd", "export", "set", "source", "."}
+_BEFORE_THE_PROGRAM = re.compile(
+    r"\w+=.*|-.*|(?:.*/)?(?:env|exec|time|run|run-script|(?:ba|z|da)?sh|python[\d.]*"
+    r"|uvx?|poetry|pipenv|pdm|hatch|node|npx|npm|pnpm|yarn|bun)"
+)
+_SCRIPT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "node"}
+_TASK_RUNNERS = {
+    *(name for tool in CHECK_TOOLS if tool.use is ToolUse.TASKS for name in tool.commands),
+    *("run-s", "run-p", "npm-run-all", "concurrently"),
+}
+_IN_EVERY_PACKAGE = {"-r", "--recursive", "--workspaces", "-ws"}
+_INSTALLED = re.compile(r"^/|(?:venv|node_modules)/")
+_SHELL_SCRIPT = re.compile(r"#!.*\b(?:ba|z|da)?sh\b")
+_STARTS_PROGRAMS = re.compile(r"\b(?:subprocess|child_process|execa|os\.system|os/exec)\b")
+_DEEPEST_CALL = 10
+
+
+def may_run_several_tools(script: str, folder: Path, depth: int = 0) -> bool:
+    """It follows shell scripts and the scripts of a package. Any other task may run anything."""
+    commands = _commands_in(script)
+    while len(commands) > 1 and commands[0][0] in _PREPARATIONS:
+        name, *arguments = commands.pop(0)
+        if name == "cd" and arguments:
+            folder /= arguments[0]
+    if len(commands) != 1 or depth > _DEEPEST_CALL:
+        return True
+    launchers = set(takewhile(_BEFORE_THE_PROGRAM.fullmatch, commands[0]))
+    program = next(dropwhile(_BEFORE_THE_PROGRAM.fullmatch, commands[0]), None)
+    if program is None or program in _TASK_RUNNERS or launchers & _IN_EVERY_PACKAGE:
+        return True
+    if launchers & {"pdm", "hatch"} and not any(program in tool.commands for tool in CHECK_TOOLS):
+        return True
+    if launchers & _SCRIPT_RUNNERS and (called := _package_script(folder, program)):
+        return may_run_several_tools(called, folder, depth + 1)
+    if _INSTALLED.search(program) or not os.path.isfile(folder / program):
+        return False
+    text = (folder / program).read_text("utf-8-sig", "replace")
+    if program.endswith((".sh", ".bash")) or _SHELL_SCRIPT.match(text):
+        return may_run_several_tools(text, folder, depth + 1)
+    return _STARTS_PROGRAMS.search(text) is not None
+
+
+def _commands_in(script: str) -> list[list[str]]:
+    """The words of each, without a last one that only gives the exit code."""
+    words = _GIVES_EXIT_CODE.sub("", _NOT_A_SEPARATOR.sub(" ", script))
+    return [command.split() for command in re.split(r"&&|[;\n]", words) if command.strip()]
+
+
+def _package_script(folder: Path, name: str) -> str:
+    """With those that run before and after it. Empty if there is none."""
+    try:
+        scripts = json.loads((folder / "package.json").read_bytes())["scripts"]
+        return "\n".join([scripts.get(f"pre{name}", ""), scripts[name], scripts.get(f"post{name}", "")])
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return ""
