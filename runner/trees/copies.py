@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from threading import Event
 from typing import Self
 
 from msgspec import Struct
@@ -95,6 +96,11 @@ class ProjectCopy:
             self._first_state = inventory
         except (OSError, GitError) as error:
             self._error = error
+
+    def fill_package_cache(self, stop: Event) -> None:
+        """After `keep_state`, and while steps run in the workspace. It makes the first `prepare` quick."""
+        if self._first_state:
+            self._installation(self._first_state).fill_cache(self._cache, stop)
 
     def build_output(self) -> list[str]:
         """The ignored files that were built before `keep_state`, relative to the workspace."""

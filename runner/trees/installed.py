@@ -7,6 +7,7 @@ import tomllib
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from threading import Event
 
 from runner.trees.files import link_or_copy
 from runner.trees.ignored_files import is_settings
@@ -98,6 +99,14 @@ class Installation:
             for warning in make_installs_editable(target, self._top, self._inventory.top):
                 if warning not in self.warnings:
                     self.warnings.append(warning)
+
+    def fill_cache(self, cache: PackageCache, stop: Event) -> None:
+        """Copy what it lacks, until `stop` is set. Not cargo's folders, since every build rewrites them."""
+        for origin, target in self.folders.items():
+            if not cache.has(self._name(target)) and layout_of(str(origin)) is not cargo_target:
+                # A step may be installing there.
+                with contextlib.suppress(OSError), cache.new_copy(self._name(target)) as copy:
+                    PackageCopy(str(origin), str(copy), str(origin), self.relocation).begin(stop)
 
     def give_back_packages(self, cache: PackageCache) -> None:
         for target in self.folders.values():

@@ -7,6 +7,8 @@ before it has been refreshed, and a cache that cannot be used only costs time.
 import contextlib
 import hashlib
 import os
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from runner.store.home import Home
@@ -36,6 +38,17 @@ class PackageCache:
                 self._folder(name).mkdir(mode=0o700, parents=True, exist_ok=True)
                 copy.rename(self._folder(name) / slot)
                 return
+
+    def has(self, name: str) -> bool:
+        return any(os.path.isdir(self._folder(name) / slot) for slot in _SLOTS)
+
+    @contextlib.contextmanager
+    def new_copy(self, name: str) -> Iterator[Path]:
+        """The place for a copy, where no confined step can write. The cache then keeps it."""
+        self._folder(name).mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._folder(name).resolve()) as folder:
+            yield Path(folder, "copy")
+            self.keep(name, Path(folder, "copy"))
 
     def _folder(self, name: str) -> Path:
         key = hashlib.sha256(os.fsencode(f"{self._project}\0{name}")).hexdigest()[:16]

@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Callable
 from enum import Enum, auto
+from threading import Event
 
 from runner.store.files import remove
 from runner.trees.files import is_copy_of, link_or_copy
@@ -102,6 +103,15 @@ class PackageCopy:
         except PermissionError:  # a step made a folder read-only
             remove(self._target)
             self._refresh(0)
+
+    def begin(self, stop: Event) -> None:
+        """Copy one folder after another until `stop` is set. A later `refresh` does the rest."""
+        layout = _layout(self._source)
+        waiting: list[tuple[str, ...]] = [()]
+        while waiting and not stop.is_set():
+            folders = waiting.pop()
+            inner = self._compare(folders, "/".join((self._target, *folders)), layout)
+            waiting += [(*folders, name) for name in inner]
 
     def _refresh(self, right_at: int) -> None:
         layout = _layout(self._source)

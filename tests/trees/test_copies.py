@@ -1,5 +1,6 @@
 import json
 import sys
+from threading import Event
 
 import pytest
 
@@ -225,3 +226,25 @@ def test_byte_code_outlives_a_run_only_while_its_source_does(changed):
         )
         kept = run_in(copy.prepare(written={"src/greet.py": ""}), changed, "ls src/__pycache__").split()
     assert [name.partition(".")[0] for name in kept] == ["other"]
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_packages_that_were_copied_early_are_brought_up_to_date(changed, is_stopped):
+    packages = make_venv(changed, ".venv")
+    install_editable(changed, packages, "path")
+    for name in ("kept", "upgraded", "removed"):
+        (packages / f"{name}.py").write_text("print(1)")
+    stop = Event()
+    if is_stopped:
+        stop.set()
+    with ProjectCopy(changed.workspace, changed.root / "copy", changed.env, Home(changed.home)) as copy:
+        copy.keep_state()
+        copy.fill_package_cache(stop)
+        assert bool(list(changed.home.rglob("kept.py"))) is not is_stopped
+        (packages / "upgraded.py").write_text("print(22)")
+        (packages / "removed.py").unlink()
+        tree = copy.prepare(written={"src/greet.py": "print('copy')"})
+        assert (
+            run_in(tree, changed, ".venv/bin/python -I -c 'import greet, kept, upgraded'") == "copy\n1\n22\n"
+        )
+        assert not list(tree.workspace.rglob("removed.py"))
