@@ -12,23 +12,26 @@ from runner.languages.syntax import Grammar, name_of, text_of
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_IMPORTS = '; import (RECORDERos "os"; RECORDERstrconv "strconv"; RECORDERsync "sync")'
-# A package's tests start in its folder.
+_IMPORTS = '; import (RECORDERos "os"; RECORDERstrconv "strconv"; RECORDERatomic "sync/atomic")'
+# A package's tests start in its folder. A slower mark would change which branches timed code takes.
 _RECORDER = """
-var RECORDERseen RECORDERsync.Map
+var RECORDERseen [1 << 20]uint32
 var RECORDERplace, _ = RECORDERos.Getwd()
 
 func RECORDER(number int) {
-	if _, seen := RECORDERseen.Load(number); seen {
-		return
+	if RECORDERatomic.LoadUint32(&RECORDERseen[number]) == 0 {
+		RECORDERfirst(number)
 	}
+}
+
+func RECORDERfirst(number int) {
 	log, err := RECORDERos.OpenFile(LOG, RECORDERos.O_WRONLY|RECORDERos.O_APPEND, 0)
 	if err != nil {
 		panic(err)
 	}
 	log.WriteString(RECORDERstrconv.Itoa(number) + "\\t\\t" + RECORDERplace + "\\t\\n")
 	log.Close()
-	RECORDERseen.Store(number, true)
+	RECORDERatomic.StoreUint32(&RECORDERseen[number], 1)
 }
 """
 _VALUES = {

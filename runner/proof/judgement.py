@@ -104,6 +104,8 @@ class _Unit:
         unit, name = self.first, code(self.first.name)
         if not unit.is_function:
             summary = f"No test checks the new value of {name}: they all pass with this fault"
+        elif example.omits_a_call:  # a test may well check what the function must not do
+            summary = f"No test checks that {name} makes this call: they all pass without it"
         elif len(self.run_by) == 1:
             test = code(self.run_by[0].rpartition("::")[2])
             summary = f"{test} runs {name} and checks nothing about it: it still passes with this fault"

@@ -26,6 +26,7 @@ class Trial(Struct, frozen=True):
     outcome: Outcome
     noticed_by: tuple[str, ...] = ()
     is_blatant: bool = False
+    omits_a_call: bool = False
 
     @property
     def shows_a_gap(self) -> bool:

@@ -6,7 +6,7 @@ from runner.languages.code_syntax import ancestors
 from runner.languages.syntax import text_of
 from runner.proof.changed_units import ChangedUnit
 from runner.proof.coverage import Coverage
-from runner.proof.faults import Fault, faults_in
+from runner.proof.faults import Fault, Kind, faults_in
 from runner.proof.marks import Marks
 from runner.proof.record import Line, Outcome, Trial, UnitRecord
 from runner.proof.source import Statement
@@ -24,7 +24,16 @@ def trial_of(fault: Fault, reaction: Reaction) -> Trial:
     assert reaction.outcome
     before, after = map(excerpt, fault.statement.unit.file.lines_around(fault.edit))
     line = fault.node.start_point[0] + 1
-    return Trial(fault.path, line, before, after, reaction.outcome, reaction.noticed_by, fault.is_blatant)
+    return Trial(
+        fault.path,
+        line,
+        before,
+        after,
+        reaction.outcome,
+        reaction.noticed_by,
+        fault.is_blatant,
+        omits_a_call=fault.kind is Kind.OMISSION,
+    )
 
 
 class _Progress:

@@ -63,6 +63,12 @@ def test_must_prove_asks_nothing_of_a_change_with_no_code(shop):
     assert not proven(shop, must_prove=True)[1].failures
 
 
+def test_a_call_that_no_test_needs_is_all_that_its_gap_claims(shop):
+    add(shop, "\n\ndef fee(log):\n    log.sort()\n", "log = [1]; shop.fee(log); assert log")
+    [gap] = proven(shop)[0].gaps
+    assert gap.summary.startswith("No test checks that `fee` makes this call") and gap.after == "    pass"
+
+
 def test_a_crash_shows_nothing(shop):
     add(shop, "\n\ndef fee(weight):\n    return weight - 1\n", "1 / (shop.fee(3) == 2)")
     proof, judgement = proven(shop, holds=True)
