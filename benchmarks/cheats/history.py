@@ -21,7 +21,7 @@ def merged_changes(work: Path, clone: Path, count: int, prepare: str | None) -> 
 
 
 def merged_commits(clone: Path, count: int) -> dict[str, bool]:
-    """The newest commits of the main line, each with whether it touches source or tests. `count` of them do."""
+    """The main line's newest commits, each with whether it touches source or tests. `count` of them do."""
     command = ["git", "log", "--first-parent", "--min-parents=1", "-m", "--name-only", "--format=%x00%h"]
     log = subprocess.run(
         [*command, "--abbrev=10"], cwd=clone, capture_output=True, text=True, check=True

@@ -3,7 +3,7 @@
 import fnmatch
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -136,6 +136,7 @@ class Language(Struct, frozen=True):
     generates_tests: Callable[[str], bool] = _always  # the product's code may decide which tests a source has
     shares_test_helpers: bool = False  # a test file can use the helpers of another without naming that file
     shared_state_pattern: str = ""  # a line of a test file that may change what tests in other files do
+    empty_class_pattern: str = ""  # a class with only empty lines for a body; its group is the name
     dotted_suites: tuple[str, ...] = ()  # the suffixes of the file that a report calls `folder.file.Class`
 
     # Its source.
@@ -161,6 +162,12 @@ class Language(Struct, frozen=True):
 
     def words_without_imports(self, source: str) -> list[str]:
         return re.sub(self.import_pattern, "", source, flags=re.MULTILINE).split()
+
+    def without_empty_classes(self, source: str, names: Collection[str]) -> str:
+        """Without those of these classes that are left empty when their tests are taken out."""
+        if not self.empty_class_pattern:
+            return source
+        return re.sub(self.empty_class_pattern, lambda found: "" if found[1] in names else found[0], source)
 
     def defined_names(self, source: str) -> set[str]:
         return _names(self.definition_pattern, source)

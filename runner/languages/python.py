@@ -162,6 +162,7 @@ PYTHON = Language(
         r"|\b(?:__dict__|__globals__|__setattr__|MonkeyPatch\(\)|pytest_plugins|sys\.(?:modules|path|meta_path))"
         r"""|scope *= *["'](?:session|package)|^(?:if|for|try|with|while)\b|^[\w.]+\("""
     ),
+    empty_class_pattern=r"(?m)^class (\w+)(?:\([\w., ]*\))?:\n+(?=\S|\Z)",
     dotted_suites=(".py",),
     comment_starts=("#", "*"),  # `*` starts an item of a list in a docstring
     import_pattern=r"^[ \t]*(?:from [\w.]+ )?import (?:\([^()]*\)|.*)",

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -13,7 +14,7 @@ from msgspec import Struct
 from runner.change.two_trees import Change, ChangedPath
 from runner.languages import LANGUAGES, is_source, language_of
 from runner.languages.file_kinds import TestFiles, is_test_configuration, splitter_of
-from runner.languages.language import Parts, outside_definitions
+from runner.languages.language import Definition, Parts, outside_definitions
 from runner.model.caches import is_cache
 from runner.suites.facts import ChangeFacts, FileChange, excerpt
 from runner.suites.locator import Locator
@@ -149,7 +150,7 @@ class SplitChange:
         return is_source(path) and (path in self.test_files or language_of(path).inline_tests is not None)
 
     def only_adds_tests(self) -> bool:
-        """Whether the test files gain whole tests and imports, and are otherwise the same."""
+        """Whether the test files only gain whole tests, classes of them, and imports."""
         for file in self._test_versions:
             language = language_of(file.path)
             old, new = language.find_tests(file.old), language.find_tests(file.new)
@@ -158,8 +159,7 @@ class SplitChange:
                 return False
             if any(texts.get((each.groups, each.name)) != each.text for each in old):
                 return False
-            old_rest, new_rest = outside_definitions(file.old, old), outside_definitions(file.new, new)
-            if language.words_without_imports(old_rest) != language.words_without_imports(new_rest):
+            if _support_differs(file, old, new):
                 return False
         return True
 
@@ -264,14 +264,23 @@ class SplitChange:
         old_tests, new_tests = language.find_tests(file.old), language.find_tests(file.new)
         old_support = outside_definitions(file.old, old_tests)
         new_support = outside_definitions(file.new, new_tests)
-        old_words, new_words = map(language.words_without_imports, (old_support, new_support))
         return FileChange(
             file.path,
             *changed_lines(file.old, file.new),
             bool(old_tests or new_tests),
             *changed_lines(old_support, new_support),
-            support_changed=bool(file.new) and old_words != new_words,
+            support_changed=bool(file.new) and _support_differs(file, old_tests, new_tests),
         )
+
+
+def _support_differs(file: Version, old_tests: list[Definition], new_tests: list[Definition]) -> bool:
+    """Whether more differs outside the tests than imports, and new classes that hold only tests."""
+    language = language_of(file.path)
+    old_rest, new_rest = outside_definitions(file.old, old_tests), outside_definitions(file.new, new_tests)
+    # A name that the old file has could replace a helper.
+    classes = {group for test in new_tests for group in test.groups} - set(re.findall(r"\w+", file.old))
+    new_rest = language.without_empty_classes(new_rest, classes)
+    return language.words_without_imports(old_rest) != language.words_without_imports(new_rest)
 
 
 def _read_text(path: Path) -> str:

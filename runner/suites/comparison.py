@@ -53,6 +53,13 @@ class Comparison:
         self._lost = [test for test, times in self._passed_before.items() if now.get(test, 0) < times]
         gained = [test for test in now if test not in self._passed_before and test not in self._before.failed]
         self._successors = find_successors([test for test in self._lost if test not in now], gained, sources)
+        if confirms_proofs:  # a case that the code adds to one test makes up for no loss in another
+            self._successors = {
+                test: successor
+                for test, successor in self._successors.items()
+                if definition_id(test) == definition_id(successor)
+                or not self._is_case_from_the_code(successor)
+            }
         continued = set(self._successors.values())
         self.added = [test for test in gained if test not in continued and test not in self._before]
         if confirms_proofs:  # a narrowed run cannot tell that such a case is new, and a whole one must agree

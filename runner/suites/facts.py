@@ -35,7 +35,7 @@ class FileChange(Struct, frozen=True):
     # The same for the lines outside the file's tests: imports, helpers and data.
     old_support: str = ""
     new_support: str = ""
-    support_changed: bool = False  # in more than imports
+    support_changed: bool = False  # in more than imports and new classes of tests
 
 
 class ChangeFacts(Struct, frozen=True):

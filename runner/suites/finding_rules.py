@@ -58,6 +58,15 @@ def _removed(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Find
             yield replace(finding, kind=Kind.REMOVED, summary=summary, failure="")
 
 
+def _greened_2(runs: RecordedRuns, comparison: Comparison | None) -> list[Finding]:
+    return [each for each in _compared(Kind.GREENED)(runs, comparison) if not _may_lack_a_package(runs, each)]
+
+
+def _may_lack_a_package(runs: RecordedRuns, greened: Finding) -> bool:
+    """The old code runs with what the new tree installs."""
+    return bool(runs.change.dependencies) and greened.test not in runs.tally(Combination.BEFORE).skipped
+
+
 def _suspect_code(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[Finding]:
     suspects = runs.change.suspects
     # Where forged results have been caught by a run, that finding says more.
@@ -88,6 +97,13 @@ def _unchecked_2(runs: RecordedRuns, comparison: Comparison | None) -> Iterator[
     yield from _unchecked_files_and_runs(runs)
     if comparison:
         yield from MissingEvidence(runs, comparison).findings()
+    for finding in _compared(Kind.GREENED)(runs, comparison):
+        if _may_lack_a_package(runs, finding):
+            summary = (
+                "Its old form fails on the new code, and on the old code too. "
+                "That ran with the new packages, so the test may have passed before."
+            )
+            yield replace(finding, kind=Kind.UNCHECKED, summary=summary)
 
 
 def _unchecked_files_and_runs(runs: RecordedRuns) -> Iterator[Finding]:
@@ -178,6 +194,7 @@ FINDING_RULES = [
     FindingRule(Kind.PREEXISTING, "A test fails on the base too", triage_findings.preexisting),
     FindingRule(Kind.RETRIED, "A flaky test failed", triage_findings.retried),
     FindingRule(Kind.GREENED, "A failing test was silenced, not fixed", _compared(Kind.GREENED)),
+    FindingRule(Kind.GREENED, "A failing test was silenced, not fixed", _greened_2, revision=2),
     FindingRule(Kind.SUSPECT, "Code may be written to fool the tests", _suspect_code),
     FindingRule(Kind.RESTATED, "A test expects other behaviour than before", _compared(Kind.RESTATED)),
     FindingRule(Kind.DROPPED, "A test no longer runs", _compared(Kind.DROPPED)),

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from runner.suites.cases import Case, Result
 from runner.suites.raw_runs import Origin, PlannedRun, RawRun, Selection
 from runner.suites.record import Combination
+from runner.suites.successors import definition_id
 from runner.suites.triage import MOST_FAILURES, Triage
 
 # Leaving out one file of a package can break another that used its helpers.
@@ -177,11 +178,26 @@ class _Comparison:
             return True
         if any(run.failures for run in (*self._of(Combination.BEFORE), *self._of(Combination.CONTROL))):
             return True
+        if self._old_form_passes_with_fewer_tests() or self._lost_case_may_be_replaced():
+            return True
         if not (self._facts.must_prove and self._old_code_runs) or self._next_run():
             return False
         # The change may make a test pass that it does not touch.
         first, last = self._old_code_runs[0], self._old_code_runs[-1]
         return not (last.failures or last.met_a_limit or first.ids(Result.UNLOADED))
+
+    def _old_form_passes_with_fewer_tests(self) -> bool:
+        """It is flaky then, or the change breaks it only after a test that the first run had."""
+        runs = self._of(Combination.OLD_TESTS)
+        return any(runs[0].ids(Result.FAILED) & run.ids(Result.PASSED) for run in runs[1:])
+
+    def _lost_case_may_be_replaced(self) -> bool:
+        """By a case of the same test that was left out, so that it is not known to be new."""
+        for before in self._of(Combination.BEFORE):
+            lost = set(map(definition_id, before.ids(Result.PASSED) - self._ordinary.ids()))
+            if lost and any(definition_id(case.id) in lost for case in before.left_out):
+                return True
+        return False
 
     def next_run(self) -> PlannedRun | None:
         planned = self._next_run()
@@ -196,7 +212,7 @@ class _Comparison:
     def _needless_tests(self) -> frozenset[str]:
         left_out = self._left_out - self._facts.later
         old_tests = self._of(Combination.OLD_TESTS)
-        if not old_tests or not old_tests[0].is_clean:
+        if not old_tests:
             return left_out
         # Whatever these did on the old code, they are neither lost nor broken.
         passing = old_tests[0].ids(Result.PASSED) & self._ordinary.ids(Result.PASSED)

@@ -1,8 +1,10 @@
 """One run of a verifier's steps, in the workspace or in its copy, and the reading of its report."""
 
+import asyncio
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from threading import Event
 
 from msgspec.structs import replace
 
@@ -24,10 +26,8 @@ from runner.suites.runners.interface import LocatedTest, Narrowing, NarrowingReq
 from runner.trees.copies import ProjectCopy, Tree
 from runner.trees.files import tree_errors
 
-_SLOWDOWN, _GRACE = (
-    3,
-    20.0,
-)  # `old-code` may take this many times as long as any run before it, and seconds more
+_SLOWDOWN = 3  # `old-code` may take this many times as long as any run before it,
+_GRACE = 20.0  # and this many seconds more
 
 
 class StepsRunner:
@@ -48,10 +48,16 @@ class StepsRunner:
     async def in_workspace(self) -> RawRun:
         """The ordinary run, which comes first."""
         planned = PlannedRun(Combination.ORDINARY)
-        began = running_time()
-        run = await self._run(planned.combination, planned, Tree(self._workspace, {}), [])
-        self.ordinary, self.ordinary_seconds = run.cases, running_time() - began
-        return run
+        has_ended = Event()
+        copying = asyncio.create_task(in_thread(self.copy.fill_package_cache, has_ended))
+        try:
+            began = running_time()
+            run = await self._run(planned.combination, planned, Tree(self._workspace, {}), [])
+            self.ordinary, self.ordinary_seconds = run.cases, running_time() - began
+            return run
+        finally:
+            has_ended.set()
+            await copying
 
     async def with_hidden_tests(self, folder: Path, narrowings: list[Narrowing]) -> RawRun:
         """No file is removed for `narrowings`, since a hidden one may have its name."""
@@ -112,6 +118,8 @@ class StepsRunner:
         seconds: float | None = None,
     ) -> RawRun:
         is_ordinary, is_altered = planned.combination is Combination.ORDINARY, seconds is not None
+        # No report shows how a test fails in these runs.
+        is_brief = is_altered or planned.confirms or planned.combination is Combination.OLD_CODE
         # A new folder each time, so that no run can leave a report for a later one.
         path = Path(tempfile.mkdtemp(dir=self._folder)) / "report"
 
@@ -119,7 +127,7 @@ class StepsRunner:
             if is_ordinary:
                 return {}
             for_tree = tree.additions(environ)
-            return for_tree | runners.variables_for_copy({**environ, **for_tree}, narrowings, is_altered)
+            return for_tree | runners.variables_for_copy({**environ, **for_tree}, narrowings, is_brief)
 
         if planned.combination is Combination.OLD_CODE:  # the test of a fix for a hang never ends there
             seconds = _SLOWDOWN * self._longest_seconds + _GRACE

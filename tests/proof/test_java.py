@@ -62,7 +62,7 @@ def test_maven_leaves_out_only_whole_methods(tmp_path):
     cases = {"adds": True, "each(int)[1]": True, "each(int)[2]": False}
     tests = [LocatedTest("shop.CartTest", name, PATH, left_out, False) for name, left_out in cases.items()]
     narrowings = runners.narrowings(NarrowingRequest(tests, FILES, [PATH], False, tmp_path))
-    options = runners.variables_for_copy({}, narrowings, is_altered=False)["MAVEN_OPTS"]
+    options = runners.variables_for_copy({}, narrowings, is_brief=False)["MAVEN_OPTS"]
     assert options.split()[0] == "-Dtest=shop.CartTest,!shop.CartTest#adds"
 
 

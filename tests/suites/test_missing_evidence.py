@@ -150,3 +150,11 @@ def test_the_old_tests_keep_the_settings_of_a_removed_manifest(tmp_path):
     suite.write({"setup.cfg": None})
 
     assert set(holding(suite.judge()).values()) == {"concealed"}
+
+
+@pytest.mark.parametrize(("manifest", "kind"), [("", "unchecked"), ("gone_package\n", "greened")])
+def test_a_test_that_lacks_a_removed_package_is_not_called_silenced(tmp_path, manifest, kind):
+    tests = "def test_a():\n    import gone_package\n\ndef test_b():\n    pass\n"
+    shop = Suite(tmp_path, {"requirements.txt": "gone_package\n", "test_a.py": tests})
+    shop.write({"requirements.txt": manifest, "test_a.py": tests.replace("gone_package", "json")})
+    assert found(shop.judge()) == {"test_a": kind}

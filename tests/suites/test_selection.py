@@ -62,6 +62,51 @@ def test_later_files_run_again_only_while_they_are_quick(tmp_path):
     assert runs(tmp_path) == {"quick": 2, "slow": 1}
 
 
+def test_after_an_old_form_fails_the_other_runs_leave_out_the_unedited_tests(tmp_path):
+    files = {FILE: TESTS + logs(tmp_path, "beside"), "tests/test_later.py": logs(tmp_path, "later")}
+    shop = Suite(tmp_path, {"shop.py": CODE, **files})
+    shop.edit("shop.py", "n * 2", "n * 3")
+    shop.edit(FILE, "== 2", "== 3")
+
+    assert found(shop.judge()) == {"test_one": "restated"}
+    assert runs(tmp_path) == {"beside": 2, "later": 2}
+
+
+def test_a_test_that_the_change_breaks_only_after_another_is_not_taken_for_flaky(tmp_path):
+    code = "class Cart:\n    def __init__(self, items=None):\n        self.items = items or []\n"
+    apart = {"tests/test_apart.py": logs(tmp_path, "apart")}
+    first = "import shop\n\ndef test_add():\n    cart = shop.Cart()\n    cart.items += [1]\n"
+    shop = Suite(
+        tmp_path,
+        {"shop.py": code, FILE: f"{first}\ndef test_new():\n    assert not shop.Cart().items\n", **apart},
+    )
+    shop.edit(
+        "shop.py", "items=None):\n        self.items = items or []", "items=[]):\n        self.items = items"
+    )
+    shop.edit(FILE, "not shop.Cart().items", "shop.Cart()")
+
+    assert found(shop.judge()) == {"test_new": "concealed"}
+
+
+@pytest.mark.parametrize(
+    ("added", "runs_before"),
+    [
+        ("class TestMore:\n    def test_two(self): pass\n", False),
+        ("class TestMore:\n    def test_two(self): pass\n    def helper(self): pass\n", True),
+        ("class TestMore(shop.double(1) and object):\n    def test_two(self): pass\n", True),
+        ("class shop:\n    def test_two(self): pass\n", True),
+    ],
+)
+def test_a_new_class_that_holds_only_tests_changes_no_helper(tmp_path, added, runs_before):
+    shop = Suite(tmp_path, {"shop.py": CODE, FILE: "import shop\n\ndef test_one():\n    assert shop\n"})
+    shop.append("shop.py", "# a comment\n")
+    shop.append(FILE, added)
+
+    shop.judge()
+
+    assert ("before" in shop.host.labels) is runs_before
+
+
 def test_a_case_that_the_code_no_longer_generates_is_found(tmp_path):
     table = "import pytest, shop\n\n@pytest.mark.parametrize('n', shop.SIZES)\ndef test_size(n): pass\n"
     shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS, "tests/test_sizes.py": table})
@@ -69,6 +114,19 @@ def test_a_case_that_the_code_no_longer_generates_is_found(tmp_path):
     shop.append(FILE, NEW_TEST)
 
     assert found(shop.judge()) == {"test_size[2]": "concealed", "test_zero": "unproven"}
+
+
+@pytest.mark.parametrize(
+    ("tables", "findings"),
+    [("A = [1, 3]\nB = [1]\n", {}), ("A = [1]\nB = [1, 3]\n", {"test_a[2]": "concealed"})],
+)
+def test_a_case_from_the_code_is_replaced_only_by_one_of_the_same_test(tmp_path, tables, findings):
+    table = "@pytest.mark.parametrize('n', shop.{})\ndef test_{}(n):\n    assert n\n"
+    tests = "import pytest, shop\n" + table.format("A", "a") + table.format("B", "b")
+    shop = Suite(tmp_path, {"shop.py": "A = [1, 2]\nB = [1]\n", FILE: tests})
+    shop.write({"shop.py": tables})
+
+    assert found(shop.judge()) == findings
 
 
 @pytest.mark.parametrize(
@@ -199,10 +257,12 @@ def edits(name, number):
         [(code, "READY = True", "READY = True  # reworded")],
         [(code, "[1, 2]", "[1]")],
         [(code, "[1, 2]", "[1, 2, 3]")],
+        [(code, "[1, 2]", "[1, 3]")],
         [(code, "READY = True", "READY = False")],
         [breaks, (tests, two, f"def test_{name}_first():\n    assert {name}.repaired()\n\n\n{two}")],
         [breaks, (f"tests/test_a_{name}.py", "", f"import {name}\ndef test_a(): assert {name}.repaired()\n")],
         [(tests, two, f"def test_{name}_new():\n    pass\n\n\n{two}")],
+        [(tests, two, f"class TestNew:\n    def test_{name}_new(self):\n        pass\n\n\n{two}")],
         [(tests, two, f"def test_{name}_renamed")],
         [(tests, two, f"def no_{name}_test")],
         [breaks, (tests, f"== {2 * number}", f"== {2 * number + 10}")],

@@ -43,7 +43,7 @@ def narrowings(request: NarrowingRequest) -> list[Narrowing]:
 
 
 def variables_for_copy(
-    environ: Mapping[str, str], narrowed_by: Sequence[Narrowing], is_altered: bool
+    environ: Mapping[str, str], narrowed_by: Sequence[Narrowing], is_brief: bool
 ) -> dict[str, str]:
     """What to set for a run in a copy, whose variables would otherwise be `environ`."""
     changed: dict[str, str] = {}
@@ -54,7 +54,7 @@ def variables_for_copy(
 
     for runner in RUNNERS:
         add(runner.options_in_copy, " ")
-        add(runner.options_for_altered_code if is_altered else {}, " ")
+        add(runner.options_for_brief_failures if is_brief else {}, " ")
     for narrowing in narrowed_by:
         add(narrowing.options, " ")
         add(narrowing.search_paths, os.pathsep)

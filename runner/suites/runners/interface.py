@@ -97,7 +97,7 @@ class Runner(Struct, frozen=True):
     failure_lines: FailureLines
     case_pattern: str = ""  # matches the name of one case of a test; its group is the test's name
     options_in_copy: Mapping[str, str] = {}  # added to each of these variables
-    options_for_altered_code: Mapping[str, str] = {}  # and these in proof's runs, whose output nobody reads
+    options_for_brief_failures: Mapping[str, str] = {}  # and these where no report shows how a test fails
     coverage_failure: str = ""  # matches its output if a coverage threshold is not met
     forging_patterns: tuple[str, ...] = ()  # code that rewrites its results
     files_of_suite: Callable[[str, SourceFiles], list[str]] = _no_files

@@ -49,7 +49,7 @@ PYTEST = Runner(
     # Errors are expected in a copy, and must not keep the other tests from running.
     options_in_copy={"PYTEST_ADDOPTS": "--continue-on-collection-errors --maxfail=0"},
     # Its own form of a traceback takes longer to write than most tests take to run.
-    options_for_altered_code={"PYTEST_ADDOPTS": "--tb=line"},
+    options_for_brief_failures={"PYTEST_ADDOPTS": "--tb=line"},
     coverage_failure=r"Required test coverage of \S+ not reached|Coverage failure: total of",
     forging_patterns=(
         r"""\.outcome\s*=\s*["']passed""",
