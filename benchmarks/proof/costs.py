@@ -4,6 +4,7 @@ import shutil
 import statistics
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -63,9 +64,10 @@ def row(name: str, project: Project) -> str:
     """Proof's share is the gate's time with it, less that without it."""
     without = _policy_without_proof(project)
     plain, compared, whole, witness, catchscore = _medians(
+        project,
         lambda: project.run("pytest", "-q"),
-        lambda: _cold_gate(project, without),
-        lambda: _cold_gate(project, POLICY),
+        lambda: _gate(project, without),
+        lambda: _gate(project, POLICY),
         project.peer_stops,
         lambda: peers.catchscore_flags(project),
     )
@@ -86,14 +88,14 @@ def _policy_without_proof(project: Project) -> str:
     return name
 
 
-def _cold_gate(project: Project, policy: str) -> None:
-    shutil.rmtree(project.home, ignore_errors=True)
+def _gate(project: Project, policy: str) -> None:
     done = project.run(RUNNER, "apply", policy, "--input", "base=main")
     if done.returncode not in (0, 3):
         raise SystemExit(f"the gate failed in {project.dir}:\n{done.stdout}{done.stderr}")
 
 
-def _medians(*works: Callable[[], object]) -> list[float]:
-    """They take turns, so that a change in the machine's load meets them all."""
-    rounds = [[timeit.timeit(work, number=1) for work in works] for _ in range(_ROUNDS)]
+def _medians(project: Project, *works: Callable[[], object]) -> list[float]:
+    """They take turns, so that a change in the machine's load meets them all. Each has an empty cache."""
+    empty_cache = partial(shutil.rmtree, project.home, ignore_errors=True)
+    rounds = [[timeit.timeit(work, empty_cache, number=1) for work in works] for _ in range(_ROUNDS)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
