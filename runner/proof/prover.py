@@ -8,7 +8,7 @@ from runner.model.duration import format_duration
 from runner.model.text import listing
 from runner.proof.changed_code import ChangedCode
 from runner.proof.coverage import Coverage
-from runner.proof.edited_tests import TestEdit, find_edits
+from runner.proof.edited_tests import TestEdit, cases_of, find_edits
 from runner.proof.marks import Marks
 from runner.proof.record import EditedTest, ProofRecord, UnitRecord
 from runner.proof.signs import find_signs
@@ -49,7 +49,7 @@ class _Prover:
     async def run(self) -> ProofRecord:
         code = await in_thread(lambda: ChangedCode(self._change, self._families()))
         signs = await in_thread(find_signs, self._change, code)
-        edits = await in_thread(find_edits, self._change)
+        edits = await in_thread(self._edits_to_compare)
         own_tests = await in_thread(lambda: {case.id for case in self._passing if self._is_own(case)})
         if self._settings.unconfined and (edits or code.units):
             self._obstacles.append(
@@ -73,6 +73,13 @@ class _Prover:
     def _families(self) -> set[str]:
         files = {self._change.new_locator.file_of(case) for case in self._tested.cases}
         return {syntax.family for file in files if (syntax := language_of(file).code)}
+
+    def _edits_to_compare(self) -> list[TestEdit]:
+        """An old form that fails on the new code can notice nothing, and has a finding already."""
+        edits = find_edits(self._change)
+        old_forms = cases_of(edits, self._tested.old_forms, self._change.old_locator, old=True)
+        failing = {edit for edit, cases in old_forms.items() if all(case.is_failure for case in cases)}
+        return [edit for edit in edits if edit not in failing]
 
     def _is_own(self, case: Case) -> bool:
         """Whether the change adds or edits the test, or makes it pass."""

@@ -199,7 +199,9 @@ class TrialRunner:
         self, name: str, written: Mapping[str, str], tests: Collection[str], old: bool, seconds: float
     ) -> RawRun:
         left_out = frozenset(self._seconds.keys() - tests)
-        selection = Selection(left_out, finds_lost=old) if left_out else None
+        # The marks find the old forms that the new tree lacks, and a fault may then meet those.
+        finds_lost = old and (name == "marks" or any(test not in self._seconds for test in tests))
+        selection = Selection(left_out, finds_lost) if left_out else None
         planned = PlannedRun(Combination.OLD_TESTS if old else Combination.CONTROL, selection=selection)
         layout = self._old_tests.layout(written) if old else Layout([], dict(written))
         label = f"{name}-{next(self._labels[name])}"

@@ -114,6 +114,7 @@ class _Executor:
             self.steps.ordinary_seconds,
             frozenset(flaky),
             on_old_code,
+            old_forms=[case for run in runs_of(Combination.OLD_TESTS, runs) for case in run.cases],
             excusable=frozenset(triage.failed if self._settings.excuse else ()),
         )
 
@@ -232,7 +233,7 @@ class _Executor:
         if facts.unaffected:
             facts = replace(
                 facts,
-                later=later_tests(change, cases, facts.unaffected, seconds),
+                later=later_tests(change, self._change_facts, cases, facts.unaffected, seconds),
                 unedited=frozenset(
                     case.id for case in cases if is_unedited(change, self._change_facts, case)
                 ),

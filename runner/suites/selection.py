@@ -33,7 +33,9 @@ _ALIAS = re.compile(r"\b(\w+) *= *(\w+)(?:\.\w+)*;?$", re.MULTILINE)
 
 
 def unaffected_tests(change: SplitChange, facts: ChangeFacts, ordinary: Sequence[Case]) -> frozenset[str]:
-    """The ids of the tests that passed, and that would have passed with the old test files too."""
+    """The ids of the tests that passed, and whose files the change leaves alone. See also `later_tests`."""
+    if not facts.code_changed and _may_leave_state(change, facts):
+        return frozenset()  # no run of the old tests on the new code will have the later ones
     old, new = change.old_locator, change.new_locator
     reported = {path for case in ordinary for path in (new.file_of(case), new.running_file(case))}
     files = _affected_files(change, facts, reported)
@@ -54,13 +56,20 @@ def unaffected_tests(change: SplitChange, facts: ChangeFacts, ordinary: Sequence
 
 
 def later_tests(
-    change: SplitChange, ordinary: Sequence[Case], unaffected: frozenset[str], seconds: float
+    change: SplitChange,
+    facts: ChangeFacts,
+    ordinary: Sequence[Case],
+    unaffected: frozenset[str],
+    seconds: float,
 ) -> frozenset[str]:
     """The unaffected tests that ran after an affected one, and so may have met what that left behind.
 
     No reading of the source can rule that out. So they run with the old test files too, the quickest
     files first, as far as they fit into a small part of the `seconds` that the ordinary run took.
+    If the source shows a sign of it, all of them run.
     """
+    if _may_leave_state(change, facts):
+        return unaffected
     locator = change.new_locator
     changed = {*change.tests, *change.mixed}
     later = dropwhile(lambda case: locator.file_of(case) not in changed, ordinary)
@@ -81,15 +90,12 @@ def later_tests(
 
 def _affected_files(change: SplitChange, facts: ChangeFacts, reported: set[str]) -> set[str] | None:
     """The changed test files and those that use them. None if the change may affect every test."""
-    # Any call from a changed test may then leave something behind for the others.
-    if facts.test_files and any(_adds_shared_state(change, path) for path in change.code if is_source(path)):
-        return None
     sources = [path for path in change.new_files.paths if is_source(path) and path in change.test_files]
     affected = set()
     for file in facts.test_files:
         if owners := _owners_of_snapshot(file.path, sources):
             affected.update(owners)
-        elif not file.defines_tests or _may_affect_other_files(change, file):
+        elif not file.defines_tests or _changes_shared_helpers(file):
             return None
         else:
             affected.add(file.path)
@@ -116,11 +122,20 @@ def _owners_of_snapshot(path: str, sources: Sequence[str]) -> list[str]:
     return [each for each in beside if _stem(name) in (posixpath.basename(each), _stem(each))]
 
 
-def _may_affect_other_files(change: SplitChange, file: FileChange) -> bool:
-    """Whether its new lines may leave something behind that makes a test in another file pass."""
+def _changes_shared_helpers(file: FileChange) -> bool:
+    is_edited = file.support_changed or bool(file.old_support and not file.new)
+    return is_edited and language_of(file.path).shares_test_helpers
+
+
+def _may_leave_state(change: SplitChange, facts: ChangeFacts) -> bool:
+    """Whether a changed test may leave something behind that makes a test in another file pass."""
+    if facts.test_files and any(_adds_shared_state(change, path) for path in change.code if is_source(path)):
+        return True  # any call from a changed test may
+    return any(_changes_shared_state(change, file) for file in facts.test_files if file.defines_tests)
+
+
+def _changes_shared_state(change: SplitChange, file: FileChange) -> bool:
     language = language_of(file.path)
-    if language.shares_test_helpers and (file.support_changed or (file.old_support and not file.new)):
-        return True
     source = change.new_text(file.path)
     added = change.added_test_lines(file.path)
     if re.search(language.shared_state_pattern, added, re.MULTILINE):

@@ -23,6 +23,7 @@ class TestedChange(Struct, frozen=True):
     seconds: float  # that it took
     flaky: frozenset[str]  # tests that both passed and failed on one tree
     failures_on_old_code: dict[str, list[str]]  # the message of each run, by test
+    old_forms: list[Case]  # the results of the old tests on the new code, if they differ from the new
     excusable: frozenset[str]  # tests that failed in the ordinary run, if the policy may excuse them
 
 

@@ -172,6 +172,13 @@ def test_a_test_that_only_gains_a_check_or_types_meets_no_fault(shop):
     assert not proven(shop)[1].findings and not faults_run(shop)
 
 
+def test_an_old_form_that_fails_on_the_new_code_is_not_run_with_marks(shop):
+    shop.edit("shop.py", "sum(prices)", "sum(prices) + 1")
+    shop.edit(TESTS, "== 3", "== 4")
+    assert found(proven(shop, holds=True)[1]) == {"test_total": "restated"}
+    assert faults_run(shop) == ["marks-1", "fault-1"]
+
+
 def test_an_edited_test_that_met_no_fault_can_hold(shop):
     shop.edit(TESTS, "== 3", "> 0")
     assert found(proven(shop, holds=True, unconfined="no sandbox")[1]) == {"test_total": "unknown"}

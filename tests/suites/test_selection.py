@@ -72,6 +72,15 @@ def test_after_an_old_form_fails_the_other_runs_leave_out_the_unedited_tests(tmp
     assert runs(tmp_path) == {"beside": 2, "later": 2}
 
 
+def test_a_sign_of_shared_state_costs_one_whole_run(tmp_path):
+    shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS, "tests/test_apart.py": logs(tmp_path, "apart")})
+    shop.edit("shop.py", "n * 2", "n * 2 or None")
+    shop.append(FILE, "\n\ndef test_zero():\n    shop.SIZES.clear()\n    assert shop.double(0) is None\n")
+
+    assert shop.judge().proven == ("tests.test_double::test_zero",)
+    assert runs(tmp_path) == {"apart": 2}
+
+
 def test_a_test_that_the_change_breaks_only_after_another_is_not_taken_for_flaky(tmp_path):
     code = "class Cart:\n    def __init__(self, items=None):\n        self.items = items or []\n"
     apart = {"tests/test_apart.py": logs(tmp_path, "apart")}
