@@ -102,6 +102,12 @@ def test_pytests_colours_are_left_out_of_a_message(read):
     assert read("junit", f"<testsuite>{case}</testsuite>").cases[0].message == "+ two"
 
 
+def test_vitests_headline_with_its_rests_of_colour_is_not_repeated(read):
+    failure = '<failure message="wrong[90m\n[32m- 2[39m">AssertionError: wrong\n- 2</failure>'
+    report = read("junit", f'<testsuite><testcase name="a">{failure}</testcase></testsuite>')
+    assert report.cases[0].message == "AssertionError: wrong\n- 2"
+
+
 @pytest.mark.parametrize("format", REPORTS)
 def test_a_report_that_is_cut_off_anywhere_is_a_problem(tmp_path, format):
     whole = REPORTS[format]

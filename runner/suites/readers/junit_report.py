@@ -30,6 +30,8 @@ _LOADER_STAND_IN = re.compile(r"unittest\.loader\.(?:_FailedTest|ModuleImportFai
 _SET_UP_STAND_IN = re.compile(r"setUp(?:Class|Module) \(([\w.]+)\)")
 # A class has one such method, so a second case with its name is a second try.
 _JAVA_METHOD = re.compile(r"(?:\w+\.)+[A-Z][\w$]*::\w+(?:\(\))?")
+# Vitest takes only the escape character out of a failure's headline.
+_REST_OF_COLOUR = re.compile(r"\[\d{1,2}m")
 
 
 class _Suite(Struct):
@@ -219,6 +221,7 @@ def _message(case: _Case) -> str:
         errors = [line[1:].removeprefix("   ") for line in marked if line.startswith("E ")]
         place = details.rpartition("\n")[2]
         return "\n".join(errors if place.startswith("E ") else [*errors, place])
-    if case.headline in details:
+    # In an attribute, the ends of lines have become spaces.
+    if " ".join(_REST_OF_COLOUR.sub("", case.headline).split()) in " ".join(details.split()):
         return details
     return f"{case.headline}\n{details}"
