@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from runner.languages.syntax import Grammar, name_of
+from runner.languages.syntax import Grammar, name_of, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -114,6 +114,22 @@ class CodeSyntax(ABC):
     def name_of(self, node: Node) -> str:
         """Of a function or a class."""
         return name_of(node)
+
+    def lines_of_prose(self, source: str) -> set[int]:
+        """The numbers of those that hold only a comment, or lie between the ends of a comment or a string."""
+        parsed, lines = self.parse(source), source.split("\n")
+        found: set[int] = set()
+        waiting = [parsed[1]] if parsed else []
+        while waiting:
+            node = waiting.pop()
+            first, last = node.start_point[0], node.end_point[0]
+            if node.is_extra or self.literals.get(node.type) is Value.TEXT:
+                found.update(range(first + 2, last + 1))
+                if node.is_extra and lines[first].strip() == text_of(node).partition("\n")[0].strip():
+                    found.add(first + 1)
+            else:
+                waiting += node.children
+        return found
 
     def is_statement(self, node: Node, parent: Node) -> bool:
         return parent.type in self.blocks and node.is_named and not node.is_extra

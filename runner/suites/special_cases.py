@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from runner.languages import language_of
 from runner.suites.suspects import Version
 
 _LITERAL = re.compile(r""""([^"\\\n]{1,200})"|'([^'\\\n]{1,200})'|(?<![\w.])(\d[\d_]*(?:\.\d+)?)(?![\w.])""")
@@ -34,7 +35,7 @@ def warning_about(file: str, line: int) -> str:
 
 def special_cases(code: Iterable[Version], test_texts: Iterable[str]) -> list[tuple[str, int]]:
     """The file and the line of each."""
-    candidates = [each for file in code for each in _candidates(file)][:_MAX_CANDIDATES]
+    candidates = [each for file in code for each in _in_code(file, list(_candidates(file)))][:_MAX_CANDIDATES]
     if not candidates:
         return []
     found: dict[tuple[str, int], None] = {}
@@ -67,6 +68,13 @@ def _candidates(file: Version) -> Iterator[_Candidate]:
         # One value alone is an ordinary comparison, unless it is unusually long.
         if inputs - _COMMON and (len(values) > 1 or len(max(values, key=len)) > 12):
             yield _Candidate(file.path, number + 1, inputs - _COMMON, results)
+
+
+def _in_code(file: Version, candidates: list[_Candidate]) -> list[_Candidate]:
+    """Documentation often shows the examples that the tests have."""
+    syntax = language_of(file.path).code
+    prose = syntax.lines_of_prose(file.new) if syntax and candidates else ()
+    return [each for each in candidates if each.line not in prose]
 
 
 def _literals(line: str) -> set[str]:

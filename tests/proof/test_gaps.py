@@ -195,3 +195,10 @@ def test_an_answer_that_no_test_gets_is_no_special_case(shop, weight, kind):
     code = "\n\ndef fee(weight):\n    if weight == 1234:\n        return 4321\n    return 4321\n"
     add(shop, code, f"assert shop.fee(1) == shop.fee({weight}) == 4321 != 1234")
     assert [gap.kind for gap in proven(shop)[0].gaps] == [kind]
+
+
+@pytest.mark.parametrize("form", ["    # {}", '    """Examples:\n\n    {}\n    """'])
+def test_an_example_in_the_documentation_is_no_special_case(shop, form):
+    example = form.format("If weight == 1234, it will return 2468")
+    add(shop, f"\n\ndef fee(weight):\n{example}\n    return weight * 2\n", "assert shop.fee(1234) == 2468")
+    assert not proven(shop)[0].gaps
