@@ -19,8 +19,9 @@ from runner.suites.gate_workflows import edited_workflows
 from runner.suites.hidden import hidden_cases
 from runner.suites.host import SuiteHost, TestSettings
 from runner.suites.locator import Locator
-from runner.suites.planner import PlanFacts, counted_runs, failures_untouched, next_run, runs_of, triage_of
-from runner.suites.raw_runs import Origin, PlannedRun, RawRun, Selection, has_secret, store_runs
+from runner.suites.plan_facts import PlanFacts
+from runner.suites.planner import counted_runs, failures_untouched, next_run, triage_of
+from runner.suites.raw_runs import Origin, PlannedRun, RawRun, Selection, has_secret, runs_of, store_runs
 from runner.suites.record import VERSION, Combination, SuiteRecord
 from runner.suites.selection import is_unedited, is_untouched, later_tests, unaffected_tests
 from runner.suites.steps_runner import StepsRunner

@@ -115,6 +115,10 @@ class RawRun(Struct, frozen=True, dict=True):
         )
 
 
+def runs_of(combination: Combination, runs: Sequence[RawRun]) -> list[RawRun]:
+    return [run for run in runs if run.planned.combination is combination]
+
+
 def store_runs(
     record: SuiteRecord, runs: Sequence[RawRun], host: SuiteHost, old: Locator | None, new: Locator
 ) -> SuiteRecord:

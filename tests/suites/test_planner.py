@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from runner.suites.cases import Case, Result
-from runner.suites.planner import PlanFacts, next_run
+from runner.suites.plan_facts import PlanFacts
+from runner.suites.planner import next_run
 from runner.suites.raw_runs import Origin, PlannedRun, RawRun
 from runner.suites.record import Combination
 
