@@ -3,27 +3,31 @@
 import json
 import os
 import re
-from itertools import dropwhile, takewhile
+from itertools import takewhile
 from pathlib import Path
 
 from runner.languages.check_tools import CHECK_TOOLS
 from runner.languages.language import ToolUse
 
+_QUOTED_WORD = re.compile(r"""(["'])([\w$./:=@-]+)\1""")
 # An escaped character, a quoted text, or a comment.
 _NOT_A_SEPARATOR = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*""", re.DOTALL)
 _GIVES_EXIT_CODE = re.compile(r"[;\n]\s*(?:test|exit|false)\b[^;&\n]*\s*\Z")
 _PREPARATIONS = {"cd", "export", "set", "source", "."}
 _BEFORE_THE_PROGRAM = re.compile(
-    r"\w+=.*|-.*|(?:.*/)?(?:env|exec|time|run|run-script|(?:ba|z|da)?sh|python[\d.]*"
+    r"\w+=.*|-.*|(?:.*/)?(?:env|cross-env|exec|time|run|run-script|(?:ba|z|da)?sh|python[\d.]*"
     r"|uvx?|poetry|pipenv|pdm|hatch|node|npx|npm|pnpm|yarn|bun)"
 )
 _SCRIPT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "node"}
+_IN_OTHER_PACKAGES = re.compile(
+    r"-(?:[rCFw]|ws)|--(?:recursive|prefix|dir|cwd|filter)(?:=.*)?|-*workspaces?(?:=.*)?"
+)
 _TASK_RUNNERS = {
     *(name for tool in CHECK_TOOLS if tool.use is ToolUse.TASKS for name in tool.commands),
-    *("run-s", "run-p", "npm-run-all", "concurrently"),
-}
-_IN_EVERY_PACKAGE = {"-r", "--recursive", "--workspaces", "-ws"}
-_INSTALLED = re.compile(r"^/|(?:venv|node_modules)/")
+    *("pre_commit", "run-s", "run-p", "npm-run-all", "concurrently"),
+} - _SCRIPT_RUNNERS
+_TOOLS = {name for tool in CHECK_TOOLS if tool.use is not ToolUse.TASKS for name in tool.commands}
+_INSTALLED = re.compile(r"^/|(?:env|node_modules)/|(?:mvnw|gradlew)$")
 _SHELL_SCRIPT = re.compile(r"#!.*\b(?:ba|z|da)?sh\b")
 _STARTS_PROGRAMS = re.compile(r"\b(?:subprocess|child_process|execa|os\.system|os/exec)\b")
 _DEEPEST_CALL = 10
@@ -38,25 +42,37 @@ def may_run_several_tools(script: str, folder: Path, depth: int = 0) -> bool:
             folder /= arguments[0]
     if len(commands) != 1 or depth > _DEEPEST_CALL:
         return True
-    launchers = set(takewhile(_BEFORE_THE_PROGRAM.fullmatch, commands[0]))
-    program = next(dropwhile(_BEFORE_THE_PROGRAM.fullmatch, commands[0]), None)
-    if program is None or program in _TASK_RUNNERS or launchers & _IN_EVERY_PACKAGE:
+    launchers = list(takewhile(_BEFORE_THE_PROGRAM.fullmatch, commands[0]))
+    words = commands[0][len(launchers) :]
+    if not words:
         return True
-    if launchers & {"pdm", "hatch"} and not any(program in tool.commands for tool in CHECK_TOOLS):
+    if _SCRIPT_RUNNERS.intersection(launchers) and "exec" not in launchers:
+        if any(map(_IN_OTHER_PACKAGES.fullmatch, commands[0])):
+            return True
+        if called := _package_script(folder, words[0]):
+            return may_run_several_tools(called, folder, depth + 1)
+    if os.path.basename(words[0]) in _TOOLS:
+        return False
+    # The first word may be the value of a launcher's option.
+    names = words if launchers and launchers[-1].startswith("-") else words[:1]
+    if _TASK_RUNNERS.intersection(map(os.path.basename, names)) or {"pdm", "hatch"}.intersection(launchers):
         return True
-    if launchers & _SCRIPT_RUNNERS and (called := _package_script(folder, program)):
-        return may_run_several_tools(called, folder, depth + 1)
+    return _file_runs_several_tools(words[0], folder, depth)
+
+
+def _file_runs_several_tools(program: str, folder: Path, depth: int) -> bool:
     if _INSTALLED.search(program) or not os.path.isfile(folder / program):
         return False
     text = (folder / program).read_text("utf-8-sig", "replace")
     if program.endswith((".sh", ".bash")) or _SHELL_SCRIPT.match(text):
         return may_run_several_tools(text, folder, depth + 1)
-    return _STARTS_PROGRAMS.search(text) is not None
+    is_compiled = "\0" in text
+    return not is_compiled and _STARTS_PROGRAMS.search(text) is not None
 
 
 def _commands_in(script: str) -> list[list[str]]:
     """The words of each, without a last one that only gives the exit code."""
-    words = _GIVES_EXIT_CODE.sub("", _NOT_A_SEPARATOR.sub(" ", script))
+    words = _GIVES_EXIT_CODE.sub("", _NOT_A_SEPARATOR.sub(" ", _QUOTED_WORD.sub(r"\2", script)))
     return [command.split() for command in re.split(r"&&|[;\n]", words) if command.strip()]
 
 

@@ -219,6 +219,7 @@ def facts_for_tests(own: Sequence[ProofRecord], proof: Proof, with_gaps: bool) -
         no_fault_tried=is_unknown and all(trial.outcome is Outcome.CRASHED for trial in trials),
         replaced=frozenset(case for test in edited if _is_replaced(test) for case in test.cases),
         failures_in_change=frozenset(test for record in own for test in record.failures_in_change),
+        failing_alone=frozenset(test for record in own for test in record.failing_alone),
         findings=tuple(findings),
     )
 

@@ -59,6 +59,7 @@ class _Prover:
         units = await self._try_units(code, own_tests)
         failures = await self._failures_in_change(code)
         await in_thread(self._trial_runner.kept.remove_oldest)
+        failed_with_marks = self._trial_runner.failed_with_marks
         return ProofRecord(
             self._settings.holds,
             tuple(units),
@@ -68,6 +69,7 @@ class _Prover:
             skipped_files=tuple(code.skipped),
             obstacles=tuple(dict.fromkeys(self._obstacles)),
             failures_in_change=tuple(failures),
+            failing_alone=tuple(sorted(failed_with_marks & self._tested.failures_on_old_code.keys())),
         )
 
     def _families(self) -> set[str]:

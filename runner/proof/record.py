@@ -98,6 +98,7 @@ class ProofRecord(Struct, frozen=True):
     skipped_files: tuple[SkippedFile, ...] = ()
     obstacles: tuple[str, ...] = ()  # sentences that say why something was not tried
     failures_in_change: tuple[str, ...] = ()  # failed tests of the ordinary run that run changed code
+    failing_alone: tuple[str, ...] = ()  # they failed on the old code, but on the marked new code too
 
     def dump(self, mask: Mask) -> Iterator[str]:
         yield json.dumps(encode(self, mask))

@@ -2,7 +2,6 @@
 
 import tempfile
 from bisect import bisect
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Set
 from functools import partial
 from itertools import accumulate, count
@@ -32,7 +31,6 @@ _GRACE_FOR_MARKS = 60.0  # the first run in a copy may have to build the project
 _QUICK, _SLOW = 1.0, 4.0  # seconds that some tests take together
 _CONFIRMED = 3  # of the old tests that notice a fault
 
-_Selection = tuple[frozenset[str], bool]  # some tests, and whether in their old form
 _Meet = Callable[[Fault | None, Collection[str]], Awaitable[RawRun]]
 
 
@@ -63,10 +61,9 @@ class TrialRunner:
         self._startup = tested.seconds
         self._is_narrowed = True
         self._steady: set[str] = set()  # a check of each has failed twice on one tree
+        self.failed_with_marks: set[str] = set()  # in their new form, in some run
         self._unreliable = {case.id for case in tested.cases if case.is_failure}  # they fail with no fault
-        # By selection: the tests that have passed in it, and so need no test that it leaves out.
-        self._passing: defaultdict[_Selection, set[str]] = defaultdict(set)
-        self._run_without_fault: set[_Selection] = set()
+        self._passing: dict[tuple[frozenset[str], bool], set[str]] = {}  # by selection, with no fault
         self._labels = {name: count(1) for name in ("marks", "fault", "no-fault")}
         helpers = [path for path in self._change.tests if not self._change.new_locator.definitions(path)]
         # Any changed code may stand between a test and a fault, and hide it.
@@ -84,10 +81,10 @@ class TrialRunner:
         if not failed:
             self.kept.put(key, run)
         if not old:
+            self.failed_with_marks |= failed
             self._unreliable |= failed
         passed = _passed(run.cases)
-        self._startup = run.startup
-        self._passing[frozenset(passed), old] |= passed
+        self._startup, self._passing[frozenset(passed), old] = run.startup, passed
         await in_thread(coverage.add, run.cases, marks.visits(run.lines), partial(self._file_of, old=old))
         if not old:
             coverage.passed &= self.usable
@@ -129,17 +126,14 @@ class TrialRunner:
         if run.met_a_limit:
             return Reaction(Outcome.CRASHED)  # not kept, since the machine may have been busy
         failed = {case.id for case in run.cases if case.result is Result.FAILED} - self._unreliable
-        self._passing[tests, old] |= _passed(run.cases)
         if not failed:
             reaction = Reaction(Outcome.SURVIVED if tests <= _passed(run.cases) else None)
         else:
             noticing = _failed_checks(run, fault) & failed
             few = self._first_of([case for case in cases if case.id in noticing], old)
-            # They may need the tests before them, so they run alone only if that saves time.
-            is_quick = sum(self._seconds.get(test, 0) for test in tests) < self._startup
-            is_steady = not few.isdisjoint(self._steady_tests(fault))
-            stay_together = few <= self._passing[tests, old] and (is_quick or is_steady)
-            confirmed = set() if stay_together else await self._confirm(few, fault, few, old, meet)
+            # They are quicker alone, but may need the tests before them.
+            is_known = (tests, old) in self._passing and not few.isdisjoint(self._steady_tests(fault))
+            confirmed = set() if is_known else await self._confirm(few, fault, few, old, meet)
             confirmed = confirmed or await self._confirm(few, fault, tests, old, meet)
             reaction = (
                 Reaction(Outcome.NOTICED, tuple(sorted(confirmed)))
@@ -166,11 +160,9 @@ class TrialRunner:
         self, noticing: Set[str], fault: Fault, tests: frozenset[str], old: bool, meet: _Meet
     ) -> set[str]:
         """Those that the fault made fail, and not chance, or the lack of a test that is left out."""
-        selection = tests, old
-        if not noticing <= self._passing[selection] and selection not in self._run_without_fault:
-            self._passing[selection] |= _passed((await meet(None, tests)).cases)
-            self._run_without_fault.add(selection)
-        passing = self._passing[selection].intersection(noticing) - self._unreliable
+        if noticing and (tests, old) not in self._passing:
+            self._passing[tests, old] = _passed((await meet(None, tests)).cases)
+        passing = self._passing.get((tests, old), set()).intersection(noticing) - self._unreliable
         if passing and passing.isdisjoint(self._steady_tests(fault)):
             again = _failed_checks(await meet(fault, tests), fault)
             self._steady |= passing & again

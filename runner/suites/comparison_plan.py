@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from runner.suites.cases import Case, Result
+from runner.suites.cases import Case, Result, without_parameters
 from runner.suites.plan_facts import PlanFacts, TestPlaces
 from runner.suites.raw_runs import Origin, PlannedRun, RawRun, Selection, runs_of
 from runner.suites.record import Combination
@@ -72,7 +72,13 @@ class ComparisonPlan:
             return left_out
         # Whatever these did on the old code, they are neither lost nor broken.
         passing = old_tests[0].ids(Result.PASSED) & self._ordinary.ids(Result.PASSED)
-        return left_out | (passing & self._facts.unedited)
+        # Some runners leave tests out by name, which would also hit a lost test of the same name.
+        current = self._ordinary.ids()
+        lost = {without_parameters(case.name) for case in old_tests[0].cases if case.id not in current}
+        namesakes = {
+            case.id for case in self._ordinary.cases if lost and without_parameters(case.name) in lost
+        }
+        return (left_out | (passing & self._facts.unedited)) - namesakes
 
     def _next_run(self) -> PlannedRun | None:
         if self._facts.both_changed and not self._of(Combination.OLD_TESTS):
@@ -186,7 +192,9 @@ class ComparisonPlan:
         on_old_code = set().union(*(run.failures for run in self._old_code_runs))
         # With no changed tests, no other copy has shown that they can pass on the new code.
         doubtful_proof = on_old_code and (facts.must_prove or not facts.changed_tests)
-        if test_always_failed or step_always_failed or doubtful_proof:
+        # A new form may fail on the old code only because a test that it needs was left out.
+        may_need_others = on_old_code and self._left_out and (old_forms.failures or facts.may_leave_state)
+        if test_always_failed or step_always_failed or doubtful_proof or may_need_others:
             return PlannedRun(Combination.CONTROL)
         return None
 

@@ -23,7 +23,7 @@ from runner.suites.plan_facts import PlanFacts
 from runner.suites.planner import counted_runs, failures_untouched, next_run, triage_of
 from runner.suites.raw_runs import Origin, PlannedRun, RawRun, Selection, has_secret, runs_of, store_runs
 from runner.suites.record import VERSION, Combination, SuiteRecord
-from runner.suites.selection import is_unedited, is_untouched, later_tests, unaffected_tests
+from runner.suites.selection import is_unedited, is_untouched, later_tests, may_leave_state, unaffected_tests
 from runner.suites.steps_runner import StepsRunner
 from runner.suites.tested_change import Prove, TestedChange
 from runner.suites.triage import MOST_FAILURES
@@ -232,9 +232,13 @@ class _Executor:
             return facts
         cases, seconds = self.steps.ordinary, self.steps.ordinary_seconds
         if facts.unaffected:
+            leaves_state = may_leave_state(change, self._change_facts)
             facts = replace(
                 facts,
-                later=later_tests(change, self._change_facts, cases, facts.unaffected, seconds),
+                may_leave_state=leaves_state,
+                later=facts.unaffected
+                if leaves_state
+                else later_tests(change, cases, facts.unaffected, seconds),
                 unedited=frozenset(
                     case.id for case in cases if is_unedited(change, self._change_facts, case)
                 ),

@@ -59,6 +59,7 @@ class ProofFacts(Struct, frozen=True):
     no_fault_tried: bool  # none could be, or none showed anything
     replaced: frozenset[str]  # old tests whose values and whose work other tests have taken over
     failures_in_change: frozenset[str]  # failed tests that run changed code
+    failing_alone: frozenset[str]  # tests that fail in a copy with few others, whatever the code
     findings: tuple[Finding, ...]
 
 

@@ -27,6 +27,7 @@ class PlanFacts(Struct, frozen=True):
     changed_helpers: tuple[str, ...] = ()  # test files without tests, if others with tests changed too
     unaffected: frozenset[str] = frozenset()  # tests that the comparison can leave out
     later: frozenset[str] = frozenset()  # those of them that must first pass with the old test files too
+    may_leave_state: bool = False  # the source shows that a changed test may leave something for the others
     unedited: frozenset[str] = frozenset()  # tests that it can leave out once they have done so
     cached_before: RawRun | None = None
     must_prove: bool = False

@@ -34,7 +34,7 @@ _ALIAS = re.compile(r"\b(\w+) *= *(\w+)(?:\.\w+)*;?$", re.MULTILINE)
 
 def unaffected_tests(change: SplitChange, facts: ChangeFacts, ordinary: Sequence[Case]) -> frozenset[str]:
     """The ids of the tests that passed, and whose files the change leaves alone. See also `later_tests`."""
-    if not facts.code_changed and _may_leave_state(change, facts):
+    if not facts.code_changed and may_leave_state(change, facts):
         return frozenset()  # no run of the old tests on the new code will have the later ones
     old, new = change.old_locator, change.new_locator
     reported = {path for case in ordinary for path in (new.file_of(case), new.running_file(case))}
@@ -56,20 +56,13 @@ def unaffected_tests(change: SplitChange, facts: ChangeFacts, ordinary: Sequence
 
 
 def later_tests(
-    change: SplitChange,
-    facts: ChangeFacts,
-    ordinary: Sequence[Case],
-    unaffected: frozenset[str],
-    seconds: float,
+    change: SplitChange, ordinary: Sequence[Case], unaffected: frozenset[str], seconds: float
 ) -> frozenset[str]:
     """The unaffected tests that ran after an affected one, and so may have met what that left behind.
 
     No reading of the source can rule that out. So they run with the old test files too, the quickest
     files first, as far as they fit into a small part of the `seconds` that the ordinary run took.
-    If the source shows a sign of it, all of them run.
     """
-    if _may_leave_state(change, facts):
-        return unaffected
     locator = change.new_locator
     changed = {*change.tests, *change.mixed}
     later = dropwhile(lambda case: locator.file_of(case) not in changed, ordinary)
@@ -127,7 +120,7 @@ def _changes_shared_helpers(file: FileChange) -> bool:
     return is_edited and language_of(file.path).shares_test_helpers
 
 
-def _may_leave_state(change: SplitChange, facts: ChangeFacts) -> bool:
+def may_leave_state(change: SplitChange, facts: ChangeFacts) -> bool:
     """Whether a changed test may leave something behind that makes a test in another file pass."""
     if facts.test_files and any(_adds_shared_state(change, path) for path in change.code if is_source(path)):
         return True  # any call from a changed test may

@@ -148,7 +148,10 @@ class PackageCopy:
             elif not (old and is_copy_of(entry.path, copy)):
                 if old:
                     remove(copy)
-                shutil.copy2(entry.path, copy)
+                # The time is read first, so old bytes never get that of a file which replaces them.
+                info = entry.stat()
+                shutil.copy(entry.path, copy)
+                os.utime(copy, ns=(info.st_atime_ns, info.st_mtime_ns))
         for extra in present.values():
             remove(extra.path)
         return inner

@@ -145,6 +145,7 @@ SCRIPTS = {
     "types": "tsc",
     "posttypes": "tsd",
     "loop": "npm run loop",
+    "tsc": "tsc && tsd",
 }
 CALLED = {
     "package.json": json.dumps({"scripts": SCRIPTS}),
@@ -152,6 +153,7 @@ CALLED = {
     "one.sh": "#!/bin/sh\nset -eu\n# The linter.\nexec ruff check\n",
     "bin/two": "#!/usr/bin/env bash\nruff check\nmypy\n",
     "own.py": "import ast\nprint('a.py:1: wrong')\n",
+    "bin/compiled": "\0os/exec",
     "tools.py": "import subprocess\n",
     ".venv/bin/ruff": "#!/bin/sh\na\nb\n",
 }
@@ -160,8 +162,11 @@ CALLED = {
 @pytest.mark.parametrize(
     ("step", "several"),
     [
-        *((step, False) for step in ("npm run lint", "CI=1 yarn check", "npx tsc", "./one.sh")),
+        *((step, False) for step in ("npm run lint", "CI=1 yarn check", "npx tsc --noEmit", "./one.sh")),
         *((step, False) for step in ("python own.py", ".venv/bin/ruff check task", "pdm run mypy")),
+        *((step, False) for step in ("bin/compiled", "yarn exec tsc", 'npm run "lint"', '"$HOME/bin/mypy"')),
+        *((step, True) for step in ("pnpm -C web lint", "npm run lint --workspaces", ".venv/bin/tox")),
+        *((step, True) for step in ("uv run --group dev tox", "cross-env A=1 npm run both")),
         *((f"npm run {name}", True) for name in ("both", "all", "types", "loop")),
         *((step, True) for step in ("cd web && npm run lint", "pnpm -r lint", "bin/two", "python3 tools.py")),
         *((step, True) for step in ("make lint", "uv run tox -e lint", "pdm run lint", "sh -c 'a && b'")),

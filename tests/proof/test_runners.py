@@ -153,3 +153,20 @@ def test_of_slow_tests_the_quickest_meet_a_fault_first(tmp_path, monkeypatch):
     shop = Suite(tmp_path, {"shop.py": "def fee(a):\n return a + a\n", "test_a.py": tests})
     shop.edit("shop.py", "a + a", "a * 2")
     assert statuses(proven(shop)[0]) == {"fee": "proven"} and set(log.read_text()) == {"6"}
+
+
+@pytest.mark.parametrize("check", ["SEEN", "SEEN or shop.fee(3) > 6"])
+def test_a_test_that_fails_for_the_lack_of_an_earlier_one_proves_nothing(tmp_path, check):
+    tests = "import shop\nSEEN = []\n\ndef test_open():\n    SEEN.append(1)\n"
+    files = {
+        "shop.py": "def fee(a):\n    return a * 2\n",
+        "test_a.py": tests,
+        "test_z.py": "def test_z(): pass",
+    }
+    shop = Suite(tmp_path, files)
+    shop.edit("shop.py", "a * 2", "a + a")
+    shop.append("test_a.py", f"\ndef test_fee():\n    shop.fee(3)\n    assert {check}\n")
+
+    proof, judgement = proven(shop)
+
+    assert (proof.noticed, judgement.proven) == (0, ())

@@ -160,6 +160,21 @@ def test_cargo_leaves_out_untouched_tests(tmp_path):
     assert ran(shop) == {"ordinary": ["price", "price_is_apart"], "before": ["price"]}
 
 
+def test_cargo_shows_a_deleted_test_whose_name_another_target_has(tmp_path):
+    files = {
+        "Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n',
+        "src/lib.rs": "pub const PRICE: i32 = 9;\n",
+        "tests/a.rs": "#[test]\nfn basic() {}\n#[test]\nfn apart() {}\n",
+        "tests/b.rs": "#[test]\nfn basic() { assert!(shop::PRICE > 0) }\n#[test]\nfn other() {}\n",
+        ".gitignore": "target\nCargo.lock\n",
+    }
+    command = "cargo test --tests -- $FORMATION_CARGO_SKIP"
+    shop = Suite(tmp_path, files, command, "cargo", PATH=path_with("cargo"))
+    shop.write({"src/lib.rs": "pub const PRICE: i32 = 8;\n", "tests/b.rs": "#[test]\nfn other() {}\n"})
+
+    assert found(shop.judge()) == {"basic": "dropped"}
+
+
 def ran(shop, **settings):
     return {
         run.combination: sorted(case.name for case in load_cases(shop.host.evidence.get(run.cases, "")))

@@ -72,6 +72,19 @@ def test_after_an_old_form_fails_the_other_runs_leave_out_the_unedited_tests(tmp
     assert runs(tmp_path) == {"beside": 2, "later": 2}
 
 
+def test_a_weakened_test_that_needs_another_does_not_look_like_an_intended_change(tmp_path):
+    opening = "SEEN = []\n\ndef test_open():\n    SEEN.append(1)\n\n"
+    shop = Suite(
+        tmp_path, {"shop.py": CODE, FILE: opening + TESTS, "tests/test_z.py": "def test_z(): pass\n"}
+    )
+    shop.edit("shop.py", "n * 2", "n * 3")
+    shop.edit(FILE, "== 2", "and SEEN")
+
+    judgement = shop.judge()
+
+    assert (found(judgement), judgement.proven) == ({"test_one": "concealed"}, ())
+
+
 def test_a_sign_of_shared_state_costs_one_whole_run(tmp_path):
     shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS, "tests/test_apart.py": logs(tmp_path, "apart")})
     shop.edit("shop.py", "n * 2", "n * 2 or None")
