@@ -61,7 +61,7 @@ class Results:
         return msgspec.json.decode(path.read_bytes(), type=Outcome) if path.exists() else None
 
     def put(self, name: str, outcome: Outcome) -> None:
-        partial = self._folder / "partial"
+        partial = self._path(name).with_suffix(".partial")
         partial.write_bytes(msgspec.json.format(msgspec.json.encode(outcome)))
         partial.replace(self._path(name))
 
