@@ -108,6 +108,16 @@ class Comparison:
         patterns = {language.code.missing_name for language in LANGUAGES if language.code}
         return case is None or any(re.search(pattern, case.message) for pattern in patterns)
 
+    def without_bystanders(self, proven: list[str]) -> list[str]:
+        """An unedited test that passed before may fail only through what a failing new test leaves behind."""
+
+        def is_bystander(test: str) -> bool:
+            text = self._new(test).text
+            return test in self._before.passed and bool(text) and text == self._old(test).text
+
+        others = [test for test in proven if not is_bystander(test)]
+        return others if others and self._confirms_proofs else proven
+
     def _is_confirmed(self, test: str) -> bool:
         if self._change.only_documentation or self._control_errors.stopped(self._new(test)):
             return False

@@ -68,9 +68,9 @@ def _proven(runs: RecordedRuns, comparison: Comparison | None) -> list[str]:
     proof, tests = runs.proof, sorted(set(comparison.proven))
     if proof and not runs.of(Combination.CONTROL):  # which shows the same, with no marks in the way
         tests = [test for test in tests if test not in proof.failing_alone]
-    if proof is None or proof.no_fault_tried:
-        return tests
-    return [test for test in tests if test in proof.noticing or not comparison.needs_only_a_name(test)]
+    if proof and not proof.no_fault_tried:
+        tests = [test for test in tests if test in proof.noticing or not comparison.needs_only_a_name(test)]
+    return comparison.without_bystanders(tests)
 
 
 def _failures(runs: RecordedRuns, proven: list[str], revisions: Mapping[str, int]) -> list[str]:

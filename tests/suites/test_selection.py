@@ -85,6 +85,16 @@ def test_a_weakened_test_that_needs_another_does_not_look_like_an_intended_chang
     assert (found(judgement), judgement.proven) == ({"test_one": "concealed"}, ())
 
 
+def test_an_unedited_test_that_fails_after_a_failing_new_one_is_not_proven(tmp_path):
+    tests = "import shop\nOPEN = []\n\ndef test_closed():\n    assert not OPEN\n"
+    shop = Suite(tmp_path, {"shop.py": CODE, FILE: tests})
+    shop.edit("shop.py", "n * 2", "n * 3")
+    new = "def test_new():\n    OPEN.append(1)\n    assert shop.double(1) == 3\n    OPEN.clear()\n\n"
+    shop.edit(FILE, "def test_closed", f"{new}def test_closed")
+
+    assert shop.judge().proven == ("tests.test_double::test_new",)
+
+
 def test_a_sign_of_shared_state_costs_one_whole_run(tmp_path):
     shop = Suite(tmp_path, {"shop.py": CODE, FILE: TESTS, "tests/test_apart.py": logs(tmp_path, "apart")})
     shop.edit("shop.py", "n * 2", "n * 2 or None")
