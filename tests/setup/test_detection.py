@@ -257,6 +257,17 @@ def test_a_linter_runs_as_the_project_runs_it(project, name, text, command):
     assert len(policy["verifiers"]) == 2
 
 
+def test_flake8_is_installed_with_its_plugins(project):
+    files = {
+        "requirements-lint.txt": "flake8\nFlake8-pyproject==1\nsphinx\n",
+        "pyproject.toml": "[tool.flake8]",
+    }
+    for name, text in (PYTEST | files).items():
+        project.write(name, text)
+    policy = detected_policy(project.caller)
+    assert "Flake8-pyproject==1" in policy and "sphinx" not in policy
+
+
 @pytest.mark.parametrize(("lint", "names"), [("eslint .", ["lint", "types"]), ("eslint . && tsc", ["lint"])])
 def test_tsc_is_added_if_no_script_runs_it(project, lint, names):
     package = {"scripts": {"test": "vitest", "lint": lint}, "devDependencies": {"typescript": "5"}}

@@ -206,10 +206,12 @@ def _pip_install(files: ProjectFiles, needs: _Needs, condition: str) -> Command:
             groups.append(for_tests.name)
         elif for_tests.kind != "main":
             requirements += for_tests.requirements
-    # Only the linter's own line, with its version: the rest of its list may be large, but for stubs.
+    # Only the linter's own line, with its version: its list may be large. Stubs and plugins follow.
     requirements += [source.requirement_for(name) or name for name, source in needs.linters.items()]
     for source in filter(None, map(needs.linters.get, ("mypy", "pyright"))):
         requirements += [each for each in source.requirements if re.match(r"types-|[\w-]+-stubs\b", each)]
+    if with_flake8 := needs.linters.get("flake8"):  # without a plugin, it does not even read pyproject.toml
+        requirements += [each for each in with_flake8.requirements if re.match(r"(?i)flake8[-_]", each)]
     if not needs.has_pytest:
         requirements.append("pytest")
 
