@@ -53,9 +53,8 @@ def may_run_several_tools(script: str, folder: Path, depth: int = 0) -> bool:
             return may_run_several_tools(called, folder, depth + 1)
     if os.path.basename(words[0]) in _TOOLS:
         return False
-    # The first word may be the value of a launcher's option.
-    names = words if launchers and launchers[-1].startswith("-") else words[:1]
-    if _TASK_RUNNERS.intersection(map(os.path.basename, names)) or {"pdm", "hatch"}.intersection(launchers):
+    # The first word may be a wrapper such as `timeout`, or the value of a launcher's option.
+    if _TASK_RUNNERS.intersection(map(os.path.basename, words)) or {"pdm", "hatch"}.intersection(launchers):
         return True
     return _file_runs_several_tools(words[0], folder, depth)
 

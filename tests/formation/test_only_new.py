@@ -167,6 +167,7 @@ CALLED = {
         *((step, False) for step in ("bin/compiled", "yarn exec tsc", 'npm run "lint"', '"$HOME/bin/mypy"')),
         *((step, True) for step in ("pnpm -C web lint", "npm run lint --workspaces", ".venv/bin/tox")),
         *((step, True) for step in ("uv run --group dev tox", "cross-env A=1 npm run both")),
+        *((step, True) for step in ("timeout 60 make lint", "docker run image make lint")),
         *((f"npm run {name}", True) for name in ("both", "all", "types", "loop")),
         *((step, True) for step in ("cd web && npm run lint", "pnpm -r lint", "bin/two", "python3 tools.py")),
         *((step, True) for step in ("make lint", "uv run tox -e lint", "pdm run lint", "sh -c 'a && b'")),
